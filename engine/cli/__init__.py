@@ -1,0 +1,1 @@
+"""The command line: arguments to settings, results to text or JSON."""

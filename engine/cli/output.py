@@ -1,0 +1,44 @@
+"""Running a parsed command, with progress on stderr and its outcome on stdout."""
+
+import sys
+import time
+from argparse import Namespace
+
+from engine.cli.command import Outcome, require_writable
+from engine.progress import Progress
+from engine.reporting.plain_text import document_text
+from engine.serialisation import to_json
+
+
+class _StatusLine:
+    """One line of progress that rewrites itself, shown on terminals only."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + 0.5
+        self._width = 0
+
+    def show(self, fraction: float, stage: str) -> None:
+        if time.monotonic() >= self._due and sys.stderr.isatty():
+            self._due = time.monotonic() + 0.1
+            self._write(f"{stage or 'Working'}: {fraction:.0%}")
+
+    def clear(self) -> None:
+        if self._width:
+            self._write("")
+
+    def _write(self, text: str) -> None:
+        print(text.ljust(self._width), end="\r", file=sys.stderr, flush=True)
+        self._width = len(text)
+
+
+def run_and_print(arguments: Namespace) -> None:
+    require_writable(arguments.report, arguments)
+    status = _StatusLine()
+    try:
+        outcome: Outcome = arguments.run(arguments, Progress(status.show))
+    finally:
+        status.clear()
+    text = to_json(outcome.summary) if arguments.json else document_text(outcome.document).encode()
+    # Bytes, so that the output is UTF-8 whatever the platform takes a pipe's encoding to be.
+    sys.stdout.buffer.write(text + b"\n")
+    sys.stdout.buffer.flush()

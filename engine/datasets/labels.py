@@ -1,0 +1,87 @@
+"""A column of text labels, held as small integers."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Doubles, Integers, Mask
+
+UNKNOWN = -1
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same: no outer spaces, accents composed."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Row i has the label `values[codes[i]]`, or none if its code is `UNKNOWN`.
+
+    `values` is sorted, and each of them occurs in at least one row.
+    """
+
+    codes: Integers
+    values: tuple[str, ...]
+
+    @classmethod
+    def from_texts(cls, texts: Sequence[str | None], *, fold_case: bool = False) -> Labels:
+        """Blank texts are unknown. With `fold_case`, a group takes its commonest spelling."""
+        counts = Counter(texts)
+        spelling = {text: tidy(text) for text in counts if text and text.strip()}
+        if fold_case:
+            commonest: dict[str, str] = {}
+            for text in sorted(spelling, key=lambda text: (counts[text], spelling[text])):
+                commonest[spelling[text].casefold()] = spelling[text]
+            spelling = {text: commonest[clean.casefold()] for text, clean in spelling.items()}
+        values = tuple(sorted(set(spelling.values())))
+        position = {value: code for code, value in enumerate(values)}
+        code_of: dict[str | None, int] = {text: position[clean] for text, clean in spelling.items()}
+        codes = np.fromiter((code_of.get(text, UNKNOWN) for text in texts), np.int32, len(texts))
+        return cls(codes, values)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def known(self) -> Mask:
+        return np.not_equal(self.codes, UNKNOWN)
+
+    def text(self, row: int) -> str | None:
+        code = int(self.codes[row])
+        return None if code == UNKNOWN else self.values[code]
+
+    def texts(self) -> list[str | None]:
+        lookup = [*self.values, None]
+        return [lookup[code] for code in self.codes.tolist()]
+
+    def counts(self) -> Integers:
+        """The number of rows with each value."""
+        return np.bincount(self.codes[self.known], minlength=len(self.values))
+
+    def groups(self) -> list[Integers]:
+        """For each value, its rows in rising order."""
+        order = np.argsort(self.codes, kind="stable")[np.count_nonzero(~self.known) :]
+        return [*np.split(order, np.cumsum(self.counts()))[:-1]]
+
+    def subset(self, rows: Integers) -> Labels:
+        codes = self.codes[rows]
+        used = np.unique(codes[codes != UNKNOWN])
+        renumbered = np.full(len(self.values) + 1, UNKNOWN, np.int32)
+        renumbered[used] = np.arange(len(used))
+        return Labels(renumbered[codes], tuple(self.values[code] for code in used))
+
+    @cached_property
+    def numbers(self) -> Doubles | None:
+        """Each row's label as a number, NaN where unknown; None unless all labels are numbers."""
+        try:
+            lookup = np.array([*map(float, self.values), np.nan])
+        except ValueError:
+            return None
+        return lookup[self.codes] if self.values and np.isfinite(lookup[:-1]).all() else None

@@ -1,0 +1,1 @@
+"""Photos of faces, turned into a `Dataset` by models that the user chooses."""

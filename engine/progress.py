@@ -1,0 +1,66 @@
+"""How a job reports its advance, hands out partial results and learns that it was cancelled."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+
+class Cancelled(Exception):
+    """Raised inside a job at its first report after Cancel."""
+
+
+def _ignore(*_: object) -> None:
+    """Stands in for a listener where nobody listens."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A share of one job's progress bar. Safe on any thread; listeners run on the caller's."""
+
+    on_report: Callable[[float, str], None] = _ignore
+    on_partial: Callable[[object], None] = _ignore
+    stage: str = ""
+    start: float = 0.0
+    width: float = 1.0
+    _cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def report(self, fraction: float) -> None:
+        """Say how much of this share is done. Raises `Cancelled` after Cancel."""
+        self.check()
+        self.on_report(self.start + self.width * fraction, self.stage)
+
+    def check(self) -> None:
+        """Raise `Cancelled` after Cancel. Jobs call this or `report` several times a second."""
+        if self._cancelled.is_set():
+            raise Cancelled
+
+    def publish(self, partial: object) -> None:
+        """Hand out an incomplete result, of the same type as the job's final one."""
+        self.check()
+        self.on_partial(partial)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def named(self, stage: str) -> Progress:
+        """The same share under a description, such as "Comparing pairs"."""
+        return replace(self, stage=stage)
+
+    def muted(self) -> Progress:
+        """The same share for a nested job, whose partial results are not this job's."""
+        return replace(self, on_partial=_ignore)
+
+    def split(self, *weights: float) -> list[Progress]:
+        """Cut this share into consecutive ones, as wide as the time that each should take."""
+        unit = self.width / (sum(weights) or 1.0)
+        shares, start = [], self.start
+        for weight in weights:
+            shares.append(replace(self, start=start, width=weight * unit))
+            start += weight * unit
+        return shares
+
+
+SILENT = Progress()
+"""For callers who neither watch nor cancel."""

@@ -1,0 +1,1 @@
+"""Results turned into documents, and documents into figures, text and reports."""

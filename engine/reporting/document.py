@@ -1,0 +1,78 @@
+"""What a result shows, as plain data.
+
+The window, the terminal, reports and studies all work from a `Document`, so a result is worded
+once. All text in it is plain: whoever renders it does the escaping.
+"""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from engine.reporting.charts import Chart
+
+Cell: TypeAlias = str | int | float | None
+Format: TypeAlias = Literal["text", "count", "number", "percent", "log10", "photo"]
+
+
+class Headline(Struct, frozen=True):
+    label: str
+    value: str
+    detail: str = ""
+    tone: Literal["plain", "good", "bad"] = "plain"
+
+
+class Note(Struct, frozen=True):
+    text: str
+    warning: bool = False
+
+
+class Photo(Struct, frozen=True):
+    """A picture that the window reads from its source file; it is never stored."""
+
+    path: str
+    caption: str = ""
+    box: tuple[float, ...] = ()  # left, top, width and height, as shares of the picture
+
+
+class Column(Struct, frozen=True):
+    """Cells stay numbers, so that they sort and export exactly; `format` says how they read.
+
+    "percent" cells are fractions, "log10" cells are logarithms, and "photo" cells are paths,
+    which only the window shows.
+    """
+
+    title: str
+    cells: list[Cell]
+    format: Format = "text"
+    digits: int = 4  # decimals of a "number"
+    missing: str = "–"  # stands for None
+    help: str = ""
+
+
+class Table(Struct, frozen=True):
+    title: str
+    columns: tuple[Column, ...]
+    caption: str = ""
+
+    @property
+    def row_count(self) -> int:
+        return len(self.columns[0].cells) if self.columns else 0
+
+
+class Section(Struct, frozen=True):
+    """One tab of the window's results, and one chapter of a report."""
+
+    title: str
+    charts: tuple[Chart, ...] = ()
+    tables: tuple[Table, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+
+class Document(Struct, frozen=True):
+    title: str
+    headlines: tuple[Headline, ...] = ()
+    notes: tuple[Note, ...] = ()
+    sections: tuple[Section, ...] = ()
+    photos: tuple[Photo, ...] = ()  # beside the headlines
+    method: tuple[str, ...] = ()  # paragraphs
+    citations: tuple[str, ...] = ()

@@ -1,0 +1,37 @@
+"""A document as text for a terminal."""
+
+from engine.reporting.document import Document, Note, Table
+from engine.reporting.wording import cell_text
+
+# Users' text must not reach the terminal as escape sequences.
+_CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def document_text(document: Document) -> str:
+    lines = [document.title, ""]
+    for headline in document.headlines:
+        detail = f" ({headline.detail})" if headline.detail else ""
+        lines.append(f"{headline.label}: {headline.value}{detail}")
+    lines += _note_lines(document.notes)
+    for section in document.sections:
+        lines += _note_lines(section.notes)
+        for table in section.tables:
+            lines += ["", *_table_lines(table)]
+    return "\n".join(line.translate(_CONTROLS).rstrip() for line in lines)
+
+
+def _note_lines(notes: tuple[Note, ...]) -> list[str]:
+    lines = [f"{'Warning' if note.warning else 'Note'}: {note.text}" for note in notes]
+    return ["", *lines] if lines else []
+
+
+def _table_lines(table: Table) -> list[str]:
+    padded = []
+    for column in table.columns:
+        if column.format != "photo":
+            texts = [column.title, *(cell_text(column, cell) for cell in column.cells)]
+            width = max(map(len, texts))
+            pad = str.ljust if column.format == "text" else str.rjust
+            padded.append([pad(text, width) for text in texts])
+    rows = ["  " + "  ".join(row) for row in zip(*padded, strict=True)]
+    return [table.title, *rows, *([table.caption] if table.caption else [])]

@@ -1,0 +1,64 @@
+"""How numbers read, wherever they are shown."""
+
+import math
+
+from engine.reporting.document import Cell, Column
+
+NOT_ENOUGH_DATA = "not enough data"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def percent(fraction: float | None) -> str:
+    """A rate to three significant digits, never in exponent form: "0.00120 %"."""
+    if fraction is None or math.isnan(fraction):
+        return NOT_ENOUGH_DATA
+    value = 100 * fraction
+    if value in (0, 100):
+        return f"{value:.0f} %"
+    # Near 100 %, the digits that matter are those of what is missing.
+    telling = 10 * (100 - value) if 99 < value < 100 else abs(value)
+    decimals = min(10, max(0, 2 - math.floor(math.log10(telling))))
+    return f"{value:.{decimals}f} %"
+
+
+def round_percent(fraction: float) -> str:
+    """A chosen rate, such as a target, without trailing zeros: "0.1 %"."""
+    return f"{100 * fraction:.10f}".rstrip("0").rstrip(".") + " %"
+
+
+def power_of_ten(exponent: int) -> str:
+    return "10" + str(exponent).translate(_SUPERSCRIPTS)
+
+
+def magnitude(log10: float) -> str:
+    """A number given by its logarithm: "562", or "1.4 × 10¹⁰"."""
+    if log10 < 6:
+        return f"{10**log10:,.0f}" if log10 >= 1 else f"{10**log10:.2g}"
+    exponent = math.floor(log10)
+    mantissa = round(10 ** (log10 - exponent), 1)
+    if mantissa >= 10:
+        mantissa, exponent = 1.0, exponent + 1
+    return f"{mantissa:.1f} × {power_of_ten(exponent)}"
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    """A count with its noun: "1 row", "2,000 rows"."""
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def cell_text(column: Column, cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    if cell is None or math.isnan(cell):
+        return column.missing
+    match column.format:
+        case "count":
+            return f"{cell:,.0f}"
+        case "number":
+            return f"{cell:.{column.digits}f}"
+        case "percent":
+            return percent(cell)
+        case "log10":
+            return magnitude(cell)
+        case _:
+            return str(cell)

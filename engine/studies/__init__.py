@@ -1,0 +1,1 @@
+"""Repeatable work: what was run on which inputs, saved and run again."""

@@ -1,0 +1,70 @@
+"""Fixtures for the whole suite."""
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from engine.cli.program import run_command
+from engine.datasets.loading import load_dataset
+from engine.datasets.source import Source
+
+REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real faces, which is not part of the project."""
+    if not REAL_DATA.is_dir():
+        pytest.skip("the real test data (../shared/data) is absent")
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session")
+def real_dataset(real_data):
+    """`real_dataset("lfw.npz")`, loaded once."""
+    return cache(lambda name: load_dataset(Source(real_data / name)))
+
+
+class CommandLine:
+    """Runs `antipode` in this process and checks what it promises of every command."""
+
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def text(self, *arguments):
+        return self._run(arguments, status=0).out
+
+    def json(self, *arguments):
+        return json.loads(self.text(*arguments, "--json"))
+
+    def error(self, *arguments):
+        printed = self._run(arguments, status=2)
+        assert printed.out == ""
+        assert "Traceback" not in printed.err
+        return printed.err
+
+    def _run(self, arguments, status):
+        returned = run_command([str(argument) for argument in arguments])
+        printed = self._capsys.readouterr()
+        assert returned == status, printed.err
+        return printed
+
+
+@pytest.fixture
+def cli(capsys):
+    return CommandLine(capsys)
