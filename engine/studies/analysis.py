@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Generic, TypeAlias, TypeVar
 
 from engine.datasets.dataset import Dataset
@@ -35,3 +36,8 @@ class Request(Generic[Result]):
 
     def run(self, progress: Progress) -> Result:
         return self.analysis.job(**self.inputs, settings=self.settings, progress=progress)
+
+
+def deferred(reference: str) -> Callable[..., Any]:
+    """The function "module:name", imported at its first call, so that the window starts quickly."""
+    return lambda *arguments, **named: resolve_name(reference)(*arguments, **named)
