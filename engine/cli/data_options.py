@@ -1,11 +1,14 @@
 """The options that say how a command's datasets are read."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from engine.datasets.dataset import Dataset
 from engine.datasets.loading import load_dataset
 from engine.datasets.source import Source
+from engine.datasets.sources import expand_sources
 from engine.progress import Progress
 
 
@@ -28,3 +31,13 @@ def read_optional_data(arguments: Namespace, progress: Progress, other: str) -> 
     """The dataset that the option `--other` names, if it was given."""
     path = getattr(arguments, other)
     return None if path is None else read_data(path, arguments, progress, other)
+
+
+def read_many(paths: Sequence[Path], arguments: Namespace, progress: Progress) -> list[Dataset]:
+    """Load DATA…, where a `features` folder stands for each of its files."""
+    sources = [source for path in paths for source in expand_sources(path)]
+    shares = progress.split(*[1.0] * len(sources))
+    return [
+        load_dataset(replace(source, labels=arguments.labels), share)
+        for source, share in zip(sources, shares, strict=True)
+    ]

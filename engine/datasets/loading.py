@@ -7,8 +7,10 @@ import numpy as np
 from engine.datasets.assembly import assemble
 from engine.datasets.dataset import Dataset
 from engine.datasets.sample import sample_dataset
+from engine.datasets.saving import FACE_BOXES_KEY, PROVENANCE_KEY, Provenance
 from engine.datasets.source import Source
 from engine.progress import SILENT, Progress
+from engine.serialisation import from_json
 
 
 def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
@@ -17,6 +19,8 @@ def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
     with np.load(source.path) as archive:
         columns = {name: archive[name] for name in archive}
     embeddings = columns.pop("embeddings")
+    saved = from_json(str(columns.pop(PROVENANCE_KEY, "{}")).encode(), Provenance)
+    boxes = columns.pop(FACE_BOXES_KEY, None)
     texts = {name: [str(value) for value in column.tolist()] for name, column in columns.items()}
     dataset = assemble(
         source.path.name,
@@ -26,4 +30,11 @@ def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
         attributes=texts,
         progress=progress,
     )
-    return replace(dataset, source=source)
+    return replace(
+        dataset,
+        source=source,
+        extractor=saved.extractor,
+        photo_folder=saved.photo_folder,
+        face_boxes=boxes,
+        identities_from_folders=saved.identities_from_folders,
+    )

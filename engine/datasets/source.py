@@ -1,9 +1,59 @@
 """Where a dataset comes from and how to read it: all that a study needs to load it again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.photos.settings import PhotoSettings
+from engine.settings import Settings, setting
+
+AUTO = "auto"
+DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": "\x1f"}
+
+
+@dataclass(frozen=True)
+class TableFormat(Settings):
+    """How one text file or workbook is cut into cells."""
+
+    header: str = setting(
+        AUTO, "Header", "Whether the first row names the columns.", choices=(AUTO, "yes", "no")
+    )
+    delimiter: str = setting(
+        AUTO, "Delimiter", "What separates the cells of a row.", choices=(AUTO, *DELIMITERS)
+    )
+    encoding: str | None = setting(
+        None,
+        "Encoding",
+        "Needed for text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251 or shift_jis.",
+        unset=AUTO,
+    )
+    sheet: str | None = setting(None, "Sheet", "The sheet of a workbook to read.", unset=AUTO)
+
+
+@dataclass(frozen=True)
+class Layout(Settings):
+    """What the columns or arrays of a dataset and its labels file mean, where not left to guess."""
+
+    feature_columns: tuple[str, ...] = setting(
+        (), "Features", "The array or columns that hold the embeddings. FIRST:LAST is a range."
+    )
+    identity_column: str | None = setting(None, "Identity", "The column that says who is shown.")
+    filename_column: str | None = setting(None, "File name", "The column that names each row.")
+    attribute_columns: tuple[str, ...] = setting(
+        (), "Attributes", "Columns that describe a row, such as age."
+    )
+    ignore_columns: tuple[str, ...] = setting((), "Ignored", "Columns to leave out.")
+    samples_in: str = setting(
+        AUTO,
+        "Samples are in",
+        "Whether a matrix has one embedding per row or per column.",
+        choices=(AUTO, "rows", "columns"),
+    )
+    join_by: str = setting(
+        AUTO,
+        "Join labels by",
+        "Whether labels find their rows by file name or by row order.",
+        choices=(AUTO, "name", "order"),
+    )
 
 
 @dataclass(frozen=True)
@@ -14,3 +64,6 @@ class Source:
     labels: Path | None = None
     photos: PhotoSettings | None = None
     sample: str | None = None
+    layout: Layout = field(default_factory=Layout)
+    table_format: TableFormat = field(default_factory=TableFormat)
+    labels_format: TableFormat = field(default_factory=TableFormat)

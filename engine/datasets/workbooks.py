@@ -1,0 +1,42 @@
+"""The cells of a spreadsheet, as text."""
+
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.workers import run_detached
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def read_sheet(path: Path, sheet: str | None, progress: Progress) -> pl.DataFrame:
+    """The sheet of that name, or else the only one that holds a table."""
+    try:
+        return run_detached(lambda: _read_sheet(path, sheet), progress)
+    except fastexcel.FastExcelError as error:
+        raise InputError(
+            f"{path.name} is damaged, locked by a password, or not a workbook. Save it again."
+        ) from error
+
+
+def _read_sheet(path: Path, sheet: str | None) -> pl.DataFrame:
+    workbook = fastexcel.read_excel(path.read_bytes())
+    if sheet is not None and sheet not in workbook.sheet_names:
+        listed = ", ".join(workbook.sheet_names)
+        raise InputError(f"{path.name} has no sheet “{sheet}”. It has: {listed}.")
+    sheets = {
+        name: workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        for name in (workbook.sheet_names if sheet is None else [sheet])
+    }
+    filled = {name: cells for name, cells in sheets.items() if not cells.is_empty()}
+    tables = {name: cells for name, cells in filled.items() if cells.height > 1} or filled
+    if not tables:
+        raise InputError(f"{path.name} is empty.")
+    if len(tables) > 1:
+        raise InputError(
+            f"{path.name} has several sheets: {', '.join(tables)}. Choose the sheet to read."
+        )
+    return next(iter(tables.values()))
