@@ -1,0 +1,1 @@
+"""The one tile loop and its kernels. Nothing else compares many rows with many."""

@@ -1,0 +1,96 @@
+"""The one loop over all pairs: tile by tile on the shared pool, never holding all the scores."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from engine.arrays import Array, Doubles, Integers
+from engine.pairwise.scorers import Scorer, as_scores
+from engine.progress import SILENT, Progress
+from engine.workers import blocks, run_each
+
+Value = TypeVar("Value")
+
+_MOST_STRETCH = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    """`scores[i, j]` compares reference `rows.start + i` with probe `columns.start + j`.
+
+    The scores are in the scorer's units, and whoever receives the tile may overwrite them. On a
+    `diagonal` tile `rows` equals `columns`, and only the entries with i < j count.
+    """
+
+    rows: slice
+    columns: slice
+    scores: Array
+    diagonal: bool
+
+
+def sweep(
+    scorer: Scorer, reduce: Callable[[Tile], Value], progress: Progress, upper: bool = False
+) -> Iterator[Value]:
+    """Yield `reduce(tile)` for every tile, in a fixed order. `reduce` runs on the pool.
+
+    With `upper`, references and probes are the same rows and each pair i < j is met once.
+    Every sweep of one scorer cuts the same tiles, and so meets the very same values.
+    """
+    count, locate = _upper_tiles(scorer) if upper else _all_tiles(scorer)
+
+    def visit(number: int) -> Value:
+        rows, columns = locate(number)
+        return reduce(Tile(rows, columns, scorer.tile(rows, columns), upper and rows == columns))
+
+    return run_each(visit, range(count), progress)
+
+
+def score_matrix(scorer: Scorer, progress: Progress = SILENT) -> Doubles:
+    """Every score, with a row per reference. For small inputs only."""
+    scores = np.empty(scorer.shape)
+    for tile in sweep(scorer, lambda tile: tile, progress):
+        scores[tile.rows, tile.columns] = as_scores(scorer, tile.scores)
+    return scores
+
+
+def score_pairs(
+    scorer: Scorer, references: Integers, probes: Integers, progress: Progress = SILENT
+) -> Doubles:
+    """The score of reference `references[i]` against probe `probes[i]`, for each i."""
+    parts = blocks(len(references), 2 * max(scorer.tile_shape))
+    values = run_each(lambda part: scorer.pairs(references[part], probes[part]), parts, progress)
+    return as_scores(scorer, np.concatenate([np.empty(0), *values]))
+
+
+_Tiling = tuple[int, Callable[[int], tuple[slice, slice]]]
+"""How many tiles there are and where each lies. A list of them would grow with the pairs."""
+
+
+def _all_tiles(scorer: Scorer) -> _Tiling:
+    (references, probes), (height, width) = scorer.shape, scorer.tile_shape
+    row_blocks = blocks(references, height * _stretch(width, probes))
+    column_blocks = blocks(probes, width * _stretch(height, references))
+
+    def locate(number: int) -> tuple[slice, slice]:
+        row, column = divmod(number, len(column_blocks))
+        return row_blocks[row], column_blocks[column]
+
+    return len(row_blocks) * len(column_blocks), locate
+
+
+def _stretch(side: int, available: int) -> int:
+    """A tile cut short on one side grows on the other, so that it stays worth a task."""
+    return min(_MOST_STRETCH, max(1, side // max(1, available)))
+
+
+def _upper_tiles(scorer: Scorer) -> _Tiling:
+    sides = blocks(scorer.shape[0], math.isqrt(math.prod(scorer.tile_shape)))
+
+    def locate(number: int) -> tuple[slice, slice]:
+        column = (math.isqrt(8 * number + 1) - 1) // 2
+        return sides[number - column * (column + 1) // 2], sides[column]
+
+    return len(sides) * (len(sides) + 1) // 2, locate
