@@ -4,6 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 Numbers: TypeAlias = np.ndarray
 Colour: TypeAlias = str | int
@@ -18,6 +19,7 @@ class Axis(Struct, frozen=True):
     scale: Literal["linear", "log", "deviate", "log10"] = "linear"
     limits: tuple[float, float] | None = None
     percent: bool = False  # values are fractions, shown as percentages
+    whole: bool = False  # ticks at whole numbers only
     hidden: bool = False  # for diagrams, whose coordinates mean nothing
 
 
@@ -76,6 +78,10 @@ class ThresholdLine(_Layer, frozen=True):
     fmr: Numbers
     fnmr: Numbers
 
+    def index_at(self, value: float) -> int:
+        """The place of the nearest threshold."""
+        return int(np.abs(self.thresholds - value).argmin())
+
 
 class HeatMap(_Layer, frozen=True):
     """A matrix with its first row on top. `label` names the colour bar."""
@@ -104,3 +110,15 @@ class Chart(Struct, frozen=True):
     caption: str = ""
     wide: bool = False  # takes a whole row
     private: bool = False  # shows biometric data: never saved, reported or kept in a study
+
+    @property
+    def threshold_line(self) -> ThresholdLine | None:
+        return next((layer for layer in self.layers if isinstance(layer, ThresholdLine)), None)
+
+    def with_threshold(self, value: float) -> "Chart":
+        """The chart as it is after its threshold line was dragged to `value`."""
+        layers = tuple(
+            replace(layer, value=value) if isinstance(layer, ThresholdLine) else layer
+            for layer in self.layers
+        )
+        return replace(self, layers=layers)

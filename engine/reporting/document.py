@@ -58,6 +58,11 @@ class Table(Struct, frozen=True):
     def row_count(self) -> int:
         return len(self.columns[0].cells) if self.columns else 0
 
+    @property
+    def text_columns(self) -> list[Column]:
+        """All columns but those of photos."""
+        return [column for column in self.columns if column.format != "photo"]
+
 
 class Section(Struct, frozen=True):
     """One tab of the window's results, and one chapter of a report."""

@@ -27,11 +27,10 @@ def _note_lines(notes: tuple[Note, ...]) -> list[str]:
 
 def _table_lines(table: Table) -> list[str]:
     padded = []
-    for column in table.columns:
-        if column.format != "photo":
-            texts = [column.title, *(cell_text(column, cell) for cell in column.cells)]
-            width = max(map(len, texts))
-            pad = str.ljust if column.format == "text" else str.rjust
-            padded.append([pad(text, width) for text in texts])
+    for column in table.text_columns:
+        texts = [column.title, *(cell_text(column, cell) for cell in column.cells)]
+        width = max(map(len, texts))
+        pad = str.ljust if column.format == "text" else str.rjust
+        padded.append([pad(text, width) for text in texts])
     rows = ["  " + "  ".join(row) for row in zip(*padded, strict=True)]
     return [table.title, *rows, *([table.caption] if table.caption else [])]

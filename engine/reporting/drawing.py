@@ -1,0 +1,186 @@
+"""A `Chart` drawn on a matplotlib figure. One figure must stay on one thread."""
+
+import textwrap
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Wedge as Sector
+
+from engine.reporting import charts
+from engine.reporting.axis_scales import set_limits, set_scale
+from engine.reporting.palette import Theme
+
+_FONT_POINTS = 8.5
+_CHARACTER_INCHES = 0.56 * _FONT_POINTS / 72
+_LEGEND_KEY_INCHES = 0.45
+_LONGEST_LABEL = 60
+_MOST_NAMED_CELLS = 25
+
+# Users' names appear in labels, so a dollar sign must never start mathtext.
+matplotlib.rcParams.update({"text.parse_math": False, "font.size": _FONT_POINTS})
+matplotlib.rcParams.update({"pdf.fonttype": 42, "svg.hashsalt": "antipode"})
+
+
+class Drawing:
+    """Fills an empty figure with a chart, without its title and caption."""
+
+    def __init__(self, figure: Figure, chart: charts.Chart, theme: Theme) -> None:
+        self._figure, self._chart, self._theme = figure, chart, theme
+        self._legend_entries: dict[str, Artist] = {}
+        self.threshold_line: Line2D | None = None
+        self.axes = figure.add_subplot()
+        set_scale(self.axes, "x", chart.x)
+        set_scale(self.axes, "y", chart.y)
+        self._style(self.axes)
+        self.axes.grid(color=theme.line, linewidth=0.5, alpha=0.7)
+        for layer in chart.layers:
+            artist = self._draw(layer, theme.colour(layer.colour))
+            if artist is not None and layer.label:
+                self._legend_entries.setdefault(_shortened(layer.label), artist)
+        set_limits(self.axes, "x", chart.x)
+        set_limits(self.axes, "y", chart.y)
+        if chart.x.hidden and chart.y.hidden:
+            self.axes.set_axis_off()
+            self.axes.set_aspect("equal")
+
+    def lay_out(self) -> None:
+        """Fit legend and margins to the figure's size. They then stay, so panning is quick."""
+        self._figure.legends.clear()
+        if self._legend_entries:
+            self._add_legend()
+        self._figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.06)
+        engine = self._figure.get_layout_engine()
+        assert engine is not None
+        engine.execute(self._figure)
+        self._figure.set_layout_engine("none")
+
+    def _style(self, axes: Axes) -> None:
+        theme = self._theme
+        self._figure.set_facecolor(theme.paper)
+        axes.set_facecolor(theme.paper)
+        axes.set_axisbelow(True)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.spines[:].set_color(theme.line)
+        axes.tick_params(color=theme.line, labelcolor=theme.faint_ink, length=2.5)
+        axes.xaxis.label.set_color(theme.ink)
+        axes.yaxis.label.set_color(theme.ink)
+
+    def _add_legend(self) -> None:
+        # Below the axes, where it can cover no data.
+        labels = list(self._legend_entries)
+        widths = np.array([len(label) for label in labels]) * _CHARACTER_INCHES + _LEGEND_KEY_INCHES
+        columns = len(labels)
+        while columns > 1:
+            needed = sum(column.max() for column in np.array_split(widths, columns))
+            if needed < self._figure.get_figwidth() - 0.1:
+                break
+            columns -= 1
+        self._figure.legend(
+            list(self._legend_entries.values()),
+            labels,
+            loc="outside lower center",
+            ncols=columns,
+            frameon=False,
+            labelcolor=self._theme.ink,
+            handlelength=1.6,
+            handletextpad=0.5,
+            columnspacing=1.2,
+            labelspacing=0.3,
+            borderpad=0,
+        )
+
+    def _draw(self, layer: charts.Layer, colour: str) -> Artist | None:
+        axes = self.axes
+        match layer:
+            case charts.Line():
+                marker = "o" if layer.markers else None
+                style = {"color": colour, "linestyle": layer.stroke, "marker": marker}
+                return axes.plot(layer.x, layer.y, linewidth=1.5, markersize=4, **style)[0]
+            case charts.Band():
+                shade = to_rgba(colour, 0.18)
+                return axes.fill_between(layer.x, layer.low, layer.high, facecolor=shade, lw=0)
+            case charts.Histogram():
+                return self._draw_histogram(layer, colour)
+            case charts.Points():
+                style = {"color": colour, "markeredgecolor": self._theme.paper}
+                return axes.plot(layer.x, layer.y, "o", markersize=7.5, zorder=3, **style)[0]
+            case charts.Bars():
+                return self._draw_bars(layer, colour)
+            case charts.Rule():
+                rule = axes.axvline if layer.axis == "x" else axes.axhline
+                return rule(layer.value, color=colour, linestyle=layer.stroke, linewidth=1.2)
+            case charts.ThresholdLine():
+                self.threshold_line = axes.axvline(layer.value, color=self._theme.ink, lw=1.5)
+                self.threshold_line.set(marker="v", markevery=[1], markersize=8)
+                return self.threshold_line
+            case charts.HeatMap():
+                self._draw_heat_map(layer)
+                return None
+            case charts.Wedge():
+                return self._draw_wedge(layer, colour)
+
+    def _draw_histogram(self, layer: charts.Histogram, colour: str) -> Artist:
+        # One polygon: matplotlib's own step patch walks its segments in Python.
+        return self._anchored(
+            self.axes.fill_between(
+                layer.edges.repeat(2)[1:-1],
+                np.nan_to_num(layer.heights).repeat(2),
+                facecolor=to_rgba(colour, 0.45),
+                edgecolor=colour,
+                linewidth=0.7,
+            )
+        )
+
+    def _anchored(self, artist: Artist) -> Artist:
+        if self._chart.y.scale == "linear":
+            artist.sticky_edges.y.append(0)
+        return artist
+
+    def _draw_bars(self, layer: charts.Bars, colour: str) -> Artist | None:
+        siblings = [other for other in self._chart.layers if isinstance(other, charts.Bars)]
+        place = next(index for index, other in enumerate(siblings) if other is layer)
+        height = 0.8 / len(siblings)
+        rows = np.arange(len(layer.categories))
+        centres = rows - 0.4 + height * (place + 0.5)
+        bars = self.axes.barh(centres, layer.values, 0.9 * height, color=colour)
+        if layer.low is not None and layer.high is not None:
+            self.axes.hlines(centres, layer.low, layer.high, color=self._theme.ink, linewidth=1)
+        names = [textwrap.fill(_shortened(name), 26) for name in layer.categories]
+        self.axes.set_yticks(rows, names)
+        self.axes.set_ylim(max(1, len(rows)) - 0.5, -0.5)
+        self.axes.grid(False, axis="y")
+        return bars[0] if bars else None
+
+    def _draw_heat_map(self, layer: charts.HeatMap) -> None:
+        axes, colours = self.axes, matplotlib.colormaps["viridis"]
+        image = axes.imshow(layer.values, colours, aspect="auto", interpolation="nearest")
+        if layer.levels:
+            image.set(cmap=colours.resampled(layer.levels), clim=(-0.5, layer.levels - 0.5))
+        ticks = range(0, layer.levels, 1 + layer.levels // 9) if layer.levels else None
+        bar = self._figure.colorbar(image, ax=axes, label=layer.label, ticks=ticks, pad=0.02)
+        self._style(bar.ax)
+        axes.grid(False)
+        if 0 < len(layer.rows) <= _MOST_NAMED_CELLS:
+            axes.set_yticks(range(len(layer.rows)), [_shortened(row, 24) for row in layer.rows])
+        if 0 < len(layer.columns) <= _MOST_NAMED_CELLS:
+            names = [_shortened(column, 14) for column in layer.columns]
+            axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 3))
+
+    def _draw_wedge(self, layer: charts.Wedge, colour: str) -> Artist:
+        half = float(np.degrees(layer.half_angle))
+        sector = Sector((0, 0), layer.radius, 90 - half, 90 + half, edgecolor=colour)
+        sector.set_facecolor(to_rgba(colour, 0.4))
+        self.axes.add_patch(sector)
+        self.axes.autoscale_view()
+        return sector
+
+
+def _shortened(text: str, most: int = _LONGEST_LABEL) -> str:
+    """Cut in the middle, since file names often differ only at their ends."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"

@@ -1,0 +1,66 @@
+"""Colours: one per meaning, from Okabe and Ito's colour-blind-safe set, on light or dark."""
+
+from dataclasses import dataclass
+
+_BLUE, _ORANGE, _GREEN, _PURPLE, _SKY, _VERMILION, _OLIVE, _GREY = range(8)
+_SERIES = (_BLUE, _ORANGE, _GREEN, _PURPLE, _SKY, _VERMILION, _OLIVE, _GREY)
+_MEANINGS = {
+    "genuine": _BLUE,  # also mated pairs and FNMR
+    "impostor": _VERMILION,  # also non-mated pairs and FMR
+    "cosine": _GREY,  # also unprotected embeddings
+    "positive": _ORANGE,
+    "negative": _GREEN,
+    "soft": _PURPLE,
+    "inter": _BLUE,  # θ
+    "intra": _ORANGE,  # φ
+    "reference": _GREY,  # chance, ceilings, real sets
+}
+
+
+@dataclass(frozen=True)
+class Theme:
+    dark: bool
+    window: str
+    paper: str
+    ink: str
+    faint_ink: str
+    line: str
+    accent: str
+    good: str
+    bad: str
+    warning_paper: str
+    hues: tuple[str, ...]
+
+    def colour(self, meaning: str | int) -> str:
+        """`meaning` is a name above, "ink" (thresholds, probes, predictions) or a series number."""
+        if isinstance(meaning, int):
+            return self.hues[_SERIES[meaning % len(_SERIES)]]
+        return self.ink if meaning == "ink" else self.hues[_MEANINGS[meaning]]
+
+
+LIGHT = Theme(
+    dark=False,
+    window="#f3f4f6",
+    paper="#ffffff",
+    ink="#1c2128",
+    faint_ink="#59626d",
+    line="#d5d9df",
+    accent="#0069a5",
+    good="#00704f",
+    bad="#b3400a",
+    warning_paper="#fdf2dc",
+    hues=("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999933", "#6b7280"),
+)
+DARK = Theme(
+    dark=True,
+    window="#1e2126",
+    paper="#282c33",
+    ink="#e6e9ed",
+    faint_ink="#a3abb6",
+    line="#434a54",
+    accent="#1f7ab8",
+    good="#45cfa2",
+    bad="#ff9a66",
+    warning_paper="#453a22",
+    hues=("#409fdd", "#e69f00", "#1fba8c", "#d98cb8", "#a1d6f5", "#f07a2b", "#f0e442", "#a3abb6"),
+)

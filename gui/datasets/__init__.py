@@ -1,0 +1,1 @@
+"""Opening datasets and choosing among the open ones."""

@@ -1,0 +1,92 @@
+"""The window: three tabs of pages around one workspace."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QByteArray
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QTabWidget
+
+from engine.datasets.dataset import Dataset
+from gui.jobs import JobRunner
+from gui.pages.page import Page
+from gui.preferences import recall, remember
+from gui.widgets.file_dialogs import dropped_paths
+from gui.widgets.job_bar import JobBar
+from gui.workspace import Workspace
+
+AnyPage = TypeVar("AnyPage", bound=Page)
+_GEOMETRY = "geometry"
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, tabs: "dict[str, Sequence[type[Page]]]") -> None:
+        super().__init__(windowTitle="Antipode", acceptDrops=True)
+        self.workspace = Workspace(self)
+        self.pages: list[Page] = []
+        self.tabs = QTabWidget()
+        self.tabs.tabBar().setProperty("role", "main")
+        self.setCentralWidget(self.tabs)
+        for title, page_types in tabs.items():
+            self.tabs.addTab(self._build_tab(page_types), title)
+        self._show_loading_progress()
+        self.resize(1280, 720)
+        self.restoreGeometry(QByteArray.fromHex(recall(_GEOMETRY).encode()))
+
+    @property
+    def current_page(self) -> Page:
+        tab = self.tabs.currentWidget()
+        assert isinstance(tab, QTabWidget)
+        page = tab.currentWidget()
+        assert isinstance(page, Page)
+        return page
+
+    def page(self, page_type: type[AnyPage]) -> AnyPage:
+        return next(page for page in self.pages if isinstance(page, page_type))
+
+    def show_page(self, page: Page) -> None:
+        for index in range(self.tabs.count()):
+            tab = self.tabs.widget(index)
+            if isinstance(tab, QTabWidget) and tab.indexOf(page) >= 0:
+                self.tabs.setCurrentIndex(index)
+                tab.setCurrentWidget(page)
+
+    def open_paths(self, paths: Sequence[Path]) -> None:
+        """Open files as a drop does: the page in front has the first claim."""
+        if not any(page.take_drop(paths) for page in (self.current_page, *self.pages)):
+            self.workspace.opener.open_paths(paths, self.offer_datasets)
+
+    def offer_datasets(self, datasets: Sequence[Dataset]) -> None:
+        if field := self.current_page.form.first_dataset_field():
+            field.take(datasets)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(bool(dropped_paths(event.mimeData())))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.open_paths(dropped_paths(event.mimeData()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not all(page.may_close() for page in self.pages):
+            event.ignore()
+            return
+        for runner in self.findChildren(JobRunner):
+            runner.shut_down()
+        remember(_GEOMETRY, bytes(self.saveGeometry().data()).hex())
+
+    def _build_tab(self, page_types: Sequence[type[Page]]) -> QTabWidget:
+        tab = QTabWidget(tabBarAutoHide=True)
+        for page_type in page_types:
+            page = page_type(self.workspace)
+            page.wants_attention.connect(lambda page=page: self.show_page(page))
+            self.pages.append(page)
+            tab.addTab(page, page.title)
+        return tab
+
+    def _show_loading_progress(self) -> None:
+        runner, bar = self.workspace.opener.runner, self.statusBar()
+        bar.addWidget(JobBar(runner), 1)
+        bar.setSizeGripEnabled(False)
+        bar.hide()
+        runner.busy_changed.connect(bar.setVisible)

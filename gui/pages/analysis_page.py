@@ -1,0 +1,87 @@
+"""A page that runs one `Analysis` on its form, and whose result a study can keep."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import Signal
+
+from engine.progress import Progress
+from engine.reporting.document import Document
+from engine.studies.analysis import Analysis, Request
+from gui.pages.page import Page
+from gui.workspace import Workspace
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Finding(Generic[Result]):
+    """A result with the request that gave it and its wording."""
+
+    request: Request[Result]
+    result: Result
+    document: Document
+
+    @staticmethod
+    def of(request: Request[Result], result: Result) -> "Finding[Result]":
+        return Finding(request, result, request.analysis.present(result))
+
+
+class AnalysisPage(Page, Generic[Result]):
+    """Subclasses set `analysis`, fill the form, and define `try_sample`."""
+
+    analysis: Analysis[Result]
+    finding_changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.finding: Finding[Result] | None = None  # the last complete result
+        self._edited_since_start = False
+        self.runner.cancelled.connect(self.results.mark_incomplete)
+        self.runner.failed.connect(self.results.mark_incomplete)
+
+    def request(self) -> Request[Result]:
+        """What the form asks for now. Raises InputError."""
+        inputs = self.form.inputs()
+        return Request(self.analysis, inputs, self.form.settings(self.analysis.settings_type))
+
+    def restore(self, values: dict[str, Any]) -> None:
+        """Set the form from a request's inputs and settings, so that `request` gives it again.
+
+        A page with fields of its own, such as a choice of mode, sets those here too.
+        """
+        self.form.set_values(values)
+
+    def run(self) -> None:
+        request = self.request()
+        self._edited_since_start = False
+        self.runner.start(lambda progress: _find(request, progress), self._finish, self._fill_in)
+
+    def show_finding(self, finding: Finding[Result]) -> None:
+        """Show a complete result; also one that the page derived from the last without a job."""
+        self.finding = finding
+        request = finding.request
+        self.results.show_document(finding.document, request.inputs, request.settings)
+        self.finding_changed.emit()
+
+    def on_changed(self, name: str) -> None:
+        self._edited_since_start = True
+        super().on_changed(name)
+
+    def _finish(self, finding: Finding[Result]) -> None:
+        self.show_finding(finding)
+        self.results.set_stale(self._edited_since_start)
+
+    def _fill_in(self, finding: Finding[Result]) -> None:
+        self.finding = None
+        self.results.show_document(finding.document, partial=True)
+        self.finding_changed.emit()
+
+
+def _find(request: Request[Result], progress: Progress) -> Finding[Result]:
+    """Runs on the worker, and words the results there too, since tables can be long."""
+
+    def publish(partial: Any) -> None:
+        progress.publish(Finding.of(request, partial))
+
+    return Finding.of(request, request.run(replace(progress, on_partial=publish)))

@@ -1,0 +1,217 @@
+"""A page's inputs and settings: named fields in a column, each with room for its problem."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QScrollArea, QToolButton, QVBoxLayout, QWidget
+
+from engine.errors import InputError
+from engine.settings import Setting, Settings
+from engine.studies.analysis import Input
+from gui.datasets.chooser import DatasetField, short_description
+from gui.widgets.fields import (
+    ChecklistField,
+    ChoiceField,
+    Field,
+    FileField,
+    choice_options,
+    setting_field,
+)
+from gui.widgets.file_dialogs import ANY_FILE
+from gui.widgets.text import label, show_text, tooltip
+from gui.workspace import Workspace
+
+AnyField = TypeVar("AnyField", bound=Field)
+AnySettings = TypeVar("AnySettings", bound=Settings)
+
+
+class _Row(QWidget):
+    def __init__(self, title: str, field: Field, help: str) -> None:
+        super().__init__(toolTip=tooltip(help))
+        self.title, self.field, self.shown = title, field, True
+        self.hint, self.problem = label(role="faint"), label(role="problem")
+        layout = _column(self, spacing=3)
+        if title:
+            layout.addWidget(label(title))
+        for widget in (field, self.hint, self.problem):
+            layout.addWidget(widget)
+        self.hint.hide()
+        self.problem.hide()
+        editor = field
+        while (proxy := editor.focusProxy()) is not None:
+            editor = proxy  # type: ignore[assignment]
+        editor.setAccessibleName(title)
+        editor.setAccessibleDescription(help)
+
+
+class Form(QScrollArea):
+    """Fields are named as the job's inputs and settings are. A hidden field counts as unset."""
+
+    changed = Signal(str)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(widgetResizable=True)
+        self._workspace = workspace
+        self._rows: dict[str, _Row] = {}
+        self._required: set[str] = set()
+        self._advanced = QWidget(visible=False)
+        self.advanced_button = QToolButton(text="Advanced", checkable=True, autoRaise=True)
+        self.advanced_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.advanced_button.toggled.connect(self._unfold)
+        content = QWidget()
+        outer = _column(content)
+        outer.setContentsMargins(12, 12, 12, 6)
+        self._main_rows, self._advanced_rows = _column(None), _column(self._advanced)
+        outer.addLayout(self._main_rows)
+        outer.addWidget(self.advanced_button)
+        outer.addWidget(self._advanced)
+        outer.addStretch()
+        self.advanced_button.hide()
+        self._unfold(False)
+        self.setWidget(content)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def add(
+        self, name: str, title: str, field: AnyField, help: str = "", *, advanced: bool = False
+    ) -> AnyField:
+        row = self._rows[name] = _Row(title, field, help)
+        self.add_widget(row, advanced=advanced)
+        field.changed.connect(lambda: self._on_changed(name))
+        return field
+
+    def add_widget(self, widget: QWidget, *, advanced: bool = False) -> None:
+        """Add what holds no value, such as a heading or a row of buttons."""
+        (self._advanced_rows if advanced else self._main_rows).addWidget(widget)
+        if advanced:
+            self.advanced_button.show()
+
+    def add_dataset(
+        self, name: str, title: str, help: str, *, unset: str = "", many: bool = False
+    ) -> DatasetField:
+        """`unset` says what happens without one, and so makes the dataset optional."""
+        if not unset:
+            self._required.add(name)
+        prompt = "Open or drop data." if many else "Choose…"
+        return self.add(name, title, DatasetField(self._workspace, unset or prompt, many), help)
+
+    def add_file(
+        self, name: str, title: str, help: str, *, unset: str = "", filters: str = ANY_FILE
+    ) -> FileField:
+        """`unset` says what happens without one, and so makes the file optional."""
+        if not unset:
+            self._required.add(name)
+        return self.add(name, title, FileField(title, filters, unset), help)
+
+    def add_settings(
+        self,
+        settings_type: type[Settings],
+        *names: str,
+        omit: Collection[str] = (),
+        attributes_of: tuple[str, ...] = ("data",),
+    ) -> None:
+        """Add the named settings, or all that have no field yet.
+
+        Settings that name attributes offer those of the first dataset field in `attributes_of`
+        that has a choice.
+        """
+        declared = settings_type.declared()
+        for name in names or [name for name in declared if name not in {*omit, *self._rows}]:
+            one = declared[name]
+            title = "" if one.kind is bool else one.label
+            self.add(name, title, setting_field(one), one.help, advanced=one.advanced)
+            if one.attribute:
+                self._follow_attributes(one, attributes_of)
+
+    def field(self, name: str) -> Field:
+        return self._rows[name].field
+
+    def value(self, name: str) -> Any:
+        return self.field(name).value()
+
+    def set_values(self, values: Mapping[str, Any]) -> None:
+        """Set the fields named, in the order given. Other names are ignored."""
+        for name, value in values.items():
+            if name in self._rows:
+                self.field(name).set_value(value)
+
+    def show_field(self, name: str, shown: bool) -> None:
+        self._rows[name].shown = shown
+        self._rows[name].setVisible(shown)
+
+    def set_hint(self, name: str, text: str) -> None:
+        """A faint line under the field."""
+        show_text(self._rows[name].hint, text)
+
+    def settings(self, settings_type: type[AnySettings], **fixed: Any) -> AnySettings:
+        """Raises InputError for a value that is unreadable or past its limit."""
+        shown = [name for name in settings_type.declared() if self._is_shown(name)]
+        return settings_type.from_values({name: self.value(name) for name in shown} | fixed)
+
+    def inputs(self) -> dict[str, Input]:
+        """The datasets and files. Raises InputError if one that is required is missing."""
+        inputs: dict[str, Input] = {}
+        for name, row in self._rows.items():
+            if row.field.is_input:
+                inputs[name] = row.field.value() if row.shown else None
+                if row.shown and name in self._required and inputs[name] in (None, ()):
+                    raise InputError("Choose this first, or drop a file here.", name)
+        return inputs
+
+    def first_dataset_field(self) -> DatasetField | None:
+        fields = (row.field for row in self._rows.values() if row.shown)
+        return next((field for field in fields if isinstance(field, DatasetField)), None)
+
+    def show_problem(self, message: str, name: str) -> bool:
+        """Show the message under the named field, if the form shows that field."""
+        if not self._is_shown(name):
+            return False
+        row = self._rows[name]
+        if self._advanced.isAncestorOf(row):
+            self.advanced_button.setChecked(True)
+        show_text(row.problem, message)
+        row.field.setFocus()
+        self.ensureWidgetVisible(row, 0, 120)
+        return True
+
+    def clear_problems(self) -> None:
+        for row in self._rows.values():
+            show_text(row.problem, "")
+
+    def _is_shown(self, name: str) -> bool:
+        return name in self._rows and self._rows[name].shown
+
+    def _on_changed(self, name: str) -> None:
+        row = self._rows[name]
+        show_text(row.problem, "")
+        if isinstance(row.field, DatasetField):
+            chosen = row.field.datasets()
+            self.set_hint(name, short_description(chosen[0]) if len(chosen) == 1 else "")
+        self.changed.emit(name)
+
+    def _follow_attributes(self, declared: Setting, sources: tuple[str, ...]) -> None:
+        target = self.field(declared.name)
+        assert isinstance(target, ChoiceField | ChecklistField)
+        fields = [field for name in sources if isinstance(field := self.field(name), DatasetField)]
+
+        def offer() -> None:
+            datasets = next(filter(None, (field.datasets() for field in fields)), ())
+            names = dict.fromkeys(name for dataset in datasets for name in dataset.attributes)
+            target.set_options(choice_options(declared, list(names)))
+
+        for field in fields:
+            field.changed.connect(offer)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self._advanced.setVisible(unfolded)
+        arrow = Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow
+        self.advanced_button.setArrowType(arrow)
+
+
+def _column(parent: QWidget | None, spacing: int = 9) -> QVBoxLayout:
+    layout = QVBoxLayout() if parent is None else QVBoxLayout(parent)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(spacing)
+    return layout

@@ -1,0 +1,56 @@
+"""The row of headline figures, led by any photos."""
+
+from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
+
+from engine.reporting.document import Headline, Photo
+from gui.pages.section_view import discard
+from gui.widgets.photo_view import PhotoView
+from gui.widgets.text import label
+
+_MOST_ABREAST = 4
+
+
+class HeadlinesView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[tuple[Headline, ...], tuple[Photo, ...]] = ((), ())
+        self._parts: list[QWidget] = []
+        self._layout = QHBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+
+    def show_headlines(self, headlines: tuple[Headline, ...], photos: tuple[Photo, ...]) -> None:
+        if (headlines, photos) != self._shown:
+            self._shown = (headlines, photos)
+            discard(self._parts)
+            self._parts = [*map(PhotoView, photos), _tiles(headlines)]
+            for part in self._parts:
+                self._layout.addWidget(part)
+                part.show()
+        self.setVisible(bool(headlines or photos))
+
+
+def _tiles(headlines: tuple[Headline, ...]) -> QWidget:
+    tiles = QWidget()
+    grid = QGridLayout(tiles)
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setSpacing(8)
+    rows = -(-len(headlines) // _MOST_ABREAST)
+    for place, headline in enumerate(headlines):
+        row, column = divmod(place, -(-len(headlines) // rows))
+        grid.addWidget(_tile(headline), row, column)
+        grid.setColumnStretch(column, 1)
+    return tiles
+
+
+def _tile(headline: Headline) -> QFrame:
+    tile = QFrame(accessibleName=f"{headline.label}: {headline.value}")
+    tile.setProperty("role", "card")
+    layout = QVBoxLayout(tile)
+    layout.setContentsMargins(12, 7, 12, 7)
+    layout.setSpacing(1)
+    layout.addWidget(label(headline.label, "faint"))
+    layout.addWidget(label(headline.value, headline.tone))
+    if headline.detail:
+        layout.addWidget(label(headline.detail, "faint"))
+    layout.addStretch()
+    return tile

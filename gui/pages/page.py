@@ -1,0 +1,108 @@
+"""The frame of every page: inputs and one primary button on the left, results on the right."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import ClassVar, TypeVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
+
+from engine.errors import InputError
+from engine.progress import Progress
+from gui.jobs import JobRunner
+from gui.pages.form import Form
+from gui.pages.results import ResultView
+from gui.widgets.job_bar import JobBar
+from gui.widgets.text import button, label, show_text
+from gui.workspace import Workspace
+
+Result = TypeVar("Result")
+_COLUMN_WIDTH = 290
+
+
+class Page(QWidget):
+    """Subclasses fill `form` in `__init__`, and define `run` and `try_sample`."""
+
+    title: ClassVar[str]  # on its tab
+    purpose: ClassVar[str]  # shown while there is no result
+    action: ClassVar[str]  # on the primary button
+    help_page: ClassVar[str]  # the file in docs/ that F1 opens
+
+    wants_attention = Signal()  # asks the window to bring this page to the front
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.runner = JobRunner(self)
+        self.form = Form(workspace)
+        self.problem = label(role="problem")
+        self.primary_button = button(self.action, self.trigger, "Ctrl+Enter", role="primary")
+        self.job_bar = JobBar(self.runner)
+        self.results = ResultView(self.title, self.purpose, lambda: self.guarded(self.try_sample))
+        self._lay_out()
+        self.runner.failed.connect(self.show_problem)
+        self.runner.busy_changed.connect(self._follow_runner)
+        self.form.changed.connect(self.on_changed)
+
+    def run(self) -> None:
+        """The primary action. It may raise InputError, which is shown beside its field."""
+        raise NotImplementedError
+
+    def try_sample(self) -> None:
+        """Fill the form from the synthetic sample and give a full result."""
+        raise NotImplementedError
+
+    def on_changed(self, name: str) -> None:
+        """Called when the field `name` changes."""
+        self.results.set_stale(True)
+
+    def take_drop(self, paths: Sequence[Path]) -> bool:
+        """Whether the page took these files, which are otherwise opened as datasets."""
+        return False
+
+    def may_close(self) -> bool:
+        """Asked before the window closes; the place to ask about unsaved work."""
+        return True
+
+    def trigger(self) -> None:
+        self.guarded(self.run)
+
+    def guarded(self, action: Callable[[], object]) -> None:
+        """Do something that the user asked for, showing bad input beside its cause."""
+        self.form.clear_problems()
+        show_text(self.problem, "")
+        try:
+            action()
+        except InputError as error:
+            self.show_problem(str(error), error.field or "")
+
+    def export(self, job: Callable[[Progress], Result], path: Path) -> None:
+        """Run a job that writes `path`, beside the page's own, and say when it is done."""
+        self.results.exporter.start(job, path)
+
+    def show_problem(self, message: str, field: str = "") -> None:
+        if not self.form.show_problem(message, field):
+            show_text(self.problem, message)
+
+    def _follow_runner(self) -> None:
+        self.primary_button.setEnabled(not self.runner.writing)
+
+    def _lay_out(self) -> None:
+        foot = QVBoxLayout()
+        foot.setContentsMargins(12, 6, 12, 12)
+        for widget in (self.problem, self.job_bar, self.primary_button):
+            foot.addWidget(widget)
+        self.problem.hide()
+        column = QFrame()
+        column.setProperty("role", "inputs")
+        column.setFixedWidth(_COLUMN_WIDTH)
+        inputs = QVBoxLayout(column)
+        inputs.setContentsMargins(0, 0, 0, 0)
+        inputs.setSpacing(0)
+        inputs.addWidget(self.form, 1)
+        inputs.addLayout(foot)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(column)
+        layout.addWidget(self.results, 1)

@@ -1,0 +1,157 @@
+"""The right side of a page: an invitation while it is empty, and then a document."""
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QPushButton,
+    QScrollArea,
+    QStackedWidget,
+    QTabBar,
+    QVBoxLayout,
+    QWidget,
+)
+
+from engine.reporting.document import Document, Section
+from engine.settings import Settings
+from engine.studies.analysis import Input, deferred
+from gui.pages.headlines import HeadlinesView
+from gui.pages.section_view import NotesView, SectionView
+from gui.widgets.exporter import Exporter
+from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.text import button, label, show_text, without_mnemonic
+
+_REPORT_FORMATS = {".html": "Web page", ".pdf": "PDF"}
+_STALE = "The inputs or settings have changed since this result. Run again to bring it up to date."
+_INCOMPLETE = "The job did not finish, so this result is incomplete."
+_write_report = deferred("engine.reporting.report:write_report")
+
+
+class ResultView(QWidget):
+    def __init__(self, title: str, purpose: str, try_sample: Callable[[], None]) -> None:
+        super().__init__()
+        self.document: Document | None = None
+        self._inputs: Mapping[str, Input] = {}
+        self._settings: Settings | None = None
+        self._partial = False
+        self.exporter = Exporter()
+        self.banner = label(role="warning")
+        self.sample_button = button("Try with sample data", try_sample, "The sample is synthetic.")
+        self.report_button = button("Report…", self.save_report, "Save all of this as HTML or PDF.")
+        self.section_tabs = QTabBar(expanding=False, drawBase=False, accessibleName="Sections")
+        self.section_tabs.currentChanged.connect(self._show_section)
+        self.section = SectionView(self.exporter)
+        self._title = label(role="title")
+        self._headlines, self._notes = HeadlinesView(), NotesView()
+        self._head = QHBoxLayout()
+        self._stack = QStackedWidget()
+        self._stack.addWidget(_invitation(title, purpose, self.sample_button))
+        self._stack.addWidget(self._document_area())
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(12, 8, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(self.banner)
+        layout.addWidget(self._stack, 1)
+        layout.addWidget(self.exporter)
+        self.banner.hide()
+
+    @property
+    def stale(self) -> bool:
+        return self.banner.text() == _STALE
+
+    def add_button(self, text: str, action: Callable[[], object], help: str = "") -> QPushButton:
+        """An action on the result, such as an export, beside "Report…"."""
+        widget = button(text, action, help)
+        self._head.insertWidget(self._head.count() - 1, widget)
+        return widget
+
+    def show_document(
+        self,
+        document: Document,
+        inputs: Mapping[str, Input] | None = None,
+        settings: Settings | None = None,
+        *,
+        partial: bool = False,
+    ) -> None:
+        """`inputs` and `settings` tell a report how to repeat the result."""
+        self.document, self._partial = document, partial
+        self._inputs, self._settings = inputs or {}, settings
+        self._title.setText(document.title)
+        self._headlines.show_headlines(document.headlines, document.photos)
+        self._notes.show_notes(document.notes)
+        self._list_sections([without_mnemonic(section.title) for section in document.sections])
+        self._show_section()
+        self.report_button.setEnabled(not partial)
+        show_text(self.banner, "")
+        self._stack.setCurrentIndex(1)
+
+    def clear(self) -> None:
+        self.document, self._inputs = None, {}
+        show_text(self.banner, "")
+        self._stack.setCurrentIndex(0)
+
+    def set_stale(self, stale: bool) -> None:
+        show_text(self.banner, _STALE if stale and self.document else "")
+
+    def mark_incomplete(self) -> None:
+        if self._partial and self.document:
+            show_text(self.banner, _INCOMPLETE)
+
+    def save_report(self) -> None:
+        document, inputs, settings = self.document, self._inputs, self._settings
+        if document is None or self._partial:
+            return
+        if path := choose_destination(self, "Save report", document.title, _REPORT_FORMATS):
+            self.exporter.start(
+                lambda progress: _write_report(path, document, inputs, settings, progress), path
+            )
+
+    def _list_sections(self, titles: list[str]) -> None:
+        tabs = self.section_tabs
+        current = tabs.tabText(tabs.currentIndex())
+        tabs.blockSignals(True)
+        while tabs.count():
+            tabs.removeTab(0)
+        for title in titles:
+            tabs.addTab(title)
+        tabs.setCurrentIndex(titles.index(current) if current in titles else 0)
+        tabs.blockSignals(False)
+        tabs.setVisible(len(titles) > 1)
+
+    def _show_section(self) -> None:
+        sections = self.document.sections if self.document else ()
+        self.section.show_section(
+            sections[self.section_tabs.currentIndex()] if sections else Section("")
+        )
+
+    def _document_area(self) -> QScrollArea:
+        self._head.addWidget(self._title, 1)
+        self._head.addWidget(self.report_button)
+        content = QWidget()
+        column = QVBoxLayout(content)
+        column.setContentsMargins(0, 0, 12, 12)
+        column.setSpacing(8)
+        column.addLayout(self._head)
+        for widget in (self._headlines, self._notes, self.section_tabs, self.section):
+            column.addWidget(widget)
+        column.addStretch(1)
+        area = QScrollArea(widgetResizable=True)
+        area.setFrameShape(QScrollArea.Shape.NoFrame)
+        area.setWidget(content)
+        return area
+
+
+def _invitation(title: str, purpose: str, sample_button: QPushButton) -> QWidget:
+    widget = QWidget()
+    layout = QVBoxLayout(widget)
+    layout.setContentsMargins(140, 0, 152, 60)
+    layout.setSpacing(12)
+    layout.addStretch()
+    hint = "Drop embeddings or photos anywhere in this window, or open them on the left."
+    for text in (label(title, "title"), label(purpose), label(hint, "faint")):
+        text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        layout.addWidget(text)
+    layout.addWidget(sample_button, 0, Qt.AlignmentFlag.AlignCenter)
+    layout.addStretch()
+    return widget

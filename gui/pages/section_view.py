@@ -1,0 +1,107 @@
+"""One section of a document: its notes, its plots two abreast, then its tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
+
+from engine.reporting.charts import Chart
+from engine.reporting.document import Note, Section
+from engine.serialisation import to_json
+from gui.widgets.exporter import Exporter
+from gui.widgets.table import TableCard
+from gui.widgets.text import label
+from gui.widgets.turns import take_turns
+
+if TYPE_CHECKING:
+    from gui.widgets.plot import PlotCard
+
+
+class NotesView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._notes: tuple[Note, ...] = ()
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(4)
+
+    def show_notes(self, notes: tuple[Note, ...]) -> None:
+        if notes != self._notes:
+            self._notes = notes
+            discard(self.findChildren(QLabel))
+            for note in notes:
+                self._layout.addWidget(label(note.text, "warning" if note.warning else "faint"))
+        self.setVisible(bool(notes))
+
+
+class SectionView(QWidget):
+    """Cards are reused from one section to the next, so that results fill in without flicker."""
+
+    point_clicked = Signal(str)
+
+    def __init__(self, exporter: Exporter) -> None:
+        super().__init__()
+        self._exporter = exporter
+        self.plots: list[PlotCard] = []
+        self.tables: list[TableCard] = []
+        self._notes = NotesView()
+        self._grid = QGridLayout()
+        self._grid.setColumnStretch(0, 1)
+        self._grid.setColumnStretch(1, 1)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(8)
+        self._layout.addWidget(self._notes)
+        self._layout.addLayout(self._grid)
+
+    def show_section(self, section: Section) -> None:
+        self._notes.show_notes(section.notes)
+        take_turns(self, self._fill(section))
+
+    def _fill(self, section: Section) -> Iterator[None]:
+        discard([*self.plots[len(section.charts) :], *self.tables[len(section.tables) :]])
+        del self.plots[len(section.charts) :], self.tables[len(section.tables) :]
+        for place, cell in enumerate(_grid_cells(section.charts)):
+            self._show_chart(place, section.charts[place])
+            self._grid.addWidget(self.plots[place], *cell)
+        for place, table in enumerate(section.tables):
+            yield
+            if place == len(self.tables):
+                self.tables.append(TableCard(self._exporter))
+                self._layout.addWidget(self.tables[place])
+            self.tables[place].show_table(table)
+
+    def _show_chart(self, place: int, chart: Chart) -> None:
+        if place == len(self.plots):
+            # Imported late: matplotlib would double the time that the window takes to open.
+            from gui.widgets.plot import PlotCard
+
+            self.plots.append(PlotCard(self._exporter))
+            self.plots[place].setParent(self)
+            self.plots[place].canvas.point_clicked.connect(self.point_clicked)
+            self.plots[place].show()
+        elif to_json(self.plots[place].chart) == to_json(chart):
+            return
+        self.plots[place].show_chart(chart)
+
+
+def _grid_cells(charts: Sequence[Chart]) -> Iterator[tuple[int, int, int, int]]:
+    """Row, column and their spans. A chart without a neighbour takes the whole row."""
+    place = 0
+    while place < len(charts):
+        pair = charts[place : place + 2]
+        if len(pair) == 2 and not any(chart.wide for chart in pair):
+            yield from ((place, 0, 1, 1), (place, 1, 1, 1))
+            place += 2
+        else:
+            yield place, 0, 1, 2
+            place += 1
+
+
+def discard(widgets: Sequence[QWidget]) -> None:
+    for widget in widgets:
+        widget.hide()
+        widget.deleteLater()

@@ -1,0 +1,52 @@
+"""Writes exports on a worker thread, one after another, and says how each went."""
+
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from engine.progress import Progress
+from gui.jobs import JobRunner
+from gui.widgets.job_bar import JobBar
+from gui.widgets.text import label, show_text
+
+
+class Exporter(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.runner = JobRunner(self)
+        self.done, self.problem = label(role="faint"), label(role="problem")
+        self._waiting: deque[tuple[Callable[[Progress], object], Path]] = deque()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (JobBar(self.runner), self.done, self.problem):
+            layout.addWidget(widget)
+        self.clear()
+        self.runner.failed.connect(lambda message, _: self._end(problem=message))
+        self.runner.cancelled.connect(self._end)
+
+    def start(self, job: Callable[[Progress], object], path: Path) -> None:
+        self.clear()
+        self._waiting.append((job, path))
+        self._start_next()
+
+    def clear(self) -> None:
+        show_text(self.done, "")
+        show_text(self.problem, "")
+
+    def _start_next(self) -> None:
+        if self._waiting and not self.runner.busy:
+            job, path = self._waiting.popleft()
+            stage = f"Writing {path.name}"
+            self.runner.start(
+                lambda progress: job(progress.named(stage)),
+                lambda _: self._end(done=f"Saved {path}"),
+                durable=True,
+            )
+
+    def _end(self, done: str = "", problem: str = "") -> None:
+        show_text(self.done, done)
+        if problem:
+            show_text(self.problem, problem)
+        self._start_next()

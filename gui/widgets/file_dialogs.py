@@ -1,0 +1,59 @@
+"""File dialogs that start in the folder last used and never replace a file without asking."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from gui.preferences import recall, remember
+from gui.widgets.text import ask
+
+ANY_FILE = "All files (*)"
+_FOLDER = "last folder"
+
+
+def choose_file(parent: QWidget, title: str, filters: str = ANY_FILE) -> Path | None:
+    return _remembered(QFileDialog.getOpenFileName(parent, title, _start(), filters)[0])
+
+
+def choose_files(parent: QWidget, title: str, filters: str = ANY_FILE) -> list[Path]:
+    names = QFileDialog.getOpenFileNames(parent, title, _start(), filters)[0]
+    return [path for name in names if (path := _remembered(name))]
+
+
+def choose_folder(parent: QWidget, title: str) -> Path | None:
+    return _remembered(QFileDialog.getExistingDirectory(parent, title, _start()))
+
+
+def choose_destination(
+    parent: QWidget, title: str, name: str, formats: Mapping[str, str]
+) -> Path | None:
+    """A path that ends as one of `formats`, such as {".csv": "CSV"}; `name` is the suggestion."""
+    suffixes = {f"{kind} (*{suffix})": suffix for suffix, kind in formats.items()}
+    suggestion = Path(_start(), re.sub(r"\W+", "-", name).strip("-").lower())
+    typed, chosen = QFileDialog.getSaveFileName(parent, title, str(suggestion), ";;".join(suffixes))
+    path = _remembered(typed)
+    if path is None or path.suffix.lower() in formats:
+        return path
+    # The dialog asked about the name as typed, not about this one.
+    path = path.with_name(path.name + suffixes.get(chosen, next(iter(formats))))
+    if path.exists() and not ask(parent, f"{path.name} exists. Replace it?", "Replace"):
+        return None
+    return path
+
+
+def dropped_paths(content: QMimeData) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
+
+
+def _start() -> str:
+    return recall(_FOLDER, str(Path.home()))
+
+
+def _remembered(name: str) -> Path | None:
+    if not name:
+        return None
+    remember(_FOLDER, str(Path(name).parent))
+    return Path(name)

@@ -1,0 +1,111 @@
+"""The one table widget: it sorts, searches, copies and exports."""
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QLineEdit, QTableView
+
+from engine.reporting.document import Table
+from engine.reporting.table_export import TABLE_FORMATS, save_table, table_csv
+from engine.reporting.wording import cell_text
+from gui.widgets.card import Card
+from gui.widgets.exporter import Exporter
+from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.table_model import PHOTO_SIDE, TableModel
+
+_ROWS_IN_VIEW = 12
+_ROWS_MEASURED = 60
+_WIDEST_COLUMN = 420
+
+
+class TableView(QTableView):
+    def __init__(self) -> None:
+        super().__init__(alternatingRowColors=True, showGrid=False, wordWrap=False)
+        self.rows = TableModel(self)
+        self.setModel(self.rows)
+        self.rows.thumbnails.arrived.connect(self.viewport().update)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setSortIndicatorClearable(True)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        self.setSortingEnabled(True)
+
+    def show_table(self, table: Table) -> None:
+        self.rows.set_table(table)
+        self.setAccessibleName(table.title)
+        metrics = self.fontMetrics()
+        has_photos = len(table.text_columns) < len(table.columns)
+        self.verticalHeader().setDefaultSectionSize(
+            PHOTO_SIDE + 4 if has_photos else metrics.height() + 8
+        )
+        # Measured here, from a few cells: Qt would ask the model for every role of a thousand.
+        step = max(1, table.row_count // _ROWS_MEASURED)
+        for place, column in enumerate(table.columns):
+            texts = [cell_text(column, cell) for cell in column.cells[::step]]
+            widths = (
+                [PHOTO_SIDE] if column.format == "photo" else map(metrics.horizontalAdvance, texts)
+            )
+            width = max([metrics.horizontalAdvance(column.title) + 8, *widths])
+            self.setColumnWidth(place, min(_WIDEST_COLUMN, width + 16))
+
+    def height_for(self, rows: int) -> int:
+        """The height that shows that many rows, above a scroll bar."""
+        header, bar = self.horizontalHeader().sizeHint(), self.horizontalScrollBar().sizeHint()
+        return (
+            header.height() + rows * self.verticalHeader().defaultSectionSize() + bar.height() + 2
+        )
+
+    def selected_rows(self) -> list[int]:
+        """Places in the table as it was given, whatever the sorting."""
+        spans = self.selectionModel().selection()
+        shown = {row for span in spans for row in range(span.top(), span.bottom() + 1)}
+        return [self.rows.order[row] for row in sorted(shown)]
+
+    def shown_table(self, *, selection_only: bool = False) -> Table:
+        rows = (selection_only and self.selected_rows()) or self.rows.order
+        table = self.rows.table
+        columns = [replace(one, cells=[one.cells[row] for row in rows]) for one in table.columns]
+        return replace(table, columns=tuple(columns))
+
+    def copy(self) -> None:
+        """The selected rows, or all, as text that pastes into a spreadsheet."""
+        QApplication.clipboard().setText(table_csv(self.shown_table(selection_only=True), "\t"))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)
+
+
+class TableCard(Card):
+    def __init__(self, exporter: Exporter) -> None:
+        self.view = TableView()
+        super().__init__(self.view)
+        self._exporter = exporter
+        self.search = QLineEdit(placeholderText="Search", accessibleName="Search the table")
+        self.search.setClearButtonEnabled(True)
+        self.search.setFixedWidth(170)
+        self.search.textChanged.connect(self.view.rows.set_search)
+        self.head.addWidget(self.search)
+        self.add_tool("Copy", "Copy the selected rows, or all.").clicked.connect(self.view.copy)
+        self.export_button = self.add_tool("Export…", "Save as CSV or LaTeX.")
+        self.export_button.clicked.connect(self._save)
+
+    def show_table(self, table: Table) -> None:
+        self.set_texts(table.title, table.caption)
+        self.view.show_table(table)
+        self.view.setMinimumHeight(self.view.height_for(min(table.row_count, _ROWS_IN_VIEW)))
+        self.view.setMaximumHeight(self.view.minimumHeight())
+        self.search.setVisible(table.row_count > _ROWS_IN_VIEW)
+        if self.search.isHidden():
+            self.search.clear()
+
+    def _save(self) -> None:
+        table = self.view.shown_table()
+        if path := choose_destination(self, "Save table", table.title, TABLE_FORMATS):
+            self._exporter.start(lambda _: save_table(table, path), path)

@@ -1,0 +1,32 @@
+"""Slow work on the GUI thread, cut into steps so that input is handled between any two."""
+
+from collections.abc import Iterator
+
+from PySide6.QtCore import QObject, QTimer
+from shiboken6 import isValid
+
+_queue: dict[QObject, Iterator[None]] = {}
+
+
+def take_turns(owner: QObject, steps: Iterator[None]) -> None:
+    """Advance `steps` once per pass of the event loop, in place of the owner's earlier ones."""
+    if not _queue:
+        QTimer.singleShot(0, _step)
+    _queue[owner] = steps
+
+
+def idle() -> bool:
+    return not _queue
+
+
+def _step() -> None:
+    owner, steps = next(iter(_queue.items()))
+    finished = True
+    try:
+        finished = not isValid(owner) or next(steps, True) is True
+    finally:
+        if finished and _queue[owner] is steps:
+            del _queue[owner]
+        if _queue:
+            # Not zero: a zero timer can run again before waiting input does.
+            QTimer.singleShot(1, _step)
