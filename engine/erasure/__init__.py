@@ -1,0 +1,1 @@
+"""Removing attributes such as gender from embeddings, before they are encoded."""
