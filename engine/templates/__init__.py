@@ -1,0 +1,1 @@
+"""From embeddings to positive and negative templates, and the scores between them."""
