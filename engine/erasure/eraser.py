@@ -44,4 +44,6 @@ def fit_eraser(
     rows -= mean
     cross = rows.T @ targets / len(rows)
     solved = np.linalg.solve(rows.T @ rows / len(rows) + 1e-4 * np.eye(data.dimension), cross)
-    return Eraser(np.eye(data.dimension) - solved @ np.linalg.pinv(cross.T @ solved) @ cross.T, mean)
+    return Eraser(
+        np.eye(data.dimension) - solved @ np.linalg.pinv(cross.T @ solved) @ cross.T, mean
+    )

@@ -1,0 +1,1 @@
+"""What templates leak, and other protection schemes to compare with."""

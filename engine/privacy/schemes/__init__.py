@@ -1,0 +1,1 @@
+"""Other ways to protect embeddings. They serve comparisons only, and never a gallery."""
