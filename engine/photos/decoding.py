@@ -1,0 +1,72 @@
+"""From a photo's file to upright 8-bit RGB pixels."""
+
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from engine.photos.files import FORMATS, UNREAD_SUFFIXES
+
+MAX_PIXELS = 120_000_000
+_TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
+_DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "F")
+
+# Pillow warns of large photos and odd metadata; what matters becomes a reason for skipping.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+class UnusablePhoto(Exception):
+    """Its message is the reason for which the photo is skipped."""
+
+
+def read_photo(path: Path, side: int | None = None) -> Image.Image:
+    """The upright photo. With `side`, a JPEG may be decoded smaller, to no less than that length."""
+    try:
+        if not path.is_file():
+            raise UnusablePhoto("missing, or not a regular file")
+        with path.open("rb") as stream:
+            image = Image.open(stream, formats=list(FORMATS))
+            if image.width * image.height > MAX_PIXELS:
+                raise UnusablePhoto(_TOO_LARGE)
+            if side:
+                share = side / max(image.size)
+                image.draft(None, (math.ceil(image.width * share), math.ceil(image.height * share)))
+            ImageOps.exif_transpose(image, in_place=True)
+            return _as_rgb(image)
+    except (UnusablePhoto, MemoryError):
+        raise
+    # Decoders raise many kinds of error on damaged files.
+    except Exception as error:
+        raise UnusablePhoto(_reason(error, path)) from error
+
+
+def _reason(error: Exception, path: Path) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return _TOO_LARGE
+    if path.suffix.lower() in UNREAD_SUFFIXES:
+        return f"{path.suffix[1:].upper()} is not read: convert it to JPEG or PNG"
+    if isinstance(error, UnidentifiedImageError):
+        return "unreadable: not a picture"
+    return f"unreadable: {getattr(error, 'strerror', None) or 'damaged or cut short'}"
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode in _DEEP_MODES:
+        image = _eight_bits(image)
+    if image.has_transparency_data:
+        # What lies under transparent pixels is arbitrary, and no viewer shows it.
+        layer = image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(layer, mask=layer)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow would clip deep grey at 255. Cameras store 10 to 16 bits in the same 16."""
+    values = np.nan_to_num(np.asarray(image, np.float32))
+    brightest = float(values.max())
+    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14) if brightest < 2**bits), 2**16 - 1)
+    values *= 255 / white
+    return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))

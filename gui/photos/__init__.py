@@ -1,0 +1,1 @@
+"""Choosing the models and rules with which photos are read."""
