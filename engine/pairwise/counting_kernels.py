@@ -1,0 +1,78 @@
+"""Kernels over a tile of keys. A pair is genuine where its row and column have the same code.
+
+In every array of counts, the first index is 0 for impostor pairs and 1 for genuine ones.
+"""
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.jit import kernel
+from engine.pairwise.counting_keys import BINS, IGNORED, PLACE_BITS, PLACES
+
+HIGHEST = (1 << 31) - 1
+
+
+@kernel
+def count_bins(keys: Array, row_codes: Array, column_codes: Array, counts: Array) -> None:
+    """`counts` is flat, 2 × BINS. Finding a row's cells first lets that part use vectors."""
+    cells = np.empty(keys.shape[1], np.uint32)
+    for row in range(keys.shape[0]):
+        code = row_codes[row]
+        for column in range(keys.shape[1]):
+            side = BINS if column_codes[column] == code else 0
+            cells[column] = (keys[row, column] >> PLACE_BITS) + BINS // 2 + side
+        for column in range(keys.shape[1]):
+            counts[cells[column]] += 1
+
+
+@kernel
+def count_places(
+    keys: Array, row_codes: Array, column_codes: Array, slots: Array, counts: Array
+) -> None:
+    """Count each key of the bins that have a slot, numbered from 1, in 2 × slots × PLACES."""
+    for row in range(keys.shape[0]):
+        for column in range(keys.shape[1]):
+            key = keys[row, column]
+            slot = slots[np.uint32((key >> PLACE_BITS) + BINS // 2)]
+            if slot:
+                side = 1 if column_codes[column] == row_codes[row] else 0
+                counts[side, slot - 1, key & (PLACES - 1)] += 1
+
+
+@kernel
+def count_accepted(
+    keys: Array,
+    row_codes: Array,
+    column_codes: Array,
+    cuts: Array,
+    by_row: Array,
+    by_column: Array,
+) -> None:
+    """For each cut, count the keys at or above it in each row and each column.
+
+    A count holds impostor pairs in its lower 16 bits and genuine ones above, so a tile's sides
+    must be shorter than 2¹⁵.
+    """
+    for row in range(keys.shape[0]):
+        code = row_codes[row]
+        for number in range(len(cuts)):
+            cut, total = cuts[number], np.int32(0)
+            for column in range(keys.shape[1]):
+                unit = np.int32(1 << 16) if column_codes[column] == code else np.int32(1)
+                accepted = unit if keys[row, column] >= cut else np.int32(0)
+                total = np.int32(total + accepted)
+                by_column[number, column] += accepted
+            by_row[number, row] = total
+
+
+@kernel
+def find_worst(keys: Array, row_codes: Array, column_codes: Array, worst: Array) -> None:
+    """Each row's highest impostor key and lowest genuine key; IGNORED and HIGHEST for none."""
+    for row in range(keys.shape[0]):
+        code = row_codes[row]
+        highest, lowest = np.int32(IGNORED), np.int32(HIGHEST)
+        for column in range(keys.shape[1]):
+            key, same = keys[row, column], column_codes[column] == code
+            highest = max(highest, np.int32(IGNORED) if same else key)
+            lowest = min(lowest, key if same & (key != IGNORED) else np.int32(HIGHEST))
+        worst[0, row], worst[1, row] = highest, lowest

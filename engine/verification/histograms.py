@@ -1,0 +1,57 @@
+"""Genuine and impostor scores in bins for display."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Doubles, Integers
+from engine.verification.curve import ErrorCurve
+
+_MOST_BINS = 160
+_MOST_LEVELS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreHistogram:
+    """Counts in bins of equal width. A bin includes its lower edge."""
+
+    edges: Doubles
+    genuine: Integers
+    impostor: Integers
+
+
+def score_histogram(curve: ErrorCurve, steps: int | None = None) -> ScoreHistogram:
+    """Scores that move in steps get the same number of steps in every bin, and so show no comb."""
+    scores = curve.thresholds[:-1] if len(curve.thresholds) > 1 else curve.thresholds
+    step = 1 / steps if steps else _common_step(scores)
+    low, high = float(scores[0]), float(scores[-1])
+    edges = _stepped_edges(low, high, step) if step else _binary_edges(low, high)
+    below = curve.subset(np.searchsorted(curve.thresholds[:-1], edges))
+    return ScoreHistogram(edges, np.diff(below.false_non_matches), -np.diff(below.false_matches))
+
+
+def _common_step(scores: Doubles) -> float | None:
+    """The spacing of scores that lie on a grid, such as whole numbers."""
+    if not 1 < len(scores) <= _MOST_LEVELS:
+        return None
+    span = scores[-1] - scores[0]
+    levels = span / np.diff(scores).min()
+    if levels > _MOST_LEVELS:
+        return None
+    step = float(span / round(levels))
+    places = (scores - scores[0]) / step
+    return step if np.abs(places - places.round()).max() < 0.01 else None
+
+
+def _stepped_edges(low: float, high: float, step: float) -> Doubles:
+    levels = round((high - low) / step) + 1
+    per_bin = math.ceil(levels / _MOST_BINS)
+    return low + step * (per_bin * np.arange(math.ceil(levels / per_bin) + 1) - 0.5)
+
+
+def _binary_edges(low: float, high: float) -> Doubles:
+    """Multiples of a power of two, which are also edges of the bins in which pairs are counted."""
+    span = max(high - low, 1e-6 * max(abs(low), abs(high))) or 1.0
+    width = 2.0 ** math.ceil(math.log2(span / _MOST_BINS))
+    return width * np.arange(math.floor(low / width), math.floor(high / width) + 2)
