@@ -8,12 +8,13 @@ from statistics import NormalDist
 
 import numpy as np
 
-from engine.arrays import Bytes, Doubles, Floats
+from engine.arrays import Array, Bytes, Doubles, Floats
 from engine.jit import kernel
 from engine.progress import Progress
 from engine.workers import blocks, run_all
 
-_BLOCK_FEATURES = 128
+_BLOCK_FEATURES = 256
+_BUCKETS = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,18 +64,21 @@ def fit_binning(
 
 
 def _fit_block(values: Floats, bins: int) -> Binning:
-    values.sort(axis=1)
+    """Overwrites `values`. Only those that lie near a quantile are sorted."""
     last = values.shape[1] - 1
     below, remainder = np.divmod(np.arange(bins + 1) * last, bins)
-    low = values[:, below].astype(np.float64)
-    quantiles = low + (values[:, np.minimum(below + 1, last)] - low) * (remainder / bins)
-    # Evenly spaced order statistics give the moments well enough, at a fraction of the cost.
-    stride = 1 + last // 2048
-    spaced = values[:, stride // 2 :: stride].astype(np.float64)
-    spread = spaced.std(axis=1).astype(np.float32)
+    wanted = np.stack([below, np.minimum(below + 1, last)])
+    ranks, places = np.unique(wanted, return_inverse=True)
+    kept_ranks, moments = np.empty((len(values), len(ranks)), np.int64), np.empty((2, len(values)))
+    limits = np.array([values.min(axis=1), values.max(axis=1)], np.float64)
+    kept = np.sort(values[:, : _keep_near(values, limits, ranks, kept_ranks, moments)], axis=1)
+    ranked = np.take_along_axis(kept, kept_ranks, axis=1).astype(np.float64)
+    low, high = ranked[:, places[0]], ranked[:, places[1]]
+    quantiles = low + (high - low) * (remainder / bins)
+    mean, spread = moments.astype(np.float32)
     return Binning(
         _rounded_up(quantiles[:, 1:-1].T),
-        spaced.mean(axis=1).astype(np.float32),
+        mean,
         np.where(spread > 0, spread, np.float32(1)),
         int(np.count_nonzero((np.diff(quantiles) == 0).any(axis=1))),
     )
@@ -92,3 +96,51 @@ def _count_edges(features: Floats, edges: Floats, bins: Bytes) -> None:
         for edge in range(edges.shape[0]):
             for position in range(features.shape[1]):
                 bins[row, position] += features[row, position] >= edges[edge, position]
+
+
+@kernel
+def _keep_near(
+    values: Floats, limits: Doubles, ranks: Array, kept_ranks: Array, moments: Doubles
+) -> int:
+    """Move each row's values in the histogram buckets of the rising `ranks` to its front.
+
+    Also finds what those ranks are among the kept values, and the row's mean and deviation.
+    Returns the most that any row kept; rows that kept fewer are padded with infinity.
+    """
+    samples, most = values.shape[1], 0
+    buckets, counts = np.empty(samples, np.uint16), np.empty(_BUCKETS + 1, np.int32)
+    for row in range(len(values)):
+        lowest, span = limits[0, row], limits[1, row] - limits[0, row]
+        scale = _BUCKETS / span if span > 0 else 0.0
+        for sample in range(samples):
+            buckets[sample] = np.int32((values[row, sample] - lowest) * scale)
+        counts[:] = 0
+        total = squares = 0.0
+        for sample in range(samples):
+            counts[buckets[sample]] += 1
+            total += values[row, sample] - lowest
+            squares += (values[row, sample] - lowest) ** 2
+        moments[0, row] = lowest + total / samples
+        moments[1, row] = np.sqrt(max(0.0, squares / samples - (total / samples) ** 2))
+        _clear_unwanted(counts, ranks, kept_ranks[row])
+        kept = 0
+        for sample in range(samples):
+            if counts[buckets[sample]]:
+                values[row, kept] = values[row, sample]
+                kept += 1
+        values[row, kept:] = np.inf
+        most = max(most, kept)
+    return most
+
+
+@kernel
+def _clear_unwanted(counts: Array, ranks: Array, kept_ranks: Array) -> None:
+    seen = dropped = found = 0
+    for bucket in range(len(counts)):
+        seen += counts[bucket]
+        if found == len(ranks) or ranks[found] >= seen:
+            dropped += counts[bucket]
+            counts[bucket] = 0
+        while found < len(ranks) and ranks[found] < seen:
+            kept_ranks[found] = ranks[found] - dropped
+            found += 1

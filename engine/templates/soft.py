@@ -17,17 +17,20 @@ from scipy.special import ndtr
 from engine.arrays import Array, Bytes, Floats, Integers
 from engine.jit import kernel
 from engine.pairwise.packing import PackedTemplates, Words, pack, plane_count, plane_words
-from engine.pairwise.popcount import _ones
+from engine.pairwise.popcount import count_ones
 from engine.pairwise.scorers import square_tile
 from engine.templates.encoder import Encoder
+from engine.templates.settings import MOST_BINS
 from engine.workers import blocks
 
 _CERTAINTY = 0.999  # keeps a single position from vetoing a match
 _COST_BITS = 5
-_GROUP = 4  # bins that the kernel takes at once: those that two bit planes tell apart
+_GROUP = 4  # bins that the kernel takes at once
 _LEVELS = 64  # values of z at which costs are tabulated
 _REACH = 4.0  # levels cover z from −4 to 4
 _FULL_COST_AT = 2.5  # the z at which a typical feature reaches the highest five-bit cost
+_MOST_PLANES = plane_count(MOST_BINS)
+_STRIP = 256
 _CACHED_BLOCKS = 4
 
 
@@ -74,6 +77,7 @@ class SoftScorer:
         if encoder not in _tables:
             _tables[encoder] = _CostTable(encoder)
         self._probes = probes = _Probes(encoder, _tables[encoder], probe_embeddings)
+        self._step = np.float32(_tables[encoder].step)
         width = plane_words(encoder.length)
         self._negatives = negatives.words.reshape(len(negatives), plane_count(encoder.bins), width)
         self.shape = len(negatives), len(probe_embeddings)
@@ -87,21 +91,25 @@ class SoftScorer:
 
     def tile(self, references: slice, probes: slice) -> Floats:
         weights, expected = self._weigh_block(probes.start, probes.stop)
-        negatives = self._negatives[references]
-        costs = np.empty((len(negatives), len(weights)), np.float32)
-        _all_costs(negatives, weights, costs)
-        return self._probes.scores(expected, costs)
+        return self._score(self._negatives[references], weights, expected)
 
     def pairs(self, references: Integers, probes: Integers) -> Floats:
         scores = np.empty(len(probes), np.float32)
         order = np.argsort(probes, kind="stable")
-        for part in blocks(len(order), self.tile_shape[1]):
-            chosen = order[part]
-            rows, places = np.unique(probes[chosen], return_inverse=True)
-            weights, expected = self._probes.weigh(rows)
-            costs = np.empty(len(chosen), np.float32)
-            _paired_costs(self._negatives[references[chosen]], weights, places, costs)
-            scores[chosen] = self._probes.scores(expected[places], costs)
+        rows, starts = np.unique(probes[order], return_index=True)
+        pairs_of = np.split(order, starts[1:])
+        for part in blocks(len(rows), self.tile_shape[1]):
+            weights, expected = self._probes.weigh(rows[part])
+            for place, chosen in enumerate(pairs_of[part]):
+                one, negatives = slice(place, place + 1), self._negatives[references[chosen]]
+                scores[chosen] = self._score(negatives, weights[one], expected[one])[:, 0]
+        return scores
+
+    def _score(self, negatives: Words, weights: Words, expected: Floats) -> Floats:
+        scores = np.empty((len(negatives), len(weights)), np.float32)
+        _sum_costs(negatives, weights, scores)
+        np.subtract(expected, scores, out=scores)
+        scores *= self._step
         return scores
 
 
@@ -124,59 +132,70 @@ class _Probes:
             weights[part] = packed.words.reshape(-1, *shape[1:])
         return weights, (totals / encoder.bins).astype(np.float32)
 
-    def scores(self, expected: Floats, costs: Floats) -> Floats:
-        """Overwrites `costs`."""
-        np.subtract(expected, costs, out=costs)
-        costs *= np.float32(self._table.step)
-        return costs
-
 
 @kernel
 def _look_up(levels: Bytes, table: Bytes, costs: Bytes, totals: Array) -> None:
     for probe in range(levels.shape[0]):
         total = 0
-        for bin_ in range(table.shape[2]):
+        for group in range(table.shape[2] // _GROUP):
             for position in range(levels.shape[1]):
-                cost = table[position, levels[probe, position], bin_]
-                costs[probe, bin_, position] = cost
-                total += cost
+                for member in range(_GROUP):
+                    cost = table[position, levels[probe, position], _GROUP * group + member]
+                    costs[probe, _GROUP * group + member, position] = cost
+                    total += cost
         totals[probe] = total
 
 
 @kernel
-def _cost(negatives: Words, reference: int, weights: Words, probe: int) -> int:
-    """The sum over positions of the probe's cost for the reference's bin."""
-    planes, width = negatives.shape[1:]
+def _cost_planes(weights: Words, probe: int, bin_: int, word: int) -> tuple[np.uint64, ...]:
+    """As a tuple, which stays in registers."""
+    return (
+        weights[probe, bin_, 0, word],
+        weights[probe, bin_, 1, word],
+        weights[probe, bin_, 2, word],
+        weights[probe, bin_, 3, word],
+        weights[probe, bin_, 4, word],
+    )
+
+
+@kernel
+def _add_costs(strip: Words, count: int, weights: Words, probe: int, totals: Words) -> None:
+    """Add one probe's costs to `totals`, vectorised over `strip[word, plane, reference]`."""
     none, every = np.uint64(0), ~np.uint64(0)
-    third, fourth = min(2, planes - 1), min(3, planes - 1)
-    has_third, has_fourth = every if planes > 2 else none, every if planes > 3 else none
-    total = np.uint64(0)
     for group in range(weights.shape[1] // _GROUP):
-        first = _GROUP * group
-        third_bit, fourth_bit = every if group & 1 else none, every if group & 2 else none
-        for word in range(width):
-            low, high = negatives[reference, 0, word], negatives[reference, 1, word]
-            outside = (negatives[reference, third, word] ^ third_bit) & has_third
-            outside |= (negatives[reference, fourth, word] ^ fourth_bit) & has_fourth
-            for bit in range(_COST_BITS):
-                lower = ~low & weights[probe, first, bit, word]
-                lower |= low & weights[probe, first + 1, bit, word]
-                upper = ~low & weights[probe, first + 2, bit, word]
-                upper |= low & weights[probe, first + 3, bit, word]
-                total += _ones(((~high & lower) | (high & upper)) & ~outside) << np.uint64(bit)
-    return int(total)
+        third, fourth = every if group & 1 else none, every if group & 2 else none
+        for word in range(len(strip)):
+            a = _cost_planes(weights, probe, _GROUP * group, word)
+            b = _cost_planes(weights, probe, _GROUP * group + 1, word)
+            c = _cost_planes(weights, probe, _GROUP * group + 2, word)
+            d = _cost_planes(weights, probe, _GROUP * group + 3, word)
+            for at in range(count):
+                low, high = strip[word, 0, at], strip[word, 1, at]
+                inside = ~(strip[word, 2, at] ^ third | strip[word, 3, at] ^ fourth)
+                in_a, in_b = inside & ~high & ~low, inside & ~high & low
+                in_c, in_d = inside & high & ~low, inside & high & low
+                total = totals[at]
+                for bit in range(_COST_BITS):
+                    chosen = in_a & a[bit] | in_b & b[bit] | in_c & c[bit] | in_d & d[bit]
+                    total += count_ones(chosen) << np.uint64(bit)
+                totals[at] = total
 
 
 @kernel
-def _all_costs(negatives: Words, weights: Words, costs: Floats) -> None:
-    # A strip of references stays in cache while every probe passes over it.
-    for start in range(0, len(negatives), 128):
+def _sum_costs(negatives: Words, weights: Words, costs: Floats) -> None:
+    """Each probe's costs for each reference's bins, summed over positions."""
+    references, planes, width = negatives.shape
+    # Spare columns, since rows a power of two apart would evict each other from the cache.
+    strip = np.zeros((width, _MOST_PLANES, min(_STRIP, references) + 8), np.uint64)
+    totals = np.empty(_STRIP, np.uint64)
+    for start in range(0, references, _STRIP):
+        count = min(_STRIP, references - start)
+        for at in range(count):
+            for plane in range(planes):
+                for word in range(width):
+                    strip[word, plane, at] = negatives[start + at, plane, word]
         for probe in range(len(weights)):
-            for reference in range(start, min(start + 128, len(negatives))):
-                costs[reference, probe] = _cost(negatives, reference, weights, probe)
-
-
-@kernel
-def _paired_costs(negatives: Words, weights: Words, probes: Array, costs: Floats) -> None:
-    for pair in range(len(negatives)):
-        costs[pair] = _cost(negatives, pair, weights, probes[pair])
+            totals[:] = 0
+            _add_costs(strip, count, weights, probe, totals)
+            for at in range(count):
+                costs[start + at, probe] = totals[at]
