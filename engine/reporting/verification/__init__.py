@@ -1,0 +1,1 @@
+"""Error rates as charts, tables and JSON, and the documents of evaluations."""

@@ -1,0 +1,123 @@
+"""Error rates in headlines, notes and tables."""
+
+from collections.abc import Sequence
+
+from engine.reporting.document import Cell, Column, Headline, Note, Table
+from engine.reporting.verification.series import Series
+from engine.reporting.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
+from engine.verification.curve import OperatingPoint
+from engine.verification.rates import LEAST_GENUINE, ErrorRates, Interval
+
+RATES_METHOD = (
+    "A comparison is accepted when its score is at or above the threshold, so tied scores are "
+    "never split. The EER is the mean of FMR and FNMR at the threshold where they differ least. "
+    "The FNMR at a target FMR is measured at the lowest threshold whose FMR does not exceed the "
+    "target, and only with at least 3 / target impostor pairs."
+)
+
+
+def eer_headline(label: str, rates: ErrorRates) -> Headline:
+    """A rough rate stays out of the headline."""
+    if rates.eer is None or rates.rough:
+        pairs = f"{rates.genuine:,} genuine and {counted(rates.impostor, 'impostor pair')}"
+        return Headline(label, NOT_ENOUGH_DATA, pairs)
+    interval = rates.intervals.eer
+    detail = f"95 % interval {interval_text(interval)}" if interval else ""
+    return Headline(label, percent(rates.eer), detail)
+
+
+def rates_notes(rates: ErrorRates) -> tuple[Note, ...]:
+    """Warnings for too few pairs."""
+    if not rates.genuine:
+        text = "There are no genuine pairs, so no FNMR or EER: nobody appears twice."
+    elif not rates.impostor:
+        text = "There are no impostor pairs, so no FMR or EER: all samples show one person."
+    elif rates.rough:
+        text = (
+            f"Every rate is rough: there are fewer than {LEAST_GENUINE} genuine pairs "
+            f"({rates.genuine})."
+        )
+    else:
+        return ()
+    return (Note(text, warning=True),)
+
+
+def overview_table(series: Sequence[Series], title: str = "Overview") -> Table:
+    """One row for each series."""
+    rates = [one.rates for one in series]
+    return Table(
+        title,
+        (
+            Column("Method", [_label(one) for one in series]),
+            rate_column("EER", [one.eer for one in rates]),
+            *_interval_column([one.intervals.eer for one in rates]),
+            Column("AUC", [one.auc for one in rates], "number", 6, help="Area under the ROC."),
+            Column("d′", [one.d_prime for one in rates], "number", 2, help="Decidability index."),
+            Column("Genuine pairs", [one.genuine for one in rates], "count"),
+            Column("Impostor pairs", [one.impostor for one in rates], "count"),
+        ),
+    )
+
+
+def operating_points_table(series: Sequence[Series], title: str = "Operating points") -> Table:
+    """The equal error point and each target FMR, with the series side by side at each."""
+    targets: list[float | None] = [None, *series[0].rates.at_fmr]
+    rows = [(target, one) for target in targets for one in series]
+    points = [
+        one.rates.equal_error if target is None else one.rates.at_fmr[target]
+        for target, one in rows
+    ]
+    intervals = [
+        None if target is None else one.rates.intervals.fnmr.get(target) for target, one in rows
+    ]
+    threshold, fmr, fnmr, *counts = point_columns(points)
+    return Table(
+        title,
+        (
+            Column("Target", [target_text(target) for target, _ in rows]),
+            Column("Method", [_label(one) for _, one in rows]),
+            fnmr,
+            *_interval_column(intervals),
+            fmr,
+            threshold,
+            *counts,
+        ),
+    )
+
+
+def point_columns(points: Sequence[OperatingPoint | None]) -> tuple[Column, ...]:
+    """Threshold, FMR, FNMR, false matches and false non-matches."""
+
+    def cells(name: str) -> list[Cell]:
+        return [getattr(point, name) if point else None for point in points]
+
+    return (
+        Column("Threshold", cells("threshold"), "number"),
+        Column("FMR", cells("fmr"), "percent", help="The false match rate achieved."),
+        rate_column("FNMR", cells("fnmr")),
+        Column("False matches", cells("false_matches"), "count"),
+        Column("False non-matches", cells("false_non_matches"), "count"),
+    )
+
+
+def rate_column(title: str, cells: Sequence[Cell]) -> Column:
+    return Column(title, list(cells), "percent", missing=NOT_ENOUGH_DATA)
+
+
+def target_text(target: float | None) -> str:
+    """None stands for the equal error point."""
+    return "Equal errors" if target is None else f"FMR ≤ {round_percent(target)}"
+
+
+def interval_text(interval: Interval) -> str:
+    return f"{percent(interval[0]).removesuffix(' %')}–{percent(interval[1])}"
+
+
+def _interval_column(intervals: Sequence[Interval | None]) -> tuple[Column, ...]:
+    cells: list[Cell] = [interval_text(one) if one else None for one in intervals]
+    column = Column("95 % interval", cells, help="From resampling people, not pairs.")
+    return (column,) if any(intervals) else ()
+
+
+def _label(series: Series) -> str:
+    return f"{series.label} (rough)" if series.rates.rough else series.label
