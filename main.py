@@ -1,17 +1,27 @@
 """Antipode: with no arguments the window, with a subcommand the same jobs headless."""
 
+import os
 import sys
+from pathlib import Path
+
+from engine.caches import use_user_cache
+from engine.cli.program import COMMANDS, run_command
 
 
 def main() -> int:
-    """Import only the side that is asked for, so that each starts quickly."""
+    """Qt is imported only for the window, so that commands start quickly and need no display."""
+    use_user_cache()
+    if sys.stdout is None:  # the Windows program that has no console
+        sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     arguments = sys.argv[1:]
-    if not arguments:
+    if arguments[:1] == ["--self-test"]:
+        from gui.self_test.run import run_self_test
+
+        run_self_test(arguments[1:])
+    if all(word not in COMMANDS and Path(word).exists() for word in arguments):
         from gui.application import run_window
 
-        return run_window()
-    from engine.cli.program import run_command
-
+        run_window([Path(word).absolute() for word in arguments])
     return run_command(arguments)
 
 

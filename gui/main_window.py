@@ -1,6 +1,7 @@
 """The window: three tabs of pages around one workspace."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,9 +10,15 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QTabWidget
 
 from engine.datasets.dataset import Dataset
+from engine.studies.study import STUDY_SUFFIX
+from gui.help import HelpWindow
 from gui.jobs import JobRunner
+from gui.menus import add_menus
+from gui.pages.analysis_page import AnalysisPage
 from gui.pages.page import Page
 from gui.preferences import recall, remember
+from gui.recent_files import note_recent
+from gui.studies.session import StudySession
 from gui.widgets.file_dialogs import dropped_paths
 from gui.widgets.job_bar import JobBar
 from gui.workspace import Workspace
@@ -21,8 +28,9 @@ _GEOMETRY = "geometry"
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, tabs: "dict[str, Sequence[type[Page]]]") -> None:
-        super().__init__(windowTitle="Antipode", acceptDrops=True)
+    def __init__(self, tabs: Mapping[str, Sequence[type[Page]]]) -> None:
+        super().__init__()
+        self.setAcceptDrops(True)
         self.workspace = Workspace(self)
         self.pages: list[Page] = []
         self.tabs = QTabWidget()
@@ -30,7 +38,15 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.tabs)
         for title, page_types in tabs.items():
             self.tabs.addTab(self._build_tab(page_types), title)
-        self._show_loading_progress()
+        analysis_pages = [page for page in self.pages if isinstance(page, AnalysisPage)]
+        self.study = StudySession(self, self.workspace, analysis_pages)
+        self.study.state_changed.connect(self._show_title)
+        self.study.used.connect(note_recent)
+        self.workspace.opener.opened.connect(note_recent)
+        self._background = (self.workspace.opener.runner, self.study.runner)
+        self._add_status_bar()
+        self._show_title()
+        add_menus(self)
         self.resize(1280, 720)
         self.restoreGeometry(QByteArray.fromHex(recall(_GEOMETRY).encode()))
 
@@ -52,9 +68,25 @@ class MainWindow(QMainWindow):
                 self.tabs.setCurrentIndex(index)
                 tab.setCurrentWidget(page)
 
+    def turn_page(self, step: int) -> None:
+        self.show_page(self.pages[(self.pages.index(self.current_page) + step) % len(self.pages)])
+
+    def cancel(self) -> None:
+        for runner in (self.current_page.runner, *self._background):
+            runner.cancel()
+
+    @cached_property
+    def help_window(self) -> HelpWindow:
+        return HelpWindow(self)
+
+    def show_help(self) -> None:
+        self.help_window.show_page(self.current_page.help_page)
+
     def open_paths(self, paths: Sequence[Path]) -> None:
         """Open files as a drop does: the page in front has the first claim."""
-        if not any(page.take_drop(paths) for page in (self.current_page, *self.pages)):
+        if len(paths) == 1 and paths[0].suffix.lower() == STUDY_SUFFIX:
+            self.study.open(paths[0])
+        elif not any(page.take_drop(paths) for page in (self.current_page, *self.pages)):
             self.workspace.opener.open_paths(paths, self.offer_datasets)
 
     def offer_datasets(self, datasets: Sequence[Dataset]) -> None:
@@ -68,7 +100,7 @@ class MainWindow(QMainWindow):
         self.open_paths(dropped_paths(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not all(page.may_close() for page in self.pages):
+        if not (self.study.may_discard(self.close) and all(one.may_close() for one in self.pages)):
             event.ignore()
             return
         for runner in self.findChildren(JobRunner):
@@ -84,9 +116,18 @@ class MainWindow(QMainWindow):
             tab.addTab(page, page.title)
         return tab
 
-    def _show_loading_progress(self) -> None:
-        runner, bar = self.workspace.opener.runner, self.statusBar()
-        bar.addWidget(JobBar(runner), 1)
+    def _add_status_bar(self) -> None:
+        """It shows jobs that belong to no page, and takes room only while one runs."""
+        bar = self.statusBar()
         bar.setSizeGripEnabled(False)
         bar.hide()
-        runner.busy_changed.connect(bar.setVisible)
+        for runner in self._background:
+            bar.addWidget(JobBar(runner), 1)
+            runner.busy_changed.connect(
+                lambda: bar.setVisible(any(one.busy for one in self._background))
+            )
+
+    def _show_title(self) -> None:
+        path = self.study.path
+        self.setWindowTitle(f"{path.stem}[*] – Antipode" if path else "Antipode[*]")
+        self.setWindowModified(self.study.unsaved)

@@ -4,9 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from gui.pages.page import Page
 
-Tabs = Mapping[str, Sequence[type[Page]]]
-
-TABS: Tabs = {
+TABS: Mapping[str, Sequence[type[Page]]] = {
     "Enrollment": (),
     "Verification": (),
     "Capacity": (),

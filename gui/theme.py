@@ -5,6 +5,7 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from engine.reporting.palette import DARK, LIGHT, Theme
+from gui.preferences import recall, remember
 from resources import RESOURCES
 
 SCHEMES = {"System": None, "Light": LIGHT, "Dark": DARK}
@@ -12,6 +13,15 @@ SCHEMES = {"System": None, "Light": LIGHT, "Dark": DARK}
 
 def current_theme() -> Theme:
     return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def chosen_scheme() -> str:
+    return recall("colours", "System")
+
+
+def choose_scheme(scheme: str) -> None:
+    remember("colours", scheme)
+    apply_scheme(scheme)
 
 
 def apply_scheme(scheme: str) -> None:

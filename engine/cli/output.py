@@ -7,7 +7,9 @@ from argparse import Namespace
 from engine.cli.command import Outcome, require_writable
 from engine.progress import Progress
 from engine.reporting.plain_text import document_text
+from engine.reporting.report import require_report_format, write_report
 from engine.serialisation import to_json
+from engine.studies.provenance import record_result
 
 
 class _StatusLine:
@@ -33,9 +35,15 @@ class _StatusLine:
 
 def run_and_print(arguments: Namespace) -> None:
     require_writable(arguments.report, arguments)
+    if arguments.report:
+        require_report_format(arguments.report)
     status = _StatusLine()
+    progress = Progress(status.show)
     try:
-        outcome: Outcome = arguments.run(arguments, Progress(status.show))
+        outcome: Outcome = arguments.run(arguments, progress)
+        if arguments.report:
+            record = record_result(outcome.inputs, outcome.settings, progress)
+            write_report(arguments.report, outcome.document, record, progress)
     finally:
         status.clear()
     text = to_json(outcome.summary) if arguments.json else document_text(outcome.document).encode()

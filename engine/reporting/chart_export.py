@@ -30,9 +30,14 @@ def save_chart(chart: charts.Chart, path: Path) -> None:
         stream.write(chart_picture(chart, suffix.removeprefix(".")))
 
 
+def print_size(chart: charts.Chart) -> tuple[float, float]:
+    """Width and height in inches."""
+    return 6.6 if chart.wide else 5.0, chart.height + 0.6
+
+
 def chart_picture(chart: charts.Chart, kind: str) -> bytes:
     """The chart for print, on white, as "png", "svg" or "pdf"."""
-    figure = Figure(figsize=(6.6 if chart.wide else 5.0, 3.4))
+    figure = Figure(figsize=print_size(chart))
     Drawing(figure, chart, LIGHT).lay_out()
     picture = io.BytesIO()
     figure.savefig(picture, format=kind, dpi=300)

@@ -6,6 +6,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from engine.reporting.wording import percent
+
 Numbers: TypeAlias = np.ndarray
 Colour: TypeAlias = str | int
 """A meaning that has a fixed colour in `palette`, or the number of a series that has none."""
@@ -82,6 +84,11 @@ class ThresholdLine(_Layer, frozen=True):
         """The place of the nearest threshold."""
         return int(np.abs(self.thresholds - value).argmin())
 
+    def readout(self, value: float) -> str:
+        at = self.index_at(value)
+        rates = f"FMR {percent(self.fmr[at])} · FNMR {percent(self.fnmr[at])}"
+        return f"Threshold {self.thresholds[at]:.4f} · {rates}"
+
 
 class HeatMap(_Layer, frozen=True):
     """A matrix with its first row on top. `label` names the colour bar."""
@@ -114,6 +121,20 @@ class Chart(Struct, frozen=True):
     @property
     def threshold_line(self) -> ThresholdLine | None:
         return next((layer for layer in self.layers if isinstance(layer, ThresholdLine)), None)
+
+    @property
+    def full_caption(self) -> str:
+        """The caption for print, where the threshold line cannot speak for itself."""
+        line = self.threshold_line
+        return f"{line.readout(line.value)}. {self.caption}" if line else self.caption
+
+    @property
+    def height(self) -> float:
+        """Inches that give room to every bar, and to a legend of many entries."""
+        bars = [layer for layer in self.layers if isinstance(layer, Bars)]
+        for_bars = 0.8 + max(0.3, 0.04 + 0.09 * len(bars)) * len(bars[0].categories) if bars else 0
+        labels = len({layer.label for layer in self.layers if layer.label})
+        return min(8.0, max(2.55, for_bars) + (0.05 if self.wide else 0.1) * max(0, labels - 4))
 
     def with_threshold(self, value: float) -> "Chart":
         """The chart as it is after its threshold line was dragged to `value`."""

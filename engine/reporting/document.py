@@ -20,6 +20,9 @@ class Headline(Struct, frozen=True):
     detail: str = ""
     tone: Literal["plain", "good", "bad"] = "plain"
 
+    def __str__(self) -> str:
+        return f"{self.label}: {self.value}" + (f" ({self.detail})" if self.detail else "")
+
 
 class Note(Struct, frozen=True):
     text: str

@@ -99,16 +99,17 @@ class Drawing:
         match layer:
             case charts.Line():
                 marker = "o" if layer.markers else None
-                style = {"color": colour, "linestyle": layer.stroke, "marker": marker}
-                return axes.plot(layer.x, layer.y, linewidth=1.5, markersize=4, **style)[0]
+                return axes.plot(layer.x, layer.y, c=colour, ls=layer.stroke, marker=marker, ms=4)[
+                    0
+                ]
             case charts.Band():
                 shade = to_rgba(colour, 0.18)
                 return axes.fill_between(layer.x, layer.low, layer.high, facecolor=shade, lw=0)
             case charts.Histogram():
                 return self._draw_histogram(layer, colour)
             case charts.Points():
-                style = {"color": colour, "markeredgecolor": self._theme.paper}
-                return axes.plot(layer.x, layer.y, "o", markersize=7.5, zorder=3, **style)[0]
+                edge = self._theme.paper
+                return axes.plot(layer.x, layer.y, "o", c=colour, mec=edge, ms=7.5, zorder=3)[0]
             case charts.Bars():
                 return self._draw_bars(layer, colour)
             case charts.Rule():

@@ -8,10 +8,7 @@ _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 
 
 def document_text(document: Document) -> str:
-    lines = [document.title, ""]
-    for headline in document.headlines:
-        detail = f" ({headline.detail})" if headline.detail else ""
-        lines.append(f"{headline.label}: {headline.value}{detail}")
+    lines = [document.title, "", *map(str, document.headlines)]
     lines += _note_lines(document.notes)
     for section in document.sections:
         lines += _note_lines(section.notes)

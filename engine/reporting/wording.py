@@ -1,8 +1,12 @@
 """How numbers read, wherever they are shown."""
 
-import math
+from __future__ import annotations
 
-from engine.reporting.document import Cell, Column
+import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from engine.reporting.document import Cell, Column
 
 NOT_ENOUGH_DATA = "not enough data"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

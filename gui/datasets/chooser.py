@@ -1,16 +1,18 @@
 """Form fields that choose among the open datasets, or open another."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu
 
 from engine.datasets.dataset import Dataset
 from engine.reporting.wording import counted
 from gui.widgets.fields import ChecklistField, ChoiceField, Field
 from gui.widgets.file_dialogs import dropped_paths
-from gui.widgets.text import tooltip, without_mnemonic
+from gui.widgets.text import tool_button, without_mnemonic
 from gui.workspace import Workspace
 
 
@@ -30,9 +32,14 @@ class DatasetField(Field):
     def __init__(self, workspace: Workspace, unset: str, many: bool = False) -> None:
         super().__init__()
         self._workspace, self._unset, self._many = workspace, unset, many
+        self.choice: ChecklistField | ChoiceField
         self.choice = ChecklistField({}, unset, columns=1) if many else ChoiceField({})
         self.choice.changed.connect(self.changed)
-        self.open_button = _menu_button(self, self._fill_menu)
+        menu = QMenu(self)
+        menu.aboutToShow.connect(lambda: self._fill_menu(menu))
+        self.open_button = tool_button(
+            "Open", "Open embeddings or photos, or drop them here.", menu
+        )
         self.hold(self.choice, self.open_button)
         self.setAcceptDrops(True)
         self._list_datasets()
@@ -44,7 +51,8 @@ class DatasetField(Field):
         return chosen
 
     def set_value(self, value: Dataset | Sequence[Dataset] | None) -> None:
-        self.choice.set_value((value or ()) if self._many else value)
+        chosen: Any = (value or ()) if self._many else value
+        self.choice.set_value(chosen)
 
     def datasets(self) -> tuple[Dataset, ...]:
         chosen = self.value()
@@ -83,14 +91,4 @@ class DatasetField(Field):
         menu.addSeparator()
         for dataset in self.datasets():
             text = f"Details and labels of {without_mnemonic(dataset.title)}…"
-            menu.addAction(text, lambda dataset=dataset: opener.show_details(dataset))
-
-
-def _menu_button(parent: QWidget, fill: Callable[[QMenu], None]) -> QToolButton:
-    menu = QMenu(parent)
-    menu.aboutToShow.connect(lambda: fill(menu))
-    widget = QToolButton(text="Open", accessibleName="Open data")
-    widget.setToolTip(tooltip("Open embeddings or photos. You can also drop them here."))
-    widget.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-    widget.setMenu(menu)
-    return widget
+            menu.addAction(text, partial(opener.show_details, dataset))

@@ -1,6 +1,7 @@
 """A page that runs one `Analysis` on its form, and whose result a study can keep."""
 
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Signal
@@ -21,6 +22,7 @@ class Finding(Generic[Result]):
     request: Request[Result]
     result: Result
     document: Document
+    found_at: float = field(default_factory=time.time)
 
     @staticmethod
     def of(request: Request[Result], result: Result) -> "Finding[Result]":
@@ -36,7 +38,7 @@ class AnalysisPage(Page, Generic[Result]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.finding: Finding[Result] | None = None  # the last complete result
-        self._edited_since_start = False
+        self.edited = False  # whether the form has changed since the last run began
         self.runner.cancelled.connect(self.results.mark_incomplete)
         self.runner.failed.connect(self.results.mark_incomplete)
 
@@ -54,7 +56,7 @@ class AnalysisPage(Page, Generic[Result]):
 
     def run(self) -> None:
         request = self.request()
-        self._edited_since_start = False
+        self.edited = False
         self.runner.start(lambda progress: _find(request, progress), self._finish, self._fill_in)
 
     def show_finding(self, finding: Finding[Result]) -> None:
@@ -64,13 +66,19 @@ class AnalysisPage(Page, Generic[Result]):
         self.results.show_document(finding.document, request.inputs, request.settings)
         self.finding_changed.emit()
 
+    def forget_finding(self) -> None:
+        self.runner.cancel()
+        self.finding = None
+        self.results.clear()
+        self.finding_changed.emit()
+
     def on_changed(self, name: str) -> None:
-        self._edited_since_start = True
+        self.edited = True
         super().on_changed(name)
 
     def _finish(self, finding: Finding[Result]) -> None:
         self.show_finding(finding)
-        self.results.set_stale(self._edited_since_start)
+        self.results.set_stale(self.edited)
 
     def _fill_in(self, finding: Finding[Result]) -> None:
         self.finding = None

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QScrollArea, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
 from engine.errors import InputError
 from engine.settings import Setting, Settings
@@ -19,7 +19,7 @@ from gui.widgets.fields import (
     setting_field,
 )
 from gui.widgets.file_dialogs import ANY_FILE
-from gui.widgets.text import label, show_text, tooltip
+from gui.widgets.text import label, show_text, tool_button, tooltip
 from gui.workspace import Workspace
 
 AnyField = TypeVar("AnyField", bound=Field)
@@ -56,7 +56,9 @@ class Form(QScrollArea):
         self._rows: dict[str, _Row] = {}
         self._required: set[str] = set()
         self._advanced = QWidget(visible=False)
-        self.advanced_button = QToolButton(text="Advanced", checkable=True, autoRaise=True)
+        self.advanced_button = tool_button("Advanced", "Settings that are rarely changed.")
+        self.advanced_button.setCheckable(True)
+        self.advanced_button.setAutoRaise(True)
         self.advanced_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced_button.toggled.connect(self._unfold)
         content = QWidget()

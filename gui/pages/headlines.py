@@ -43,7 +43,8 @@ def _tiles(headlines: tuple[Headline, ...]) -> QWidget:
 
 
 def _tile(headline: Headline) -> QFrame:
-    tile = QFrame(accessibleName=f"{headline.label}: {headline.value}")
+    tile = QFrame()
+    tile.setAccessibleName(f"{headline.label}: {headline.value}")
     tile.setProperty("role", "card")
     layout = QVBoxLayout(tile)
     layout.setContentsMargins(12, 7, 12, 7)

@@ -1,5 +1,7 @@
 """The right side of a page: an invitation while it is empty, and then a document."""
 
+import functools
+import time
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Qt
@@ -13,33 +15,34 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from engine.progress import Progress
 from engine.reporting.document import Document, Section
+from engine.reporting.report import REPORT_FORMATS, write_report
 from engine.settings import Settings
-from engine.studies.analysis import Input, deferred
+from engine.studies.analysis import Input
+from engine.studies.provenance import Provenance, record_result
 from gui.pages.headlines import HeadlinesView
 from gui.pages.section_view import NotesView, SectionView
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import button, label, show_text, without_mnemonic
 
-_REPORT_FORMATS = {".html": "Web page", ".pdf": "PDF"}
 _STALE = "The inputs or settings have changed since this result. Run again to bring it up to date."
 _INCOMPLETE = "The job did not finish, so this result is incomplete."
-_write_report = deferred("engine.reporting.report:write_report")
 
 
 class ResultView(QWidget):
     def __init__(self, title: str, purpose: str, try_sample: Callable[[], None]) -> None:
         super().__init__()
         self.document: Document | None = None
-        self._inputs: Mapping[str, Input] = {}
-        self._settings: Settings | None = None
+        self._provenance: Callable[[Progress], Provenance] | None = None
         self._partial = False
         self.exporter = Exporter()
         self.banner = label(role="warning")
         self.sample_button = button("Try with sample data", try_sample, "The sample is synthetic.")
         self.report_button = button("Report…", self.save_report, "Save all of this as HTML or PDF.")
-        self.section_tabs = QTabBar(expanding=False, drawBase=False, accessibleName="Sections")
+        self.section_tabs = QTabBar(expanding=False, drawBase=False)
+        self.section_tabs.setAccessibleName("Sections")
         self.section_tabs.currentChanged.connect(self._show_section)
         self.section = SectionView(self.exporter)
         self._title = label(role="title")
@@ -76,7 +79,9 @@ class ResultView(QWidget):
     ) -> None:
         """`inputs` and `settings` tell a report how to repeat the result."""
         self.document, self._partial = document, partial
-        self._inputs, self._settings = inputs or {}, settings
+        self._provenance = functools.partial(
+            record_result, inputs or {}, settings, since=time.time()
+        )
         self._title.setText(document.title)
         self._headlines.show_headlines(document.headlines, document.photos)
         self._notes.show_notes(document.notes)
@@ -86,8 +91,14 @@ class ResultView(QWidget):
         show_text(self.banner, "")
         self._stack.setCurrentIndex(1)
 
+    def show_stored(self, document: Document, provenance: Provenance, warning: str) -> None:
+        """Show a result that a study kept, with the inputs that it had then."""
+        self.show_document(document)
+        self._provenance = lambda _: provenance
+        show_text(self.banner, warning)
+
     def clear(self) -> None:
-        self.document, self._inputs = None, {}
+        self.document = self._provenance = None
         show_text(self.banner, "")
         self._stack.setCurrentIndex(0)
 
@@ -99,12 +110,12 @@ class ResultView(QWidget):
             show_text(self.banner, _INCOMPLETE)
 
     def save_report(self) -> None:
-        document, inputs, settings = self.document, self._inputs, self._settings
-        if document is None or self._partial:
+        document, provenance = self.document, self._provenance
+        if document is None or provenance is None or self._partial:
             return
-        if path := choose_destination(self, "Save report", document.title, _REPORT_FORMATS):
+        if path := choose_destination(self, "Save report", document.title, REPORT_FORMATS):
             self.exporter.start(
-                lambda progress: _write_report(path, document, inputs, settings, progress), path
+                lambda progress: write_report(path, document, provenance(progress), progress), path
             )
 
     def _list_sections(self, titles: list[str]) -> None:

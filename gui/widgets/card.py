@@ -1,8 +1,8 @@
 """The titled frame around a plot or a table."""
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QMenu, QToolButton, QVBoxLayout, QWidget
 
-from gui.widgets.text import label, show_text, tooltip
+from gui.widgets.text import label, show_text, tool_button
 
 
 class Card(QFrame):
@@ -24,7 +24,8 @@ class Card(QFrame):
         self._title.setText(title)
         show_text(self._caption, caption)
 
-    def add_tool(self, text: str, help: str) -> QToolButton:
-        tool = QToolButton(text=text, toolTip=tooltip(help), autoRaise=True)
+    def add_tool(self, text: str, help: str, menu: QMenu | None = None) -> QToolButton:
+        tool = tool_button(text, help, menu)
+        tool.setAutoRaise(True)
         self.head.addWidget(tool)
         return tool

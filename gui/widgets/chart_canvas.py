@@ -16,6 +16,7 @@ from gui.theme import current_theme
 from gui.widgets.text import tooltip
 from gui.widgets.turns import take_turns
 
+DOTS_PER_INCH = 100
 _REACH = 8  # how near the pointer must be to a line or a point, in pixels
 _ZOOM_STEP = 1.25
 _ARROWS = {
@@ -43,7 +44,7 @@ class ChartCanvas(FigureCanvasQTAgg):
         self._laid_out = False
         self._grabbed: Doubles | None = None  # where the pointer last was while panning
         self._dragging_threshold = False
-        super().__init__(Figure(dpi=100))
+        super().__init__(Figure(dpi=DOTS_PER_INCH))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent, False)
 
@@ -65,7 +66,7 @@ class ChartCanvas(FigureCanvasQTAgg):
     def position_of(self, x: float, y: float) -> QPoint:
         """Where a point of the data lies in the widget."""
         assert self.drawing is not None
-        across, up = self.drawing.axes.transData.transform((x, y)) / self.device_pixel_ratio
+        across, up = self.drawing.axes.transData.transform((x, y)) / self.devicePixelRatioF()
         return QPoint(round(across), round(self.height() - up))
 
     def draw_idle(self) -> None:
@@ -151,7 +152,7 @@ class ChartCanvas(FigureCanvasQTAgg):
         self.draw()
 
     def _pixel(self, position: QPointF) -> Doubles:
-        return np.array([position.x(), self.height() - position.y()]) * self.device_pixel_ratio
+        return np.multiply([position.x(), self.height() - position.y()], self.devicePixelRatioF())
 
     def _look_at(self, corners: Doubles) -> None:
         """Show what now lies between two corners. Pixels serve every kind of scale alike."""
@@ -167,7 +168,7 @@ class ChartCanvas(FigureCanvasQTAgg):
         assert self.drawing is not None
         axes, layer = self.drawing.axes, self.chart and self.chart.threshold_line
         if pan or direction[1] or not isinstance(layer, ThresholdLine):
-            self._look_at(axes.bbox.get_points() + 0.1 * axes.bbox.size * direction)
+            self._look_at(axes.bbox.get_points() + 0.1 * np.multiply(axes.bbox.size, direction))
             return
         now = layer.index_at(layer.value if self.threshold is None else self.threshold)
         wanted = layer.index_at(
@@ -188,12 +189,12 @@ class ChartCanvas(FigureCanvasQTAgg):
         if line is None:
             return False
         across = line.get_transform().transform(line.get_xydata())[0, 0]
-        return bool(abs(across - pixel[0]) <= _REACH * self.device_pixel_ratio)
+        return bool(abs(across - pixel[0]) <= _REACH * self.devicePixelRatioF())
 
     def _point_near(self, pixel: Doubles) -> tuple[Points, int] | None:
         assert self.chart is not None
         assert self.drawing is not None
-        nearest, reach = None, _REACH * self.device_pixel_ratio
+        nearest, reach = None, _REACH * self.devicePixelRatioF()
         for layer in self.chart.layers:
             if isinstance(layer, Points) and (layer.names or layer.keys):
                 places = self.drawing.axes.transData.transform(np.column_stack([layer.x, layer.y]))

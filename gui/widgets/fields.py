@@ -12,13 +12,14 @@ from PySide6.QtWidgets import (
     QGridLayout,
     QHBoxLayout,
     QLineEdit,
-    QToolButton,
     QWidget,
 )
 
 from engine.settings import Setting
 from gui.widgets.file_dialogs import ANY_FILE, choose_file, dropped_paths
-from gui.widgets.text import label, show_text, without_mnemonic
+from gui.widgets.text import label, show_text, tool_button, tooltip, without_mnemonic
+
+_LONG_TEXT = 24  # characters; more may be cut off in the input column
 
 
 class Field(QWidget):
@@ -143,7 +144,9 @@ class ChecklistField(Field):
             box.deleteLater()
         self.boxes = {}
         for place, (value, text) in enumerate(options.items()):
-            box = self.boxes[value] = QCheckBox(without_mnemonic(text), minimumWidth=1)
+            box = self.boxes[value] = QCheckBox(without_mnemonic(text))
+            box.setMinimumWidth(1)
+            box.setToolTip(tooltip(text) if len(text) > _LONG_TEXT // self._columns else "")
             box.setChecked(value in before)
             box.toggled.connect(self.changed)
             self.grid.addWidget(box, 1 + place // self._columns, place % self._columns)
@@ -167,9 +170,10 @@ class FileField(Field):
     def __init__(self, title: str, filters: str = ANY_FILE, unset: str = "") -> None:
         super().__init__()
         self._title, self._filters = title, filters
-        self.editor = QLineEdit(placeholderText=unset, clearButtonEnabled=True, acceptDrops=False)
+        self.editor = QLineEdit(placeholderText=unset, clearButtonEnabled=True)
+        self.editor.setAcceptDrops(False)
         self.editor.textChanged.connect(self.changed)
-        self.browse_button = QToolButton(text="Open…", accessibleName=f"Open {title}")
+        self.browse_button = tool_button("Open…", f"Choose a file: {title}")
         self.browse_button.clicked.connect(self._browse)
         self.hold(self.editor, self.browse_button)
         self.setAcceptDrops(True)

@@ -1,17 +1,14 @@
 """The one plot widget: a chart with its title, caption, and tools to zoom, copy and save."""
 
-from PySide6.QtWidgets import QApplication, QMenu, QToolButton
+from PySide6.QtWidgets import QApplication, QMenu
 
 from engine.reporting.chart_export import CHART_FORMATS, save_chart
-from engine.reporting.charts import Bars, Chart
-from engine.reporting.wording import percent
+from engine.reporting.charts import Chart
 from gui.widgets.card import Card
-from gui.widgets.chart_canvas import ChartCanvas
+from gui.widgets.chart_canvas import DOTS_PER_INCH, ChartCanvas
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import label
-
-_HEIGHT = 255
 
 
 class PlotCard(Card):
@@ -31,16 +28,14 @@ class PlotCard(Card):
         menu = QMenu(self)
         self.save_action = menu.addAction("Save as PNG, SVG, PDF or CSV…", self._save)
         menu.addAction("Copy picture", self._copy)
-        self.export_button = self.add_tool("Export", "Save or copy this plot.")
-        self.export_button.setMenu(menu)
-        self.export_button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.export_button = self.add_tool("Export", "Save or copy this plot.", menu)
         self.canvas.threshold_moved.connect(self._show_rates)
 
     def show_chart(self, chart: Chart) -> None:
         self.chart = chart
         self.set_texts(chart.title, chart.caption)
         self.canvas.show_chart(chart)
-        self.canvas.setMinimumHeight(_height(chart))
+        self.canvas.setMinimumHeight(round(chart.height * DOTS_PER_INCH))
         self.export_button.setVisible(not chart.private)
         self.readout.setVisible(chart.threshold_line is not None)
         if chart.threshold_line is not None:
@@ -49,11 +44,7 @@ class PlotCard(Card):
     def _show_rates(self, threshold: float) -> None:
         line = self.chart.threshold_line
         assert line is not None
-        at = line.index_at(threshold)
-        self.readout.setText(
-            f"Threshold {line.thresholds[at]:.4f} · FMR {percent(line.fmr[at])} · "
-            f"FNMR {percent(line.fnmr[at])}"
-        )
+        self.readout.setText(line.readout(threshold))
 
     def _save(self) -> None:
         chart = self.chart
@@ -64,11 +55,3 @@ class PlotCard(Card):
 
     def _copy(self) -> None:
         QApplication.clipboard().setPixmap(self.canvas.grab())
-
-
-def _height(chart: Chart) -> int:
-    """Room for every bar, and for a legend of many entries."""
-    bars = [layer for layer in chart.layers if isinstance(layer, Bars)]
-    for_bars = 80 + max(30, 4 + 9 * len(bars)) * len(bars[0].categories) if bars else 0
-    labels = len({layer.label for layer in chart.layers if layer.label})
-    return min(1200, max(_HEIGHT, for_bars) + (5 if chart.wide else 10) * max(0, labels - 4))

@@ -14,13 +14,14 @@ from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.table_model import PHOTO_SIDE, TableModel
 
 _ROWS_IN_VIEW = 12
-_ROWS_MEASURED = 60
+_ROWS_MEASURED = 40
 _WIDEST_COLUMN = 420
 
 
 class TableView(QTableView):
     def __init__(self) -> None:
-        super().__init__(alternatingRowColors=True, showGrid=False, wordWrap=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAlternatingRowColors(True)
         self.rows = TableModel(self)
         self.setModel(self.rows)
         self.rows.thumbnails.arrived.connect(self.viewport().update)
@@ -45,7 +46,7 @@ class TableView(QTableView):
         # Measured here, from a few cells: Qt would ask the model for every role of a thousand.
         step = max(1, table.row_count // _ROWS_MEASURED)
         for place, column in enumerate(table.columns):
-            texts = [cell_text(column, cell) for cell in column.cells[::step]]
+            texts = [cell_text(column, cell) for cell in column.cells[::step] + column.cells[:20]]
             widths = (
                 [PHOTO_SIDE] if column.format == "photo" else map(metrics.horizontalAdvance, texts)
             )
@@ -61,7 +62,8 @@ class TableView(QTableView):
 
     def selected_rows(self) -> list[int]:
         """Places in the table as it was given, whatever the sorting."""
-        spans = self.selectionModel().selection()
+        selection = self.selectionModel().selection()
+        spans = map(selection.at, range(selection.count()))
         shown = {row for span in spans for row in range(span.top(), span.bottom() + 1)}
         return [self.rows.order[row] for row in sorted(shown)]
 
@@ -87,8 +89,8 @@ class TableCard(Card):
         self.view = TableView()
         super().__init__(self.view)
         self._exporter = exporter
-        self.search = QLineEdit(placeholderText="Search", accessibleName="Search the table")
-        self.search.setClearButtonEnabled(True)
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search the table")
         self.search.setFixedWidth(170)
         self.search.textChanged.connect(self.view.rows.set_search)
         self.head.addWidget(self.search)

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMessageBox, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLabel, QMenu, QMessageBox, QPushButton, QToolButton, QWidget
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
@@ -16,10 +16,6 @@ def label(text: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
     if wrap:
         # A long path must not push its column wider.
         widget.setMinimumWidth(1)
-        widget.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
-        policy = widget.sizePolicy()
-        policy.setHeightForWidth(True)
-        widget.setSizePolicy(policy)
     return widget
 
 
@@ -40,9 +36,21 @@ def without_mnemonic(text: str) -> str:
 
 
 def button(text: str, action: Callable[[], object], help: str = "", role: str = "") -> QPushButton:
-    widget = QPushButton(text, toolTip=tooltip(help))
+    widget = QPushButton(text)
+    widget.setToolTip(tooltip(help))
     widget.setProperty("role", role)
     widget.clicked.connect(lambda: action())
+    return widget
+
+
+def tool_button(text: str, help: str = "", menu: QMenu | None = None) -> QToolButton:
+    widget = QToolButton()
+    widget.setText(text)
+    widget.setToolTip(tooltip(help))
+    widget.setAccessibleDescription(help)
+    if menu is not None:
+        widget.setMenu(menu)
+        widget.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
     return widget
 
 

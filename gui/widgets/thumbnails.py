@@ -27,7 +27,7 @@ class Thumbnails(QObject):
         self._runner = JobRunner(self)
 
     def get(self, path: str) -> QPixmap | None:
-        """The picture; None if it is not at hand, or not read yet, in which case `arrived` follows."""
+        """None if the file is not at hand, or is still to be read: `arrived` then follows."""
         if path not in self._pictures:
             self._pictures[path] = None
             self._wanted.append(path)

@@ -1,0 +1,13 @@
+"""Where libraries keep compiled kernels and their list of fonts. No data is ever cached."""
+
+import os
+
+from platformdirs import user_cache_path
+
+
+def use_user_cache() -> None:
+    """Call before numba or matplotlib load. The install folder may well be read-only."""
+    folder = user_cache_path("Antipode", appauthor=False)
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "kernels"))
+    # Also keeps a personal matplotlibrc out of the plots.
+    os.environ["MPLCONFIGDIR"] = str(folder / "matplotlib")

@@ -1,0 +1,46 @@
+"""A repeated study as one document."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from engine.reporting.document import Document, Headline, Note, Section
+from engine.reporting.report import settings_table
+from engine.studies.analysis import Summary
+from engine.studies.replay import Repetition
+
+_VERDICTS = {
+    True: Headline("", "Same numbers", tone="good"),
+    False: Headline("", "Different numbers", tone="bad"),
+    None: Headline("", "Not run before"),
+}
+
+
+def summarise_repetitions(repetitions: Sequence[Repetition]) -> Summary:
+    return {
+        "same": all(one.same is not False for one in repetitions),
+        "analyses": [
+            {"analysis": one.request.analysis.name, "same": one.same, "result": one.summary}
+            for one in repetitions
+        ],
+    }
+
+
+def present_repetitions(name: str, repetitions: Sequence[Repetition]) -> Document:
+    documents = [one.document for one in repetitions]
+    return Document(
+        f"Study {name}",
+        tuple(replace(_VERDICTS[one.same], label=one.document.title) for one in repetitions),
+        sections=tuple(section for one in repetitions for section in _sections(one)),
+        method=tuple(dict.fromkeys(text for one in documents for text in one.method)),
+        citations=tuple(dict.fromkeys(text for one in documents for text in one.citations)),
+    )
+
+
+def _sections(repetition: Repetition) -> Iterator[Section]:
+    document = repetition.document
+    figures = tuple(Note(str(headline)) for headline in document.headlines)
+    settings = settings_table(repetition.request.settings.values())
+    yield Section(document.title, tables=(settings,), notes=figures + document.notes)
+    for section in document.sections:
+        yield replace(section, title=f"{document.title}: {section.title}")

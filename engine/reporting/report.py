@@ -1,0 +1,109 @@
+"""A report: a document, its method, and what is needed to repeat it, as HTML or PDF."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+
+from msgspec.structs import replace
+
+from engine.datasets.source import Source
+from engine.errors import InputError
+from engine.files import replacing
+from engine.progress import Progress
+from engine.reporting.document import Cell, Column, Document, Note, Section, Table
+from engine.settings import Settings
+from engine.studies.provenance import InputRecord, Provenance
+
+REPORT_FORMATS = {".html": "Web page", ".pdf": "PDF"}
+MOST_ROWS = 1000
+# Imported when used, since they bring matplotlib with them.
+_RENDERERS = {
+    ".html": "engine.reporting.html_report:render_html",
+    ".pdf": "engine.reporting.pdf_report:render_pdf",
+}
+
+
+def require_report_format(path: Path) -> None:
+    if path.suffix.lower() not in REPORT_FORMATS:
+        raise InputError(f"Cannot write a report as {path.name}: end the name in .html or .pdf.")
+
+
+def write_report(
+    path: Path, document: Document, provenance: Provenance, progress: Progress
+) -> None:
+    require_report_format(path)
+    sections = [*map(_for_print, document.sections), *_appendices(document, provenance)]
+    filled = tuple(one for one in sections if one.charts or one.tables or one.notes)
+    render = resolve_name(_RENDERERS[path.suffix.lower()])
+    content = render(replace(document, sections=filled), progress.named("Writing the report"))
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def settings_table(values: Mapping[str, object]) -> Table:
+    rows = [(name, _value_text(value)) for name, value in values.items()]
+    return _text_table("Settings", ("Setting", "Value"), rows)
+
+
+def _for_print(section: Section) -> Section:
+    """Without anything that shows a face or a template."""
+    charts = tuple(chart for chart in section.charts if not chart.private)
+    return replace(section, charts=charts, tables=tuple(map(_shortened, section.tables)))
+
+
+def _shortened(table: Table) -> Table:
+    columns = tuple(replace(one, cells=one.cells[:MOST_ROWS]) for one in table.text_columns)
+    caption = table.caption
+    if table.row_count > MOST_ROWS:
+        caption += f" The first {MOST_ROWS:,} of {table.row_count:,} rows; CSV export has them all."
+    return Table(table.title, columns, caption.strip())
+
+
+def _appendices(document: Document, provenance: Provenance) -> Iterator[Section]:
+    yield Section("Method", notes=tuple(map(Note, document.method)))
+    yield Section("References", notes=tuple(map(Note, document.citations)))
+    inputs = [
+        (name, *row) for name, record in provenance.inputs.items() for row in _input_rows(record)
+    ]
+    tables = (
+        _text_table("Inputs", ("Input", "Source", "SHA-256"), inputs),
+        settings_table(provenance.settings),
+    )
+    yield Section(
+        "How to repeat this",
+        tables=tuple(table for table in tables if table.row_count),
+        notes=(Note(f"Computed by Antipode {provenance.version}."),),
+    )
+
+
+def _input_rows(record: InputRecord) -> Iterator[tuple[str, str]]:
+    for file in record.files:
+        yield str(file.path), file.sha256 or "unknown: it changed after it was read"
+    for source in record.sources:
+        options = [f"{name} = {_value_text(value)}" for name, value in _reading_options(source)]
+        if source.sample:
+            yield f"The built-in synthetic sample “{source.sample}”", ""
+        elif options and source.path:
+            yield f"{source.path.name} was read with: {'; '.join(options)}", ""
+
+
+def _reading_options(source: Source) -> Iterator[tuple[str, object]]:
+    """Those that differ from the defaults."""
+    if source.labels:
+        yield "labels", source.labels.name
+    for group, options in vars(source).items():
+        if isinstance(options, Settings):
+            for name, value in options.values().items():
+                if value != options.declared()[name].default:
+                    yield f"{group}.{name}", value
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(str, value)) or "none"
+    return "none" if value is None else str(value)
+
+
+def _text_table(title: str, heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Table:
+    columns: list[list[Cell]] = [[row[place] for row in rows] for place in range(len(heads))]
+    return Table(title, tuple(map(Column, heads, columns)))

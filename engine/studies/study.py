@@ -1,0 +1,91 @@
+"""The study file: open datasets, settings and results, as versioned JSON. No embeddings."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.errors import InputError
+from engine.files import replacing
+from engine.progress import Progress
+from engine.reporting.document import Document
+from engine.serialisation import from_json, to_json
+from engine.studies.analysis import Request
+from engine.studies.provenance import InputRecord, Provenance, record_result
+
+STUDY_SUFFIX = ".antipode-study"
+FORMAT_VERSION = 1
+_FORMAT = "antipode-study"
+_LARGEST_BYTES = 1 << 30
+
+
+class Entry(Struct, frozen=True):
+    """One analysis as it was set up and, if it was run, what it found."""
+
+    analysis: str
+    provenance: Provenance
+    summary: dict[str, Any] | None = None
+    document: Document | None = None
+
+
+class Study(Struct, frozen=True):
+    datasets: tuple[InputRecord, ...] = ()  # all that were open, one record each
+    entries: tuple[Entry, ...] = ()
+    folder: Path = Path()  # where it was saved, to find inputs that moved along with it
+
+    @property
+    def records(self) -> list[InputRecord]:
+        """Of the open datasets and of every entry's inputs."""
+        used = [record for entry in self.entries for record in entry.provenance.inputs.values()]
+        return [*self.datasets, *used]
+
+
+class _Header(Struct):
+    format: str
+    version: int
+
+
+class _File(_Header):
+    study: Study
+
+
+def record_entry(
+    request: Request[Any], found: tuple[object, Document] | None, since: float, progress: Progress
+) -> Entry:
+    """`found` is the result and its document, computed at the time `since`."""
+    provenance = record_result(request.inputs, request.settings, progress, since)
+    if found is None:
+        return Entry(request.analysis.name, provenance)
+    result, document = found
+    sections = tuple(
+        replace(section, charts=tuple(chart for chart in section.charts if not chart.private))
+        for section in document.sections
+    )
+    summary = request.analysis.summarise(result)
+    return Entry(request.analysis.name, provenance, summary, replace(document, sections=sections))
+
+
+def save_study(study: Study, path: Path) -> None:
+    placed = replace(study, folder=path.absolute().parent)
+    with replacing(path) as stream:
+        stream.write(to_json(_File(_FORMAT, FORMAT_VERSION, placed)))
+
+
+def read_study(path: Path) -> Study:
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise InputError(f"{path.name} is over 1 GB, which no study is.")
+    content = path.read_bytes()
+    try:
+        header = from_json(content, _Header)
+        if header.format != _FORMAT:
+            raise InputError(f"{path.name} is not an Antipode study.")
+        if header.version > FORMAT_VERSION:
+            raise InputError(
+                f"{path.name} has study format {header.version}, and this Antipode reads up to "
+                f"{FORMAT_VERSION}. Open it with a newer Antipode."
+            )
+        return from_json(content, _File).study
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path.name} is damaged or is not an Antipode study: {error}.") from None

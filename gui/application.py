@@ -1,0 +1,76 @@
+"""Starting and ending the window program."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import NoReturn
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from engine import __version__
+from engine.errors import explain
+from engine.logbook import log_fault
+from gui.main_window import MainWindow
+from gui.preloading import preload
+from gui.tabs import TABS
+from gui.theme import apply_scheme, chosen_scheme
+from gui.widgets.text import tell
+from resources import RESOURCES
+
+_COLLECT_MILLISECONDS = 1000
+_SWITCH_SECONDS = 0.0005
+
+
+def run_window(paths: Sequence[Path]) -> NoReturn:
+    application = start_application()
+    sys.excepthook = _report_fault
+    window = MainWindow(TABS)
+    window.show()
+    preload(window)
+    if paths:
+        window.open_paths(paths)
+    leave(application.exec())
+
+
+def start_application() -> QApplication:
+    # Workers must never collect Qt objects, so a timer on this thread does all collecting.
+    gc.disable()
+    # A worker in pure Python then hands the interpreter back before the window feels slow.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Antipode")
+    application.setApplicationVersion(__version__)
+    application.setWindowIcon(QIcon(str(RESOURCES / "icon.png")))
+    application.setStyle("Fusion")
+    apply_scheme(chosen_scheme())
+    application.styleHints().colorSchemeChanged.connect(lambda: apply_scheme(chosen_scheme()))
+    collector = QTimer(application, interval=_COLLECT_MILLISECONDS)
+    collector.timeout.connect(_collect_garbage)
+    collector.start()
+    return application
+
+
+def leave(status: int) -> NoReturn:
+    """End now. Writes have ended with the window; abandoned computations are not waited for."""
+    sys.stdout.flush()
+    os._exit(status)
+
+
+def _collect_garbage() -> None:
+    """As the interpreter would: young objects often, and all of them only rarely."""
+    counts, limits = gc.get_count(), gc.get_threshold()
+    due = [age for age in range(3) if counts[age] > limits[age]]
+    if due:
+        gc.collect(due[-1])
+
+
+def _report_fault(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
+    if isinstance(error, KeyboardInterrupt):
+        QApplication.closeAllWindows()
+    else:
+        tell(QApplication.activeWindow(), explain(error) or log_fault(error))

@@ -1,0 +1,1 @@
+"""Saving and reopening the state of the work."""

@@ -1,0 +1,6 @@
+@echo off
+rem Builds the standalone program and its archive in dist.
+setlocal
+if not defined PYTHON set PYTHON=python
+cd /d "%~dp0.."
+"%PYTHON%" scripts\environment.py dev -m PyInstaller --noconfirm %* build.spec
