@@ -1,6 +1,9 @@
 """The one way in which kernels are compiled: serial, free of the GIL, and cached on disk."""
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,4 +13,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Arithmetic keeps its order, so results do not depend on the CPU."""
-    return cast(Function, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+    return _compiled(function, fastmath=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A `kernel` whose float sums run in vector lanes. Their last bits depend on the CPU."""
+    return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
+    # A frozen build gives sources relative paths, which would tie the cache to the working folder.
+    source = Path(sys.executable).parent / function.__code__.co_filename
+    function.__code__ = function.__code__.replace(co_filename=str(source))
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    with suppress(RuntimeError):  # no folder is writable, so every launch has to compile
+        compiled.enable_caching()
+    return cast(Function, compiled)

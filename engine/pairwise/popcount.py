@@ -1,44 +1,169 @@
-"""Kernels that count the positions at which two packed templates differ."""
+"""Kernels that count the positions at which two packed templates differ.
+
+Two bins differ where any of their planes do, so the count is the number of ones in the OR of the
+planes' XORs. Kernels take the planes' offsets within a row as a tuple, whose length is part of
+its type: each number of planes gets its own fully unrolled code.
+"""
+
+from functools import reduce
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-from engine.arrays import Array, Integers
+from engine.arrays import Array
 from engine.jit import kernel
-from engine.pairwise.packing import Words
+from engine.pairwise.packing import PackedTemplates, Words, plane_words
+
+# A block of 4 references by 2 vectors of 8 probes keeps all its counts in registers.
+_BLOCK_ROWS, _VECTORS, _LANES = 4, 2, 8
+_PANEL = _VECTORS * _LANES
+_FEW_PROBES = 3
 
 
-@intrinsic
-def _ones(context, word):
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+def all_differences(references: PackedTemplates, probes: PackedTemplates) -> Array:
+    """The count for every reference and every probe, as int32."""
+    height, width = len(references), len(probes)
+    if 0 < width <= _FEW_PROBES:
+        columns = [
+            paired_differences(references, probes.subset(slice(j, j + 1))) for j in range(width)
+        ]
+        return np.stack(columns, axis=1)
+    counts = np.empty((height + -height % _BLOCK_ROWS, width + -width % _PANEL), np.int32)
+    panel = np.zeros((probes.words.shape[1], _PANEL), np.uint64)
+    _count_all(references.words, probes.words, _plane_offsets(probes), panel, counts)
+    return np.ascontiguousarray(counts[:height, :width])
+
+
+def paired_differences(references: PackedTemplates, probes: PackedTemplates) -> Array:
+    """The count for each reference and the probe in the same row, or the only probe."""
+    if len(probes) not in (1, len(references)):
+        raise ValueError("each reference needs one probe")
+    counts = np.empty(len(references), np.int32)
+    _count_paired(references.words, probes.words, _plane_offsets(probes), counts)
+    return counts
+
+
+def _plane_offsets(packed: PackedTemplates) -> tuple[int, ...]:
+    return tuple(range(0, packed.words.shape[1], plane_words(packed.length)))
 
 
 @kernel
-def _paired(
-    references: Words, probes: Words, rows: Array, columns: Array, planes: int, out: Array
+def _count_paired(
+    references: Words, probes: Words, offsets: tuple[int, ...], counts: Array
 ) -> None:
-    width = references.shape[1] // planes
-    for pair in range(len(rows)):
-        a, b = references[rows[pair]], probes[columns[pair]]
+    for row in range(len(references)):
+        probe = row if len(probes) > 1 else 0
         total = np.uint64(0)
-        for word in range(width):
-            differ = a[word] ^ b[word]
-            for plane in range(1, planes):
-                differ |= a[plane * width + word] ^ b[plane * width + word]
-            total += _ones(differ)
-        out[pair] = total
+        for word in range(references.shape[1] // len(offsets)):
+            differing = np.uint64(0)
+            for offset in offsets:
+                at = np.uint64(offset + word)  # a signed index would keep the loop scalar
+                differing |= references[row, at] ^ probes[probe, at]
+            total += count_ones(differing)
+        counts[row] = total
 
 
-def paired_differences(
-    references: Words, probes: Words, rows: Integers, columns: Integers, planes: int
-) -> Array:
-    out = np.empty(len(rows), np.int32)
-    _paired(references, probes, rows, columns, planes, out)
-    return out
+@kernel
+def _count_all(
+    references: Words, probes: Words, offsets: tuple[int, ...], panel: Words, counts: Array
+) -> None:
+    """The panel holds a few probes side by side, so that each vector lane serves one probe."""
+    for column in range(0, len(probes), _PANEL):
+        for probe in range(column, min(column + _PANEL, len(probes))):
+            for word in range(len(panel)):
+                panel[word, probe - column] = probes[probe, word]
+        for row in range(0, len(references), _BLOCK_ROWS):
+            _count_block(references, row, panel, offsets, counts, column)
 
 
-def all_differences(references: Words, probes: Words, planes: int) -> Array:
-    rows, columns = np.indices((len(references), len(probes))).reshape(2, -1)
-    return paired_differences(references, probes, rows, columns, planes).reshape(
-        len(references), len(probes)
-    )
+def _emit_ones(_typing: Any, word: Any) -> Any:
+    return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
+
+
+def _emit_block(
+    _typing: Any, references: Any, row: Any, panel: Any, offsets: Any, counts: Any, column: Any
+) -> Any:
+    """Count one block, in explicit vectors. LLVM fits them to whichever registers the CPU has."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = _VectorCode(context, builder)
+        references, row, panel, offsets, counts, column = map(code.value, signature.args, values)
+        height, row_words = cgutils.unpack_tuple(builder, references.shape)
+        planes = cgutils.unpack_tuple(builder, offsets)
+        rows = [code.plus(row, step) for step in range(_BLOCK_ROWS)]
+        # Rows past the end read the first row of the block; their counts land in the padding.
+        sources = [builder.select(builder.icmp_signed("<", at, height), at, row) for at in rows]
+        totals = [[code.new_total() for _ in range(_VECTORS)] for _ in rows]
+
+        with cgutils.for_range(builder, builder.sdiv(row_words, row.type(len(planes)))) as loop:
+            words = [builder.add(offset, loop.index) for offset in planes]
+            probes = [
+                [code.load(panel, word, row.type(vector * _LANES)) for word in words]
+                for vector in range(_VECTORS)
+            ]
+            for source, row_totals in zip(sources, totals, strict=True):
+                reference = [code.repeat(references, source, word) for word in words]
+                for probe, total in zip(probes, row_totals, strict=True):
+                    code.add_ones(total, reduce(builder.or_, map(builder.xor, reference, probe)))
+
+        for at, row_totals in zip(rows, totals, strict=True):
+            for vector, total in enumerate(row_totals):
+                code.store(total, counts, at, code.plus(column, vector * _LANES))
+
+    return types.void(references, row, panel, offsets, counts, column), emit
+
+
+class _VectorCode:
+    """Writes LLVM instructions on vectors of words, taken from C-contiguous matrices."""
+
+    _WORDS = ir.VectorType(ir.IntType(64), _LANES)
+    _COUNTS = ir.VectorType(ir.IntType(32), _LANES)
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self._context, self._builder = context, builder
+
+    def value(self, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Array):
+            return self._context.make_array(kind)(self._context, self._builder, value)
+        return value
+
+    def plus(self, index: Any, step: int) -> Any:
+        return self._builder.add(index, index.type(step))
+
+    def new_total(self) -> Any:
+        return cgutils.alloca_once_value(self._builder, self._WORDS(None))
+
+    def load(self, matrix: Any, row: Any, column: Any) -> Any:
+        address = self._address(matrix, row, column)
+        return self._builder.load(self._builder.bitcast(address, self._WORDS.as_pointer()), align=1)
+
+    def repeat(self, matrix: Any, row: Any, column: Any) -> Any:
+        """One word in every lane."""
+        word = self._builder.load(self._address(matrix, row, column), align=1)
+        first = self._builder.insert_element(self._WORDS(None), word, ir.IntType(32)(0))
+        return self._builder.shuffle_vector(first, first, self._COUNTS(None))
+
+    def add_ones(self, total: Any, bits: Any) -> None:
+        builder = self._builder
+        kind = ir.FunctionType(self._WORDS, [self._WORDS])
+        ones = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{_LANES}i64")
+        builder.store(builder.add(builder.load(total), builder.call(ones, [bits])), total)
+
+    def store(self, total: Any, matrix: Any, row: Any, column: Any) -> None:
+        builder = self._builder
+        address = builder.bitcast(self._address(matrix, row, column), self._COUNTS.as_pointer())
+        builder.store(builder.trunc(builder.load(total), self._COUNTS), address, align=1)
+
+    def _address(self, matrix: Any, row: Any, column: Any) -> Any:
+        builder = self._builder
+        start = builder.mul(row, builder.extract_value(matrix.shape, 1))
+        return builder.gep(matrix.data, [builder.add(start, column)])
+
+
+count_ones = intrinsic(_emit_ones)
+"""Within a kernel, the number of set bits in a word."""
+_count_block = intrinsic(_emit_block)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Array, Doubles, Floats, Integers
 from engine.datasets.unit_rows import UnitRows
-from engine.pairwise.packing import PackedTemplates, plane_count
+from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.popcount import all_differences, paired_differences
 
 
@@ -33,10 +33,10 @@ class Scorer(Protocol):
     def tile_shape(self) -> tuple[int, int]:
         """The references and probes of a tile that takes a few milliseconds."""
 
-    def tile(self, references: slice, probes: slice) -> Array:
+    def tile(self, references: slice, probes: slice, /) -> Array:
         """A new C-contiguous array with a row per reference, the same on every call."""
 
-    def pairs(self, references: Integers, probes: Integers) -> Array:
+    def pairs(self, references: Integers, probes: Integers, /) -> Array:
         """The value of each listed pair. Floats may differ from a tile's in the last bits."""
 
 
@@ -86,15 +86,12 @@ class _DifferenceScorer:
         self.shape = len(references), len(probes)
         self.steps = references.length
         self.tile_shape = square_tile(references.words.shape[1], 1 << 27)
-        self._planes = plane_count(references.bins)
 
     def tile(self, references: slice, probes: slice) -> Array:
-        words = self.references.words[references], self.probes.words[probes]
-        return all_differences(*words, self._planes)
+        return all_differences(self.references.subset(references), self.probes.subset(probes))
 
     def pairs(self, references: Integers, probes: Integers) -> Array:
-        words = self.references.words, self.probes.words
-        return paired_differences(*words, references, probes, self._planes)
+        return paired_differences(self.references.subset(references), self.probes.subset(probes))
 
 
 class NegativeScorer(_DifferenceScorer):

@@ -10,11 +10,13 @@ import numpy as np
 from engine.arrays import Array, Doubles, Integers
 from engine.pairwise.scorers import Scorer, as_scores
 from engine.progress import SILENT, Progress
-from engine.workers import blocks, run_each
+from engine.workers import WORKERS, blocks, run_each
 
 Value = TypeVar("Value")
 
 _MOST_STRETCH = 8
+_MOST_BATCHED = 4
+_FEWEST_TASKS_EACH = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +44,26 @@ def sweep(
     count, locate = _upper_tiles(scorer) if upper else _all_tiles(scorer)
 
     def visit(number: int) -> Value:
+        progress.check()
         rows, columns = locate(number)
         return reduce(Tile(rows, columns, scorer.tile(rows, columns), upper and rows == columns))
 
-    return run_each(visit, range(count), progress)
+    # Handing a task over costs a twentieth of a quick tile, so long sweeps hand over several.
+    size = min(_MOST_BATCHED, 1 + count // (_FEWEST_TASKS_EACH * WORKERS))
+
+    def visit_batch(first: int) -> list[Value]:
+        return [visit(number) for number in range(first, min(first + size, count))]
+
+    for values in run_each(visit_batch, range(0, count, size), progress):
+        yield from values
+
+
+def visit_all(
+    scorer: Scorer, visit: Callable[[Tile], None], progress: Progress, upper: bool = False
+) -> None:
+    """A `sweep` for callers who keep their own totals."""
+    for _ in sweep(scorer, visit, progress, upper):
+        pass
 
 
 def score_matrix(scorer: Scorer, progress: Progress = SILENT) -> Doubles:
@@ -90,7 +108,9 @@ def _upper_tiles(scorer: Scorer) -> _Tiling:
     sides = blocks(scorer.shape[0], math.isqrt(math.prod(scorer.tile_shape)))
 
     def locate(number: int) -> tuple[slice, slice]:
-        column = (math.isqrt(8 * number + 1) - 1) // 2
-        return sides[number - column * (column + 1) // 2], sides[column]
+        # The diagonal comes first, then each block with its next, and so on round the ring.
+        distance, first = divmod(number, len(sides))
+        row, column = sorted((first, (first + distance) % len(sides)))
+        return sides[row], sides[column]
 
     return len(sides) * (len(sides) + 1) // 2, locate

@@ -1,0 +1,185 @@
+"""Upper bounds on cosines from 8-bit products, which cost a quarter of float32 ones.
+
+Take a query x and a reference y, and centres a and b near the means of their sets. Round
+x − a = s·q + e and y − b = t·r + f, with q and r small whole numbers. Then
+
+    x·y = s·t (q·r) + x·b + a·(y − b) + e·(y − b) + (s·q)·f,
+
+and by Cauchy-Schwarz the last two terms are at most |e| |y − b| + (|x − a| + |e|) |f|. Each norm
+is measured row by row, so the bound holds for any data. How tight it is depends on the data.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Array, Doubles, Floats, Integers, Mask
+from engine.datasets.unit_rows import UnitRows
+from engine.jit import summing_kernel
+from engine.pairwise.integer_product import integer_product
+from engine.pairwise.scorers import square_tile
+from engine.pairwise.tiles import Tile
+
+LARGEST_CODE = 90
+"""Without VNNI, x86 adds two unsigned × signed products in 16 bits, and 2 × 180 × 90 just fits."""
+
+_SCALE, _OFFSET, _LENGTH, _ERROR = range(4)
+_CENTRE_ROWS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class _Rounded:
+    """A block of rows in 8 bits. `terms` has a column per row: scale, offset, length, error."""
+
+    codes: Array
+    terms: Floats
+
+
+class CeilingScorer:
+    """Tiles hold 8-bit products, which `ceilings` and `contenders` read. `pairs` gives cosines."""
+
+    steps = None
+    bounds = None
+
+    def __init__(self, queries: UnitRows, references: UnitRows) -> None:
+        self._queries, self._references = queries, references
+        self.shape = len(queries), len(references)
+        self.tile_shape = square_tile(queries.dimension, 1 << 32)
+        self._query_centre = queries[:_CENTRE_ROWS].mean(axis=0)
+        self._reference_centre = references[:_CENTRE_ROWS].mean(axis=0)
+        # Covers float32 rounding in the sums of d terms above and in the few steps after them.
+        self._slack = (queries.dimension + 32) * 2.0**-21
+        self._left: dict[tuple[int, int], _Rounded] = {}
+        self._right: dict[tuple[int, int], _Rounded] = {}
+
+    def tile(self, queries: slice, references: slice, /) -> Array:
+        left, right = self._left_block(queries), self._right_block(references)
+        return integer_product(left.codes, right.codes, LARGEST_CODE)
+
+    def ceilings(self, tile: Tile) -> Floats:
+        """For each entry, a value that its cosine does not exceed."""
+        ceilings = np.empty(tile.scores.shape, np.float32)
+        _write_ceilings(tile.scores, *self._terms(tile), ceilings)
+        return ceilings
+
+    def contenders(
+        self, tile: Tile, row_floors: Floats, column_floors: Floats
+    ) -> tuple[Integers, Integers]:
+        """Rows and columns of the entries whose ceiling reaches their row's or column's floor."""
+        reached = np.empty(tile.scores.shape, np.bool_)
+        _mark_reached(tile.scores, *self._terms(tile), row_floors, column_floors, reached)
+        return np.divmod(np.flatnonzero(reached), reached.shape[1])
+
+    def pairs(self, queries: Integers, references: Integers, /) -> Floats:
+        """Summed in float64, so a pair has the same value however and wherever it is met."""
+        first, second = self._queries, self._references
+        rows, partners = _source_rows(first, queries), _source_rows(second, references)
+        dots = np.empty(len(rows))
+        _dots(first.embeddings, rows, second.embeddings, partners, dots)
+        dots /= np.multiply(first.lengths[rows], second.lengths[partners], dtype=np.float64)
+        return dots.clip(-1.0, 1.0).astype(np.float32)
+
+    def _terms(self, tile: Tile) -> tuple[Floats, Floats]:
+        return self._left_block(tile.rows).terms, self._right_block(tile.columns).terms
+
+    def _left_block(self, rows: slice) -> _Rounded:
+        if (key := (rows.start, rows.stop)) not in self._left:
+            block = _round(self._queries, rows, self._query_centre, self._reference_centre)
+            block.terms[_OFFSET] += self._query_centre @ self._reference_centre + self._slack
+            block.terms[_LENGTH] += block.terms[_ERROR]
+            self._left[key] = _Rounded(block.codes.view(np.uint8) + LARGEST_CODE, block.terms)
+        return self._left[key]
+
+    def _right_block(self, rows: slice) -> _Rounded:
+        if (key := (rows.start, rows.stop)) not in self._right:
+            block = _round(self._references, rows, self._reference_centre, self._query_centre)
+            self._right[key] = _Rounded(np.ascontiguousarray(block.codes.T), block.terms)
+        return self._right[key]
+
+
+def _source_rows(unit: UnitRows, rows: Integers) -> Integers:
+    return rows if unit.chosen is None else unit.chosen[rows]
+
+
+def _round(unit: UnitRows, rows: slice, centre: Floats, other_centre: Floats) -> _Rounded:
+    source = _source_rows(unit, np.arange(rows.start, rows.stop))
+    codes = np.empty((len(source), unit.dimension), np.int8)
+    terms = np.empty((4, len(source)), np.float32)
+    scratch = np.empty_like(centre)
+    _round_rows(unit.embeddings, unit.lengths, source, centre, other_centre, scratch, codes, terms)
+    return _Rounded(codes, terms)
+
+
+@summing_kernel
+def _round_rows(
+    embeddings: Floats,
+    lengths: Floats,
+    source: Integers,
+    centre: Floats,
+    other_centre: Floats,
+    centred: Floats,
+    codes: Array,
+    terms: Floats,
+) -> None:
+    for row in range(len(source)):
+        at, length = source[row], lengths[source[row]]
+        offset = square = error = np.float32(0)
+        largest = np.float32(1e-12).view(np.int32)
+        for feature in range(len(centre)):
+            value = embeddings[at, feature] / length - centre[feature]
+            centred[feature] = value
+            offset += value * other_centre[feature]
+            square += value * value
+            # Positive floats sort like their bits, and only the integer maximum is vectorised.
+            largest = max(largest, np.float32(abs(value)).view(np.int32))
+        scale = np.int32(largest).view(np.float32) / np.float32(LARGEST_CODE)
+        inverse = np.float32(1) / scale
+        for feature in range(len(centre)):
+            code = np.rint(centred[feature] * inverse)
+            codes[row, feature] = np.int32(code)
+            lost = centred[feature] - scale * code
+            error += lost * lost
+        terms[_SCALE, row], terms[_OFFSET, row] = scale, offset
+        terms[_LENGTH, row], terms[_ERROR, row] = np.sqrt(square), np.sqrt(error)
+
+
+@summing_kernel
+def _ceiling(product: int, left: tuple[float, ...], right: Floats, column: int) -> float:
+    scale, offset, length, error = left
+    estimate = np.float32(product) * scale * right[_SCALE, column] + offset + right[_OFFSET, column]
+    return estimate + error * right[_LENGTH, column] + length * right[_ERROR, column]
+
+
+@summing_kernel
+def _write_ceilings(products: Array, left: Floats, right: Floats, ceilings: Floats) -> None:
+    for row in range(products.shape[0]):
+        terms = left[_SCALE, row], left[_OFFSET, row], left[_LENGTH, row], left[_ERROR, row]
+        for column in range(products.shape[1]):
+            ceilings[row, column] = _ceiling(products[row, column], terms, right, column)
+
+
+@summing_kernel
+def _mark_reached(
+    products: Array,
+    left: Floats,
+    right: Floats,
+    row_floors: Floats,
+    column_floors: Floats,
+    reached: Mask,
+) -> None:
+    for row in range(products.shape[0]):
+        terms = left[_SCALE, row], left[_OFFSET, row], left[_LENGTH, row], left[_ERROR, row]
+        floor = row_floors[row]
+        for column in range(products.shape[1]):
+            ceiling = _ceiling(products[row, column], terms, right, column)
+            reached[row, column] = (ceiling >= floor) | (ceiling >= column_floors[column])
+
+
+@summing_kernel
+def _dots(first: Floats, rows: Integers, second: Floats, partners: Integers, dots: Doubles) -> None:
+    for pair in range(len(rows)):
+        row, partner = rows[pair], partners[pair]
+        total = 0.0
+        for feature in range(first.shape[1]):
+            total += np.float64(first[row, feature]) * np.float64(second[partner, feature])
+        dots[pair] = total

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from engine.datasets.unit_rows import UnitRows
+from engine.pairwise.distinct import distinct_rows
+from engine.progress import Progress
+
+
+@pytest.mark.usefixtures("either_search")
+@pytest.mark.parametrize("threshold", [0.1, 0.55, 0.96])
+def test_equals_a_walk_row_by_row(make_rows, threshold):
+    rows = make_rows(900, 32)
+    cosines, kept = 1 - cdist(rows, rows, "cosine"), []
+    for row in range(len(rows)):
+        if (cosines[row, kept] < threshold).all():
+            kept.append(row)
+    assert distinct_rows(UnitRows.of(rows), threshold).tolist() == kept
+
+
+def test_a_cosine_at_the_threshold_is_a_match():
+    assert distinct_rows(UnitRows.of(np.tile(np.eye(500), (2, 1))), 1.0).tolist() == [*range(500)]
+
+
+def test_progress_only_advances():
+    reports = []
+    unit = UnitRows.of(np.random.default_rng(0).normal(size=(3000, 16)))
+    distinct_rows(unit, 0.8, Progress(lambda done, _: reports.append(round(done, 9))))
+    assert reports == sorted(reports)
+    assert 0.9 < reports[-1] <= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("generated-4000.npz", 57), ("stylegan2-463.npz", 185), ("utk-adults.npz", 1758)],
+)
+def test_reference_counts(real_data, name, count):
+    rows = np.load(real_data / name)["embeddings"]
+    assert len(distinct_rows(UnitRows.of(rows[rows.any(axis=1)]), 0.456)) == count
