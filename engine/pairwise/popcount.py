@@ -33,7 +33,7 @@ def all_differences(references: PackedTemplates, probes: PackedTemplates) -> Arr
         ]
         return np.stack(columns, axis=1)
     counts = np.empty((height + -height % _BLOCK_ROWS, width + -width % _PANEL), np.int32)
-    panel = np.zeros((probes.words.shape[1], _PANEL), np.uint64)
+    panel = _new_panel(probes.words.shape[1])
     _count_all(references.words, probes.words, _plane_offsets(probes), panel, counts)
     return np.ascontiguousarray(counts[:height, :width])
 
@@ -45,6 +45,13 @@ def paired_differences(references: PackedTemplates, probes: PackedTemplates) -> 
     counts = np.empty(len(references), np.int32)
     _count_paired(references.words, probes.words, _plane_offsets(probes), counts)
     return counts
+
+
+def _new_panel(row_words: int) -> Words:
+    """Aligned to a vector, so that no load straddles two cache lines."""
+    memory = np.zeros(row_words * _PANEL + _LANES, np.uint64)
+    start = -(memory.ctypes.data // memory.itemsize) % _LANES
+    return memory[start : start + row_words * _PANEL].reshape(row_words, _PANEL)
 
 
 def _plane_offsets(packed: PackedTemplates) -> tuple[int, ...]:

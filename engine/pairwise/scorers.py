@@ -10,6 +10,9 @@ from engine.datasets.unit_rows import UnitRows
 from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.popcount import all_differences, paired_differences
 
+# Not 1,024: rows exactly a page apart would compete for the same places in the cache.
+_LONGEST_SIDE = 960
+
 
 class Scorer(Protocol):
     """What the tile loop needs. Methods run on the pool, several at once."""
@@ -47,7 +50,7 @@ def as_scores(scorer: Scorer, values: Array) -> Doubles:
 
 def square_tile(work_per_pair: int, work_per_tile: int) -> tuple[int, int]:
     """A tile of about the given work, in whole blocks of 64 and small enough to stay in cache."""
-    side = min(1024, max(64, math.isqrt(work_per_tile // work_per_pair) // 64 * 64))
+    side = min(_LONGEST_SIDE, max(64, math.isqrt(work_per_tile // work_per_pair) // 64 * 64))
     return side, side
 
 

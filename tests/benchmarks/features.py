@@ -1,0 +1,116 @@
+"""What a user waits for, where no library does the same job."""
+
+import itertools
+from functools import partial
+
+import numpy as np
+
+from tests.benchmarks.job import REAL_DATA, Contender, Job, Run, normal_rows
+
+PHOTOS, MODELS = REAL_DATA / "photos" / "lfw-fold1", REAL_DATA / "models"
+PASSPHRASE = "a passphrase for the benchmark"
+
+
+def people(count, photos=1, first=0):
+    from engine.datasets.assembly import assemble
+
+    rows = np.repeat(normal_rows(count, seed=first), photos, axis=0)
+    if photos > 1:
+        rows += 1.5 * normal_rows(len(rows), seed=first + 1)
+    names = [f"person {first + row // photos}" for row in range(len(rows))]
+    return assemble("synthetic", rows, identities=names)
+
+
+def evaluation(method, _folder):
+    from engine.templates.encoder import fit_encoder
+    from engine.templates.methods import MethodScorers
+    from engine.templates.settings import EncoderSettings
+    from engine.verification.all_pairs import all_pairs_rates
+
+    random, data = np.random.default_rng(0), people(1000, 5)
+    encoder = fit_encoder(people(500, 2, first=1000), EncoderSettings(), random)
+
+    def work():
+        scorer = MethodScorers(encoder, data.embeddings, data.embeddings, random).scorer(method)
+        return all_pairs_rates(scorer, data.identities.codes)
+
+    return Run(work)
+
+
+def gallery_enrollment(folder):
+    """Leaves the gallery that the next rows open."""
+    from engine.gallery.enrollment import enroll
+    from engine.gallery.gallery import Gallery
+    from engine.gallery.settings import EnrollSettings
+
+    data = people(100_000)
+
+    def work():
+        gallery = Gallery()
+        enroll(gallery, data, settings=EnrollSettings())
+        (folder / "gallery").unlink(missing_ok=True)
+        gallery.save_as(folder / "gallery", PASSPHRASE)
+
+    return Run(work)
+
+
+def gallery_opening(folder):
+    from engine.gallery.gallery import Gallery
+
+    return Run(partial(Gallery.open, folder / "gallery", PASSPHRASE))
+
+
+def gallery_search(method, folder):
+    from engine.gallery.matching import identify
+    from engine.gallery.settings import IdentifySettings
+
+    gallery = gallery_opening(folder).work()
+    return Run(partial(identify, gallery, people(1), settings=IdentifySettings(method=method)))
+
+
+def gallery_addition(folder):
+    from engine.gallery.enrollment import enroll
+    from engine.gallery.settings import EnrollSettings
+
+    gallery, numbers = gallery_opening(folder).work(), itertools.count(100_000)
+    return Run(lambda: enroll(gallery, people(1, first=next(numbers)), settings=EnrollSettings()))
+
+
+def photos(_folder):
+    from engine.photos.loading import load_photos
+    from engine.photos.settings import PhotoSettings
+
+    settings = PhotoSettings(
+        recognizer=str(MODELS / "mobilefacenet.onnx"), detector=str(MODELS / "yunet_n_dynamic.onnx")
+    )
+    return Run(partial(load_photos, PHOTOS, settings))
+
+
+def steps(name, title, named, needs=None):
+    contenders = tuple(Contender(step, prepare, peer=False) for step, prepare in named.items())
+    return Job(name, title, contenders, needs=needs)
+
+
+def jobs():
+    return (
+        steps(
+            "methods",
+            "Encode 5,000 × 512 and evaluate 12.5 M pairs",
+            {
+                name: partial(evaluation, name)
+                for name in ("cosine", "positive", "negative", "soft")
+            },
+        ),
+        steps(
+            "gallery",
+            "Gallery of 100,000 people",
+            {
+                "fit, calibrate, enroll and save": gallery_enrollment,
+                "open": gallery_opening,
+                "search for one probe": partial(gallery_search, "negative"),
+                "search for one probe, soft score": partial(gallery_search, "soft"),
+                "add one person": gallery_addition,
+            },
+        ),
+        steps("photos", "807 photos of LFW", {"detect and embed": photos}, needs=PHOTOS),
+    )

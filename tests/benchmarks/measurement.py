@@ -1,0 +1,64 @@
+"""Times one contender, in a process of its own."""
+
+import pickle
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from tests.benchmarks import cosines, encoding, error_rates, features, scoring
+
+MOST_RUNS, SECONDS_FOR_RUNS = 7, 10
+ROOT = Path(__file__).resolve().parents[2]
+RESULT = "measurement.pickle"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    peak_bytes: int
+    answer: np.ndarray | None
+
+
+def all_jobs():
+    """By name. Their targets depend on the instruction set, so choose that first."""
+    modules = scoring, cosines, error_rates, encoding, features
+    return {job.name: job for module in modules for job in module.jobs()}
+
+
+def measure(job, number, folder):
+    """None if the contender failed; its traceback is then on standard error."""
+    command = [sys.executable, "-m", __name__, job.name, str(number), folder]
+    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+        return None
+    return Measurement(*pickle.loads((folder / RESULT).read_bytes()))
+
+
+def best_run(run):
+    """The first run also warms caches, so one follows it unless it was very long."""
+    times = []
+    while len(times) < MOST_RUNS and sum(times) < SECONDS_FOR_RUNS:
+        result = None  # so that two results never count towards the peak together
+        start = time.perf_counter()
+        result = run.work()
+        times.append(time.perf_counter() - start)
+    return min(times), peak_bytes(), np.asarray(run.answer(result)) if run.answer else None
+
+
+def peak_bytes():
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else 1024 * peak
+
+
+if __name__ == "__main__":
+    name, number, folder = sys.argv[1], int(sys.argv[2]), Path(sys.argv[3])
+    measured = best_run(all_jobs()[name].contenders[number].prepare(folder))
+    (folder / RESULT).write_bytes(pickle.dumps(measured))
