@@ -1,0 +1,82 @@
+"""All that a gallery holds at one moment. The structs are stored as JSON, field by field."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from engine.datasets.dataset import Dataset
+from engine.datasets.extractor import Extractor, require_same_extractor
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.gallery.people import People
+    from engine.templates.encoder import Encoder
+
+
+class Origin(Struct, frozen=True):
+    """What was asked for when the gallery began, where the encoder does not show it."""
+
+    erase: tuple[str, ...]
+    erasure: str
+    fmr: float
+    fit_checksum: int  # tells a repeated fitting set from another one
+
+
+class OperatingPoint(Struct, frozen=True):
+    target: float  # the FMR asked for
+    threshold: float
+    fmr: float
+    fnmr: float | None
+
+
+class Calibration(Struct, frozen=True):
+    """One method's scores on calibration data, as counts alone: nothing in it names a row."""
+
+    people: int
+    impostor_pairs: int
+    genuine_pairs: int
+    points: tuple[OperatingPoint, ...]  # the targets that the pairs support, strictest first
+    edges: tuple[float, ...]
+    impostor_counts: tuple[int, ...]
+    genuine_counts: tuple[int, ...]
+
+    def at(self, target: float | None) -> OperatingPoint | None:
+        return next((point for point in self.points if point.target == target), None)
+
+
+class Decision(Struct, frozen=True):
+    """How one method's scores are judged. Without a threshold, nobody is accepted or rejected."""
+
+    threshold: float | None = None
+    target: float | None = None  # None if the threshold was typed
+    calibration: Calibration | None = None
+
+    @property
+    def point(self) -> OperatingPoint | None:
+        return self.calibration.at(self.target) if self.calibration else None
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    encoder: Encoder
+    origin: Origin
+    extractor: Extractor | None
+    decisions: Mapping[str, Decision]  # by scoring method
+    people: People
+
+    def decision(self, method: str) -> Decision:
+        return self.decisions.get(method, Decision())
+
+    def require_comparable(self, data: Dataset, field: str = "data") -> None:
+        """Refuse embeddings of another model than the gallery's."""
+        if data.dimension != self.encoder.dimension:
+            raise InputError(
+                f"{data.title} has {data.dimension} features per row, but the gallery was made "
+                f"from {self.encoder.dimension}. Use the feature extractor that it was made with.",
+                field,
+            )
+        require_same_extractor(data.extractor, self.extractor, (data.title, "the gallery"), field)

@@ -1,0 +1,149 @@
+"""Adding people to a gallery, and removing them."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Bytes, Floats
+from engine.datasets.dataset import Dataset, SkippedRow
+from engine.datasets.labels import Labels, tidy
+from engine.datasets.unit_rows import row_lengths
+from engine.errors import InputError
+from engine.gallery.beginning import first_contents, require_same_choices
+from engine.gallery.contents import Contents
+from engine.gallery.gallery import Gallery
+from engine.gallery.people import People
+from engine.gallery.rows import chosen_rows, enrolled_names
+from engine.gallery.settings import EnrollSettings
+from engine.pairwise.packing import unpack
+from engine.progress import SILENT, Progress
+from engine.reporting.wording import counted
+from engine.templates.encoder import Encoder
+from engine.templates.negation import negate_securely
+
+_SHOWN_POSITIONS = 64
+_LISTED_NAMES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Enrollment:
+    contents: Contents
+    enrolled: int  # with those who were replaced
+    replaced: int
+    passed_over: int
+    skipped: tuple[SkippedRow, ...]
+    example: tuple[str, Bytes] | None  # a name, and the start of its positive and negative
+
+
+def enroll(
+    gallery: Gallery,
+    data: Dataset,
+    fit: Dataset | None = None,
+    *,
+    settings: EnrollSettings,
+    insisted: Collection[str] = (),
+    progress: Progress = SILENT,
+) -> Enrollment:
+    """Store one negative template for each person in `data`: all of them, or none.
+
+    The first enrollment fits the encoder and calibrates, on `fit` or else on all of `data`. Later
+    ones cannot, and refuse a `fit` or a setting named in `insisted` that differs from the first.
+    """
+    if settings.replace and settings.only_new:
+        raise InputError("Either replace known people or pass over them, not both.", "only_new")
+    chosen = chosen_rows(data, settings.rows)
+    chosen.require_rows(1, "enrollment", "data")
+    names = enrolled_names(data, chosen, settings)
+    first = gallery.contents is None
+    preparing, encoding, negating, writing = progress.split(20 * first, 3, 1, 3)
+    if first:
+        contents = first_contents(data, fit, settings, preparing)
+    else:
+        contents = gallery.current(preparing)
+        contents.require_comparable(data)
+        require_same_choices(contents, fit, settings, insisted)
+        _admitted(contents.people, names.values, settings)  # refuse before the work is done
+
+    encoder = contents.encoder
+    positives = encoder.positives(_mean_rows(chosen, names, encoder), encoding.named("Encoding"))
+    now = np.full(len(positives), int(time.time()))
+    negatives = negate_securely(positives, negating.named("Encoding"))
+    arrivals = People(names.values, negatives, names.counts(), now)
+    admitted: list[int] = []
+    known: list[str] = []
+
+    def admit(newest: Contents) -> Contents:
+        newest.require_comparable(data)
+        admitted[:], known[:] = _admitted(newest.people, arrivals.names, settings)
+        people = newest.people.including(arrivals.subset(np.array(admitted, np.int64)))
+        return replace(newest, people=people, extractor=newest.extractor or data.extractor)
+
+    progress.check()
+    contents = gallery.begin(admit(contents)) if first else gallery.update(admit, writing)
+    example = None
+    if admitted:
+        shown = [unpack(side.subset(np.array(admitted[:1]))) for side in (positives, negatives)]
+        example = arrivals.names[admitted[0]], np.vstack(shown)[:, :_SHOWN_POSITIONS]
+    replaced, passed_over = (len(known), 0) if settings.replace else (0, len(known))
+    skipped = _skipped_rows(chosen, names)
+    return Enrollment(contents, len(admitted), replaced, passed_over, skipped, example)
+
+
+def remove(
+    gallery: Gallery, names: Sequence[str], progress: Progress = SILENT
+) -> tuple[int, Contents]:
+    """Remove all of these people and count them, or none if one of them is not enrolled."""
+    leaving = list(dict.fromkeys(map(tidy, names)))
+
+    def change(contents: Contents) -> Contents:
+        if unknown := [name for name in leaving if name not in contents.people.places]:
+            raise InputError(f"Not enrolled: {_listed(unknown)}. Nobody was removed.")
+        return replace(contents, people=contents.people.without(leaving))
+
+    return len(leaving), gallery.update(change, progress)
+
+
+def _admitted(
+    people: People, names: Sequence[str], settings: EnrollSettings
+) -> tuple[list[int], list[str]]:
+    """The places in `names` of those to store, and the names that are enrolled already."""
+    known = [name for name in names if name in people.places]
+    if known and not (settings.replace or settings.only_new):
+        raise InputError(
+            f"Enrolled already: {_listed(known)} ({len(known):,} of "
+            f"{counted(len(names), 'person', 'people')}). Nothing was changed.",
+            "replace",
+        )
+    wanted = (settings.replace or name not in people.places for name in names)
+    return [place for place, stored in enumerate(wanted) if stored], known
+
+
+def _mean_rows(data: Dataset, names: Labels, encoder: Encoder) -> Floats:
+    """One embedding per name. A lone row stays bit for bit as it is, and so scores exactly 1."""
+    normalises = encoder.enlarge != "none" or encoder.eraser is not None
+    rows = data.unit if normalises else data.embeddings
+    groups = names.groups()
+    means = data.embeddings[[group[0] for group in groups]]
+    for person, group in enumerate(groups):
+        if len(group) > 1:
+            means[person] = rows[group].mean(axis=0, dtype=np.float64)
+    if len(cancelled := np.flatnonzero(row_lengths(means) == 0)):
+        raise InputError(
+            f"The rows of “{names.values[cancelled[0]]}” cancel each other out, so they cannot "
+            "show one face. Check their labels.",
+            "data",
+        )
+    return means
+
+
+def _skipped_rows(data: Dataset, names: Labels) -> tuple[SkippedRow, ...]:
+    nameless = data.input_rows[~names.known].tolist()
+    skipped = [*data.skipped, *(SkippedRow(row, "no identity or file name") for row in nameless)]
+    return tuple(sorted(skipped, key=lambda one: one.row))
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _LISTED_NAMES:,} more" if len(names) > _LISTED_NAMES else ""
+    return ", ".join(f"“{name}”" for name in names[:_LISTED_NAMES]) + more

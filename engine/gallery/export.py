@@ -1,0 +1,60 @@
+"""Names and negative templates, written out unencrypted for research."""
+
+import csv
+import io
+from pathlib import Path
+from typing import BinaryIO
+from zipfile import ZipFile
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.files import replacing
+from engine.gallery.database import is_gallery
+from engine.gallery.gallery import Gallery
+from engine.gallery.people import People
+from engine.gallery.settings import EXPORT_FORMATS
+from engine.pairwise.packing import unpack
+from engine.progress import SILENT, Progress
+from engine.reporting.table_export import inert
+from engine.workers import blocks
+
+_BLOCK_PEOPLE = 256
+
+
+def export_templates(gallery: Gallery, path: Path, progress: Progress = SILENT) -> int:
+    """Write the file that the ending of `path` asks for, and return the number of people in it."""
+    if path.suffix.lower() not in EXPORT_FORMATS:
+        raise InputError(f"Cannot export as {path.name}: end the name in .npz or .csv.")
+    if is_gallery(path):
+        raise InputError(f"{path} is a gallery, and an export never replaces one.")
+    people = gallery.current(progress).people
+    people = people.subset(np.array(people.alphabetical(), np.int64))
+    with replacing(path) as stream:
+        (_write_csv if path.suffix.lower() == ".csv" else _write_npz)(people, stream, progress)
+    return len(people)
+
+
+def _write_npz(people: People, stream: BinaryIO, progress: Progress) -> None:
+    """Block by block, since unpacked templates take several times the gallery's memory."""
+    with ZipFile(stream, "w") as archive:
+        with archive.open("identity.npy", "w", force_zip64=True) as member:
+            np.save(member, np.array(people.names, np.str_))
+        with archive.open("negatives.npy", "w", force_zip64=True) as member:
+            shape = len(people), people.negatives.length
+            header = {"descr": "|u1", "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(member, header)
+            for part in blocks(len(people), _BLOCK_PEOPLE):
+                progress.report(part.start / len(people))
+                member.write(unpack(people.negatives.subset(part)).tobytes())
+
+
+def _write_csv(people: People, stream: BinaryIO, progress: Progress) -> None:
+    text = io.TextIOWrapper(stream, "utf-8-sig", newline="")
+    writer = csv.writer(text)
+    writer.writerow(["identity", *(f"p{place + 1}" for place in range(people.negatives.length))])
+    for place, name in enumerate(people.names):
+        progress.report(place / len(people))
+        [bins] = unpack(people.negatives.subset(slice(place, place + 1))).tolist()
+        writer.writerow([inert(name), *bins])
+    text.detach()

@@ -1,0 +1,185 @@
+"""Probes against a gallery: one claimed identity each, or a search of everyone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import tidy
+from engine.errors import InputError
+from engine.gallery.calibration import require_possible
+from engine.gallery.contents import Contents, Decision
+from engine.gallery.gallery import Gallery
+from engine.gallery.rows import chosen_rows, own_names
+from engine.gallery.settings import IdentifySettings, VerifySettings
+from engine.pairwise.packing import PackedTemplates
+from engine.pairwise.ranking import top_matches
+from engine.pairwise.scorers import NegativeScorer, Scorer
+from engine.pairwise.tiles import score_pairs
+from engine.progress import SILENT, Progress
+from engine.templates.encoder import Encoder
+
+_MOST_CANDIDATES = 5_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """A row of the input. `failure` says why it could not be scored, if so."""
+
+    row: int  # from 0
+    name: str | None
+    identity: str | None
+    failure: str | None = None
+    photo: str | None = None
+    box: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    probe: Probe
+    claim: str | None
+    score: float | None
+    accepted: bool | None  # None: scored, but there is no threshold
+    reason: str | None  # why there is no score
+
+
+@dataclass(frozen=True)
+class Verification:
+    method: str
+    decision: Decision
+    verdicts: tuple[Verdict, ...]  # one per input row, in order
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    probe: Probe
+    candidates: tuple[tuple[str, float], ...]  # names and scores, the best first
+    enrolled: bool  # whether the probe's own identity is in the gallery
+
+
+@dataclass(frozen=True)
+class Search:
+    method: str
+    decision: Decision
+    searched: int  # people
+    rankings: tuple[Ranking, ...]  # one per input row, in order
+
+
+def verify(
+    gallery: Gallery, data: Dataset, *, settings: VerifySettings, progress: Progress = SILENT
+) -> Verification:
+    contents, data = _prepare(gallery, data, settings.rows, progress)
+    decision = contents.decision(settings.method)
+    if settings.threshold is not None:
+        require_possible(settings.method, settings.threshold)
+        decision = Decision(settings.threshold, None, decision.calibration)
+    claimed = None if settings.claim is None else tidy(settings.claim)
+    claims: list[str | None] = own_names(data) if claimed is None else [claimed] * len(data)
+    if len(data) and claimed is None and not any(claims):
+        raise InputError(
+            f"The rows of {data.title} have no identities. Say whom they claim to be.", "claim"
+        )
+    scores = _claim_scores(contents, settings.method, data, claims, progress)
+    verdicts = [
+        _judge(probe, claim, scores.get(row), decision.threshold)
+        for row, (probe, claim) in enumerate(zip(_usable_probes(data), claims, strict=True))
+    ]
+    verdicts += [
+        Verdict(probe, claimed or probe.identity or probe.name, None, False, probe.failure)
+        for probe in _failed_probes(data)
+    ]
+    verdicts.sort(key=lambda verdict: verdict.probe.row)
+    return Verification(settings.method, decision, tuple(verdicts))
+
+
+def identify(
+    gallery: Gallery, data: Dataset, *, settings: IdentifySettings, progress: Progress = SILENT
+) -> Search:
+    """The best candidates for each probe. A threshold is for one comparison, so none is applied."""
+    contents, data = _prepare(gallery, data, settings.rows, progress)
+    people = contents.people
+    if not len(people):
+        raise InputError("Nobody is enrolled, so there is nobody to find.", "gallery")
+    if len(data) * min(settings.top, len(people)) > _MOST_CANDIDATES:
+        raise InputError(
+            f"That would list more than {_MOST_CANDIDATES:,} candidates. Ask for fewer.", "top"
+        )
+    encoding, searching = progress.named("Searching").split(2000, len(people))
+    scorer = _scorer(contents.encoder, settings.method, people.negatives, data.embeddings, encoding)
+    places, scores = (part.tolist() for part in top_matches(scorer, settings.top, searching))
+    rankings = [
+        Ranking(
+            probe,
+            tuple(zip([people.names[place] for place in best], values, strict=True)),
+            probe.identity is not None and probe.identity in people.places,
+        )
+        for probe, best, values in zip(_usable_probes(data), places, scores, strict=True)
+    ]
+    rankings += [Ranking(probe, (), False) for probe in _failed_probes(data)]
+    rankings.sort(key=lambda ranking: ranking.probe.row)
+    return Search(settings.method, contents.decision(settings.method), len(people), tuple(rankings))
+
+
+def _prepare(
+    gallery: Gallery, data: Dataset, rows: tuple[str, ...], progress: Progress
+) -> tuple[Contents, Dataset]:
+    contents = gallery.current(progress)
+    contents.require_comparable(data)
+    return contents, chosen_rows(data, rows)
+
+
+def _scorer(
+    encoder: Encoder, method: str, negatives: PackedTemplates, probes: Floats, progress: Progress
+) -> Scorer:
+    if method == "negative":
+        return NegativeScorer(negatives, encoder.positives(probes, progress))
+    from engine.templates.soft import SoftScorer  # SciPy is slow to import
+
+    return SoftScorer(encoder, negatives, probes)
+
+
+def _claim_scores(
+    contents: Contents, method: str, data: Dataset, claims: list[str | None], progress: Progress
+) -> dict[int, float]:
+    """The score of each row whose claim is enrolled."""
+    places = contents.people.places
+    claimed = {row: places[claim] for row, claim in enumerate(claims) if claim in places}
+    rows, references = (np.fromiter(side, np.int64) for side in (claimed, claimed.values()))
+    encoding, scoring = progress.named("Verifying").split(1, 1)
+    scorer = _scorer(contents.encoder, method, contents.people.negatives, data.embeddings, encoding)
+    return dict(zip(claimed, score_pairs(scorer, references, rows, scoring).tolist(), strict=True))
+
+
+def _judge(probe: Probe, claim: str | None, score: float | None, limit: float | None) -> Verdict:
+    if score is None:
+        reason = "the claimed identity is not enrolled" if claim else "the row claims no identity"
+        return Verdict(probe, claim, None, False, reason)
+    return Verdict(probe, claim, score, None if limit is None else score >= limit, None)
+
+
+def _usable_probes(data: Dataset) -> list[Probe]:
+    return [
+        Probe(
+            place,
+            data.names[row] if data.names else None,
+            data.identities.text(row) if data.identities else None,
+            photo=data.photo(row),
+            box=() if data.face_boxes is None else tuple(data.face_boxes[row].tolist()),
+        )
+        for row, place in enumerate(data.input_rows.tolist())
+    ]
+
+
+def _failed_probes(data: Dataset) -> list[Probe]:
+    folder = data.photo_folder
+    return [
+        Probe(
+            skipped.row,
+            skipped.name,
+            skipped.identity,
+            f"failure to acquire: {skipped.reason}",
+            str(folder / skipped.name) if folder and skipped.name else None,
+        )
+        for skipped in data.skipped
+    ]

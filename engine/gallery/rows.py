@@ -1,0 +1,121 @@
+"""Which rows of a dataset are used, and whose name each of them bears."""
+
+import re
+import zlib
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from engine.arrays import Integers
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import Labels, tidy
+from engine.errors import InputError
+from engine.gallery.settings import NAME_BYTES, EnrollSettings
+
+_SPAN = re.compile(r"([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?")
+
+
+def input_size(data: Dataset) -> int:
+    """The number of rows in the input, skipped ones included."""
+    return len(data) + len(data.skipped)
+
+
+def chosen_rows(data: Dataset, spans: tuple[str, ...]) -> Dataset:
+    """The input rows that `spans` such as "3" and "10-20" name, from 1; all if there are none."""
+    if not spans:
+        return data
+    size = input_size(data)
+    wanted = np.zeros(size, bool)
+    for span in spans:
+        match = _SPAN.fullmatch(span)
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not 1 <= first <= last <= size:
+            raise InputError(
+                f"{data.title} has rows 1 to {size}, so “{span}” names none. "
+                "Give a row such as 3, or a range such as 10-20.",
+                "rows",
+            )
+        wanted[first - 1 : last] = True
+    skipped = tuple(row for row in data.skipped if wanted[row.row])
+    rows = np.flatnonzero(wanted[data.input_rows])
+    return data if wanted.all() else replace(data.subset(rows), skipped=skipped)
+
+
+def as_spans(input_rows: Integers) -> tuple[str, ...]:
+    """What `chosen_rows` takes for these places in the input."""
+    numbers = np.unique(input_rows) + 1
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    return tuple(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs if len(run))
+
+
+def own_names(data: Dataset) -> list[str | None]:
+    """Each usable row's identity, or else its file name."""
+    identities = data.identities.texts() if data.identities else [None] * len(data)
+    # A file that holds a single row is that row's file.
+    whole_file = data.source is not None and input_size(data) == 1
+    files = data.names or [data.title if whole_file else ""] * len(data)
+    return [one or tidy(file) or None for one, file in zip(identities, files, strict=True)]
+
+
+def enrolled_names(whole: Dataset, data: Dataset, settings: EnrollSettings) -> Labels:
+    """The name under which each row of `data`, the chosen part of `whole`, is enrolled."""
+    if settings.name is not None:
+        _require_one_person(data, settings)
+        names: list[str | None] = [settings.name] * len(data)
+    else:
+        names = own_names(data)
+        _require_different_files(data, names)
+        if settings.calibration.distinct_rows and None in names:
+            # The checksum keeps these apart from the rows of any other file of the same name.
+            stem = f"{whole.title} ({checksum(whole):08x}) row"
+            rows = data.input_rows.tolist()
+            names = [name or f"{stem} {row + 1}" for name, row in zip(names, rows, strict=True)]
+    labels = Labels.from_texts(names)
+    if not labels.values:
+        raise InputError(
+            f"The rows of {data.title} have neither identities nor file names. Add a labels file, "
+            "give a name if they show one person (--name), or say that each is another person "
+            "(--distinct-rows).",
+            "name",
+        )
+    for name in labels.values:
+        _require_storable(name)
+    return labels
+
+
+def checksum(data: Dataset) -> int:
+    """Enough to tell datasets apart, and too little to say anything about a face."""
+    return zlib.crc32(np.ascontiguousarray(data.embeddings).data)
+
+
+def _require_one_person(data: Dataset, settings: EnrollSettings) -> None:
+    declared_different = settings.calibration.distinct_rows and not data.people and len(data) > 1
+    if data.people > 1 or declared_different:
+        raise InputError(
+            f"These rows show {data.people or len(data):,} different people, and one name would "
+            "blend them into one template. Choose one person's rows, or give no name.",
+            "name",
+        )
+
+
+def _require_different_files(data: Dataset, names: list[str | None]) -> None:
+    """Two cameras both write 0001.jpg: equal file names do not make one person."""
+    counts = Counter(names)
+    unlabelled = np.flatnonzero(~data.identities.known) if data.identities else range(len(data))
+    for row in unlabelled:
+        if names[row] is not None and counts[names[row]] > 1:
+            raise InputError(
+                f"Row {data.input_rows[row] + 1} of {data.title} has no identity, and its file "
+                f"name “{names[row]}” also names another row. Add identities, or give a name.",
+                "name",
+            )
+
+
+def _require_storable(name: str) -> None:
+    if re.search("[\0\ud800-\udfff]", name):
+        raise InputError(f"The name {name!a} has a character that is not text. Retype it.", "name")
+    if len(name.encode()) > NAME_BYTES:
+        raise InputError(
+            f"The name “{name[:40]}…” is longer than {NAME_BYTES} bytes. Shorten it.", "name"
+        )

@@ -1,0 +1,94 @@
+"""What users choose when they enroll, calibrate, verify and search."""
+
+from dataclasses import dataclass, field
+
+from engine.settings import Settings, setting
+from engine.templates.settings import EncoderSettings
+
+GALLERY_METHODS = ("negative", "soft")
+LEAST_PEOPLE = 30  # for a calibration
+NAME_BYTES = 256
+OLD_COPIES = "Copies and backups of the file still open with the old passphrase."
+NO_RECOVERY = "A forgotten passphrase cannot be recovered, and the gallery is lost with it."
+EXPORT_FORMATS = {".npz": "NumPy archive", ".csv": "CSV"}
+WHAT_AN_EXPORT_REVEALS = (
+    "An export is not encrypted. It names everyone, and its templates are biometric data: they "
+    "can be linked to this gallery's other templates, and whoever also has the encoder, or enough "
+    "labelled templates, can read attributes such as gender or recover embeddings that match."
+)
+
+
+def _rows() -> tuple[str, ...]:
+    explanation = "Use only these rows of the data, counted from 1, such as 3 or 10-20."
+    return setting((), "Rows", explanation, unset="All")
+
+
+def _method() -> str:
+    explanation = (
+        "How a probe is scored against the stored templates. The soft score keeps the probe's "
+        "real values and makes fewer errors. Each has a threshold of its own."
+    )
+    return setting("negative", "Score", explanation, choices=GALLERY_METHODS)
+
+
+@dataclass(frozen=True)
+class CalibrationSettings(Settings):
+    fmr: float = setting(
+        0.001,
+        "Target FMR",
+        "The share of impostors that the threshold may accept.",
+        low=1e-7,
+        high=0.5,
+        percent=True,
+    )
+    distinct_rows: bool = setting(
+        False,
+        "Each unlabelled row is another person",
+        "Count rows without an identity as different people. If two of them do show one person, "
+        "the threshold comes out too high and genuine probes fail.",
+    )
+
+
+@dataclass(frozen=True)
+class EnrollSettings(Settings):
+    rows: tuple[str, ...] = _rows()
+    name: str | None = setting(
+        None, "Name", "Enroll the rows as one person of this name.", unset="From the data"
+    )
+    replace: bool = setting(False, "Replace", "Overwrite people who are enrolled already.")
+    only_new: bool = setting(False, "Only new", "Pass over people who are enrolled already.")
+    calibration: CalibrationSettings = field(default_factory=CalibrationSettings)
+    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+
+
+@dataclass(frozen=True)
+class VerifySettings(Settings):
+    rows: tuple[str, ...] = _rows()
+    claim: str | None = setting(
+        None,
+        "Claimed identity",
+        "Whom every probe claims to be. Otherwise each claims its own identity.",
+        unset="Each probe's own",
+    )
+    method: str = _method()
+    threshold: float | None = setting(
+        None,
+        "Threshold",
+        "Accept scores at or above this, in place of the gallery's threshold.",
+        unset="The gallery's",
+    )
+
+
+@dataclass(frozen=True)
+class IdentifySettings(Settings):
+    rows: tuple[str, ...] = _rows()
+    top: int = setting(5, "Candidates", "How many to list for each probe.", low=1, high=1000)
+    method: str = _method()
+
+
+@dataclass(frozen=True)
+class ThresholdSettings(Settings):
+    method: str = _method()
+    threshold: float | None = setting(
+        None, "Threshold", "Store this threshold in place of a calibrated one.", unset=""
+    )

@@ -1,0 +1,1 @@
+"""Galleries, enrollments, verifications and searches as documents and as JSON."""

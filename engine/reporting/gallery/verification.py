@@ -1,0 +1,141 @@
+"""Probes checked against the identities that they claim."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from engine.reporting import citations
+from engine.reporting.charts import Chart, Layer, Line, Points, Rule
+from engine.reporting.document import Column, Document, Headline, Note, Section, Table
+from engine.reporting.gallery import decisions
+from engine.reporting.gallery.probes import (
+    Portraits,
+    filled,
+    probe_columns,
+    probe_name,
+    probe_photos,
+)
+from engine.reporting.wording import percent
+from engine.studies.analysis import Summary
+
+if TYPE_CHECKING:
+    from engine.gallery.matching import Verdict, Verification
+
+_PROBE_BINS = 60
+
+
+def present_verification(result: Verification, portraits: Portraits) -> Document:
+    verdicts, method = result.verdicts, result.method
+    single = verdicts[0] if len(verdicts) == 1 else None
+    tables = () if single else (_verdict_table(result),)
+    return Document(
+        f"{probe_name(single.probe)} as {single.claim}" if single else "Verification of claims",
+        (
+            *(_single_headlines(single, method) if single else _count_headlines(result)),
+            decisions.threshold_headline("Threshold", method, result.decision),
+        ),
+        (*decisions.missing_threshold_notes(result.decision), *_lax_notes(result)),
+        (Section("Scores", _charts(result), tables),),
+        photos=probe_photos(single.probe, single.claim, portraits) if single else (),
+        method=(decisions.SCORE_METHOD[method], decisions.THRESHOLD_METHOD),
+        citations=(citations.NEGATIVE_TEMPLATES,),
+    )
+
+
+def summarise_verification(result: Verification) -> Summary:
+    return {
+        "method": result.method,
+        "threshold": result.decision.threshold,
+        "results": [
+            {
+                "row": verdict.probe.row + 1,
+                "name": verdict.probe.name,
+                "claim": verdict.claim,
+                "score": verdict.score,
+                "accepted": verdict.accepted,
+                "reason": verdict.reason,
+            }
+            for verdict in result.verdicts
+        ],
+    }
+
+
+def _outcome(verdict: Verdict) -> str:
+    if verdict.score is None:
+        return "Not accepted"
+    return {True: "Accepted", False: "Rejected", None: "No decision"}[verdict.accepted]
+
+
+def _single_headlines(verdict: Verdict, method: str) -> tuple[Headline, ...]:
+    score = "None" if verdict.score is None else decisions.score_text(method, verdict.score)
+    return (
+        Headline(
+            "Decision",
+            _outcome(verdict),
+            verdict.reason or "",
+            "plain" if verdict.accepted is None else "good" if verdict.accepted else "bad",
+        ),
+        Headline(f"{method.title()} score", score),
+    )
+
+
+def _count_headlines(result: Verification) -> tuple[Headline, ...]:
+    counts = Counter(map(_outcome, result.verdicts))
+    reasons = Counter(verdict.reason for verdict in result.verdicts if verdict.reason)
+    scored = len(result.verdicts) - reasons.total()
+    commonest = "".join(f"{count:,}: {why}" for why, count in reasons.most_common(1))
+    unscored = Headline("Not scored", f"{reasons.total():,}", commonest)
+    if result.decision.threshold is None or not scored:
+        return Headline("Scored", f"{scored:,}"), unscored
+    decided = (
+        Headline(one, f"{counts[one]:,}", f"{percent(counts[one] / scored)} of those scored")
+        for one in ("Accepted", "Rejected")
+    )
+    return *decided, unscored
+
+
+def _lax_notes(result: Verification) -> tuple[Note, ...]:
+    """A typed threshold comes with no error rate, so point out one that is plainly too low."""
+    decision = result.decision
+    loosest = decision.calibration.points[-1:] if decision.calibration else ()
+    return tuple(
+        Note(f"This threshold accepts at least {percent(point.fmr)} of impostors.", warning=True)
+        for point in loosest
+        if decision.threshold is not None and decision.threshold < point.threshold
+    )
+
+
+def _charts(result: Verification) -> tuple[Chart, ...]:
+    scores = np.array([one.score for one in result.verdicts if one.score is not None])
+    if not len(scores) or result.decision.calibration is None:
+        return ()
+    layers: list[Layer]
+    if len(scores) == 1:
+        layers = [
+            Rule("x", scores[0], "solid", colour="ink"),
+            Points(scores, np.zeros(1), label="This probe", colour="ink"),
+        ]
+    else:
+        # Heights are scaled to the calibration's narrower bins, so that equal areas mean the same.
+        counts, edges = np.histogram(scores, min(_PROBE_BINS, 2 * int(np.sqrt(len(scores)))))
+        narrow = result.decision.calibration.edges
+        heights = counts / len(scores) * min(1.0, (narrow[1] - narrow[0]) / (edges[1] - edges[0]))
+        outline = edges.repeat(2), np.pad(heights.repeat(2), 1)
+        layers = [Line(*outline, label="These probes", colour="ink")]
+    title = "Where the score falls" if len(scores) == 1 else "Where the scores fall"
+    return (decisions.calibration_chart(title, result.method, result.decision, layers),)
+
+
+def _verdict_table(result: Verification) -> Table:
+    verdicts, digits = result.verdicts, decisions.score_digits(result.method)
+    columns = [
+        *probe_columns([one.probe for one in verdicts]),
+        Column("Claim", [one.claim for one in verdicts]),
+        Column("Score", [one.score for one in verdicts], "number", digits),
+        Column("Decision", list(map(_outcome, verdicts))),
+        Column("Reason", [one.reason for one in verdicts], missing=""),
+    ]
+    return Table("Probes", filled(columns))
