@@ -18,9 +18,9 @@ from engine.workers import blocks, run_detached
 _HIDDEN_UNITS = (256, 512)
 _MOST_PEOPLE = 1000
 _MOST_ROWS_EACH = 5
-_EPOCHS = 5
+_EPOCHS = 8
 _BATCH_ROWS = 256
-_LEARNING_RATE = 3e-4
+_LEARNING_RATE = 1e-3
 
 
 def train_network(

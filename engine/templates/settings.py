@@ -1,8 +1,10 @@
 """What users choose about an encoder. Light enough for the window to import at start-up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from engine.settings import Settings, setting
+from engine.errors import InputError
+from engine.settings import Settings, seed_setting, setting
 
 METHODS = ("cosine", "positive", "negative", "soft")
 FEW_PEOPLE = 300  # a fit on fewer people than this is small
@@ -13,6 +15,7 @@ WHY_THESE_BINS = (
     "With 2 bins a negative template is just the inverted positive one and hides nothing; "
     "with many, it says too little to recognise anyone."
 )
+EXPORT_FORMATS = {".npz": "Templates and scores as NumPy arrays", ".csv": "Score matrix as CSV"}
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,27 @@ class EncoderSettings(Settings):
         choices=("strong", "linear"),
         advanced=True,
     )
+
+
+@dataclass(frozen=True)
+class InspectionSettings(Settings):
+    rows_hold: str = setting(
+        "auto",
+        "Rows hold",
+        "Embeddings are encoded first; ready-made positive templates are only negated. Unless "
+        "this is set, rows of nothing but whole numbers from 0 to 15 are taken as templates.",
+        choices=("auto", "embeddings", "positives"),
+    )
+    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    shown: int = setting(
+        24, "Rows to show", "The first rows that are drawn. Exports hold all.", low=1, high=500
+    )
+    seed: int = seed_setting()
+
+
+def require_export_format(path: Path) -> None:
+    if path.suffix.lower() not in EXPORT_FORMATS:
+        raise InputError(
+            f"Cannot export as {path.name}: end the name in .npz for templates and scores, or in "
+            ".csv for the score matrix."
+        )

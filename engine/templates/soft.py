@@ -4,7 +4,7 @@ With z a standardised feature of the probe, the same person's is taken to be Nor
 that law has mass p in the negative's bin, the position costs −log(1 − 0.999 p). The score is what
 a random template would cost, less what this one does.
 
-Costs are rounded to five bits and held as bit planes, so a sum is a few population counts. It is
+Costs are rounded to six bits and held as bit planes, so a sum is a few population counts. It is
 a whole number, and so the same in any batch.
 """
 
@@ -24,11 +24,11 @@ from engine.templates.settings import MOST_BINS
 from engine.workers import blocks
 
 _CERTAINTY = 0.999  # keeps a single position from vetoing a match
-_COST_BITS = 5
+_COST_BITS = 6
 _GROUP = 4  # bins that the kernel takes at once
 _LEVELS = 64  # values of z at which costs are tabulated
 _REACH = 4.0  # levels cover z from −4 to 4
-_FULL_COST_AT = 2.5  # the z at which a typical feature reaches the highest five-bit cost
+_FULL_COST_AT = 2.5  # the z at which a typical feature reaches the highest cost
 _MOST_PLANES = plane_count(MOST_BINS)
 _STRIP = 256
 _CACHED_BLOCKS = 4
@@ -155,6 +155,7 @@ def _cost_planes(weights: Words, probe: int, bin_: int, word: int) -> tuple[np.u
         weights[probe, bin_, 2, word],
         weights[probe, bin_, 3, word],
         weights[probe, bin_, 4, word],
+        weights[probe, bin_, 5, word],
     )
 
 

@@ -1,0 +1,1 @@
+"""The scores of other systems as a document."""

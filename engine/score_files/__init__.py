@@ -1,0 +1,1 @@
+"""Error rates from the scores of other systems."""

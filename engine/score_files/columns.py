@@ -1,0 +1,112 @@
+"""What the columns of a score file are called, and what their cells mean."""
+
+import numpy as np
+import polars as pl
+
+from engine.arrays import Integers, Mask
+from engine.datasets.cells import TextTable
+from engine.datasets.label_texts import label_texts
+from engine.datasets.labels import Labels
+from engine.datasets.vocabulary import plain_name
+from engine.errors import InputError
+
+_SCORE_ENDINGS = ("score", "scores", "similarity", "distance", "cosine", "sim", "dist")
+LABEL_NAMES = (
+    *("label", "genuine", "isgenuine", "mated", "ismated", "same", "issame", "target"),
+    *("groundtruth", "truth", "ytrue", "class", "type", "match", "ismatch", "y"),
+)
+BOB_SUBJECTS = ("biorefsubjectid", "probesubjectid")
+IDENTITY_NAMES = (
+    ("biorefreferenceid", "probereferenceid"),  # bob before its version 7
+    ("claimedid", "realid"),
+    *((f"reference{end}", f"probe{end}") for end in ("subjectid", "identity", "id", "")),
+    *((f"{start}1", f"{start}2") for start in ("identity", "subject", "person", "id")),
+)
+KNOWN_NAMES = (
+    *_SCORE_ENDINGS,
+    *BOB_SUBJECTS,
+    *(name for pair in IDENTITY_NAMES for name in pair),
+    "label",
+)
+_GENUINE = ("1", "+1", "true", "yes", "genuine", "mated", "same", "match", "target", "client")
+_IMPOSTOR = (
+    *("0", "-1", "−1", "false", "no", "impostor", "imposter", "non-mated", "nonmated"),
+    *("different", "non-match", "nonmatch", "mismatch", "nontarget", "non-target"),
+)
+_SAMPLE_ROWS = 200
+
+
+def column_named(table: TextTable, name: str) -> int | None:
+    names = [plain_name(title) for title in table.header or ()]
+    return names.index(name) if name in names else None
+
+
+def named_score_column(table: TextTable, chosen: str | None) -> int | None:
+    """The column that the user chose, or else the one whose name says that it holds scores."""
+    header = table.header or ()
+    if chosen:
+        if (column := column_named(table, plain_name(chosen))) is None:
+            names = f"It has: {', '.join(header)}." if header else "It has no header."
+            raise InputError(f"{table.name} has no column “{chosen}”. {names}", "score_column")
+        return column
+    exact = [place for place, name in enumerate(header) if plain_name(name) == "score"]
+    found = exact or [
+        place for place, name in enumerate(header) if plain_name(name).endswith(_SCORE_ENDINGS)
+    ]
+    if len(found) > 1:
+        names = ", ".join(header[place] for place in found)
+        raise InputError(
+            f"{table.name} has several columns of scores: {names}. Name one as the score column "
+            "(--score-column).",
+            "score_column",
+        )
+    return found[0] if found else None
+
+
+def holds_labels(table: TextTable, column: int) -> bool:
+    """Whether nearly all cells say genuine or impostor; `mated_by_label` reports the others."""
+    cells = table.column(column).gather_every(1 + len(table) // _SAMPLE_ROWS)
+    known = _label_words(cells).is_in([*_GENUINE, *_IMPOSTOR]).fill_null(False)
+    return bool(known.sum() >= 0.9 * len(cells))
+
+
+def mated_by_label(table: TextTable, column: int) -> Mask:
+    words = _label_words(table.column(column))
+    known = words.is_in([*_GENUINE, *_IMPOSTOR]).fill_null(False)
+    if not known.all():
+        row = int((~known).arg_true()[0])
+        raise InputError(
+            f"{table.place(row)}: the label “{(table.column(column)[row] or '')[:40]}” says "
+            "neither genuine (1) nor impostor (0 or -1). Correct it, or remove the row."
+        )
+    if (words == "0").any() and (words == "-1").any():
+        raise InputError(
+            f"{table.name} has both 0 and -1 among its labels, so their meaning is unclear. "
+            "Write 1 for genuine comparisons and one of the two for impostors."
+        )
+    return words.is_in(_GENUINE).to_numpy()
+
+
+def mated_by_identity(table: TextTable, first: int, second: int) -> Mask:
+    codes = identity_codes(pl.concat([table.column(first), table.column(second)])).reshape(2, -1)
+    if (unknown := np.flatnonzero(codes.min(axis=0) < 0)).size:
+        raise InputError(
+            f"{table.place(int(unknown[0]))} lacks an identity, so the comparison is neither "
+            "genuine nor impostor. Correct it, or remove the row."
+        )
+    return np.equal(*codes)
+
+
+def identity_codes(cells: pl.Series) -> Integers:
+    """Equal for cells that name one person, such as 7 and 7.0; negative where there is none."""
+    cells = cells.fill_null("")
+    spellings = cells.unique()
+    codes = Labels.from_texts(label_texts(spellings.to_numpy())).codes
+    return cells.replace_strict(spellings, pl.Series(codes)).to_numpy()
+
+
+def _label_words(cells: pl.Series) -> pl.Series:
+    """Without case, and without the zeros that programs write after 1 and -1."""
+    spellings = cells.drop_nulls().unique()
+    words = spellings.str.to_lowercase().str.replace(r"[.,]0+(e\+00)?$", "")
+    return cells.replace(spellings, words)

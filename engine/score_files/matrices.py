@@ -1,0 +1,110 @@
+"""A matrix of scores with identities along its top and left edges."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from engine.arrays import Doubles, Integers, Mask
+from engine.datasets.cells import TextTable
+from engine.errors import InputError
+from engine.score_files.columns import identity_codes
+from engine.score_files.score_set import ScoreSet
+from engine.score_files.settings import ONE_SET, TWO_SETS
+
+_MOST_TITLES = 10
+_SAMPLE_ROWS = 20_000
+
+
+def read_matrix(table: TextTable, compares: str) -> ScoreSet | None:
+    """None unless the rows, titles and header included, are such a matrix."""
+    width = len(table.row(len(table) - 1))
+    if table.width < 3:
+        return None
+    for top in range(min(_MOST_TITLES, len(table) - 2)):
+        edge, body = table.row(top), table.part(slice(top + 1, None))
+        # Separated by spaces, the top edge cannot start with an empty corner.
+        corner, names = ("", edge) if len(edge) == table.width - 1 else (edge[0], edge[1:])
+        if len(names) >= max(2, width - 1) and _is_top_edge(corner, names, body):
+            return _read(names, body, compares)
+    return None
+
+
+def _is_top_edge(corner: str, names: Sequence[str], body: TextTable) -> bool:
+    codes = identity_codes(pl.concat([pl.Series([corner, *names]), body.column(0)[:_SAMPLE_ROWS]]))
+    columns, rows = set(codes[1 : 1 + len(names)]), set(codes[1 + len(names) :])
+    if len(body) == len(names) and columns == rows:
+        return True
+    # The first line of a list of comparisons starts with an identity; a corner does not.
+    shared = len(columns & rows)
+    return codes[0] not in rows and shared > 1 and 2 * shared >= min(len(columns), len(rows))
+
+
+def _read(names: Sequence[str], body: TextTable, compares: str) -> ScoreSet:
+    codes = identity_codes(pl.concat([pl.Series(names), body.column(0)]))
+    columns, rows = codes[: len(names)], codes[len(names) :]
+    if codes.min() < 0 or body.row_widths().max() > len(names) + 1:
+        raise InputError(
+            f"{body.name} is a score matrix with a row or column that has no identity. Name each "
+            "along the top and left edges."
+        )
+    _require_whole_rows(body, len(names) + 1)
+    scores = body.matrix(range(1, len(names) + 1))
+    square = np.array_equal(rows, columns)
+    if compares == ONE_SET and not square:
+        raise InputError(
+            f"{body.name} has other identities along its top than down its left edge, so it "
+            "cannot compare one set with itself.",
+            "matrix",
+        )
+    mated = rows[:, None] == columns
+    if square and compares != TWO_SETS:
+        used = _filled_triangle(scores)
+        if (
+            used is not None
+            or compares == ONE_SET
+            or _compares_with_itself(body.name, scores, rows)
+        ):
+            used = ~np.tri(len(rows), dtype=bool) if used is None else used
+            layout = "a matrix of one set against itself: each pair once, without the diagonal"
+            return ScoreSet.split(layout, scores[used], mated[used], ())
+    return ScoreSet.split("a matrix of two sets: every cell", scores.ravel(), mated.ravel(), ())
+
+
+def _require_whole_rows(body: TextTable, width: int) -> None:
+    """Lines may end early only as those of a lower triangle do."""
+    if body.lengths is None or (np.diff(body.lengths) == 1).all():
+        return
+    if (short := np.flatnonzero(body.lengths < width)).size:
+        raise InputError(
+            f"{body.place(int(short[0]))} has fewer scores than the matrix has columns. "
+            "Write nan where a score is missing."
+        )
+
+
+def _filled_triangle(scores: Doubles) -> Mask | None:
+    """The side of the diagonal that holds the scores, if the other is blank or all zeros."""
+    lower = np.tri(len(scores), k=-1, dtype=bool)
+    lower_filled, upper_filled = (np.nan_to_num(scores[side]).any() for side in (lower, lower.T))
+    if lower_filled == upper_filled:
+        return None
+    return lower if lower_filled else lower.T
+
+
+def _compares_with_itself(name: str, scores: Doubles, identities: Integers) -> bool:
+    """Whether the diagonal holds each sample against itself, and so no comparison at all."""
+    diagonal = scores.diagonal()
+    symmetric = np.allclose(scores, scores.T, atol=1e-6, equal_nan=True)
+    constant = np.allclose(diagonal, diagonal[0], atol=1e-4, equal_nan=True)
+    if len(np.unique(identities)) == len(identities):
+        # Unless it is plainly idle, the diagonal holds the only genuine scores that there can be.
+        return bool(symmetric and constant)
+    if symmetric or constant:
+        return True
+    if not (scores > diagonal[:, None]).any() or not (scores < diagonal[:, None]).any():
+        raise InputError(
+            f"The diagonal of {name} holds each row's best or worst score, so it may compare "
+            "samples with themselves. Say whether the matrix compares one set or two (--matrix).",
+            "matrix",
+        )
+    return False

@@ -1,0 +1,115 @@
+"""The job that turns score files into error rates."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.errors import InputError, explain
+from engine.progress import Progress
+from engine.score_files.reading import read_scores, read_side, with_counted_impostors
+from engine.score_files.score_set import ScoreSet
+from engine.score_files.settings import ScoreSettings
+from engine.verification.curve import ErrorCurve, OperatingPoint
+from engine.verification.rates import ErrorRates, rates_from_curve
+from engine.workers import run_detached
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredScores:
+    """For distances, the scores and thresholds in `rates` have changed sign."""
+
+    title: str
+    layout: str
+    rates: ErrorRates
+    failed_genuine: int
+    failed_impostor: int
+    notes: tuple[str, ...]
+
+    @property
+    def looks_reversed(self) -> bool:
+        return self.rates.auc is not None and self.rates.auc < 0.5 - 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreReport:
+    test: MeasuredScores
+    development: MeasuredScores | None
+    # The test errors at each development threshold, by its target FMR; None is equal errors.
+    carried: Mapping[float | None, OperatingPoint | None]
+    distance: bool
+
+
+def measure_scores(
+    scores: Path | None = None,
+    genuine: Path | None = None,
+    impostor: Path | None = None,
+    dev: Path | None = None,
+    dev_genuine: Path | None = None,
+    dev_impostor: Path | None = None,
+    *,
+    settings: ScoreSettings,
+    progress: Progress,
+) -> ScoreReport:
+    """Test and development scores each come as one file, or as a genuine and an impostor file."""
+    test_files = _given({"scores": scores, "genuine": genuine, "impostor": impostor})
+    dev_files = _given({"dev": dev, "dev_genuine": dev_genuine, "dev_impostor": dev_impostor})
+    if not test_files:
+        raise InputError("Give a score file, or a genuine and an impostor file.", "scores")
+    testing, developing = progress.split(1, bool(dev_files))
+    test, curve = _measure(test_files, settings, testing)
+    if not dev_files:
+        return ScoreReport(test, None, {}, settings.distance)
+    development, _ = _measure(dev_files, settings, developing)
+    rates = development.rates
+    chosen: dict[float | None, OperatingPoint | None] = {None: rates.equal_error, **rates.at_fmr}
+    carried = {target: point and curve.at(point.threshold) for target, point in chosen.items()}
+    return ScoreReport(test, development, carried, settings.distance)
+
+
+def _given(files: Mapping[str, Path | None]) -> dict[str, Path]:
+    """`files` are the single file, the genuine one and the impostor one, by their fields."""
+    single, *sides = files
+    given = {field: path for field, path in files.items() if path is not None}
+    if single in given and len(given) > 1:
+        raise InputError("Give one score file or a genuine and an impostor file, not both.", single)
+    if single not in given and len(given) == 1:
+        missing = next(side for side in sides if side not in given)
+        raise InputError("Genuine and impostor files come in pairs: give the other too.", missing)
+    return given
+
+
+def _measure(
+    files: Mapping[str, Path], settings: ScoreSettings, progress: Progress
+) -> tuple[MeasuredScores, ErrorCurve]:
+    reading, counting = progress.split(4, 1)
+    scores = _read(files, settings, reading)
+    title = " and ".join(path.name for path in files.values())
+    counting.named("Counting errors").report(0)
+    curve = run_detached(lambda: scores.curve(settings.distance), counting)
+    if not curve.genuine + curve.impostor:
+        raise InputError(f"No score in {title} is a finite number.", next(iter(files)))
+    rates = run_detached(lambda: rates_from_curve(curve), counting)
+    return MeasuredScores(title, scores.layout, rates, *scores.failures(), scores.notes), curve
+
+
+def _read(files: Mapping[str, Path], settings: ScoreSettings, progress: Progress) -> ScoreSet:
+    sides = []
+    for (field, path), share in zip(files.items(), progress.split(*[1] * len(files)), strict=True):
+        with _blaming(field):
+            if len(files) == 1:
+                return read_scores(path, settings, share)
+            sides.append(read_side(path, settings, share))
+    (genuine, first), (impostor, second) = sides
+    layout = "lists of genuine and impostor scores"
+    scores = ScoreSet(layout, genuine, impostor, first.notes + second.notes)
+    return with_counted_impostors(scores, second) if settings.impostor_histogram else scores
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    """Show a reader's complaint beside the file that it is about."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise InputError(explain(error) or "", getattr(error, "field", None) or field) from error

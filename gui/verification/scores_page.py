@@ -1,0 +1,76 @@
+"""Error rates from the score files of other systems."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine.score_files.analyses import SCORES
+from engine.score_files.sample import write_sample_scores
+from engine.score_files.settings import ScoreSettings
+from gui.pages.analysis_page import AnalysisPage
+from gui.widgets.fields import ChoiceField
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.score_files.measuring import ScoreReport  # noqa: F401
+
+_ONE_FILE, _TWO_FILES = ("scores", "dev"), ("genuine", "impostor", "dev_genuine", "dev_impostor")
+_CARRIED = "Optional. Thresholds are chosen on these scores and carried to the ones above."
+
+
+class ScoresPage(AnalysisPage["ScoreReport"]):
+    title = "Score files"
+    purpose = (
+        "Measure the error rates of any other system from its scores: files as bob and pyeer "
+        "write them, a table with labels, or a score matrix."
+    )
+    action = "Measure"
+    help_page = "score-files.md"
+    analysis = SCORES
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        form = self.form
+        kinds = {_ONE_FILE: "One file", _TWO_FILES: "Genuine and impostor files"}
+        form.add("files", "Scores come in", ChoiceField(kinds))
+        form.add_file("scores", "Score file", "Scores with their labels or identities.")
+        form.add_file("genuine", "Genuine scores", "One score per line, in the last column.")
+        form.add_file("impostor", "Impostor scores", "One score per line, in the last column.")
+        form.add_settings(ScoreSettings, "distance")
+        form.add_file("dev", "Development file", _CARRIED, unset="None")
+        form.add_file("dev_genuine", "Development genuine scores", _CARRIED, unset="None")
+        form.add_file("dev_impostor", "Development impostor scores", _CARRIED, unset="None")
+        form.add_settings(ScoreSettings)
+        self._show_fields()
+
+    def try_sample(self) -> None:
+        development, test = write_sample_scores()
+        self.restore(ScoreSettings().values() | {"scores": test, "dev": development})
+        self.run()
+
+    def restore(self, values: dict[str, Any]) -> None:
+        super().restore({"files": _TWO_FILES if values.get("genuine") else _ONE_FILE} | values)
+
+    def take_drop(self, paths: Sequence[Path]) -> bool:
+        """One file fills the first empty field. Which of two is which is for the user to say."""
+        fields = [name for name in self.form.value("files") if not name.startswith("dev")]
+        empty = [name for name in fields if self.form.value(name) is None]
+        if len(paths) == 1:
+            self.form.set_values({(empty or fields)[0]: paths[0]})
+        else:
+            self.show_problem("Drop each score file on its own field.")
+        return True
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        if name == "files":
+            self._show_fields()
+
+    def _show_fields(self) -> None:
+        shown = self.form.value("files")
+        for name in (*_ONE_FILE, *_TWO_FILES):
+            self.form.show_field(name, name in shown)
+        self.form.show_field("matrix", shown == _ONE_FILE)
+        self.form.show_field("impostor_histogram", shown == _TWO_FILES)

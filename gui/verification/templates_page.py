@@ -1,0 +1,54 @@
+"""A small set's positive and negative templates and their score matrix."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from engine.datasets.sample import POPULATION
+from engine.studies.analysis import deferred
+from engine.templates.analyses import TEMPLATES
+from engine.templates.settings import EXPORT_FORMATS, EncoderSettings, InspectionSettings
+from gui.pages.analysis_page import AnalysisPage
+from gui.widgets.file_dialogs import choose_destination
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.templates.inspection import Inspection  # noqa: F401
+
+_export = deferred("engine.templates.export:export_inspection")
+
+
+class TemplatesPage(AnalysisPage["Inspection"]):
+    title = "Templates"
+    purpose = (
+        "See the method at work on a small set, as its authors do: positive templates, their "
+        "negatives, and the score of each against each. Ready-made templates can be opened too."
+    )
+    action = "Make templates"
+    help_page = "method-templates.md"
+    analysis = TEMPLATES
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.form.add_dataset("data", "Dataset", "Embeddings, or ready-made positive templates.")
+        self.form.add_settings(InspectionSettings)
+        self.export_button = self.results.add_button(
+            "Export…", self._export, "Save all templates and scores. The file is not encrypted."
+        )
+        self.export_button.setEnabled(False)
+        self.finding_changed.connect(lambda: self.export_button.setEnabled(bool(self.finding)))
+
+    def try_sample(self) -> None:
+        self.form.set_values({"data": self.workspace.sample(POPULATION), "rows_hold": "auto"})
+        self.run()
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        if name == "rows_hold":
+            for setting in EncoderSettings.declared():
+                self.form.show_field(setting, self.form.value(name) != "positives")
+
+    def _export(self) -> None:
+        finding = self.finding
+        if finding and (path := choose_destination(self, "Export", "templates", EXPORT_FORMATS)):
+            self.export(lambda progress: _export(finding.result, path, progress), path)
