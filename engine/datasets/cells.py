@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from engine.arrays import Doubles, Integers
+from engine.arrays import Doubles, Integers, Rows
 from engine.errors import InputError
+from engine.photos.files import PHOTO_SUFFIXES
 
 NUMBER = re.compile(r"(?i)[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)")
-FILE_NAME = re.compile(r"(?i).*\.(?:jpe?g|png|bmp|tiff?|webp|gif|p[gpn]m|jp2|heic|npy)")
+FILE_NAME = re.compile(f"(?i).*(?:{'|'.join(map(re.escape, (*PHOTO_SUFFIXES, '.npy')))})")
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none")
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
@@ -28,6 +29,7 @@ class TextTable:
     delimiter: str | None = None  # a key of `DELIMITERS`; None for a workbook
     header: tuple[str, ...] | None = None  # one name per column, "" where it has none
     notes: tuple[str, ...] = ()  # what was left out
+    lengths: Integers | None = None  # the cells that each line of text has, blank ones too
 
     def __len__(self) -> int:
         return self.cells.height
@@ -55,8 +57,9 @@ class TextTable:
         """How a message points to a row: "scores.csv, line 12"."""
         return f"{self.name}, {'line' if self.delimiter else 'row'} {self.lines[row]}"
 
-    def part(self, rows: slice) -> TextTable:
-        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
+    def part(self, rows: Rows) -> TextTable:
+        lengths = None if self.lengths is None else self.lengths[rows]
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows], lengths=lengths)
 
     def numbers(self, column: int) -> Doubles:
         """A column as numbers, NaN where missing. Other text is an `InputError` with its line."""
@@ -111,8 +114,3 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING
-
-
-def plain_name(title: str) -> str:
-    """A column's name without case, spaces or punctuation: "Subject ID" gives "subjectid"."""
-    return re.sub(r"[\W_]+", "", title.casefold())

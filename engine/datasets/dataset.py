@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engine.arrays import Floats, Integers
+from engine.datasets.columns import ColumnUse
 from engine.datasets.extractor import Extractor, require_same_extractor
 from engine.datasets.labels import Labels
 from engine.datasets.source import Source
@@ -42,6 +44,9 @@ class Dataset:
     photo_folder: Path | None = None  # `names` are relative to it
     face_boxes: Floats | None = None  # n × (left, top, width, height) as shares of the photo
     identities_from_folders: bool = False  # a guess, which capacity takes only once confirmed
+    warnings: tuple[str, ...] = ()  # notes that must not be missed
+    columns: tuple[ColumnUse, ...] = ()  # how its files were read
+    read_at: float = math.inf  # when reading began, as `time.time()`
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -98,7 +103,7 @@ class Dataset:
         if self.identities is None or not self.identities.values:
             raise InputError(
                 f"{self.title} has no identities, and {purpose} needs to know who each row shows. "
-                "Add a labels file with an identity column.",
+                "Add a labels file with an identity column, or choose that column.",
                 field,
             )
         return self.identities

@@ -12,8 +12,8 @@ QUOTED = r'"[^"]*"'
 
 
 def choose_delimiter(name: str, text: str) -> str:
-    """The key in `DELIMITERS` of the first that most lines hold outside quotes."""
-    sample = re.sub(QUOTED, "q", text[:_SAMPLE_CHARACTERS]).split("\n")
+    """The key in `DELIMITERS` of the first that most lines hold outside quotes and lists."""
+    sample = re.sub(rf"{QUOTED}|\[[^\[\]\n]*\]", "q", text[:_SAMPLE_CHARACTERS]).split("\n")
     lines = [line for line in sample if line.strip() and line[0] != "#"][:_SAMPLE_LINES]
     for key in ("tab", "semicolon", "bar", "comma", "space"):
         holding = [

@@ -3,7 +3,10 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from engine.datasets.cells import FILE_NAME, TextTable, is_missing, is_number, plain_name
+import numpy as np
+
+from engine.datasets.cells import FILE_NAME, TextTable, is_missing, is_number
+from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 
 _SAMPLE_ROWS = 60
@@ -111,14 +114,19 @@ def _names(table: TextTable, header: Row, body: list[Row]) -> Row:
 
 def _below(table: TextTable, titles: int, names: Row | None) -> TextTable:
     body = table.part(slice(titles + (names is not None), None))
+    notes = [f"{table.place(row)} was left out as a title." for row in range(titles)]
+    if names and len(body) > 2 and plain_name(body.row(len(body) - 1)[0]) == "total":
+        notes.append(f"{body.place(-1)} was left out as a total.")
+        body = body.part(slice(0, len(body) - 1))
     if not len(body):
         raise InputError(f"{table.name} has no rows of data.")
     padded = [*(names or ()), *[""] * table.width]
     empty = [count == len(body) for count in body.cells.null_count().row(0)]
     kept = [index for index in range(table.width) if padded[index] or not empty[index]]
-    notes = [f"{table.place(row)} was left out as a title." for row in range(titles)]
+    lengths = None if body.lengths is None else np.searchsorted(kept, body.lengths)
     return replace(
         body,
+        lengths=lengths,
         cells=body.cells[:, kept],
         header=None if names is None else tuple(padded[index] for index in kept),
         notes=(*table.notes, *notes),

@@ -7,6 +7,18 @@ from engine.photos.settings import PhotoSettings
 from engine.settings import Settings, setting
 
 AUTO = "auto"
+FORMATS = {
+    "npy": (".npy",),
+    "npz": (".npz",),
+    "pickle": (".pkl", ".pickle"),
+    "json": (".json", ".jsonl", ".ndjson"),
+    "text": (".csv", ".tsv", ".txt"),
+    "workbook": (".xlsx", ".xlsm", ".xls", ".ods"),
+    "parquet": (".parquet",),
+    "hdf5": (".h5", ".hdf5"),
+    "matlab": (".mat",),
+    "safetensors": (".safetensors",),
+}
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": "\x1f"}
 
 
@@ -36,8 +48,9 @@ class Layout(Settings):
     feature_columns: tuple[str, ...] = setting(
         (), "Features", "The array or columns that hold the embeddings. FIRST:LAST is a range."
     )
-    identity_column: str | None = setting(None, "Identity", "The column that says who is shown.")
-    filename_column: str | None = setting(None, "File name", "The column that names each row.")
+    # One of each per file, and so up to two.
+    identity_column: tuple[str, ...] = setting((), "Identity", "The column that says who is shown.")
+    filename_column: tuple[str, ...] = setting((), "File name", "The column that names each row.")
     attribute_columns: tuple[str, ...] = setting(
         (), "Attributes", "Columns that describe a row, such as age."
     )

@@ -1,21 +1,65 @@
 """From a path to the datasets that it stands for, and from a dataset to its files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from engine.datasets.source import Source
+from engine.datasets.source import FORMATS, Source
+from engine.datasets.vocabulary import (
+    ATTRIBUTE_NAMES,
+    FEATURE_NAMES,
+    IDENTITY_NAMES,
+    meanings,
+    other_words,
+)
+from engine.photos.files import is_photo, walk_files
+from engine.photos.loading import holds_photos
+from engine.photos.settings import PhotoSettings
 
 EXTRACTOR_FOLDERS = {"arcface": "ArcFace", "adaface": "AdaFace"}
-PICKLE_SUFFIXES = (".pkl", ".pickle")
+SUFFIXES = tuple(suffix for suffixes in FORMATS.values() for suffix in suffixes)
+_WHOLE_DATASETS = ("npz", "pickle", "parquet", "hdf5", "matlab", "safetensors")
+_MOST_BUNDLED_FILES = 64
 
 
 def expand_sources(path: Path) -> list[Source]:
-    """One source per file of a `features`, `arcface` or `adaface` folder; else one for the path."""
-    files = []
-    if path.is_dir():
-        for folder in (path, *sorted(path.iterdir())):
-            if folder.is_dir() and folder.resolve().name.lower() in EXTRACTOR_FOLDERS:
-                files += [file for file in sorted(folder.iterdir()) if _is_pickle(file)]
-    return [Source(file) for file in files or [path]]
+    """One source for the path, unless it is a folder of files that are each a dataset.
+
+    Those are a `features`, `arcface` or `adaface` folder of pickles, a folder of features files
+    with their labels files, and a folder of files such as .npz with neither photos nor .npy.
+    """
+    if not path.is_dir():
+        return [Source(path)]
+    folders = (path, *sorted(entry for entry in path.iterdir() if entry.is_dir()))
+    by_extractor = [
+        Source(file)
+        for folder in folders
+        if folder.resolve().name.lower() in EXTRACTOR_FOLDERS
+        for file in _files_in(folder, FORMATS["pickle"])
+    ]
+    return by_extractor or _bundles(path) or _whole_datasets(path) or [Source(path)]
+
+
+def labels_for(data: Path, candidates: Sequence[Path]) -> Path | None:
+    """The labels file named like the data: train_ids.npy for train_features.npy."""
+    alike = [file for file in candidates if other_words(file.stem) == other_words(data.stem)]
+    described = [file for file in alike if _named(file, ATTRIBUTE_NAMES)]
+    likely = [file for file in alike if file not in described] or described
+    return likely[0] if len(likely) == 1 else None
+
+
+def named_like_labels(file: Path) -> bool:
+    return _named(file, (*IDENTITY_NAMES, *ATTRIBUTE_NAMES))
+
+
+def reads_photos(path: Path, settings: PhotoSettings | None = None) -> bool:
+    """A folder of both photos and .npy files stands for its photos only if a model is named."""
+    if settings and settings.recognizer:
+        return holds_photos(path)
+    return holds_photos(path) and not (path.is_dir() and npy_files(path))
+
+
+def npy_files(folder: Path) -> list[str]:
+    return [name for name in walk_files(folder) if name.lower().endswith(".npy")]
 
 
 def extractor_family(path: Path) -> str | None:
@@ -33,25 +77,44 @@ def attribute_donor(path: Path) -> Path | None:
     return next(filter(Path.is_file, files), None)
 
 
-def files_under(folder: Path) -> list[Path]:
-    """The files in a folder and below it, sorted, without hidden ones."""
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if not any(part.startswith(".") for part in file.relative_to(folder).parts)
-        and file.is_file()
-    )
-
-
 def source_files(source: Source) -> list[Path]:
     """Every file on which the loaded dataset depends."""
-    if source.path is None:
+    path, photos = source.path, source.photos
+    if path is None:
         return []
-    files = files_under(source.path) if source.path.is_dir() else [source.path]
-    models = (source.photos.recognizer, source.photos.detector) if source.photos else ()
-    others = (attribute_donor(source.path), source.labels, *models)
+    files = [path]
+    if path.is_dir():
+        names = filter(is_photo, walk_files(path)) if photos else npy_files(path)
+        files = [path / name for name in names]
+    models = (photos.recognizer, photos.detector) if photos else ()
+    others = (attribute_donor(path), source.labels, *models)
     return [*files, *(Path(other) for other in others if other)]
 
 
-def _is_pickle(path: Path) -> bool:
-    return path.suffix.lower() in PICKLE_SUFFIXES and not path.name.startswith(".")
+def _bundles(folder: Path) -> list[Source]:
+    files = _files_in(folder, SUFFIXES)
+    if len(files) > _MOST_BUNDLED_FILES:
+        return []
+    labels = [file for file in files if named_like_labels(file)]
+    features = [file for file in files if _named(file, FEATURE_NAMES) and file not in labels]
+    sources = [Source(file, labels_for(file, labels)) for file in features]
+    return sources if any(source.labels for source in sources) else []
+
+
+def _whole_datasets(folder: Path) -> list[Source]:
+    files = _files_in(folder, [suffix for kind in _WHOLE_DATASETS for suffix in FORMATS[kind]])
+    if not files or holds_photos(folder) or npy_files(folder):
+        return []
+    return [Source(file) for file in files]
+
+
+def _files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    return sorted(
+        file
+        for file in folder.iterdir()
+        if file.suffix.lower() in suffixes and not file.name.startswith(".") and file.is_file()
+    )
+
+
+def _named(file: Path, names: Sequence[str]) -> bool:
+    return any(meaning in names for meaning in meanings(file.stem))

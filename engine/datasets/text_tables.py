@@ -6,21 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from bs4.dammit import UnicodeDammit
 
 from engine.arrays import Integers
 from engine.datasets.cells import TextTable
+from engine.datasets.decoding import read_text
 from engine.datasets.delimiters import QUOTED, choose_delimiter
 from engine.datasets.headers import split_header
 from engine.datasets.limits import MAX_FEATURES, require_memory
-from engine.datasets.source import AUTO, DELIMITERS, TableFormat
-from engine.datasets.workbooks import WORKBOOK_SUFFIXES, read_sheet
+from engine.datasets.source import AUTO, DELIMITERS, FORMATS, TableFormat
+from engine.datasets.workbooks import read_sheet
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 
 AS_FOUND = TableFormat()
 _BLOCK_CHARACTERS = 1 << 23
-_MEMORY_PER_BYTE = 4  # the text, and its cells
 _MEMORY_PER_CELL = 16
 _MAX_COLUMNS = MAX_FEATURES + 1000  # labels stand beside the features
 
@@ -42,7 +41,7 @@ def read_rows(
     path: Path, table_format: TableFormat = AS_FOUND, progress: Progress = SILENT
 ) -> TextTable:
     """Every row that is not blank, of whatever length, titles and header included."""
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+    if path.suffix.lower() in FORMATS["workbook"]:
         sheet = _stripped(read_sheet(path, table_format.sheet, progress))
         return _without_blank_rows(TextTable(path.name, sheet, np.arange(len(sheet)) + 1))
     text = read_text(path, table_format.encoding)
@@ -53,44 +52,24 @@ def read_rows(
     delimiter = table_format.delimiter
     if delimiter == AUTO:
         delimiter = choose_delimiter(path.name, text)
-    cells, lines = _cut(path.name, text, DELIMITERS[delimiter], progress)
-    return _without_blank_rows(TextTable(path.name, cells, lines, delimiter))
+    return _without_blank_rows(_cut(path.name, text, delimiter, progress))
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """A file's text: by its byte-order mark, or else as UTF-8 if it is that, or Windows-1252."""
-    require_memory(path.name, _MEMORY_PER_BYTE * path.stat().st_size)
-    data = path.read_bytes()
-    try:
-        text = (
-            data.decode(encoding).removeprefix("\ufeff")
-            if encoding
-            else UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-        )
-    except (LookupError, UnicodeError) as error:
-        raise InputError(f"{path.name} cannot be read as {encoding}: {error}.") from error
-    if text is None or "\0" in text:
-        raise InputError(
-            f"{path.name} is not text in UTF-8, UTF-16 with a byte-order mark, or Windows-1252. "
-            "Save it as UTF-8, or name its encoding."
-        )
-    if not text or text.isspace():
-        raise InputError(f"{path.name} is empty.")
-    return text
-
-
-def _cut(name: str, text: str, separator: str, progress: Progress) -> tuple[pl.DataFrame, Integers]:
+def _cut(name: str, text: str, delimiter: str, progress: Progress) -> TextTable:
+    separator = DELIMITERS[delimiter]
     # A quote that opens no cell, as in 5'11", is an ordinary character.
     quoted = '"' in text and bool(re.search(f'(?m)(?:^|{re.escape(separator)}) *"', text))
-    frames, spans = [], []
+    frames, spans, lengths = [], [], []
     for block in _blocks(text, quoted, progress):
-        frame = _cut_block(name, block, separator, quoted)
+        frame, row_lengths = _cut_block(name, block, separator, quoted)
+        lengths.append(row_lengths)
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
         spans.append(frame.select(breaks).to_series() + 1 if quoted else np.ones(len(frame), int))
         frames.append(_stripped(frame))
     heights = np.concatenate(spans).astype(np.int64)
     require_memory(name, _MEMORY_PER_CELL * len(heights) * max(frame.width for frame in frames))
-    return pl.concat(frames, how="diagonal"), np.cumsum(heights) - heights + 1
+    cells, lines = pl.concat(frames, how="diagonal"), np.cumsum(heights) - heights + 1
+    return TextTable(name, cells, lines, delimiter, lengths=np.concatenate(lengths))
 
 
 def _blocks(text: str, quoted: bool, progress: Progress) -> Iterator[str]:
@@ -107,7 +86,10 @@ def _blocks(text: str, quoted: bool, progress: Progress) -> Iterator[str]:
         start = end
 
 
-def _cut_block(name: str, block: str, separator: str, quoted: bool) -> pl.DataFrame:
+def _cut_block(
+    name: str, block: str, separator: str, quoted: bool
+) -> tuple[pl.DataFrame, Integers]:
+    """The block's cells, and how many of them each row has."""
     whole = pl.Series([block])
     if separator == " ":
         whole = whole.str.replace_all(r"[ \t]{2,}|\t", " ").str.replace_all(r"(?m)^ | $", "")
@@ -123,7 +105,7 @@ def _cut_block(name: str, block: str, separator: str, quoted: bool) -> pl.DataFr
     # A header of our own fixes the width, whatever the length of the first row.
     header = separator.join(map(str, range(width)))
     try:
-        return pl.read_csv(
+        frame = pl.read_csv(
             f"{header}\n{whole[0]}".encode(),
             separator=separator,
             quote_char='"' if quoted else None,
@@ -136,6 +118,7 @@ def _cut_block(name: str, block: str, separator: str, quoted: bool) -> pl.DataFr
             f"{name} has a quotation mark that does not enclose a whole cell.{place} "
             "The file may have been cut short."
         ) from error
+    return frame, np.resize(counts + 1, len(frame))
 
 
 def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
@@ -147,5 +130,4 @@ def _without_blank_rows(table: TextTable) -> TextTable:
     filled = table.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     if not filled.any():
         raise InputError(f"{table.name} is empty.")
-    cells = table.cells if filled.all() else table.cells.filter(filled)
-    return TextTable(table.name, cells, table.lines[filled.to_numpy()], table.delimiter)
+    return table if filled.all() else table.part(filled.arg_true().to_numpy())

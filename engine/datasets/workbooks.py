@@ -9,8 +9,6 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.workers import run_detached
 
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-
 
 def read_sheet(path: Path, sheet: str | None, progress: Progress) -> pl.DataFrame:
     """The sheet of that name, or else the only one that holds a table."""
@@ -28,7 +26,7 @@ def _read_sheet(path: Path, sheet: str | None) -> pl.DataFrame:
         listed = ", ".join(workbook.sheet_names)
         raise InputError(f"{path.name} has no sheet “{sheet}”. It has: {listed}.")
     sheets = {
-        name: workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        name: _cells(workbook, name)
         for name in (workbook.sheet_names if sheet is None else [sheet])
     }
     filled = {name: cells for name, cells in sheets.items() if not cells.is_empty()}
@@ -40,3 +38,15 @@ def _read_sheet(path: Path, sheet: str | None) -> pl.DataFrame:
             f"{path.name} has several sheets: {', '.join(tables)}. Choose the sheet to read."
         )
     return next(iter(tables.values()))
+
+
+def _cells(workbook: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """As text, "007" stays itself but numbers are cut to nine decimals, so both are read."""
+    texts = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    return pl.DataFrame(
+        exact.cast(pl.String).zip_with(
+            (text.cast(pl.Float64, strict=False) != exact).fill_null(False), text
+        )
+        for text, exact in zip(texts, numbers, strict=True)
+    )

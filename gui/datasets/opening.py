@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,9 +13,17 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.datasets.dataset import Dataset
+from engine.datasets.inspection import Inspection, inspect_dataset
+from engine.datasets.preview import Preview
 from engine.datasets.source import Source
+from engine.progress import Progress
+from engine.reporting.datasets.inspection import present_inspection
+from engine.reporting.document import Document
 from engine.studies.analysis import deferred
+from gui.datasets.details_dialog import DetailsDialog
+from gui.datasets.preview_dialog import PreviewDialog
 from gui.jobs import JobRunner
+from gui.photos.options_dialog import ask_photo_settings
 from gui.widgets.file_dialogs import choose_files, choose_folder
 from gui.widgets.text import tell
 
@@ -20,7 +31,20 @@ if TYPE_CHECKING:
     from gui.workspace import Workspace
 
 Then = Callable[[list[Dataset]], object]
-_load_dataset = deferred("engine.datasets.loading:load_dataset")
+_group_paths = deferred("engine.datasets.grouping:group_paths")
+_open_or_preview = deferred("engine.datasets.previewing:open_or_preview")
+_preview_source = deferred("engine.datasets.previewing:preview_source")
+
+
+@dataclass
+class _Batch:
+    """Paths that were chosen together. Their sources open one after another."""
+
+    paths: Sequence[Path]
+    then: Then
+    waiting: deque[Source] = field(default_factory=deque)
+    opened: list[Dataset] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
 
 class DatasetOpener(QObject):
@@ -31,27 +55,99 @@ class DatasetOpener(QObject):
     def __init__(self, workspace: Workspace, window: QWidget) -> None:
         super().__init__(window)
         self._workspace, self._window = workspace, window
+        self._batch: _Batch | None = None
         self.runner = JobRunner(self)  # the window shows its progress in the status bar
-        self.runner.failed.connect(lambda message, _: tell(window, message))
+        self.runner.failed.connect(self._on_failed)
+        self.runner.cancelled.connect(self._end_batch)
 
     def browse_files(self, then: Then) -> None:
-        self.open_paths(choose_files(self._window, "Open data"), then)
+        self.open_paths(choose_files(self._window, "Open data, and its labels if any"), then)
 
     def browse_folder(self, then: Then) -> None:
         if folder := choose_folder(self._window, "Open a folder"):
             self.open_paths([folder], then)
 
     def open_paths(self, paths: Sequence[Path], then: Then) -> None:
-        def finish(datasets: list[Dataset]) -> None:
-            then([self._workspace.add(dataset) for dataset in datasets])
-            for path in paths:
-                self.opened.emit(path)
-
         if paths:
-            self.runner.start(
-                lambda progress: [_load_dataset(Source(path), progress) for path in paths], finish
-            )
+            self._end_batch()
+            batch = self._batch = _Batch(paths, then)
+            self.runner.start(partial(_group_paths, paths), partial(self._open_all, batch))
 
     def show_details(self, dataset: Dataset) -> None:
         """What was read and how, with ways to correct it, add labels, save or close it."""
-        tell(self._window, dataset.title)
+        self._end_batch()
+        self.runner.start(partial(_details, dataset), lambda found: self._show_details(*found))
+
+    def _open_all(self, batch: _Batch, sources: list[Source]) -> None:
+        batch.waiting.extend(sources)
+        self._open_next(batch)
+
+    def _open_next(self, batch: _Batch) -> None:
+        while batch.waiting:
+            if source := self._with_photo_settings(batch.waiting.popleft()):
+                self.runner.start(partial(_open_or_preview, source), partial(self._take, batch))
+                return
+        self._end_batch()
+        if len(batch.opened) == 1:
+            self.runner.start(partial(_details, batch.opened[0]), self._show_if_flawed)
+
+    def _with_photo_settings(self, source: Source) -> Source | None:
+        if source.photos is None or source.path is None:
+            return source
+        settings = ask_photo_settings(self._window, source.path)
+        return replace(source, photos=settings) if settings else None
+
+    def _take(self, batch: _Batch, result: Dataset | Preview) -> None:
+        dataset = self._confirm(result) if isinstance(result, Preview) else result
+        if dataset is not None:
+            batch.opened.append(dataset)
+        self._open_next(batch)
+
+    def _on_failed(self, message: str) -> None:
+        if self._batch is None:
+            tell(self._window, message)
+        else:
+            self._batch.problems.append(message)
+            self._open_next(self._batch)
+
+    def _end_batch(self) -> None:
+        """Hand over what has been opened, also if the rest was cancelled."""
+        batch, self._batch = self._batch, None
+        if batch and batch.opened:
+            batch.then([self._workspace.add(dataset) for dataset in batch.opened])
+            labels = {one.source.labels for one in batch.opened if one.source}
+            for path in batch.paths:
+                if path not in labels:
+                    self.opened.emit(path)
+        if batch and batch.problems:
+            tell(self._window, "\n\n".join(batch.problems))
+
+    def _confirm(self, preview: Preview) -> Dataset | None:
+        dialog = PreviewDialog(self._window, preview)
+        dialog.exec()
+        dialog.deleteLater()
+        return dialog.dataset
+
+    def _show_if_flawed(self, details: tuple[Inspection, Document]) -> None:
+        found, document = details
+        if found.duplicates or found.dataset.skipped or found.dataset.warnings:
+            self._show_details(found, document)
+
+    def _show_details(self, found: Inspection, document: Document) -> None:
+        dialog = DetailsDialog(self._window, found.dataset, document)
+        dialog.correction_wanted.connect(partial(self._correct, found.dataset))
+        dialog.closing_wanted.connect(partial(self._workspace.close, found.dataset))
+        dialog.show()
+
+    def _correct(self, dataset: Dataset) -> None:
+        def confirm(preview: Preview) -> None:
+            if (corrected := self._confirm(preview)) is not None:
+                self.show_details(self._workspace.add(corrected, replacing=dataset))
+
+        self._end_batch()
+        self.runner.start(partial(_preview_source, dataset.source), confirm)
+
+
+def _details(dataset: Dataset, progress: Progress) -> tuple[Inspection, Document]:
+    found = inspect_dataset(dataset, progress)
+    return found, present_inspection(found)

@@ -1,0 +1,102 @@
+"""Gathering the fields that hold features into one matrix."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Array, Floats, Integers
+from engine.datasets.cells import TextTable
+from engine.datasets.fields import Contents, Field
+from engine.datasets.limits import require_memory, require_within_limits
+from engine.errors import InputError
+from engine.progress import SILENT, Progress
+from engine.workers import blocks
+
+_BLOCK_VALUES = 1 << 21
+
+
+def read_matrix(name: str, one: Field, transposed: bool, progress: Progress) -> Array:
+    """One field's vectors, a row each."""
+    if not one.numeric or len(one.shape) > 2:
+        raise InputError(
+            f"{name}: “{one.name}” is not a matrix of numbers with one embedding per row. "
+            f"Its shape is {one.stored_shape}."
+        )
+    rows, width = (one.width, one.vectors) if transposed else (one.vectors, one.width)
+    _require_room(name, rows, width)
+    values = _as_numbers(name, one, one.read(progress)).reshape(one.vectors, one.width)
+    return values.T if transposed else values
+
+
+def stack_keyed(name: str, fields: Sequence[Field], progress: Progress) -> Floats:
+    """The vectors of each field in turn. A field without any gives one row of NaN."""
+    widths = Counter(one.width for one in fields if one.width)
+    usual = max(widths, key=widths.__getitem__, default=0)
+    if odd := next((one for one in fields if one.width not in (0, usual)), None):
+        raise InputError(
+            f"{name}: “{odd.name}” has {odd.width:,} values per vector where the others have "
+            f"{usual:,}. All embeddings must come from one extractor and be complete."
+        )
+    rows = sum(one.vectors for one in fields)
+    _require_room(name, rows, usual)
+    matrix, start = np.full((rows, usual), np.nan, np.float32), 0
+    for one in fields:
+        progress.report(start / rows)
+        if one.width and one.vectors:
+            with np.errstate(over="ignore"):
+                matrix[start : start + one.vectors] = read_matrix(name, one, False, SILENT)
+        start += one.vectors
+    return matrix
+
+
+def stack_columns(
+    contents: Contents, columns: Sequence[Field], progress: Progress, rows: Integers | None = None
+) -> Floats:
+    """Columns side by side: all their rows, or the chosen ones."""
+    name, table = contents.name, contents.table
+    if len({one.shape for one in columns}) > 1:
+        raise InputError(f"{name}: the feature columns differ in length.")
+    count = columns[0].shape[0] if rows is None else len(rows)
+    _require_room(name, count, len(columns))
+    places = {one: place for place, one in enumerate(contents.fields)}
+    indices = [places[one] for one in columns]
+    arrays = [] if table else [_as_numbers(name, one, one.read(SILENT)).ravel() for one in columns]
+    matrix = np.empty((count, len(columns)), np.float32)
+    for block in blocks(count, max(1, _BLOCK_VALUES // len(columns))):
+        progress.report(block.start / count)
+        part = block if rows is None else rows[block]
+        with np.errstate(over="ignore"):
+            if table:
+                matrix[block] = _complete_rows(table.part(part), indices)
+            else:
+                matrix[block] = np.array([values[part] for values in arrays]).T
+    return matrix
+
+
+def _complete_rows(table: TextTable, indices: list[int]) -> Array:
+    """A row that lacks a cell has all its later cells in the wrong columns."""
+    if table.lengths is not None:
+        for row in np.flatnonzero(table.lengths < table.width).tolist():
+            cells = table.cells.row(row)
+            if any(cells[index] for index in indices):
+                raise InputError(
+                    f"{table.place(row)} has {table.lengths[row]:,} cells where the other rows "
+                    f"have {table.width:,}. The file may be cut short. Complete or remove the row."
+                )
+    return table.matrix(indices)
+
+
+def _as_numbers(name: str, one: Field, values: Array) -> Array:
+    if values.dtype.kind not in "OSU":
+        return values
+    try:
+        return values.astype(np.float64)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(f"{name}: “{one.name}” is not all numbers: {error}.") from error
+
+
+def _require_room(name: str, rows: int, width: int) -> None:
+    require_within_limits(name, rows, width)
+    if rows * width > _BLOCK_VALUES:
+        require_memory(name, 4 * rows * width)

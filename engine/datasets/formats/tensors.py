@@ -1,0 +1,51 @@
+"""safetensors. Labels are integer tensors, or JSON lists in the file's metadata."""
+
+import json
+import math
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from safetensors import deserialize, safe_open
+
+from engine.arrays import Array
+from engine.datasets.fields import Contents, Field, with_unique_names
+from engine.datasets.formats.damage import reading
+from engine.datasets.formats.objects import fields_of
+from engine.datasets.limits import require_memory
+from engine.progress import Progress
+from engine.workers import run_detached
+
+_KIND = "a safetensors file"
+
+
+def read_safetensors(path: Path, closing: ExitStack, progress: Progress) -> Contents:
+    @cache
+    def raw_tensors() -> dict[str, bytes]:
+        require_memory(path.name, 2 * path.stat().st_size)
+        tensors = deserialize(path.read_bytes())  # type: ignore[no-untyped-call]
+        return {key: tensor["data"] for key, tensor in tensors}
+
+    def read(key: str, progress: Progress) -> Array:
+        with reading(path.name, _KIND):
+            tensor = file.get_slice(key)
+            require_memory(path.name, 4 * math.prod(tensor.get_shape()))
+            if tensor.get_dtype() != "BF16":
+                return np.asarray(run_detached(lambda: file.get_tensor(key), progress))
+            # NumPy has no bfloat16, which is the upper half of a float32.
+            halves = np.frombuffer(run_detached(raw_tensors, progress)[key], "<u2")
+            values: Array = np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
+            return values.reshape(tensor.get_shape())
+
+    with reading(path.name, _KIND):
+        file = closing.enter_context(safe_open(path, "numpy"))
+        fields = [
+            Field(key, tuple(file.get_slice(key).get_shape()), True, partial(read, key))
+            for key in file.keys()  # noqa: SIM118 (not a dict)
+        ]
+        for key, text in sorted((file.metadata() or {}).items()):
+            with suppress(json.JSONDecodeError):
+                if text.startswith("["):
+                    fields += fields_of(path.name, key, json.loads(text), progress)
+    return Contents(path.name, with_unique_names(fields))

@@ -1,0 +1,110 @@
+"""The steps of loading: open the files, settle the roles, build the dataset, join its labels."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from engine.datasets.building import build_dataset
+from engine.datasets.columns import Role
+from engine.datasets.dataset import Dataset
+from engine.datasets.extractor import Extractor
+from engine.datasets.joining import with_labels
+from engine.datasets.planning import Plans, assign_roles, open_plans
+from engine.datasets.source import AUTO, Layout, Source
+from engine.datasets.sources import (
+    EXTRACTOR_FOLDERS,
+    attribute_donor,
+    expand_sources,
+    extractor_family,
+    reads_photos,
+)
+from engine.errors import InputError
+from engine.photos.loading import load_photos
+from engine.photos.settings import PhotoSettings
+from engine.progress import Progress
+
+
+def read_source(source: Source, progress: Progress) -> Dataset:
+    source, started = settled(source), time.time()
+    opening, building = shares(source, progress)
+    with open_plans(source, opening) as plans:
+        assign_roles(plans, source.layout)
+        return finish(source, plans, started, building)
+
+
+def settled(source: Source) -> Source:
+    """The same source with absolute paths, and with photo settings exactly if it is photos."""
+    assert source.path is not None
+    if missing := [path for path in (source.path, source.labels) if path and not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist.")
+    path = source.path
+    if reads_photos(path, source.photos):
+        source = replace(source, photos=source.photos or PhotoSettings())
+    else:
+        first, *others = expand_sources(path)
+        if others:
+            files = ", ".join(one.path.name for one in (first, *others[:5]) if one.path)
+            raise InputError(
+                f"{source.path} holds {len(others) + 1} datasets, such as {files}. Choose one."
+            )
+        source = replace(source, path=first.path, labels=source.labels or first.labels, photos=None)
+    labels = source.labels and source.labels.absolute()
+    return replace(source, path=source.path and source.path.absolute(), labels=labels)
+
+
+def shares(source: Source, progress: Progress) -> list[Progress]:
+    """The progress of `open_plans`, and that of `finish`."""
+    named = progress.named(f"Reading {source.path.name if source.path else ''}")
+    return named.split(0, 1) if source.photos else named.split(1, 1)
+
+
+def finish(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
+    """The dataset, unless a doubt about the roles remains. `started` is when reading began."""
+    assert source.path is not None
+    if doubts := plans.doubts:
+        raise InputError(f"{doubts[0].question} Say which with {doubts[0].options}.")
+    building, joining = progress.split(19, 1)
+    if plans.data is None:
+        dataset = load_photos(source.path, source.photos or PhotoSettings(), building)
+    else:
+        dataset = _with_extractor(build_dataset(plans.data, building), source.path)
+        if donor := attribute_donor(source.path):
+            dataset = _with_donated_labels(dataset, plans, donor, joining)
+        dataset = _with_gender_note(dataset, plans)
+    if plans.labels:
+        dataset = with_labels(dataset, plans.data, plans.labels, source.layout.join_by, joining)
+    columns = tuple(use for plan in plans for use in plan.uses())
+    return replace(dataset, source=source, columns=columns, read_at=started)
+
+
+def _with_extractor(dataset: Dataset, path: Path) -> Dataset:
+    family = extractor_family(path)
+    if family is None or dataset.extractor:
+        return dataset
+    name = EXTRACTOR_FOLDERS[family]
+    return replace(
+        dataset, title=f"{path.stem} ({name})", extractor=Extractor(name, family, family)
+    )
+
+
+def _with_donated_labels(
+    dataset: Dataset, plans: Plans, donor: Path, progress: Progress
+) -> Dataset:
+    with open_plans(Source(donor), progress) as donated:
+        assign_roles(donated, Layout())
+        labels = donated.data
+        assert labels is not None
+        labels.contents = replace(labels.contents, name=f"{donor.parent.name}/{donor.name}")
+        if dataset.identities and (identity := labels.the(Role.IDENTITY)):
+            labels.assign(Role.IGNORED, identity)
+        return with_labels(dataset, plans.data, labels, AUTO, progress)
+
+
+def _with_gender_note(dataset: Dataset, plans: Plans) -> Dataset:
+    """Nothing in a file says what its codes mean, so they stay codes."""
+    gender = dataset.attributes.get("gender")
+    keys = {one.name for plan in plans for one in plan.contents.fields}
+    if {"feats", "fnames"} <= keys and gender and set(gender.values) <= {"0", "1"}:
+        note = "In the capacity authors' analysis, gender 0 is male and 1 is female."
+        return replace(dataset, notes=(*dataset.notes, note))
+    return dataset

@@ -1,0 +1,74 @@
+"""The names that people give their columns, arrays and files."""
+
+import re
+
+# Names that mean a person and nothing else, then those that may also number the rows.
+PERSON_NAMES = (
+    *("identity", "identities", "identityid", "subjectid", "subject", "personid", "person"),
+    *("personname", "subjectname", "people", "pid", "userid", "clientid", "participant"),
+    "participantid",
+)
+IDENTITY_NAMES = (*PERSON_NAMES, "label", "y", "id", "name", "classid", "class", "target", "user")
+FILE_NAMES = (
+    *("filename", "fname", "file", "filepath", "path", "image", "imagename", "imagepath"),
+    *("imageid", "imagefile", "img", "imgname", "imgpath", "photo", "sampleid"),
+)
+FEATURE_NAMES = (
+    *("embedding", "emb", "embed", "feature", "feat", "fea", "vector", "vec", "x", "encoding"),
+    *("descriptor", "representation"),
+)
+ATTRIBUTE_NAMES = (
+    *("gender", "sex", "age", "agegroup", "ethnicity", "race", "skintone", "group", "region"),
+    *("glasses", "expression", "emotion", "pose", "yaw", "pitch", "roll", "quality", "detscore"),
+    *("score", "confidence", "faceconfidence", "session", "camera", "year", "fold", "split"),
+    *("norm", "timestamp"),
+)
+INDEX_NAMES = ("index", "idx", "row", "rowid", "no", "nr")
+# deepface stores these beside each embedding.
+BOOKKEEPING_NAMES = ("hash", *(f"target{side}" for side in "xywh"))
+PART_NAMES = ("train", "test", "val", "valid", "dev", "eval", "gallery", "probe", "query", "all")
+COLUMN_NAMES = (*IDENTITY_NAMES, *FILE_NAMES, *FEATURE_NAMES, *ATTRIBUTE_NAMES, *INDEX_NAMES)
+GENDERS = frozenset(("m", "f", "male", "female", "man", "woman", "men", "women"))
+
+_KNOWN = frozenset((*COLUMN_NAMES, *BOOKKEEPING_NAMES))
+HEADER_NAMES = (*_KNOWN, *(f"{name}s" for name in _KNOWN))
+_AUTOMATIC = re.compile(r"(?i)|\d+|(arr_|unnamed: |column ?_?|v|var)\d+|__index_level_\d+__")
+
+
+def plain_name(title: str) -> str:
+    """A column's name without case, spaces or punctuation: "Subject ID" gives "subjectid"."""
+    return re.sub(r"[\W_]+", "", title.casefold())
+
+
+def meaning(name: str) -> str:
+    """The known name that a name stands for, or "": "data/train_Labels" gives "label"."""
+    parts = [word for word in words(name.rpartition("/")[2]) if word not in PART_NAMES]
+    return _known("".join(parts))
+
+
+def part_of(name: str) -> tuple[str, ...]:
+    """Which of a file's sets an array belongs to: "lfw/X_train" gives ("lfw", "train")."""
+    *groups, last = name.split("/")
+    return (*groups, *(word for word in words(last) if word in PART_NAMES))
+
+
+def words(name: str) -> list[str]:
+    return [plain_name(word) for word in re.split(r"[\W_]+", name) if word]
+
+
+def meanings(file_stem: str) -> list[str]:
+    """The known names among the words of a file's name."""
+    return [known for word in words(file_stem) if (known := _known(word))]
+
+
+def other_words(file_stem: str) -> list[str]:
+    return [word for word in words(file_stem) if not _known(word)]
+
+
+def is_automatic(name: str) -> bool:
+    """Whether a program made the name up, so that it says nothing of the content."""
+    return _AUTOMATIC.fullmatch(name) is not None
+
+
+def _known(word: str) -> str:
+    return next((form for form in (word, word.removesuffix("s")) if form in _KNOWN), "")

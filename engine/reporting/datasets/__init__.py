@@ -1,0 +1,1 @@
+"""How a dataset was read, in words."""

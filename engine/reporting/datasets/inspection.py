@@ -1,0 +1,158 @@
+"""A dataset's rows, labels, columns, duplicates and skipped rows, as a document and as JSON."""
+
+from collections import Counter
+
+from engine.datasets.dataset import Dataset
+from engine.datasets.inspection import Inspection
+from engine.datasets.labels import Labels
+from engine.reporting.document import Column, Document, Headline, Note, Section, Table
+from engine.reporting.wording import counted
+from engine.studies.analysis import Summary
+
+_COMMONEST = 6
+_MOST_LISTED = 100_000
+
+
+def present_inspection(found: Inspection, most_listed: int = _MOST_LISTED) -> Document:
+    """Lists of duplicates and of skipped rows are cut after `most_listed` rows."""
+    dataset = found.dataset
+    sections = (
+        Section("Contents", tables=_filled(_attributes(dataset), _columns(dataset))),
+        Section("Duplicates", tables=_filled(_duplicates(found, most_listed))),
+        Section("Skipped rows", tables=_filled(_skipped(dataset, most_listed))),
+    )
+    return Document(
+        dataset.title,
+        _headlines(found),
+        _notes(found),
+        tuple(section for section in sections if section.tables),
+        method=(
+            "A row is skipped if it has no embedding, or one that is all zeros or not finite. "
+            "A duplicate is a row whose 32-bit values all equal those of an earlier row.",
+        ),
+    )
+
+
+def summarise_inspection(found: Inspection) -> Summary:
+    """Rows are numbered as in the input, from 1."""
+    dataset = found.dataset
+    place = dataset.input_rows + 1
+    return {
+        "title": dataset.title,
+        "rows": len(dataset),
+        "dimension": dataset.dimension,
+        "identities": dataset.people,
+        "unidentified": found.unidentified,
+        "genuine_pairs": found.genuine_pairs,
+        "extractor": dataset.extractor.name if dataset.extractor else None,
+        "attributes": {name: _counts(labels) for name, labels in dataset.attributes.items()},
+        "columns": dataset.columns,
+        "duplicates": [
+            {"row": int(place[one.row]), "same_as": int(place[one.first])}
+            for one in found.duplicates
+        ],
+        "skipped": [
+            {"row": one.row + 1, "name": one.name, "identity": one.identity, "reason": one.reason}
+            for one in dataset.skipped
+        ],
+        "notes": [note.text for note in _notes(found)],
+    }
+
+
+def _headlines(found: Inspection) -> tuple[Headline, ...]:
+    dataset = found.dataset
+    reasons = Counter(row.reason for row in dataset.skipped).most_common(1)
+    pairs = counted(found.genuine_pairs, "genuine pair") if dataset.people else ""
+    return (
+        Headline("Rows", f"{len(dataset):,}"),
+        Headline(
+            "Features",
+            f"{dataset.dimension:,}",
+            dataset.extractor.name if dataset.extractor else "",
+        ),
+        Headline("Identities", f"{dataset.people:,}", pairs),
+        Headline("Exact duplicates", f"{len(found.duplicates):,}"),
+        Headline(
+            "Skipped", f"{len(dataset.skipped):,}", f"commonest: {reasons[0][0]}" if reasons else ""
+        ),
+    )
+
+
+def _notes(found: Inspection) -> tuple[Note, ...]:
+    dataset = found.dataset
+    warnings, notes = list(dataset.warnings), list(dataset.notes)
+    if conflicts := sum(one.other_person for one in found.duplicates):
+        warnings.append(
+            f"One embedding is labelled as two different people in {counted(conflicts, 'case')}. "
+            "Each counts as a false match at any threshold."
+        )
+    if dataset.people and found.unidentified:
+        notes.append(f"Rows without an identity, which join no pair: {found.unidentified:,}.")
+    return (*(Note(text, warning=True) for text in warnings), *map(Note, notes))
+
+
+def _counts(labels: Labels) -> dict[str, int]:
+    return dict(zip(labels.values, labels.counts().tolist(), strict=True))
+
+
+def _values(labels: Labels) -> str:
+    if len(labels.values) > _COMMONEST and labels.numbers is not None:
+        numbers = labels.numbers[labels.known]
+        return f"{numbers.min():g} to {numbers.max():g}"
+    common = [f"{value} ({n:,})" for value, n in Counter(_counts(labels)).most_common(_COMMONEST)]
+    return ", ".join(common) + (", …" if len(labels.values) > _COMMONEST else "")
+
+
+def _attributes(dataset: Dataset) -> Table:
+    attributes = dataset.attributes.values()
+    columns = (
+        Column("Attribute", list(dataset.attributes)),
+        Column("Distinct", [len(labels.values) for labels in attributes], "count"),
+        Column("Unknown", [int((~labels.known).sum()) for labels in attributes], "count"),
+        Column("Values", [_values(labels) for labels in attributes]),
+    )
+    return Table("Attributes", columns)
+
+
+def _columns(dataset: Dataset) -> Table:
+    uses = dataset.columns
+    columns = (
+        Column("Column", [use.name + (f" ({use.count:,})" * (use.count > 1)) for use in uses]),
+        Column("Role", [use.role.value for use in uses]),
+        Column("File", [use.file for use in uses]),
+    )
+    return Table("Columns", columns)
+
+
+def _duplicates(found: Inspection, most: int) -> Table:
+    dataset, shown = found.dataset, found.duplicates[:most]
+    columns = []
+    for title, rows in (
+        ("Row", [one.row for one in shown]),
+        ("Same as", [one.first for one in shown]),
+    ):
+        columns.append(Column(title, [dataset.row_name(row) for row in rows]))
+        if people := dataset.identities:
+            columns.append(Column("Identity", [people.text(row) for row in rows]))
+    kept = "Duplicates stay in the dataset."
+    return Table("Exact duplicates", tuple(columns), _cut(len(found.duplicates), most) + kept)
+
+
+def _skipped(dataset: Dataset, most: int) -> Table:
+    shown = dataset.skipped[:most]
+    columns = (
+        Column("Row", [one.row + 1 for one in shown], "count"),
+        Column("Name", [one.name for one in shown]),
+        Column("Identity", [one.identity for one in shown]),
+        Column("Reason", [one.reason for one in shown]),
+    )
+    used = tuple(column for column in columns if any(column.cells))
+    return Table("Skipped rows", used, _cut(len(dataset.skipped), most).strip())
+
+
+def _cut(count: int, most: int) -> str:
+    return f"The first {most:,} of {count:,}. " if count > most else ""
+
+
+def _filled(*tables: Table) -> tuple[Table, ...]:
+    return tuple(table for table in tables if table.row_count)
