@@ -9,11 +9,19 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Any, Self, TypeVar, get_args, get_origin, get_type_hints
 
 from engine.errors import InputError
 
 Value = TypeVar("Value")
+_ACCEPTED: dict[type, type] = {bool: bool, int: Integral, float: Real, str: str}
+_KIND_NAMES = {
+    bool: "on or off",
+    int: "a whole number",
+    float: "a number, with a point for decimals",
+    str: "text",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ class Setting:
 
     def check(self, value: Any) -> None:
         for one in () if value is None else value if self.many else (value,):
+            if not isinstance(one, _ACCEPTED[self.kind]):
+                self._refuse(f"must be {_KIND_NAMES[self.kind]}, not “{one}”.")
             if self.choices and one not in self.choices:
                 self._refuse(f"must be one of {', '.join(self.choices)}, not “{one}”.")
             if self.kind is float and not math.isfinite(one):
@@ -66,13 +76,13 @@ class Setting:
                 return float(f"{float(text[:-1]) / 100:.15g}")
             return self.kind(text)
         except ValueError:
-            wanted = "a whole number" if self.kind is int else "a number with a decimal point"
+            wanted = _KIND_NAMES[self.kind]
             raise InputError(f"{self.label} must be {wanted}, not “{text}”.", self.name) from None
 
     def _format_one(self, value: Any) -> str:
         if self.percent:
             return f"{value * 100:.12g} %"
-        return f"{value:.12g}" if self.kind is float else str(value)
+        return str(value).removesuffix(".0") if self.kind is float else str(value)
 
     def _refuse_past(self, side: str, limit: float, value: float) -> None:
         limit_text, value_text = self._format_one(limit), self._format_one(value)

@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.patches import Wedge as Sector
 
@@ -33,6 +34,8 @@ class Drawing:
         self._figure, self._chart, self._theme = figure, chart, theme
         self._legend_entries: dict[str, Artist] = {}
         self.threshold_line: Line2D | None = None
+        self._layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06)
+        figure.set_layout_engine(self._layout)  # a colour bar must be made under it
         self.axes = figure.add_subplot()
         set_scale(self.axes, "x", chart.x)
         set_scale(self.axes, "y", chart.y)
@@ -53,10 +56,7 @@ class Drawing:
         self._figure.legends.clear()
         if self._legend_entries:
             self._add_legend()
-        self._figure.set_layout_engine("constrained", w_pad=0.08, h_pad=0.06)
-        engine = self._figure.get_layout_engine()
-        assert engine is not None
-        engine.execute(self._figure)
+        self._layout.execute(self._figure)
         self._figure.set_layout_engine("none")
 
     def _style(self, axes: Axes) -> None:

@@ -1,0 +1,97 @@
+"""Builds dist/Antipode, a program that needs no Python, and its archive: pyinstaller build.spec"""
+
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+from packaging.version import Version
+from PyInstaller.building.api import COLLECT, EXE, PYZ
+from PyInstaller.building.build_main import Analysis
+from PyInstaller.building.osx import BUNDLE
+from PyInstaller.config import CONF
+
+ROOT, DIST = Path(CONF["specpath"]), Path(CONF["distpath"])
+sys.path.insert(0, str(ROOT))
+
+from engine import __version__  # noqa: E402
+from scripts.bundling.notices import notices  # noqa: E402
+from scripts.bundling.trimming import UNUSED_MODULES, trimmed  # noqa: E402
+
+ICON = str(ROOT / "resources" / "icon.png")
+LARGEST_ARCHIVE_BYTES = 300_000_000
+
+
+def own_modules():
+    """All of them, since commands and jobs are imported by name."""
+    files = [*ROOT.glob("engine/**/*.py"), *ROOT.glob("gui/**/*.py")]
+    names = (".".join(file.relative_to(ROOT).with_suffix("").parts) for file in files)
+    return [name.removesuffix(".__init__") for name in names]
+
+
+def windows_version():
+    from PyInstaller.utils.win32 import versioninfo as info
+
+    numbers = (*Version(__version__).release, 0)
+    texts = {"ProductName": "Antipode", "FileDescription": "Antipode", "FileVersion": __version__}
+    strings = [info.StringStruct(name, text) for name, text in texts.items()]
+    return info.VSVersionInfo(
+        info.FixedFileInfo(filevers=numbers, prodvers=numbers),
+        [
+            info.StringFileInfo([info.StringTable("040904B0", strings)]),
+            info.VarFileInfo([info.VarStruct("Translation", [1033, 1200])]),
+        ],
+    )
+
+
+analysis = Analysis(
+    [str(ROOT / "main.py")],
+    datas=[(str(ROOT / folder), folder) for folder in ("resources", "docs")],
+    hiddenimports=own_modules(),
+    excludes=UNUSED_MODULES,
+    hooksconfig={"matplotlib": {"backends": ["QtAgg", "Agg", "SVG", "PDF"]}},
+)
+binaries, files = trimmed(analysis.binaries, analysis.datas)
+archive = PYZ(analysis.pure)
+
+
+def program(name, **options):
+    return EXE(archive, analysis.scripts, name=name, exclude_binaries=True, upx=False, **options)
+
+
+if sys.platform == "win32":
+    # A Windows program either has a console or has none, so the command line gets a twin.
+    programs = [
+        program("antipode-window", console=False, icon=ICON, version=windows_version()),
+        program("antipode", console=True, icon=ICON, version=windows_version()),
+    ]
+else:
+    programs = [program("antipode", console=sys.platform != "darwin")]
+folder = COLLECT(*programs, binaries, files, name="Antipode", upx=False)
+
+sources = (source for _, source, _ in [*analysis.pure, *binaries])
+Path(folder.name, "THIRD-PARTY-NOTICES.txt").write_text(
+    notices(sources, ROOT / "resources" / "licences"), encoding="utf-8"
+)
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="Antipode.app",
+        icon=ICON,
+        version=__version__,
+        bundle_identifier="antipode.workbench",
+        info_plist={"NSHighResolutionCapable": True},
+    )
+    # The application holds the whole program, so it takes the place of the plain folder's.
+    shutil.rmtree(Path(folder.name, "_internal"))
+    Path(folder.name, "antipode").unlink()
+    shutil.move(DIST / "Antipode.app", folder.name)
+elif sys.platform == "linux":
+    shutil.copy(ICON, Path(folder.name, "antipode.png"))
+
+name = f"Antipode-{__version__}-{platform.system()}-{platform.machine()}"
+kind = "zip" if sys.platform == "win32" else "gztar"
+packed = Path(shutil.make_archive(str(DIST / name), kind, DIST, "Antipode"))
+print(f"Wrote {packed}: {packed.stat().st_size / 1e6:.0f} MB")
+if packed.stat().st_size > LARGEST_ARCHIVE_BYTES:
+    sys.exit("The archive is over 300 MB. See what else scripts/bundling/trimming.py can drop.")

@@ -1,0 +1,52 @@
+"""What PyInstaller would collect although Antipode never uses it."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from PyInstaller.depend.bindepend import get_imports
+
+Entry = tuple[str, str, str]  # name in the bundle, source, kind
+
+UNUSED_MODULES = [
+    *("tkinter", "pytest", "hypothesis", "mypy", "mpmath", "rich", "pygments", "setuptools"),
+    *("xlsxwriter", "pypdf", "faiss", "numkong", "pandas", "pyarrow", "openpyxl", "torch"),
+    *("lxml", "html5lib", "chardet", "IPython", "readline", "PySide6.QtNetwork"),
+]
+_UNUSED_FILES = re.compile(
+    "|".join(
+        [
+            r"PySide6/(Qt/)?translations/",
+            r"/plugins/(?!platforms/|platformthemes/|platforminputcontexts/|styles/|wayland-)",
+            r"/platforms/.*(eglfs|linuxfb|minimal|vkkhr|vnc|direct2d)",
+            r"qgtk3|virtualkeyboard|wayland-graphics-integration|opengl32sw",
+            # The C library of onnxruntime; its Python module holds a whole copy.
+            r"libonnxruntime\.(so\.)?\d",
+            r"mpl-data/(sample_data|images)/|sklearn/datasets/(data|descr|images)/|/tests/",
+            r"^resources/licences/|__pycache__",
+        ]
+    )
+)
+
+
+def trimmed(binaries: Iterable[Entry], files: Iterable[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Without the unused files, the libraries that only they needed, and links to either."""
+    before = list(binaries)
+    kept = [entry for entry in before if _is_used(entry)]
+    needs = {entry: _needed_by(entry) for entry in before}
+    once_needed = set().union(*needs.values())
+    while orphans := once_needed - set().union(*(needs[entry] for entry in kept)):
+        kept = [entry for entry in kept if Path(entry[0]).name not in orphans]
+        once_needed -= orphans
+    dropped = {Path(entry[0]).name for entry in before} - {Path(entry[0]).name for entry in kept}
+    return kept, [one for one in files if _is_used(one) and Path(one[0]).name not in dropped]
+
+
+def _is_used(entry: Entry) -> bool:
+    return not _UNUSED_FILES.search(Path(entry[0]).as_posix())
+
+
+def _needed_by(entry: Entry) -> set[str]:
+    """Libraries that a binary links to. Python's own is loaded by the launcher, so it stays."""
+    names = {Path(name).name for name, _ in get_imports(entry[1])}
+    return {name for name in names if "python" not in name.lower()}
