@@ -3,6 +3,7 @@
 import platform
 import shutil
 import sys
+import tarfile
 from pathlib import Path
 
 from packaging.version import Version
@@ -89,9 +90,13 @@ if sys.platform == "darwin":
 elif sys.platform == "linux":
     shutil.copy(ICON, Path(folder.name, "antipode.png"))
 
-name = f"Antipode-{__version__}-{platform.system()}-{platform.machine()}"
-kind = "zip" if sys.platform == "win32" else "gztar"
-packed = Path(shutil.make_archive(str(DIST / name), kind, DIST, "Antipode"))
+stem = DIST / f"Antipode-{__version__}-{platform.system()}-{platform.machine()}"
+if sys.platform == "win32":
+    packed = Path(shutil.make_archive(str(stem), "zip", DIST, "Antipode"))
+else:
+    packed = Path(f"{stem}.tar.xz")
+    with tarfile.open(packed, "w:xz", preset=1) as tar:
+        tar.add(folder.name, "Antipode")
 print(f"Wrote {packed}: {packed.stat().st_size / 1e6:.0f} MB")
 if packed.stat().st_size > LARGEST_ARCHIVE_BYTES:
     sys.exit("The archive is over 300 MB. See what else scripts/bundling/trimming.py can drop.")

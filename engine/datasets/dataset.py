@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -44,6 +45,8 @@ class Dataset:
     photo_folder: Path | None = None  # `names` are relative to it
     face_boxes: Floats | None = None  # n × (left, top, width, height) as shares of the photo
     identities_from_folders: bool = False  # a guess, which capacity takes only once confirmed
+    several_faces: tuple[str, ...] = ()  # names of the photos that show more than one face
+    read_at: float = field(default_factory=time.time)  # a file changed later is not this data
     warnings: tuple[str, ...] = ()  # notes that must not be missed
     columns: tuple[ColumnUse, ...] = ()  # how its files were read
     read_at: float = math.inf  # when reading began, as `time.time()`

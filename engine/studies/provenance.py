@@ -63,7 +63,7 @@ def record_input(
     if isinstance(value, Path):
         return InputRecord((_record_file(value.absolute(), [value], since, progress),))
     datasets = value if isinstance(value, tuple) else (value,)
-    sources = [(one.source, getattr(one, "read_at", since)) for one in datasets if one.source]
+    sources = [(one.source, one.read_at) for one in datasets if one.source]
     files = [
         _record_file(path, parts, read_at, progress)
         for source, read_at in sources
