@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -19,39 +19,43 @@ from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import Tile, sweep
 from engine.progress import Progress
 
+Value = TypeVar("Value")
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Every reference against every probe or, without `probe_codes`, each pair i < j.
+    """Every reference against every probe or, without `probes`, each pair i < j.
 
-    Codes number the people. A row whose code is `UNKNOWN` joins no pair.
+    `references` and `probes` give the number by which each of the scorer's rows is known.
     """
 
     scorer: Scorer
-    reference_codes: Integers
-    probe_codes: Integers | None = None
+    references: Integers
+    probes: Integers | None = None
 
     @property
     def upper(self) -> bool:
-        return self.probe_codes is None
+        return self.probes is None
 
     @property
-    def column_codes(self) -> Integers:
-        return self.reference_codes if self.probe_codes is None else self.probe_codes
+    def columns(self) -> Integers:
+        return self.references if self.probes is None else self.probes
 
     @property
     def size(self) -> int:
-        return len(self.reference_codes) * len(self.column_codes) // (2 if self.upper else 1)
+        count = len(self.references)
+        return count * (count - 1) // 2 if self.upper else count * len(self.columns)
 
 
 @dataclass(frozen=True, eq=False)
 class KeyTile:
-    """A tile as the kernels take it. `corner` is its block's number, first row and first column."""
+    """A tile as the kernels take it, with the number and the code of each row and column."""
 
     keys: Array
+    rows: Integers
+    columns: Integers
     row_codes: Array
     column_codes: Array
-    corner: tuple[int, int, int]
 
 
 class Tally(Protocol):
@@ -59,28 +63,47 @@ class Tally(Protocol):
         """Runs on the pool, several at once, and leaves the tile as it is."""
 
 
-def count(blocks: Sequence[Block], tallies: Sequence[Tally], progress: Progress) -> None:
-    """Show every tile of every block to each tally."""
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Blocks of one kind of scorer. `codes` say who each row shows; `UNKNOWN` joins no pair."""
 
-    def visit(number: int, tile: Tile) -> None:
-        keyed = _key_tile(blocks[number], number, tile)
-        for tally in tallies:
-            tally.add(keyed)
+    blocks: Sequence[Block]
+    codes: Integers
 
-    for number, share in enumerate(progress.split(*(block.size for block in blocks))):
-        for _ in sweep(blocks[number].scorer, partial(visit, number), share, blocks[number].upper):
+    @property
+    def steps(self) -> int | None:
+        return self.blocks[0].scorer.steps
+
+    def count(self, tallies: Sequence[Tally], progress: Progress) -> None:
+        """Show every tile to each tally."""
+
+        def visit(tile: KeyTile) -> None:
+            for tally in tallies:
+                tally.add(tile)
+
+        for _ in self.sweep(visit, progress):
             pass
 
+    def sweep(self, visit: Callable[[KeyTile], Value], progress: Progress) -> Iterator[Value]:
+        """Yield `visit(tile)` for every tile, in a fixed order."""
 
-def _key_tile(block: Block, number: int, tile: Tile) -> KeyTile:
-    row_codes = block.reference_codes[tile.rows].astype(np.int32)
-    column_codes = block.column_codes[tile.columns].astype(np.int32)
-    keys = to_keys(tile.scores, block.scorer.steps)
-    keys[row_codes == UNKNOWN] = IGNORED
-    keys[:, column_codes == UNKNOWN] = IGNORED
-    if tile.diagonal:
-        np.copyto(keys, IGNORED, where=np.tri(len(keys), dtype=bool))
-    return KeyTile(keys, row_codes, column_codes, (number, tile.rows.start, tile.columns.start))
+        def keyed(block: Block, tile: Tile) -> Value:
+            return visit(self._key_tile(block, tile))
+
+        shares = progress.split(*(block.size for block in self.blocks))
+        for block, share in zip(self.blocks, shares, strict=True):
+            if block.size:
+                yield from sweep(block.scorer, partial(keyed, block), share, block.upper)
+
+    def _key_tile(self, block: Block, tile: Tile) -> KeyTile:
+        rows, columns = block.references[tile.rows], block.columns[tile.columns]
+        row_codes, column_codes = (self.codes[side].astype(np.int32) for side in (rows, columns))
+        keys = to_keys(tile.scores, self.steps)
+        keys[row_codes == UNKNOWN] = IGNORED
+        keys[:, column_codes == UNKNOWN] = IGNORED
+        if tile.diagonal:
+            np.copyto(keys, IGNORED, where=np.tri(len(keys), dtype=bool))
+        return KeyTile(keys, rows, columns, row_codes, column_codes)
 
 
 @dataclass(frozen=True, eq=False)

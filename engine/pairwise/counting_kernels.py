@@ -51,7 +51,7 @@ def count_accepted(
     """For each cut, count the keys at or above it in each row and each column.
 
     A count holds impostor pairs in its lower 16 bits and genuine ones above, so a tile's sides
-    must be shorter than 2¹⁵.
+    must be shorter than 2¹⁶.
     """
     for row in range(keys.shape[0]):
         code = row_codes[row]
@@ -76,3 +76,29 @@ def find_worst(keys: Array, row_codes: Array, column_codes: Array, worst: Array)
             highest = max(highest, np.int32(IGNORED) if same else key)
             lowest = min(lowest, key if same & (key != IGNORED) else np.int32(HIGHEST))
         worst[0, row], worst[1, row] = highest, lowest
+
+
+@kernel
+def count_group_cells(
+    keys: Array,
+    codes: tuple[Array, Array],
+    groups: tuple[Array, Array],
+    cells: tuple[Array, Array],
+    counts: Array,
+) -> None:
+    """Count pairs by group and by how many cuts they reach, in 2 × (groups + 1) × (cuts + 1).
+
+    `codes` and `groups` are those of the rows and the columns. `cells` holds the rising cuts,
+    ending in HIGHEST, and how many of them each bin's first key reaches. Pairs across two groups
+    come after all groups.
+    """
+    (cuts, reached), across = cells, counts.shape[1] - 1
+    for row in range(keys.shape[0]):
+        code, own = codes[0][row], groups[0][row]
+        for column in range(keys.shape[1]):
+            key, other = keys[row, column], groups[1][column]
+            cell = reached[np.uint32((key >> PLACE_BITS) + BINS // 2)]
+            while key >= cuts[cell]:
+                cell += 1
+            if own >= 0 and other >= 0:
+                counts[int(codes[1][column] == code), own if own == other else across, cell] += 1

@@ -34,12 +34,13 @@ def key_scores(keys: Integers, steps: int | None) -> Doubles:
     return np.sign(keys) * np.abs(keys).astype(np.int32).view(np.float32).astype(np.float64)
 
 
-def lowest_key_reaching(score: float, steps: int | None) -> int:
-    """The key from which on scores are at or above `score`."""
+def lowest_keys_reaching(scores: Doubles, steps: int | None) -> Integers:
+    """For each score, the key from which on scores are at or above it."""
     if steps:
-        return int(np.searchsorted(np.arange(steps + 1) / steps, score)) << PLACE_BITS
-    nearest = np.float32(np.clip(score, -1e38, 1e38))
-    return int(to_keys(np.array([nearest]), None)[0]) + (float(nearest) < score)
+        return np.searchsorted(np.arange(steps + 1) / steps, scores) << PLACE_BITS
+    nearest = scores.astype(np.float32)
+    rounded_down = nearest < scores
+    return to_keys(nearest, None) + rounded_down
 
 
 def first_keys(bins: Integers) -> Integers:

@@ -1,4 +1,4 @@
-"""Errors against threshold. A comparison is accepted when its score is at or above the threshold."""
+"""Errors against threshold. A score at or above the threshold is accepted."""
 
 from __future__ import annotations
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers
+from engine.arrays import Array, Doubles
 from engine.verification.curve import ErrorCurve
 
 _MOST_BINS = 160
@@ -17,8 +17,8 @@ class ScoreHistogram:
     """Counts in bins of equal width. A bin includes its lower edge."""
 
     edges: Doubles
-    genuine: Integers
-    impostor: Integers
+    genuine: Array
+    impostor: Array
 
 
 def score_histogram(curve: ErrorCurve, steps: int | None = None) -> ScoreHistogram:

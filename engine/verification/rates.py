@@ -53,6 +53,11 @@ class ErrorRates:
         return self.equal_error.mean_error if self.equal_error else None
 
     @property
+    def points(self) -> dict[float | None, OperatingPoint | None]:
+        """By target FMR, after the equal error point under None."""
+        return dict([(None, self.equal_error), *self.at_fmr.items()])
+
+    @property
     def rough(self) -> bool:
         """There are too few genuine pairs for any rate to be quoted."""
         return self.genuine < LEAST_GENUINE
@@ -99,7 +104,7 @@ def thinned(curve: ErrorCurve, keep: Sequence[float] = ()) -> ErrorCurve:
     if count <= 5 * _POINTS_PER_SCALE:
         return curve
     even = np.linspace(curve.thresholds[0], curve.thresholds[-1], _POINTS_PER_SCALE)
-    places = [np.searchsorted(curve.thresholds, [*even, *keep])]
+    places: list[Integers] = [np.searchsorted(curve.thresholds, [*even, *keep])]
     places.append(_spread(curve.false_non_matches))
     places.append(count - 1 - _spread(curve.false_matches[::-1]))
     return curve.subset(np.unique(np.concatenate(places)))

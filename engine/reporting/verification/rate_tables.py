@@ -61,12 +61,8 @@ def overview_table(series: Sequence[Series], title: str = "Overview") -> Table:
 
 def operating_points_table(series: Sequence[Series], title: str = "Operating points") -> Table:
     """The equal error point and each target FMR, with the series side by side at each."""
-    targets: list[float | None] = [None, *series[0].rates.at_fmr]
-    rows = [(target, one) for target in targets for one in series]
-    points = [
-        one.rates.equal_error if target is None else one.rates.at_fmr[target]
-        for target, one in rows
-    ]
+    rows = [(target, one) for target in series[0].rates.points for one in series]
+    points = [one.rates.points[target] for target, one in rows]
     intervals = [
         None if target is None else one.rates.intervals.fnmr.get(target) for target, one in rows
     ]

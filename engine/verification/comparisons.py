@@ -1,0 +1,188 @@
+"""One method's comparisons, whether they are swept tile by tile or listed one by one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from engine.arrays import Doubles, Integers, Mask, Rows
+from engine.datasets.labels import UNKNOWN, Labels
+from engine.pairwise.counting import KeyTile, Pairs
+from engine.pairwise.counting_keys import IGNORED, key_scores, lowest_keys_reaching
+from engine.pairwise.counting_rows import AcceptedTally, GroupTally, WorstTally
+from engine.progress import Progress
+from engine.verification.all_pairs import BinnedScores, pairs_rates
+from engine.verification.curve import ErrorCurve
+from engine.verification.intervals import PersonCounts, figure_intervals, figure_thresholds
+from engine.verification.rates import ErrorRates, rates_from_curve
+from engine.workers import blocks
+
+_BATCH = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredPairs:
+    references: Integers
+    probes: Integers
+    genuine: Mask
+    scores: Doubles
+
+    def subset(self, chosen: Rows | Mask) -> ScoredPairs:
+        return ScoredPairs(
+            self.references[chosen], self.probes[chosen], self.genuine[chosen], self.scores[chosen]
+        )
+
+    def curve(self) -> ErrorCurve:
+        return ErrorCurve.from_scores(self.scores[self.genuine], self.scores[~self.genuine])
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    rates: ErrorRates
+    curve: ErrorCurve  # not thinned
+    worst_impostor: ScoredPairs
+    worst_genuine: ScoredPairs
+
+
+@dataclass(frozen=True, eq=False)
+class GroupCounts:
+    curves: list[ErrorCurve]  # of each group, and last of the pairs across groups
+    people: list[PersonCounts]  # of each group, at the shared threshold
+
+
+class Comparisons(Protocol):
+    def rates(self, targets: Sequence[float], progress: Progress) -> ErrorRates:
+        """Without intervals, and so sooner than `measure`."""
+
+    def stepped_curve(self, progress: Progress) -> ErrorCurve:
+        """The whole curve, for scores that move in steps."""
+
+    def measure(
+        self, targets: Sequence[float], thresholds: Sequence[float], worst: int, progress: Progress
+    ) -> Measurement:
+        """Its curve is exact at `thresholds` too."""
+
+    def by_group(
+        self, groups: Labels, thresholds: Doubles, shared: float, progress: Progress
+    ) -> GroupCounts:
+        """The first of the rising `thresholds` accepts every pair, and the last none."""
+
+    def batches(self, progress: Progress) -> Iterator[ScoredPairs]:
+        """Every pair with its score, a few at a time."""
+
+
+@dataclass(frozen=True, eq=False)
+class SweptComparisons:
+    pairs: Pairs
+
+    def rates(self, targets: Sequence[float], progress: Progress) -> ErrorRates:
+        return pairs_rates(self.pairs, targets, progress)
+
+    def stepped_curve(self, progress: Progress) -> ErrorCurve:
+        return BinnedScores(self.pairs, progress).curve
+
+    def measure(
+        self, targets: Sequence[float], thresholds: Sequence[float], worst: int, progress: Progress
+    ) -> Measurement:
+        codes, steps = self.pairs.codes, self.pairs.steps
+        first, second = progress.split(2, 3)
+        binned = BinnedScores(self.pairs, first)
+        figures = figure_thresholds(binned.curve, targets)
+        accepted = AcceptedTally(len(codes), self._cuts([*figures.values()]))
+        extremes = WorstTally(worst)
+        resolved = binned.resolve(targets, second, thresholds, [accepted, extremes])
+        rates = rates_from_curve(resolved.curve, targets, steps, resolved.centres)
+        counts = PersonCounts.of_rows(accepted.result(), codes)
+        intervals = figure_intervals(counts, [*figures], resolved.curve, rates)
+        impostor, genuine = (self._scored(*side) for side in extremes.result())
+        return Measurement(replace(rates, intervals=intervals), resolved.curve, impostor, genuine)
+
+    def by_group(
+        self, groups: Labels, thresholds: Doubles, shared: float, progress: Progress
+    ) -> GroupCounts:
+        cells = GroupTally(groups.codes, len(groups.values), self._cuts(thresholds.tolist()))
+        accepted = AcceptedTally(len(groups), self._cuts([shared]), groups.codes)
+        self.pairs.count([cells, accepted], progress)
+        curves = [
+            ErrorCurve(thresholds, impostor[-1] - impostor, genuine)
+            for impostor, genuine in zip(*cells.result(), strict=True)
+        ]
+        counts, codes = accepted.result(), self.pairs.codes
+        people = [PersonCounts.of_rows(counts[..., rows], codes[rows]) for rows in groups.groups()]
+        return GroupCounts(curves, people)
+
+    def batches(self, progress: Progress) -> Iterator[ScoredPairs]:
+        for tile in self.pairs.sweep(lambda tile: tile, progress):
+            yield self._tile_pairs(tile)
+
+    def _tile_pairs(self, tile: KeyTile) -> ScoredPairs:
+        rows, columns = np.nonzero(tile.keys != IGNORED)
+        return self._scored(tile.keys[rows, columns], tile.rows[rows], tile.columns[columns])
+
+    def _scored(self, keys: Integers, references: Integers, probes: Integers) -> ScoredPairs:
+        genuine = self.pairs.codes[references] == self.pairs.codes[probes]
+        return ScoredPairs(references, probes, genuine, key_scores(keys, self.pairs.steps))
+
+    def _cuts(self, thresholds: Sequence[float]) -> Integers:
+        return lowest_keys_reaching(np.array(thresholds), self.pairs.steps)
+
+
+@dataclass(frozen=True, eq=False)
+class ListedComparisons:
+    pairs: ScoredPairs
+    codes: Integers  # who each row shows
+    steps: int | None
+
+    def rates(self, targets: Sequence[float], progress: Progress) -> ErrorRates:
+        return rates_from_curve(self.pairs.curve(), targets, self.steps)
+
+    def stepped_curve(self, progress: Progress) -> ErrorCurve:
+        return self.pairs.curve()
+
+    def measure(
+        self, targets: Sequence[float], thresholds: Sequence[float], worst: int, progress: Progress
+    ) -> Measurement:
+        curve = self.pairs.curve()
+        rates = rates_from_curve(curve, targets, self.steps)
+        figures = figure_thresholds(curve, targets)
+        counts = self._person_counts(self.pairs, [*figures.values()], progress)
+        rates = replace(rates, intervals=figure_intervals(counts, [*figures], curve, rates))
+        impostor, genuine = (self.pairs.subset(self.pairs.genuine == side) for side in (0, 1))
+        return Measurement(
+            rates,
+            curve,
+            impostor.subset(np.argsort(-impostor.scores, kind="stable")[:worst]),
+            genuine.subset(np.argsort(genuine.scores, kind="stable")[:worst]),
+        )
+
+    def by_group(
+        self, groups: Labels, thresholds: Doubles, shared: float, progress: Progress
+    ) -> GroupCounts:
+        first, second = groups.codes[self.pairs.references], groups.codes[self.pairs.probes]
+        count = len(groups.values)
+        group_of = np.where((first == second) | (first == UNKNOWN), first, count)
+        group_of[second == UNKNOWN] = UNKNOWN
+        parts = [self.pairs.subset(group_of == group) for group in range(count + 1)]
+        return GroupCounts(
+            [part.curve() for part in parts],
+            [self._person_counts(part, [shared], progress) for part in parts[:-1]],
+        )
+
+    def batches(self, progress: Progress) -> Iterator[ScoredPairs]:
+        for part in blocks(len(self.pairs.scores), _BATCH):
+            progress.report(part.start / len(self.pairs.scores))
+            yield self.pairs.subset(part)
+
+    def _person_counts(
+        self, pairs: ScoredPairs, thresholds: Sequence[float], progress: Progress
+    ) -> PersonCounts:
+        counts = np.zeros((2, 1 + len(thresholds), len(self.codes)), np.int64)
+        for place, threshold in enumerate([-np.inf, *thresholds]):
+            progress.check()
+            accepted = pairs.subset(pairs.scores >= threshold)
+            for rows in (accepted.references, accepted.probes):
+                np.add.at(counts[:, place], (accepted.genuine.astype(int), rows), 1)
+        return PersonCounts.of_rows(counts, self.codes)

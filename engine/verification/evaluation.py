@@ -1,0 +1,196 @@
+"""The evaluation: each method's error rates on the same pairs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.arrays import Doubles
+from engine.datasets.dataset import Dataset
+from engine.progress import SILENT, Progress
+from engine.verification.accuracy import Accuracy, fold_accuracy
+from engine.verification.comparisons import Comparisons, ListedComparisons, ScoredPairs
+from engine.verification.curve import ErrorCurve, OperatingPoint
+from engine.verification.experiment import Experiment, prepare
+from engine.verification.groups import GroupRates, group_rates
+from engine.verification.histograms import ScoreHistogram
+from engine.verification.rates import FMR_TARGETS, ErrorRates
+from engine.verification.samples import Sample
+from engine.verification.settings import METHOD_TITLES, EvaluationSettings
+from engine.verification.setup import Setup
+
+_EFFORT = {"positive": 2, "negative": 2, "soft": 8, "pe-miu": 4}  # where cosine takes 1
+
+
+@dataclass(frozen=True)
+class WorstPair:
+    score: float
+    reference: Sample
+    probe: Sample
+
+
+@dataclass(frozen=True)
+class Carried:
+    """The errors at a threshold that was chosen on development data."""
+
+    development: OperatingPoint
+    test: OperatingPoint
+
+
+@dataclass(frozen=True, eq=False)
+class MethodResult:
+    rates: ErrorRates
+    worst_genuine: tuple[WorstPair, ...]
+    worst_impostor: tuple[WorstPair, ...]
+    sampled: bool  # measured on a sample of the pairs
+    carried: Mapping[float | None, Carried | None]  # by target FMR, and None for the EER
+    groups: GroupRates | None
+    accuracy: Accuracy | None
+    fold_eers: tuple[float | None, ...]
+    predicted: ScoreHistogram | None
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    settings: EvaluationSettings
+    setup: Setup
+    methods: Mapping[str, MethodResult]
+
+
+def evaluate(
+    data: Dataset,
+    fit: Dataset | None = None,
+    probes: Dataset | None = None,
+    pairs: Path | None = None,
+    dev: Dataset | None = None,
+    *,
+    settings: EvaluationSettings,
+    progress: Progress = SILENT,
+) -> Evaluation:
+    """All pairs of `data`, or its rows against `probes`, or the `pairs` that a file lists."""
+    preparing, measuring = progress.split(1, 4)
+    experiment = prepare(data, fit, probes, pairs, dev, settings=settings, progress=preparing)
+    return measure(experiment, measuring)
+
+
+def measure(experiment: Experiment, progress: Progress) -> Evaluation:
+    """Publishes the evaluation after each method but the last."""
+    settings, found = experiment.settings, dict[str, MethodResult]()
+    methods = list(dict.fromkeys(settings.methods))
+    shares = progress.split(*(_EFFORT.get(method, 1) for method in methods))
+    measurer = _Measurer(experiment)
+    for method, share in zip(methods, shares, strict=True):
+        if found:
+            progress.publish(Evaluation(settings, experiment.setup, dict(found)))
+        found[method] = measurer.result(method, share.named(f"Comparing: {METHOD_TITLES[method]}"))
+    return Evaluation(settings, experiment.setup, found)
+
+
+class _Measurer:
+    def __init__(self, experiment: Experiment) -> None:
+        self._experiment, self._settings = experiment, experiment.settings
+        self._test, self._plan = experiment.test, experiment.test.plan
+        self._targets = sorted({*FMR_TARGETS, self._settings.fmr}, reverse=True)
+        self._positive_curve: ErrorCurve | None = None
+
+    def result(self, method: str, progress: Progress) -> MethodResult:
+        experiment = self._experiment
+        making, choosing, comparing, grouping, folding, predicting = progress.split(
+            0.2,
+            experiment.development is not None,
+            1,
+            experiment.groups is not None,
+            bool(self._settings.folds),
+            0.4 * (method == "negative" and self._positive_curve is None),
+        )
+        comparisons = self._test.comparisons(method, making)
+        chosen = self._development_points(method, choosing)
+        thresholds = [point.threshold for point in chosen.values() if point]
+        measured = comparisons.measure(self._targets, thresholds, self._settings.worst, comparing)
+        rates = measured.rates
+        if method == "positive":
+            self._positive_curve = measured.curve
+        return MethodResult(
+            rates,
+            worst_genuine=self._named(measured.worst_genuine),
+            worst_impostor=self._named(measured.worst_impostor),
+            sampled=self._test.is_sampled(method),
+            carried={
+                target: Carried(point, measured.curve.at(point.threshold)) if point else None
+                for target, point in chosen.items()
+            },
+            groups=self._groups(comparisons, rates, chosen or rates.points, grouping),
+            accuracy=self._accuracy(comparisons),
+            fold_eers=self._fold_eers(method, folding),
+            predicted=self._predict(rates, predicting) if method == "negative" else None,
+        )
+
+    def _development_points(
+        self, method: str, progress: Progress
+    ) -> Mapping[float | None, OperatingPoint | None]:
+        if self._experiment.development is None:
+            return {}
+        making, comparing = progress.split(1, 4)
+        comparisons = self._experiment.development.comparisons(method, making)
+        return comparisons.rates(self._targets, comparing).points
+
+    def _named(self, pairs: ScoredPairs) -> tuple[WorstPair, ...]:
+        describe = self._plan.samples.describe
+        columns = pairs.scores.tolist(), pairs.references.tolist(), pairs.probes.tolist()
+        return tuple(
+            WorstPair(score, describe(reference), describe(probe))
+            for score, reference, probe in zip(*columns, strict=True)
+        )
+
+    def _groups(
+        self,
+        comparisons: Comparisons,
+        rates: ErrorRates,
+        points: Mapping[float | None, OperatingPoint | None],
+        progress: Progress,
+    ) -> GroupRates | None:
+        """At the target FMR or, with too few impostor pairs for that, at equal errors."""
+        target = self._settings.fmr if points[self._settings.fmr] else None
+        labels, point = self._experiment.groups, points[target]
+        if labels is None or point is None:
+            return None
+        shared = target, point.threshold
+        return group_rates(
+            comparisons, labels, self._plan.tested_rows, rates.curve, shared, progress
+        )
+
+    def _accuracy(self, comparisons: Comparisons) -> Accuracy | None:
+        folds = [one.listed.folds for one in self._plan.rounds if one.listed]
+        if not (folds and isinstance(comparisons, ListedComparisons)):
+            return None
+        pairs = comparisons.pairs
+        return fold_accuracy(pairs.scores, pairs.genuine, np.concatenate(folds))
+
+    def _fold_eers(self, method: str, progress: Progress) -> tuple[float | None, ...]:
+        eers = []
+        for fold, share in enumerate(progress.split(*[1] * (self._settings.folds or 0))):
+            making, comparing = share.split(1, 4)
+            eers.append(self._test.comparisons(method, making, fold).rates((), comparing).eer)
+        return tuple(eers)
+
+    def _predict(self, rates: ErrorRates, progress: Progress) -> ScoreHistogram:
+        """The negative scores that theory expects from the positive ones of the same pairs."""
+        from engine.templates.prediction import predict_negative_counts  # SciPy is slow to import
+
+        making, comparing = progress.split(0, 1)
+        positive = self._positive_curve or self._test.comparisons("positive", making).stepped_curve(
+            comparing
+        )
+        encoder, edges = self._experiment.setup.encoder, rates.histogram.edges
+        assert encoder is not None
+        agreements = np.rint(positive.thresholds[:-1] * encoder.length).astype(int)
+        scores = np.arange(encoder.length + 1) / encoder.length
+
+        def binned(counts: Doubles) -> Doubles:
+            by_agreements = np.bincount(agreements, counts, encoder.length + 1)
+            expected = predict_negative_counts(by_agreements, encoder.bins)
+            return np.histogram(scores, edges, weights=expected)[0]
+
+        genuine, impostor = np.diff(positive.false_non_matches), -np.diff(positive.false_matches)
+        return ScoreHistogram(edges, binned(genuine), binned(impostor))

@@ -1,0 +1,177 @@
+"""An evaluation made ready: its protocol planned and its methods fitted."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.arrays import Array
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import Labels
+from engine.errors import InputError
+from engine.pairwise.counting import Block, Pairs
+from engine.pairwise.tiles import score_pairs
+from engine.privacy.schemes.settings import SLOW_SCHEMES
+from engine.progress import Progress
+from engine.verification.comparisons import (
+    Comparisons,
+    ListedComparisons,
+    ScoredPairs,
+    SweptComparisons,
+)
+from engine.verification.matchers import Matchers, Scorers, stream
+from engine.verification.protocols import Fitting, Plan, Round, plan_all_pairs, plan_pair_list
+from engine.verification.samples import Samples
+from engine.verification.sampling import sample_pairs
+from engine.verification.settings import FITTED_METHODS, EvaluationSettings
+from engine.verification.setup import Setup, describe_setup
+
+SAMPLED_PAIRS = 400_000
+MOST_GROUPS = 50
+
+
+class Trials:
+    """A plan's rounds, each with its fitted methods."""
+
+    def __init__(self, plan: Plan, matchers: list[Matchers], seed: int) -> None:
+        self.plan, self._seed = plan, seed
+        self._scorers = []
+        for number, (one, fitted) in enumerate(zip(plan.rounds, matchers, strict=True)):
+            references = plan.samples.embeddings(one.references)
+            probes = references if one.probes is None else plan.samples.embeddings(one.probes)
+            own_seed = int(stream(seed, "round", number).integers(2**31))
+            self._scorers.append(Scorers(fitted, references, probes, own_seed))
+
+    def is_sampled(self, method: str) -> bool:
+        sizes = (
+            len(one.references) * len(one.references if one.probes is None else one.probes)
+            for one in self.plan.rounds
+        )
+        return method in SLOW_SCHEMES and not self.plan.pair_list and sum(sizes) > 2 * SAMPLED_PAIRS
+
+    def comparisons(self, method: str, progress: Progress, only: int | None = None) -> Comparisons:
+        """Of all rounds together, or of `only` one."""
+        numbers = range(len(self.plan.rounds)) if only is None else [only]
+        listed = bool(self.plan.pair_list) or self.is_sampled(method)
+        blocks, parts = [], []
+        for number, share in zip(numbers, progress.split(*[1] * len(numbers)), strict=True):
+            one, (making, scoring) = self.plan.rounds[number], share.split(1, listed)
+            scorer = self._scorers[number].scorer(method, making)
+            blocks.append(Block(scorer, one.references, one.probes))
+            if listed:
+                parts.append(self._score_listed(blocks[-1], number, scoring))
+        codes = self.plan.samples.people.codes
+        if not listed:
+            return SweptComparisons(Pairs(blocks, codes))
+        pairs = ScoredPairs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        return ListedComparisons(pairs, codes, blocks[0].scorer.steps)
+
+    def _score_listed(self, block: Block, number: int, progress: Progress) -> tuple[Array, ...]:
+        listed, codes = self.plan.rounds[number].listed, self.plan.samples.people.codes
+        if listed is None:
+            count = SAMPLED_PAIRS // len(self.plan.rounds)
+            places = sample_pairs(block, codes, count, stream(self._seed, "sample", number))
+            references, probes = block.references[places[0]], block.columns[places[1]]
+            genuine = codes[references] == codes[probes]
+        else:
+            references, probes, genuine = listed.references, listed.probes, listed.genuine
+            places = block.references.searchsorted(references), block.columns.searchsorted(probes)
+        scores = score_pairs(block.scorer, *places, progress.named("Comparing pairs"))
+        return references, probes, genuine, scores
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    settings: EvaluationSettings
+    setup: Setup
+    test: Trials
+    development: Trials | None
+    groups: Labels | None
+
+
+def prepare(
+    data: Dataset,
+    fit: Dataset | None = None,
+    probes: Dataset | None = None,
+    pairs: Path | None = None,
+    dev: Dataset | None = None,
+    *,
+    settings: EvaluationSettings,
+    progress: Progress,
+) -> Experiment:
+    """Without `fit`, methods are fitted on `dev`, and without that on people set aside."""
+    _refuse_mixtures(settings.folds, fit=fit, probes=probes, pairs=pairs, dev=dev)
+    for field, other in (("fit", fit), ("dev", dev)):
+        if other is not None:
+            data.require_comparable(other, field)
+    fit = dev if fit is None else fit
+    fitting, seed = choose_fitting(settings.methods, fit), settings.seed
+    planning, learning = progress.split(pairs is not None, 10)
+    if pairs is None:
+        samples = Samples(data, probes)
+        plan = plan_all_pairs(samples, fitting, settings.folds, stream(seed, "split"), planning)
+    else:
+        plan = plan_pair_list(data, pairs, fitting, stream(seed, "split"), planning)
+    groups = _groups(plan, settings)
+    dev_plan = None if dev is None else _plan_development(dev)
+    matchers = [
+        Matchers(
+            fitting_data(plan, one, fit),
+            settings.methods,
+            (settings.encoder, settings.schemes),
+            seed,
+            share,
+        )
+        for one, share in zip(plan.rounds, learning.split(*[1] * len(plan.rounds)), strict=True)
+    ]
+    others = {"fit": fit if fitting == "separate" else None, "dev": dev}
+    return Experiment(
+        settings,
+        describe_setup(plan, [one.encoder for one in matchers], others, progress),
+        Trials(plan, matchers, seed),
+        None if dev_plan is None else Trials(dev_plan, matchers, seed + 1),
+        groups,
+    )
+
+
+def choose_fitting(methods: tuple[str, ...], fit: Dataset | None) -> Fitting:
+    if FITTED_METHODS.isdisjoint(methods):
+        return "none"
+    return "half" if fit is None else "separate"
+
+
+def fitting_data(plan: Plan, one: Round, fit: Dataset | None) -> Dataset:
+    """Where nothing is fitted, the dataset stands in, and only its dimension is read."""
+    if one.fitting is not None:
+        return plan.samples.data.subset(one.fitting)
+    return plan.samples.data if fit is None else fit
+
+
+def _plan_development(dev: Dataset) -> Plan:
+    known = dev.require_identities("choosing a threshold", "dev").known
+    return Plan(Samples(dev), [Round(np.flatnonzero(known))], "separate")
+
+
+def _groups(plan: Plan, settings: EvaluationSettings) -> Labels | None:
+    if settings.by is None:
+        return None
+    groups = plan.samples.groups(settings.by, settings.band_width)
+    if not 0 < len(groups.values) <= MOST_GROUPS:
+        raise InputError(
+            f"“{settings.by}” makes {len(groups.values):,} groups, and 1 to {MOST_GROUPS} can be "
+            "compared. Choose another attribute, or wider bands.",
+            "by",
+        )
+    return groups
+
+
+def _refuse_mixtures(folds: int | None, **inputs: object) -> None:
+    given = {name for name, value in inputs.items() if value is not None}
+    if {"pairs", "probes"} <= given:
+        raise InputError("A pair list names its own probes. Give it or a probe set.", "pairs")
+    if folds and "pairs" in given:
+        raise InputError("A pair list brings its own folds. Give it or a number of folds.", "folds")
+    if folds and given & {"fit", "dev"}:
+        raise InputError(
+            "Folds are fitted on one another, so they take no fitting or development set.", "folds"
+        )

@@ -1,0 +1,96 @@
+"""Error rates of each group at one shared threshold."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Integers
+from engine.datasets.labels import Labels
+from engine.progress import Progress
+from engine.verification.comparisons import Comparisons
+from engine.verification.curve import ErrorCurve, OperatingPoint
+from engine.verification.intervals import threshold_intervals
+from engine.verification.rates import LEAST_GENUINE, Interval, thinned
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The pairs whose two samples both belong to the group."""
+
+    name: str
+    point: OperatingPoint
+    fmr_interval: Interval | None
+    fnmr_interval: Interval | None
+    curve: ErrorCurve
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The groups with the lowest and the highest rate."""
+
+    best: str
+    worst: str
+    low: float
+    high: float
+
+    @property
+    def difference(self) -> float:
+        return self.high - self.low
+
+    @property
+    def ratio(self) -> float | None:
+        return self.high / self.low if self.low else None
+
+
+@dataclass(frozen=True, eq=False)
+class GroupRates:
+    target: float | None  # the FMR that set the threshold; None for the equal error point
+    groups: tuple[Group, ...]
+    across: OperatingPoint  # pairs from two different groups
+    ungrouped: int  # samples without the attribute
+
+    @property
+    def fmr_gap(self) -> Gap | None:
+        """Among the groups with enough impostor pairs to expect three false matches."""
+        pooled = [group.point for group in self.groups]
+        fmr = self.target or sum(p.false_matches for p in pooled) / max(
+            1, sum(p.impostor for p in pooled)
+        )
+        least = 3 / fmr if fmr else math.inf
+        return _gap({one.name: one.point.fmr for one in self.groups if one.point.impostor >= least})
+
+    @property
+    def fnmr_gap(self) -> Gap | None:
+        """Among the groups whose FNMR is not rough."""
+        enough = [one for one in self.groups if one.point.genuine >= LEAST_GENUINE]
+        return _gap({one.name: one.point.fnmr for one in enough})
+
+
+def group_rates(
+    comparisons: Comparisons,
+    labels: Labels,
+    tested: Integers,
+    overall: ErrorCurve,
+    shared: tuple[float | None, float],
+    progress: Progress,
+) -> GroupRates:
+    """`shared` is the target FMR and the threshold that it gave."""
+    target, threshold = shared
+    counts = comparisons.by_group(
+        labels, np.union1d(overall.thresholds, threshold), threshold, progress
+    )
+    groups = [
+        Group(name, curve.at(threshold), *threshold_intervals(people), thinned(curve))
+        for name, curve, people in zip(labels.values, counts.curves, counts.people, strict=False)
+        if curve.genuine or curve.impostor
+    ]
+    ungrouped = int(np.count_nonzero(~labels.known[tested]))
+    return GroupRates(target, tuple(groups), counts.curves[-1].at(threshold), ungrouped)
+
+
+def _gap(rates: dict[str, float]) -> Gap | None:
+    if len(rates) < 2:
+        return None
+    best, *_, worst = sorted(rates, key=rates.__getitem__)
+    return Gap(best, worst, rates[best], rates[worst])

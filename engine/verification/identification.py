@@ -1,0 +1,132 @@
+"""Search accuracy: how often a probe's own person comes first, and how often a stranger matches."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Doubles, Floats, Integers
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import UNKNOWN
+from engine.errors import InputError
+from engine.pairwise.ranking import top_matches
+from engine.pairwise.scorers import Scorer
+from engine.privacy.schemes.settings import SchemeSettings
+from engine.progress import SILENT, Progress
+from engine.verification.curve import ErrorCurve, OperatingPoint
+from engine.verification.experiment import choose_fitting, fitting_data
+from engine.verification.matchers import Matchers, Scorers, stream
+from engine.verification.protocols import Plan, plan_all_pairs
+from engine.verification.rates import thinned
+from engine.verification.samples import Samples
+from engine.verification.settings import METHOD_TITLES, IdentificationSettings
+from engine.verification.setup import Setup, describe_setup
+
+FPIR_TARGETS = (0.1, 0.01, 0.001)
+
+
+@dataclass(frozen=True, eq=False)
+class SearchRates:
+    """In `curve` and `at_fpir`, FMR stands for FPIR and FNMR for FNIR."""
+
+    cmc: Doubles  # the share of mated probes found by rank 1, 2, …
+    curve: ErrorCurve
+    at_fpir: Mapping[float, OperatingPoint | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    settings: IdentificationSettings
+    setup: Setup
+    enrolled: int
+    mated: int
+    non_mated: int
+    methods: Mapping[str, SearchRates]
+
+
+def measure_identification(
+    data: Dataset,
+    fit: Dataset | None = None,
+    probes: Dataset | None = None,
+    *,
+    settings: IdentificationSettings,
+    progress: Progress = SILENT,
+) -> Identification:
+    """Without `probes`, one sample of each enrolled person is the reference and the rest search."""
+    if fit is not None:
+        data.require_comparable(fit, "fit")
+    methods, seed = list(dict.fromkeys(settings.methods)), settings.seed
+    learning, *shares = progress.split(*[1] * (1 + len(methods)))
+    fitting = choose_fitting(settings.methods, fit)
+    plan = plan_all_pairs(Samples(data, probes), fitting, None, stream(seed, "split"), learning)
+    reference_rows, probe_rows = _choose_sides(plan, settings)
+    codes = plan.samples.people.codes
+    mates = _mates(codes[reference_rows], codes[probe_rows])
+    learnt_from = fitting_data(plan, plan.rounds[0], fit)
+    matchers = Matchers(learnt_from, methods, (settings.encoder, SchemeSettings()), seed, learning)
+    others = {"fit": fit if fitting == "separate" else None}
+    setup = describe_setup(plan, [matchers.encoder], others, progress)
+    references = _references(data.subset(reference_rows), progress)
+    scorers = Scorers(matchers, references, plan.samples.embeddings(probe_rows), seed)
+    mated, found = int(np.count_nonzero(mates != UNKNOWN)), dict[str, SearchRates]()
+    sizes = len(references), mated, len(mates) - mated
+    for method, share in zip(methods, shares, strict=True):
+        if found:
+            progress.publish(Identification(settings, setup, *sizes, dict(found)))
+        making, searching = share.named(f"Searching: {METHOD_TITLES[method]}").split(1, 2)
+        found[method] = search_rates(
+            scorers.scorer(method, making), mates, settings.ranks, searching
+        )
+    return Identification(settings, setup, *sizes, found)
+
+
+def search_rates(
+    scorer: Scorer, mates: Integers, ranks: int, progress: Progress = SILENT
+) -> SearchRates:
+    """`mates` gives each probe's own reference, or `UNKNOWN`. A tie counts against the mate."""
+    candidates, scores = top_matches(scorer, ranks + 1, progress)
+    mated = mates != UNKNOWN
+    own = np.where(candidates == mates[:, None], scores, -np.inf).max(axis=1)[mated]
+    rank = np.count_nonzero(scores[mated] >= own[:, None], axis=1) + np.isinf(own)
+    found = np.bincount(rank, minlength=ranks + 1).cumsum()[1 : min(ranks, scorer.shape[0]) + 1]
+    # A probe whose mate is not first is missed at any threshold, as if it scored below all others.
+    below_all = scores.min() - 1
+    curve = ErrorCurve.from_scores(np.where(rank == 1, own, below_all), scores[~mated, 0])
+    chosen = {target: curve.threshold_for_fmr(target) for target in FPIR_TARGETS}
+    at_fpir = {target: None if at is None else curve.at(at) for target, at in chosen.items()}
+    return SearchRates(found / len(own), thinned(curve), at_fpir)
+
+
+def _choose_sides(plan: Plan, settings: IdentificationSettings) -> tuple[Integers, Integers]:
+    """The rows that are enrolled, and those that search."""
+    (tested,) = plan.rounds
+    if tested.probes is not None:
+        return tested.references, tested.probes
+    random = stream(settings.seed, "gallery")
+    shuffled = random.permutation(tested.references)
+    one_each = shuffled[np.unique(plan.samples.people.codes[shuffled], return_index=True)[1]]
+    enrolled = np.sort(random.permutation(one_each)[int(settings.strangers * len(one_each)) :])
+    return enrolled, np.setdiff1d(tested.references, enrolled)
+
+
+def _mates(reference_codes: Integers, probe_codes: Integers) -> Integers:
+    people = np.unique(reference_codes)
+    mated = np.isin(probe_codes, people)
+    if not mated.any():
+        raise InputError(
+            "No probe shows an enrolled person, so there is nobody to find. People need two "
+            "samples each, or the same name in the dataset and the probe set.",
+            "data",
+        )
+    return np.where(mated, people.searchsorted(probe_codes), UNKNOWN)
+
+
+def _references(data: Dataset, progress: Progress) -> Floats:
+    """Each person's mean direction, at their mean length for encoders that do not normalise."""
+    groups = data.require_identities("a gallery").groups()
+    references = data.embeddings[[rows[0] for rows in groups]]
+    for person, rows in enumerate(groups):
+        progress.check()
+        if len(rows) > 1 and (mean := data.unit[rows].mean(axis=0)).any():
+            references[person] = mean * data.lengths[rows].mean()
+    return references

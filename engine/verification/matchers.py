@@ -1,0 +1,77 @@
+"""The methods, fitted once and ready to score any rows."""
+
+import zlib
+from collections.abc import Collection
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.datasets.dataset import Dataset
+from engine.datasets.unit_rows import UnitRows
+from engine.pairwise.scorers import Scorer
+from engine.privacy.schemes.scheme import fit_scheme
+from engine.privacy.schemes.settings import SCHEMES, SchemeSettings
+from engine.progress import Progress
+from engine.templates.encoder import fit_encoder
+from engine.templates.methods import MethodScorers
+from engine.templates.settings import EncoderSettings
+from engine.verification.settings import ENCODED_METHODS
+from engine.workers import blocks
+
+_PROTECTED_AT_ONCE = 4096
+
+
+def stream(seed: int, *purpose: str | int) -> np.random.Generator:
+    """A generator for each purpose, so that no draw depends on which others were made."""
+    return np.random.default_rng([seed, zlib.crc32(repr(purpose).encode())])
+
+
+class Matchers:
+    def __init__(
+        self,
+        fit: Dataset,
+        methods: Collection[str],
+        settings: tuple[EncoderSettings, SchemeSettings],
+        seed: int,
+        progress: Progress,
+    ) -> None:
+        encoded = not ENCODED_METHODS.isdisjoint(methods)
+        encoding, others = progress.split(encoded, "ive" in methods)
+        self.encoder = None
+        if encoded:
+            self.encoder = fit_encoder(fit, settings[0], stream(seed, "encoder"), encoding)
+        self.schemes = {
+            name: fit_scheme(name, fit, settings[1], stream(seed, name), others)
+            for name in SCHEMES
+            if name in methods
+        }
+
+
+class Scorers:
+    """Scores two sets of embeddings, or one against itself, by any of the fitted methods."""
+
+    def __init__(self, matchers: Matchers, references: Floats, probes: Floats, seed: int) -> None:
+        self._schemes, self._seed = matchers.schemes, seed
+        self._references, self._probes = references, probes
+        self._own = MethodScorers(matchers.encoder, references, probes, stream(seed, "negatives"))
+
+    def scorer(self, method: str, progress: Progress) -> Scorer:
+        """Every call gives the same scores."""
+        progress = progress.named("Making templates")
+        if method not in self._schemes:
+            return self._own.scorer(method, progress)
+        random = stream(self._seed, "templates", method)
+        references, probes = (
+            self._protected(method, side, random, progress)
+            for side in (self._references, self._probes)
+        )
+        return self._schemes[method].scorer(references, probes)
+
+    def _protected(
+        self, method: str, embeddings: Floats, random: np.random.Generator, progress: Progress
+    ) -> Floats:
+        unit, parts = UnitRows.of(embeddings), []
+        for rows in blocks(len(unit), _PROTECTED_AT_ONCE):
+            progress.check()
+            parts.append(self._schemes[method].protect(unit[rows], random))
+        return np.concatenate(parts)

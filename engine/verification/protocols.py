@@ -1,0 +1,169 @@
+"""Which rows are compared, and which other people the encoder is fitted on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from engine.arrays import Integers, Mask
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import UNKNOWN
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.templates.settings import FEW_PEOPLE
+from engine.verification.pair_files import read_pairs
+from engine.verification.pair_lists import LostPair, RowPairs, match_pairs
+from engine.verification.samples import Samples
+
+Fitting = Literal["none", "separate", "half", "other folds", "unlisted"]
+
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """What one fitted encoder is tested on: all pairs of the rows, unless `listed` names some."""
+
+    references: Integers
+    probes: Integers | None = None
+    listed: RowPairs | None = None
+    fitting: Integers | None = None  # rows of the dataset, if it supplies the fit
+
+
+@dataclass(frozen=True)
+class ListReport:
+    title: str
+    listed: int
+    folds: int
+    headings: tuple[int, ...]
+    lost: tuple[LostPair, ...]
+    spent_on_fitting: int  # pairs left out because the encoder was fitted on one of their people
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    samples: Samples
+    rounds: list[Round]
+    fitting: Fitting
+    repeated_probes: int = 0  # left out, since they are references too
+    pair_list: ListReport | None = None
+
+    @property
+    def tested_rows(self) -> Integers:
+        sides = [side for one in self.rounds for side in (one.references, one.probes)]
+        return np.unique(np.concatenate([side for side in sides if side is not None]))
+
+
+def plan_all_pairs(
+    samples: Samples,
+    fitting: Fitting,
+    folds: int | None,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Plan:
+    """`fitting` is "half" where the dataset must supply the fit; folds then take its place."""
+    for dataset, field in zip(samples.datasets, ("data", "probes"), strict=False):
+        dataset.require_identities("measuring error rates", field)
+        samples.data.require_comparable(dataset, field)
+    repeated = _repeated_probes(samples, progress)
+    codes = np.where(repeated, UNKNOWN, samples.people.codes)
+    reference = np.arange(len(codes)) < len(samples.data)
+
+    def testing(chosen: Mask) -> Round:
+        tested, others = chosen & (codes != UNKNOWN), ~chosen & (codes != UNKNOWN)
+        return Round(
+            np.flatnonzero(tested & reference),
+            None if samples.probes is None else np.flatnonzero(tested & ~reference),
+            fitting=np.flatnonzero(others & reference) if fitting == "half" else None,
+        )
+
+    if folds:
+        fold_of = _deal(len(samples.people.values), folds, random)[codes]
+        rounds = [testing(fold_of == fold) for fold in range(folds)]
+        fitting = "other folds" if fitting == "half" else fitting
+    elif fitting == "half":
+        rounds = [testing(~np.isin(codes, _half(codes[reference], samples.data, random)))]
+    else:
+        rounds = [testing(codes != UNKNOWN)]
+    return Plan(samples, rounds, fitting, int(repeated.sum()))
+
+
+def plan_pair_list(
+    data: Dataset, path: Path, fitting: Fitting, random: np.random.Generator, progress: Progress
+) -> Plan:
+    reading, matching = progress.named("Reading the pairs").split(1, 1)
+    listed = read_pairs(path, reading)
+    data, pairs, lost = match_pairs(listed, data, matching)
+    rounds = [Round(pairs.rows, listed=pairs)]
+    if fitting == "half":
+        fitting, rounds = _fit_within(data, pairs, random)
+    spent = len(pairs) - sum(len(one.listed or ()) for one in rounds)
+    report = ListReport(listed.title, len(listed.pairs), listed.folds, listed.headings, lost, spent)
+    return Plan(Samples(data), rounds, fitting, pair_list=report)
+
+
+def _fit_within(
+    data: Dataset, pairs: RowPairs, random: np.random.Generator
+) -> tuple[Fitting, list[Round]]:
+    """Fit on the other folds' people; else on people outside the list; else on half of its own."""
+    if not data.identities:
+        raise InputError(
+            f"{data.title} has no identities, so no people can be set aside for fitting. Give a "
+            "fitting set or a labels file, or evaluate cosine alone.",
+            "fit",
+        )
+    codes = data.identities.codes
+
+    def people_of(some: RowPairs) -> Integers:
+        return np.setdiff1d(codes[some.rows], UNKNOWN)
+
+    def testing(some: RowPairs, fitted_people: Integers) -> Round:
+        return Round(some.rows, listed=some, fitting=np.flatnonzero(np.isin(codes, fitted_people)))
+
+    named = people_of(pairs)
+    folds = [pairs.subset(pairs.folds == fold) for fold in np.unique(pairs.folds)]
+    others = [np.setdiff1d(named, people_of(fold)) for fold in folds]
+    if all(map(len, others)):
+        return "other folds", [*map(testing, folds, others)]
+    unlisted = np.setdiff1d(codes, [UNKNOWN, *named])
+    if len(unlisted) >= min(FEW_PEOPLE, len(named) / 2):
+        return "unlisted", [testing(pairs, unlisted)]
+    half = _half(named, data, random)
+    spent = np.isin(codes[pairs.references], half) | np.isin(codes[pairs.probes], half)
+    return "half", [testing(pairs.subset(~spent), half)]
+
+
+def _half(codes: Integers, data: Dataset, random: np.random.Generator) -> Integers:
+    """The people to fit on. The test gets the larger half."""
+    people = np.setdiff1d(codes, UNKNOWN)
+    if len(people) < 3:
+        raise InputError(
+            f"{data.title} shows too few people ({len(people)}) to fit on some and test on the "
+            "others. Give a fitting set, or evaluate cosine alone.",
+            "fit",
+        )
+    return random.permutation(people)[: len(people) // 2]
+
+
+def _deal(people: int, folds: int, random: np.random.Generator) -> Integers:
+    if people < 2 * folds:
+        raise InputError(
+            f"{folds} folds need at least {2 * folds} people, and there are {people}.", "folds"
+        )
+    return random.permutation(people) % folds
+
+
+def _repeated_probes(samples: Samples, progress: Progress) -> Mask:
+    """A sample compared with itself would pass for a perfect genuine pair."""
+    repeated = np.zeros(len(samples.people), bool)
+    if samples.probes is None:
+        return repeated
+    keys = samples.fingerprints(progress) ^ samples.people.codes
+    first = len(samples.data)
+    repeated[first:] = np.isin(keys[first:], keys[:first]) & samples.people.known[first:]
+    if np.array_equal(repeated[first:], samples.people.known[first:]):
+        raise InputError(
+            f"Every probe in {samples.probes.title} is also a reference, and would be compared "
+            "with itself. Choose other samples, or no probe set.",
+            "probes",
+        )
+    return repeated

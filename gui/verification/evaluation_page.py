@@ -1,0 +1,158 @@
+"""The page that measures error rates on a labelled dataset."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QMenu
+
+from engine.datasets.sample import POPULATION
+from engine.progress import Progress
+from engine.studies.analysis import Request
+from engine.templates.settings import EncoderSettings
+from engine.verification.analyses import EVALUATION
+from engine.verification.export_files import EXPORT_FORMATS, score_files
+from engine.verification.settings import (
+    ENCODED_METHODS,
+    FITTED_METHODS,
+    METHOD_TITLES,
+    EvaluationSettings,
+)
+from gui.pages.analysis_page import AnalysisPage, Finding
+from gui.widgets.fields import ChecklistField, ChoiceField
+from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.text import ask
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.verification.evaluation import Evaluation
+
+# Each protocol goes by the name of the field that only it has.
+_PROTOCOLS = {
+    None: "All pairs",
+    "folds": "All pairs, in folds of people",
+    "probes": "References against probes",
+    "pairs": "A list of pairs",
+}
+_USUAL_FOLDS = 5
+_NEEDED_BY = {
+    **dict.fromkeys(EncoderSettings.declared(), ENCODED_METHODS),
+    "block_size": frozenset({"pe-miu"}),
+    "eliminate": frozenset({"ive"}),
+    "eliminated_share": frozenset({"ive"}),
+    "noise_cosine": frozenset({"noise"}),
+}
+
+
+class EvaluationPage(AnalysisPage["Evaluation"]):
+    title = "Error rates"
+    purpose = (
+        "Measure how often each way of scoring accepts a stranger or rejects the right person, "
+        "side by side on the same pairs of a labelled dataset."
+    )
+    action = "Evaluate"
+    help_page = "verification.md"
+    analysis = EVALUATION
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.form.blockSignals(True)
+        self._fill_form()
+        self.form.blockSignals(False)
+        self._show_relevant_fields()
+        self.export_button = self.results.add_button(
+            "Export scores", lambda: None, "Write every score, for bob or pyeer."
+        )
+        menu = QMenu(self)
+        for kind, text in EXPORT_FORMATS.items():
+            menu.addAction(f"{text}…", partial(self._export_scores, kind))
+        self.export_button.setMenu(menu)
+        self.finding_changed.connect(self._follow_finding)
+        self._follow_finding()
+
+    def try_sample(self) -> None:
+        sample = self.workspace.sample(POPULATION)
+        self.restore({"data": sample, "fit": None, "dev": None, "by": "gender"})
+        self.run()
+
+    def restore(self, values: dict[str, Any]) -> None:
+        protocol = next((name for name in _PROTOCOLS if name and values.get(name)), None)
+        folds = values.get("folds") or _USUAL_FOLDS
+        super().restore({**values, "protocol": protocol, "folds": folds})
+
+    def on_changed(self, name: str) -> None:
+        if name == "log_histograms" and self.finding and not self.runner.busy:
+            self._redraw(self.finding)
+        else:
+            self._show_relevant_fields()
+            super().on_changed(name)
+
+    def _fill_form(self) -> None:
+        form, methods = self.form, EvaluationSettings.declared()["methods"]
+        form.add_dataset("data", "Dataset", "Samples with identities, to test on.")
+        form.add("protocol", "Protocol", ChoiceField(_PROTOCOLS), "Which pairs are compared.")
+        form.add_settings(EvaluationSettings, "folds")
+        form.add_dataset("probes", "Probes", "Each is compared with each sample of the dataset.")
+        form.add_file("pairs", "Pair list", "In LFW's form, or two file names on each line.")
+        form.add("methods", methods.label, ChecklistField(METHOD_TITLES), methods.help)
+        form.add_dataset(
+            "fit", "Fitting set", "Other people, to fit the encoder on.", unset="People set aside"
+        )
+        form.add_dataset(
+            "dev",
+            "Development set",
+            "Other people, on whom thresholds are fixed before they are tested.",
+            unset="None",
+        )
+        form.add_settings(EvaluationSettings, "by")
+        form.add_settings(EvaluationSettings, attributes_of=("fit", "dev", "data"))
+        form.set_values({"methods": methods.default, "folds": _USUAL_FOLDS})
+
+    def _show_relevant_fields(self) -> None:
+        form = self.form
+        protocol, methods = form.value("protocol"), form.value("methods")
+        for name in filter(None, _PROTOCOLS):
+            form.show_field(name, name == protocol)
+        for name, users in _NEEDED_BY.items():
+            form.show_field(name, not users.isdisjoint(methods))
+        form.show_field("fit", protocol != "folds" and not FITTED_METHODS.isdisjoint(methods))
+        form.show_field("dev", protocol != "folds")
+        form.show_field("band_width", form.value("by") is not None)
+
+    def _redraw(self, finding: "Finding[Evaluation]") -> None:
+        """The choice of axis changes no figure, so it needs no new run."""
+        log, stale = self.form.value("log_histograms"), self.results.stale
+        settings = replace(finding.result.settings, log_histograms=log)
+        request = replace(finding.request, settings=settings)
+        self.show_finding(Finding.of(request, replace(finding.result, settings=settings)))
+        self.results.set_stale(stale)
+
+    def _follow_finding(self) -> None:
+        self.export_button.setEnabled(self.finding is not None)
+
+    def _export_scores(self, kind: str) -> None:
+        finding, formats = self.finding, {".csv": "CSV"} if kind == "bob-csv" else {".txt": "Text"}
+        path = choose_destination(self, "Export scores", "scores", formats)
+        if finding is None or path is None:
+            return
+        files = score_files(path, finding.result.settings.methods, kind)
+        paths = [one for of_method in files.values() for one in of_method]
+        # The dialog asked only about the name that was typed.
+        taken = [one.name for one in paths if one != path and one.exists()]
+        if taken and not ask(self, f"Replace {', '.join(taken)}?", "Replace"):
+            return
+        names = Path(path.parent, ", ".join(one.name for one in paths))
+        self.export(lambda progress: _write_scores(finding.request, path, kind, progress), names)
+
+
+def _write_scores(
+    request: "Request[Evaluation]", path: Path, kind: str, progress: Progress
+) -> None:
+    """Scores are not kept, so the same seed makes them again."""
+    from engine.verification.experiment import prepare
+    from engine.verification.export import export_scores
+
+    preparing, writing = progress.split(1, 10)
+    given: dict[str, Any] = {**request.inputs, "settings": request.settings}
+    export_scores(prepare(**given, progress=preparing), path, kind, writing)

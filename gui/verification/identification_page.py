@@ -1,0 +1,57 @@
+"""The page that measures search accuracy on a labelled dataset."""
+
+from typing import TYPE_CHECKING
+
+from engine.datasets.sample import POPULATION
+from engine.templates.settings import METHODS, EncoderSettings
+from engine.verification.analyses import IDENTIFICATION
+from engine.verification.settings import ENCODED_METHODS, METHOD_TITLES, IdentificationSettings
+from gui.pages.analysis_page import AnalysisPage
+from gui.widgets.fields import ChecklistField
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.verification.identification import Identification  # noqa: F401
+
+
+class IdentificationPage(AnalysisPage["Identification"]):
+    title = "Search accuracy"
+    purpose = (
+        "Measure how often a search of many people finds the right one first, and how often it "
+        "names someone for a stranger."
+    )
+    action = "Measure"
+    help_page = "verification.md"
+    analysis = IDENTIFICATION
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        form, methods = self.form, IdentificationSettings.declared()["methods"]
+        form.blockSignals(True)
+        form.add_dataset("data", "Dataset", "The people to enroll, with identities.")
+        form.add_dataset(
+            "probes",
+            "Probes",
+            "Samples to search with. Those of people who are not in the dataset are the strangers.",
+            unset="The dataset's other samples",
+        )
+        form.add_settings(IdentificationSettings, "strangers")
+        choices = ChecklistField({method: METHOD_TITLES[method] for method in METHODS})
+        form.add("methods", methods.label, choices, methods.help).set_value(methods.default)
+        form.add_dataset(
+            "fit", "Fitting set", "Other people, to fit the encoder on.", unset="People set aside"
+        )
+        form.add_settings(IdentificationSettings, attributes_of=("fit", "data"))
+        form.blockSignals(False)
+
+    def try_sample(self) -> None:
+        sample = self.workspace.sample(POPULATION)
+        self.form.set_values({"data": sample, "probes": None, "fit": None})
+        self.run()
+
+    def on_changed(self, name: str) -> None:
+        encoded = not ENCODED_METHODS.isdisjoint(self.form.value("methods"))
+        for field in ("fit", *EncoderSettings.declared()):
+            self.form.show_field(field, encoded)
+        self.form.show_field("strangers", self.form.value("probes") is None)
+        super().on_changed(name)
