@@ -1,11 +1,100 @@
-"""Whether an attribute is a quantity, such as age, or a set of groups, such as gender."""
+"""Attributes as erasure and the audit see them: quantities, such as age, or groups of people."""
 
-from engine.arrays import Doubles
-from engine.datasets.labels import Labels
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Doubles, Integers, Mask
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import UNKNOWN, Labels
+from engine.errors import InputError
 
 _MOST_NUMBERED_GROUPS = 10
+_MOST_GROUPS = 20
+_BANDS = 4
+_PHOTO_DISCOUNT = 0.8
 
 
 def quantities(labels: Labels) -> Doubles | None:
     """Each row's number, or None for groups. A few distinct numbers are codes for groups."""
     return labels.numbers if len(labels.values) > _MOST_NUMBERED_GROUPS else None
+
+
+def people_of(data: Dataset) -> Integers:
+    """A number for each row's person. A row without an identity counts as a person of its own."""
+    own = data.people + np.arange(len(data))
+    if data.identities is None:
+        return own
+    return np.where(data.identities.known, data.identities.codes, own)
+
+
+def row_weights(people: Integers) -> Doubles:
+    """A person's further photos add a little, but far less than a further person does."""
+    return np.asarray(np.bincount(people)[people] ** -_PHOTO_DISCOUNT, np.float64)
+
+
+def deal(people: Integers, groups: Integers, hands: int, random: np.random.Generator) -> Integers:
+    """Each row's hand. A person stays in one hand, and every hand gets its share of each group."""
+    _, first_row, person = np.unique(people, return_index=True, return_inverse=True)
+    order = np.lexsort((random.random(len(first_row)), groups[first_row]))
+    return np.argsort(order)[person] % hands
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """Every attribute has groups; those of a quantity are bands with equal numbers of rows."""
+
+    name: str
+    groups: Integers  # from 0, or `UNKNOWN`
+    group_names: tuple[str, ...]  # empty for a quantity
+    numbers: Doubles | None
+    left_out: tuple[str, ...]  # groups with too few people, whose rows count as unknown
+
+    @property
+    def known(self) -> Mask:
+        return np.not_equal(self.groups, UNKNOWN)
+
+    @property
+    def group_count(self) -> int:
+        return int(self.groups.max()) + 1
+
+
+def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> Attribute:
+    """Raises InputError unless at least two groups have `least_people` each."""
+    labels, people = data.attribute(name, field), people_of(data)
+    numbers = quantities(labels)
+    codes = labels.codes if numbers is None else _bands(numbers)
+    # A person whose label varies between photos counts once, for the label of the first.
+    _, first_row = np.unique(people[labels.known], return_index=True)
+    sizes = np.bincount(codes[labels.known][first_row], minlength=codes.max(initial=0) + 1)
+    kept = np.flatnonzero(sizes >= least_people)
+    if len(kept) < 2:
+        needs = (
+            f"two groups of {least_people} or more people"
+            if numbers is None
+            else f"numbers that vary, for {_BANDS * least_people} or more people"
+        )
+        raise InputError(
+            f"“{name}” in {data.title} has {len(labels.values):,} different values among "
+            f"{len(first_row):,} people, and this needs {needs}. Use more labelled people, or "
+            "another attribute.",
+            field,
+        )
+    if len(kept) > _MOST_GROUPS:
+        raise InputError(
+            f"“{name}” in {data.title} has {len(kept):,} groups, and the limit is {_MOST_GROUPS}. "
+            "Merge some; or, if it is a quantity, leave blank every value that is not a number.",
+            field,
+        )
+    groups = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), UNKNOWN)
+    if numbers is not None:
+        return Attribute(name, groups, (), numbers, ())
+    left_out = tuple(value for code, value in enumerate(labels.values) if code not in kept)
+    return Attribute(name, groups, tuple(labels.values[code] for code in kept), None, left_out)
+
+
+def _bands(numbers: Doubles) -> Integers:
+    edges = np.nanquantile(numbers, np.arange(1, _BANDS) / _BANDS)
+    return np.where(np.isnan(numbers), UNKNOWN, np.searchsorted(edges, numbers))

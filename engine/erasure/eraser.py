@@ -3,30 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from engine.arrays import Array, Doubles, Floats
+from engine.arrays import Array, Floats
 from engine.datasets.dataset import Dataset
+from engine.erasure.step import Step
 from engine.progress import SILENT, Progress
+from engine.workers import run_detached
+
+_PARTS = tuple(field.name for field in fields(Step))
 
 
 @dataclass(frozen=True, eq=False)
 class Eraser:
-    matrix: Doubles
-    mean: Doubles
+    """It holds statistics of groups, and nobody's embedding."""
+
+    steps: tuple[Step, ...]
 
     def apply(self, unit: Floats) -> Floats:
-        rows = np.rint((unit - self.mean) * 2**20) @ np.rint(self.matrix * 2**20)
-        return (rows / np.sqrt(np.square(rows).sum(axis=1, keepdims=True))).astype(np.float32)
+        """New unit rows. Each depends on its own row alone, to the bit, on any processor."""
+        rows: Array = unit
+        for step in self.steps:
+            rows = step.apply(rows)
+        return rows.astype(np.float32)
 
     def to_arrays(self) -> dict[str, Array]:
-        return {"matrix": self.matrix, "mean": self.mean}
+        """Galleries keep these for good, so their names and meanings must never change."""
+        return {
+            f"step{number}.{part}": getattr(step, part)
+            for number, step in enumerate(self.steps)
+            for part in _PARTS
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Eraser:
-        return cls(arrays["matrix"], arrays["mean"])
+        numbers = range(len(arrays) // len(_PARTS))
+        return cls(tuple(Step(*(arrays[f"step{n}.{part}"] for part in _PARTS)) for n in numbers))
 
 
 def fit_eraser(
@@ -36,14 +50,10 @@ def fit_eraser(
     random: np.random.Generator,
     progress: Progress = SILENT,
 ) -> Eraser:
-    columns = [data.attribute(name, "erase") for name in attributes]
-    known = np.flatnonzero(np.all([labels.known for labels in columns], axis=0))
-    rows = data.unit[known].astype(np.float64)
-    targets = np.hstack([np.eye(len(one.values))[one.codes[known]][:, 1:] for one in columns])
-    mean = rows.mean(axis=0)
-    rows -= mean
-    cross = rows.T @ targets / len(rows)
-    solved = np.linalg.solve(rows.T @ rows / len(rows) + 1e-4 * np.eye(data.dimension), cross)
+    """`kind` is "strong" or "linear". Rows without a label play no part."""
+    from engine.erasure.fitting import fit_steps  # scikit-learn is slow to import
+
+    strong = kind == "strong"
     return Eraser(
-        np.eye(data.dimension) - solved @ np.linalg.pinv(cross.T @ solved) @ cross.T, mean
+        run_detached(lambda: fit_steps(data, attributes, strong, random, progress), progress)
     )

@@ -1,0 +1,114 @@
+"""Transport: move each group's Gaussian onto one that all groups share.
+
+Groups differ in covariance as well as in mean, which linear erasure cannot touch. A covariance
+estimated from some hundred people is mostly noise, and correcting that noise would plant new
+differences. So each difference is believed only as far as it shows again in other people.
+"""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from engine.arrays import Doubles, Integers
+from engine.erasure.attributes import deal
+from engine.erasure.moments import centred, on_eigenvalues, root, scatter
+from engine.erasure.step import Step
+from engine.progress import Progress
+
+FOLDS = 5
+_ROUNDS = 4
+_MOST_DIRECTIONS = 512
+_PEOPLE_PER_DIRECTION = 4  # with fewer, the directions would span the fitted faces themselves
+_FAINTEST = 0.02  # of the mean variance; fainter directions drown in a negative's own noise
+_NARROWEST = 0.15  # of the common variance, for any group in any direction
+_GATE_C = 0.1
+# These two were chosen on held-out halves of a fitting set; docs/method-privacy.md has the runs.
+_OVERSHOOT = 1.3
+_DAMPING = 2.3
+
+
+def fit_transport(
+    rows: Doubles,
+    groups: Integers,
+    people: Integers,
+    weights: Doubles,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Step | None:
+    """None if the rows do not vary within their groups."""
+    members = [groups == group for group in range(groups.max() + 1)]
+    means = np.array([np.average(rows[one], axis=0, weights=weights[one]) for one in members])
+    basis = _main_directions(centred(rows, weights), weights, len(np.unique(people)))
+    if not basis.size:
+        return None
+    within = (rows - means[groups]) @ basis
+    rank = basis.shape[1]
+    common = scatter(within, weights) + _FAINTEST**2 / len(basis) * np.eye(rank)
+    colour = root(common)
+    white = within @ np.linalg.inv(colour)
+    excess = _OVERSHOOT * _confirmed_excess(white, groups, people, weights, random, progress)
+    # What transport leaves behind lies where the groups differed most, so those directions shrink.
+    shares = np.bincount(groups, weights) / weights.sum()
+    disagreement = root(np.tensordot(shares, excess @ excess, 1))
+    target = colour @ on_eigenvalues(lambda size: np.exp(-_DAMPING * size), disagreement) @ colour
+    maps = []
+    for one in excess:
+        progress.check()
+        own = on_eigenvalues(lambda size: np.maximum(1 + size, _NARROWEST), one)
+        maps.append(_optimal_map(colour @ own @ colour, target) - np.eye(rank))
+    gate, bias = _fit_gate(rows @ basis, groups)
+    shifts = -means - np.vecmat(means @ basis, np.array(maps)) @ basis.T
+    return Step.rounded(
+        read=basis, gate=gate, bias=bias, maps=np.array(maps), write=basis.T, shifts=shifts
+    )
+
+
+def _main_directions(rows: Doubles, weights: Doubles, people: int) -> Doubles:
+    variances, directions = np.linalg.eigh(scatter(rows, weights))
+    strong = np.count_nonzero(variances > _FAINTEST / len(variances))
+    count = min(int(strong), _MOST_DIRECTIONS, people // _PEOPLE_PER_DIRECTION)
+    return np.asarray(directions[:, ::-1][:, :count])
+
+
+def _confirmed_excess(
+    white: Doubles,
+    groups: Integers,
+    people: Integers,
+    weights: Doubles,
+    random: np.random.Generator,
+    progress: Progress,
+) -> Doubles:
+    """Each group's covariance less the common one: axes from some people, sizes from the others."""
+    count, rank = groups.max() + 1, white.shape[1]
+    shares = np.bincount(groups, weights) / weights.sum()
+    total = np.zeros((count, rank, rank))
+
+    def excess(chosen: Integers) -> Doubles:
+        parts = [chosen[groups[chosen] == group] for group in range(count)]
+        own = np.array([scatter(white[part], weights[part]) for part in parts])
+        return np.asarray(own - np.tensordot(shares, own, 1))
+
+    for turn in range(_ROUNDS):
+        folds = deal(people, groups, FOLDS, random)
+        for fold in range(FOLDS):
+            progress.report((turn * FOLDS + fold) / (_ROUNDS * FOLDS))
+            axes = np.linalg.eigh(excess(np.flatnonzero(folds != fold))).eigenvectors
+            sizes = (axes * (excess(np.flatnonzero(folds == fold)) @ axes)).sum(axis=1)
+            total += (axes * sizes[:, None]) @ axes.mT
+    return total / (_ROUNDS * FOLDS)
+
+
+def _optimal_map(source: Doubles, target: Doubles) -> Doubles:
+    """Of the linear maps that turn one covariance into the other, the one that moves rows least."""
+    half = root(source)
+    inverse = np.linalg.inv(half)
+    return np.asarray(inverse @ root(half @ target @ half) @ inverse)
+
+
+def _fit_gate(seen: Doubles, groups: Integers) -> tuple[Doubles, Doubles]:
+    scale = np.sqrt(seen.shape[1])  # gives features a variance near one
+    model = LogisticRegression(C=_GATE_C, class_weight="balanced", max_iter=1000)
+    model.fit(seen * scale, groups)
+    # For two groups scikit-learn keeps only the second one's odds.
+    missing = len(model.classes_) - len(model.coef_)
+    gate = np.pad(model.coef_.T * scale, ((0, 0), (missing, 0)))
+    return gate, np.pad(model.intercept_, (missing, 0))
