@@ -3,6 +3,7 @@
 import math
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -21,8 +22,13 @@ class UnusablePhoto(Exception):
     """Its message is the reason for which the photo is skipped."""
 
 
-def read_photo(path: Path, side: int | None = None) -> Image.Image:
-    """The upright photo. With `side`, a JPEG may be decoded smaller, to no less than that length."""
+class Decoded(NamedTuple):
+    image: Image.Image
+    reduced: bool  # the file holds more pixels
+
+
+def read_photo(path: Path, side: int) -> Decoded:
+    """The upright photo. For speed, a JPEG is decoded smaller, but at least `side` pixels long."""
     try:
         if not path.is_file():
             raise UnusablePhoto("missing, or not a regular file")
@@ -30,11 +36,11 @@ def read_photo(path: Path, side: int | None = None) -> Image.Image:
             image = Image.open(stream, formats=list(FORMATS))
             if image.width * image.height > MAX_PIXELS:
                 raise UnusablePhoto(_TOO_LARGE)
-            if side:
-                share = side / max(image.size)
-                image.draft(None, (math.ceil(image.width * share), math.ceil(image.height * share)))
+            length = max(image.size)
+            width, height = (math.ceil(edge * side / length) for edge in image.size)
+            image.draft(None, (width, height))
             ImageOps.exif_transpose(image, in_place=True)
-            return _as_rgb(image)
+            return Decoded(_as_rgb(image), reduced=max(image.size) < length)
     except (UnusablePhoto, MemoryError):
         raise
     # Decoders raise many kinds of error on damaged files.

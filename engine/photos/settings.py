@@ -23,11 +23,16 @@ class Convention:
     offset: float
     scale: float
 
+    @property
+    def meaning(self) -> str:
+        low, high = ((value - self.offset) / self.scale for value in (0, 255))
+        return f"{self.channels} from {low:g} to {high:g}".replace("-", "−")
+
 
 CONVENTIONS = {
     "arcface": Convention("ArcFace", "RGB", 127.5, 127.5),
     "adaface": Convention("AdaFace", "BGR", 127.5, 127.5),
-    "sface": Convention("SFace", "RGB", 0, 1),
+    "sface": Convention("SFace", "RGB", 0.0, 1.0),
 }
 
 
@@ -42,8 +47,9 @@ class PhotoSettings(Settings):
     convention: str = setting(
         AUTO,
         "Input convention",
-        "How the recogniser takes its pixels: arcface is RGB from −1 to 1, adaface is BGR from "
-        "−1 to 1, sface is RGB from 0 to 255. auto examines the model.",
+        "How the recogniser takes its pixels: "
+        + "".join(f"{key} is {way.meaning}, " for key, way in CONVENTIONS.items())
+        + "and auto examines the model.",
         choices=(AUTO, *CONVENTIONS),
     )
     face_confidence: float = setting(

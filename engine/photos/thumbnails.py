@@ -11,7 +11,7 @@ from engine.photos.decoding import UnusablePhoto, read_photo
 def read_thumbnail(path: Path, side: int) -> Bytes | None:
     """Upright RGB pixels, at most `side` long; None if the photo is missing or unreadable."""
     try:
-        image = read_photo(path, side)
+        image = read_photo(path, side).image
     except UnusablePhoto:
         return None
     image.thumbnail((side, side))

@@ -1,0 +1,108 @@
+"""Photos to embeddings on the worker pool. Pixels live only as long as their task."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from engine.arrays import Floats, Integers
+from engine.datasets.assembly import assemble
+from engine.datasets.dataset import Dataset
+from engine.datasets.limits import require_memory, require_within_limits
+from engine.errors import InputError
+from engine.photos.alignment import SIDE
+from engine.photos.cropping import NOT_A_CROP, Cropper, read_aligned
+from engine.photos.decoding import UnusablePhoto
+from engine.photos.folders import PhotoFolder, legible, list_photos
+from engine.photos.models import Models, load_models
+from engine.photos.notes import reading_notes
+from engine.photos.settings import MODEL_SOURCES, PhotoSettings
+from engine.progress import Progress
+from engine.workers import blocks, run_all
+
+_PHOTOS_PER_TASK = 4
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """One entry per photo. Each task fills its own."""
+
+    embeddings: Floats
+    boxes: Floats
+    faces: Integers
+    failures: dict[int, str]
+
+
+def embed_photos(path: Path, settings: PhotoSettings, progress: Progress) -> Dataset:
+    if not path.exists():
+        raise InputError(f"There is no photo or folder {path}.")
+    # "." and ".." have no name to show; a linked photo keeps its own.
+    path = path.resolve() if path.is_dir() else path.absolute()
+    preparing, working = progress.split(1, 99)
+    if path.is_dir():
+        folder = list_photos(path, preparing.named("Listing photos"))
+        levels = settings.folder_levels or folder.guess_levels()
+    else:
+        folder, levels = PhotoFolder(path.parent, [path.name]), ()
+    identities, attributes = folder.labels(levels)
+    models = load_models(settings, preparing.named("Loading the models"))
+    rows = _embed(folder, models, settings, working.named("Reading photos"))
+    names = [legible(name) for name in folder.names]
+    dataset = assemble(
+        legible(path.name),
+        rows.embeddings,
+        identities=identities,
+        names=names,
+        attributes=attributes,
+        failures=rows.failures,
+    )
+    _require_detector_if_needed(dataset)
+    dataset = replace(
+        dataset,
+        extractor=models.extractor,
+        photo_folder=Path(legible(str(folder.path))),
+        face_boxes=rows.boxes[dataset.input_rows],
+        identities_from_folders=identities is not None and not settings.folder_levels,
+        several_faces=tuple(names[row] for row in np.flatnonzero(rows.faces > 1)),
+    )
+    return replace(dataset, notes=reading_notes(dataset, folder, models, settings))
+
+
+def _embed(folder: PhotoFolder, models: Models, settings: PhotoSettings, progress: Progress) -> _Rows:
+    count, dimension = len(folder.names), models.recogniser.dimension
+    require_within_limits(folder.path.name, count, dimension)
+    require_memory(folder.path.name, 4 * count * dimension)
+    rows = _Rows(
+        np.zeros((count, dimension), np.float32),
+        np.zeros((count, 4), np.float32),
+        np.zeros(count, np.int32),
+        {},
+    )
+    read_crop = Cropper(models.detector, settings).crop if models.detector else read_aligned
+
+    def fill(block: slice) -> None:
+        crops = {}
+        for row in range(block.start, block.stop):
+            progress.check()
+            try:
+                crop = read_crop(folder.path / folder.names[row])
+            except UnusablePhoto as problem:
+                rows.failures[row] = str(problem)
+            else:
+                crops[row], rows.boxes[row], rows.faces[row] = crop.pixels, crop.box, crop.faces
+        embeddings = models.recogniser.embed(list(crops.values()), models.convention)
+        rows.embeddings[list(crops)] = embeddings
+
+    batch = models.recogniser.batch
+    run_all(fill, blocks(count, batch * math.ceil(_PHOTOS_PER_TASK / batch)), progress)
+    return rows
+
+
+def _require_detector_if_needed(dataset: Dataset) -> None:
+    if not len(dataset) and any(row.reason == NOT_A_CROP for row in dataset.skipped):
+        raise InputError(
+            f"{dataset.title} needs a face detector, which only aligned {SIDE}×{SIDE} crops can do "
+            f"without. Choose one (--detector), such as {MODEL_SOURCES['detector']}.",
+            "detector",
+        )

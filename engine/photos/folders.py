@@ -1,0 +1,83 @@
+"""The photos in a folder, and what its levels of sub-folders say about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from engine.datasets.limits import MAX_ROWS
+from engine.errors import InputError
+from engine.photos.files import is_photo, walk_files
+from engine.photos.settings import IDENTITY, IGNORE
+from engine.progress import Progress
+
+Texts = list[str | None]
+
+
+@dataclass(frozen=True)
+class PhotoFolder:
+    path: Path
+    names: Sequence[str]  # relative to `path`, with "/" between folders
+    other_files: int = 0
+
+    @cached_property
+    def depth(self) -> int:
+        return max(name.count("/") for name in self.names)
+
+    def level(self, number: int) -> Texts:
+        """Each photo's sub-folder at a level, from 0; None for one that lies higher up."""
+        paths = (legible(name).split("/") for name in self.names)
+        return [parts[number] if number < len(parts) - 1 else None for parts in paths]
+
+    def guess_levels(self) -> tuple[str, ...]:
+        """The meaning of each level. The people are at the first that branches, if photos lie there.
+
+        Otherwise it may be gender/person as well as person/session, and none is taken.
+        """
+        meanings = [IGNORE] * self.depth
+        for number in range(self.depth):
+            deeper = sum(name.count("/") > number + 1 for name in self.names)
+            if deeper <= len(self.names) / 2:
+                meanings[number] = IDENTITY
+                break
+            if len(set(self.level(number)) - {None}) > 1:
+                break
+        return tuple(meanings)
+
+    def labels(self, meanings: Sequence[str]) -> tuple[Texts | None, dict[str, Texts]]:
+        """Identities and attributes. Several identity levels are joined: "site/person"."""
+        meanings = [meaning.strip().lower() for meaning in meanings]
+        if any(meaning != IGNORE for meaning in meanings[self.depth :]):
+            raise InputError(
+                f"{len(meanings)} folder level(s) were named, but the photos in {self.path.name} "
+                f"lie at most {self.depth} deep. Name no more levels than that.",
+                "folder_levels",
+            )
+        levels = [(meaning, self.level(number)) for number, meaning in enumerate(meanings)]
+        people = [level for meaning, level in levels if meaning == IDENTITY]
+        identities = ["/".join(parts) if all(parts) else None for parts in zip(*people, strict=True)]
+        attributes = {name: level for name, level in levels if name not in (IDENTITY, IGNORE)}
+        return identities or None, attributes
+
+
+def list_photos(folder: Path, progress: Progress) -> PhotoFolder:
+    names: list[str] = []
+    other_files = 0
+    for name in walk_files(folder):
+        progress.check()
+        if is_photo(name):
+            names.append(name)
+        else:
+            other_files += 1
+        if len(names) > MAX_ROWS:
+            raise InputError(f"{folder} holds more than {MAX_ROWS:,} photos. Use a part of it.")
+    if not names:
+        raise InputError(
+            f"{folder} holds no photos. Choose a folder with JPEG, PNG, WebP, BMP, TIFF or PGM files."
+        )
+    return PhotoFolder(folder, names, other_files)
+
+
+def legible(name: str) -> str:
+    """A file name that can be shown and saved, even if its bytes are not UTF-8."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

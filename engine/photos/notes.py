@@ -1,0 +1,66 @@
+"""What users should know of how their photos were read."""
+
+from engine.datasets.dataset import Dataset
+from engine.photos.conventions import mean_cosine
+from engine.photos.folders import PhotoFolder
+from engine.photos.models import Models
+from engine.photos.settings import AUTO, LARGEST, PhotoSettings
+from engine.reporting.wording import counted
+
+_NAMED = 3
+_FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 10, 1000
+_ALIKE = 0.9
+
+
+def reading_notes(
+    dataset: Dataset, folder: PhotoFolder, models: Models, settings: PhotoSettings
+) -> tuple[str, ...]:
+    notes = (
+        _all_alike(dataset),
+        _convention(models) if settings.convention == AUTO else "",
+        "" if settings.folder_levels else _guessed_levels(dataset, folder),
+        _several_faces(dataset, settings),
+        f"Passed over {counted(folder.other_files, 'other file')}." if folder.other_files else "",
+    )
+    return tuple(filter(None, notes))
+
+
+def _all_alike(dataset: Dataset) -> str:
+    if len(dataset) < _FEWEST_TO_JUDGE or dataset.people == 1:
+        return ""
+    cosine = mean_cosine(dataset.embeddings[:: 1 + len(dataset) // _MOST_TO_JUDGE])
+    if cosine < _ALIKE:
+        return ""
+    return (
+        f"All these faces look alike to the recogniser (mean cosine {cosine:.3f}). Unless they "
+        "show one person, the model or its input convention is wrong."
+    )
+
+
+def _convention(models: Models) -> str:
+    way = models.convention
+    return f"{models.recogniser.name} was given the {way.title} input convention: {way.meaning}."
+
+
+def _guessed_levels(dataset: Dataset, folder: PhotoFolder) -> str:
+    if dataset.identities_from_folders:
+        return "Each sub-folder was taken to be one person."
+    if not folder.depth:
+        return ""
+    return (
+        f"The photos lie {folder.depth} folders deep, so it is unclear which level names the "
+        "people, and none was taken. Say what the folder levels mean, as in "
+        "--folder-levels gender,identity."
+    )
+
+
+def _several_faces(dataset: Dataset, settings: PhotoSettings) -> str:
+    names = dataset.several_faces
+    if not names:
+        return ""
+    taken = "largest" if settings.several_faces == LARGEST else "one nearest the centre"
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return (
+        f"In {counted(len(names), 'photo')} with several faces, the {taken} was taken: "
+        f"{', '.join(names[:_NAMED])}{more}."
+    )
