@@ -94,7 +94,8 @@ def mated_by_identity(table: TextTable, first: int, second: int) -> Mask:
             f"{table.place(int(unknown[0]))} lacks an identity, so the comparison is neither "
             "genuine nor impostor. Correct it, or remove the row."
         )
-    return np.equal(*codes)
+    mated: Mask = codes[0] == codes[1]
+    return mated
 
 
 def identity_codes(cells: pl.Series) -> Integers:

@@ -61,9 +61,8 @@ def measure_scores(
     if not dev_files:
         return ScoreReport(test, None, {}, settings.distance)
     development, _ = _measure(dev_files, settings, developing)
-    rates = development.rates
-    chosen: dict[float | None, OperatingPoint | None] = {None: rates.equal_error, **rates.at_fmr}
-    carried = {target: point and curve.at(point.threshold) for target, point in chosen.items()}
+    chosen = development.rates.points.items()
+    carried = {target: point and curve.at(point.threshold) for target, point in chosen}
     return ScoreReport(test, development, carried, settings.distance)
 
 

@@ -1,4 +1,4 @@
-"""What users choose about an encoder. Light enough for the window to import at start-up."""
+"""What users choose about templates. Light enough for the window to import at start-up."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,15 +18,39 @@ WHY_THESE_BINS = (
 EXPORT_FORMATS = {".npz": "Templates and scores as NumPy arrays", ".csv": "Score matrix as CSV"}
 
 
-@dataclass(frozen=True)
-class EncoderSettings(Settings):
-    enlarge: str = setting(
+def _enlarge_setting() -> str:
+    return setting(
         "rotations",
         "Enlargement",
         "How an embedding is spread over the template's positions: by random rotations, by a "
         "network trained on identities, or not at all (for features that are enlarged already).",
         choices=("rotations", "network", "none"),
     )
+
+
+def _erase_setting() -> tuple[str, ...]:
+    return setting(
+        (),
+        "Erase",
+        "Attributes to remove from embeddings before encoding. Only the fitting data needs them.",
+        attribute=True,
+        unset="Nothing",
+    )
+
+
+def _erasure_setting() -> str:
+    return setting(
+        "strong",
+        "Erasure",
+        "Strong erasure hides more of an attribute; linear erasure costs less accuracy.",
+        choices=("strong", "linear"),
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class EncoderSettings(Settings):
+    enlarge: str = _enlarge_setting()
     length: int = setting(
         4096,
         "Template length",
@@ -44,20 +68,8 @@ class EncoderSettings(Settings):
         why=WHY_THESE_BINS,
         advanced=True,
     )
-    erase: tuple[str, ...] = setting(
-        (),
-        "Erase",
-        "Attributes to remove from embeddings before encoding. Only the fitting data needs them.",
-        attribute=True,
-        unset="Nothing",
-    )
-    erasure: str = setting(
-        "strong",
-        "Erasure",
-        "Strong erasure hides more of an attribute; linear erasure costs less accuracy.",
-        choices=("strong", "linear"),
-        advanced=True,
-    )
+    erase: tuple[str, ...] = _erase_setting()
+    erasure: str = _erasure_setting()
 
 
 @dataclass(frozen=True)
@@ -71,9 +83,50 @@ class InspectionSettings(Settings):
     )
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
     shown: int = setting(
-        24, "Rows to show", "The first rows that are drawn. Exports hold all.", low=1, high=500
+        12, "Rows to show", "The first rows that are drawn. Exports hold all.", low=1, high=500
     )
     seed: int = seed_setting()
+
+
+@dataclass(frozen=True)
+class SweepSettings(Settings):
+    lengths: tuple[int, ...] = setting(
+        (256, 512, 1024, 2048, 4096, 8192),
+        "Template lengths",
+        "The values of L to try. Without enlargement, L is the number of features instead.",
+        low=SHORTEST,
+        high=LONGEST,
+    )
+    bins: tuple[int, ...] = setting(
+        (3, 4, 8),
+        "Bins",
+        "The values of k to try.",
+        low=FEWEST_BINS,
+        high=MOST_BINS,
+        why=WHY_THESE_BINS,
+    )
+    methods: tuple[str, ...] = setting(
+        ("negative",), "Methods", "The scores to set against cosine.", choices=METHODS[1:]
+    )
+    enlarge: str = _enlarge_setting()
+    erase: tuple[str, ...] = _erase_setting()
+    erasure: str = _erasure_setting()
+    seed: int = seed_setting()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("lengths", "bins", "methods"):
+            if not getattr(self, name):
+                raise InputError(f"{self.declared()[name].label} needs at least one value.", name)
+
+    def encoders(self) -> list[EncoderSettings]:
+        """One for each combination, the quickest first."""
+        lengths = self.lengths[:1] if self.enlarge == "none" else sorted(set(self.lengths))
+        return [
+            EncoderSettings(self.enlarge, length, bins, self.erase, self.erasure)
+            for length in lengths
+            for bins in sorted(set(self.bins))
+        ]
 
 
 def require_export_format(path: Path) -> None:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from engine.datasets.source import TableFormat
 from engine.score_files.analyses import SCORES
 from engine.score_files.sample import write_sample_scores
 from engine.score_files.settings import ScoreSettings
 from gui.pages.analysis_page import AnalysisPage
-from gui.widgets.fields import ChoiceField
+from gui.widgets.fields import ChoiceField, setting_field
 from gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -42,7 +43,10 @@ class ScoresPage(AnalysisPage["ScoreReport"]):
         form.add_file("dev", "Development file", _CARRIED, unset="None")
         form.add_file("dev_genuine", "Development genuine scores", _CARRIED, unset="None")
         form.add_file("dev_impostor", "Development impostor scores", _CARRIED, unset="None")
-        form.add_settings(ScoreSettings)
+        reading = TableFormat.declared()
+        form.add_settings(ScoreSettings, omit=reading)
+        for name, declared in reading.items():
+            form.add(name, declared.label, setting_field(declared), declared.help, advanced=True)
         self._show_fields()
 
     def try_sample(self) -> None:

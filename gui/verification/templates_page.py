@@ -33,7 +33,9 @@ class TemplatesPage(AnalysisPage["Inspection"]):
         self.form.add_dataset("data", "Dataset", "Embeddings, or ready-made positive templates.")
         self.form.add_settings(InspectionSettings)
         self.export_button = self.results.add_button(
-            "Export…", self._export, "Save all templates and scores. The file is not encrypted."
+            "Export templates…",
+            self._export,
+            "Save all templates and scores. The file is not encrypted.",
         )
         self.export_button.setEnabled(False)
         self.finding_changed.connect(lambda: self.export_button.setEnabled(bool(self.finding)))

@@ -17,6 +17,7 @@ from engine.templates.inspection import Inspection
 from engine.templates.settings import FEW_PEOPLE
 
 _SHOWN_POSITIONS = 64
+_MOST_NAMED_ROWS = 16  # more names would overlap
 _METHOD = (
     "A positive template holds the bin of each of L features. Its negative holds, at each "
     "position, one of the k − 1 other bins, drawn uniformly from a seeded generator. A score is "
@@ -48,8 +49,10 @@ def present_inspection(result: Inspection) -> Document:
         _template_chart("Positive templates", result.positives, labels),
         _template_chart("Negative templates", result.negatives, labels),
     )
-    scores = HeatMap(result.shown_scores, labels, labels, label="Score")
-    axes = Axis("Probe (positive template)"), Axis("Reference (negative template)")
+    names = _row_names(labels)
+    numbers = tuple(str(number) for number in range(1, len(names) + 1))
+    scores = HeatMap(result.shown_scores, names, numbers, label="Score")
+    axes = Axis("Positive probe, in the same order"), Axis("Negative reference")
     matrix = Chart("Score matrix", *axes, (scores,), wide=True)
     return Document(
         f"Templates of {result.data.title}",
@@ -93,13 +96,20 @@ def _notes(result: Inspection) -> Iterator[Note]:
             yield Note(f"Ties left {features} with fewer bins in use.", warning=True)
     if len(result.shown_scores) < len(data):
         yield Note(f"The pictures show the first {counted(len(result.shown_scores), 'row')}.")
+    yield from (Note(text, warning=True) for text in data.warnings)
     if data.skipped:
         yield Note(f"Left out as failures to acquire: {counted(len(data.skipped), 'row')}.")
 
 
+def _row_names(labels: tuple[str, ...]) -> tuple[str, ...]:
+    if len(labels) > _MOST_NAMED_ROWS:
+        return ()
+    return tuple(f"{label} · {number}" for number, label in enumerate(labels, 1))
+
+
 def _template_chart(title: str, templates: PackedTemplates, labels: tuple[str, ...]) -> Chart:
     bins = unpack(templates.subset(slice(len(labels))))[:, :_SHOWN_POSITIONS]
-    picture = HeatMap(bins, labels, levels=templates.bins, label="Bin")
+    picture = HeatMap(bins, _row_names(labels), levels=templates.bins, label="Bin")
     x = Axis(f"Position (the first {bins.shape[1]} of {templates.length:,})")
     return Chart(title, x, Axis("Sample"), (picture,), private=True)
 

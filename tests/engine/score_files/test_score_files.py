@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
 
+from engine.datasets.sample import POPULATION, sample_dataset
+from engine.datasets.saving import save_dataset
 from engine.progress import SILENT
 from engine.reporting.charts import Histogram, ThresholdLine
 from engine.score_files.analyses import SCORES
 from engine.score_files.settings import ScoreSettings
+from engine.verification.export_files import EXPORT_FORMATS, score_files
 
 # Claimed identity, real identity and score. The EER is 0.375.
 TRIALS = [
@@ -209,3 +212,16 @@ def test_bobs_development_threshold_is_carried(cli, real_data):
     summary = cli.json("scores", folder / "test-1.txt", "--dev", folder / "dev-1.txt")
     assert errors(summary["development"]["equal_error"]) == [31, 495, 28, 451]
     assert errors(summary["carried"]["eer"]) == [27, 479, 29, 473]
+
+
+@pytest.mark.parametrize("kind", EXPORT_FORMATS)
+def test_exported_scores_read_back(cli, tmp_path, kind):
+    faces, path = tmp_path / "faces.npz", tmp_path / "out.txt"
+    save_dataset(sample_dataset(POPULATION), faces, np.arange(240))
+    options = "--length", 300, "--export-scores", path, "--export-format", kind
+    evaluated = cli.json("evaluate", faces, *options)["methods"]
+    for method, paths in score_files(path, list(evaluated), kind).items():
+        files = paths if len(paths) == 1 else ("--genuine", paths[0], "--impostor", paths[1])
+        summary = cli.json("scores", *files)
+        for key in ("genuine", "impostor", "eer", "fnmr_at_fmr"):
+            assert summary[key] == evaluated[method][key]

@@ -1,0 +1,45 @@
+"""Error rates over a grid of template lengths and bin counts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from engine.datasets.sample import POPULATION
+from engine.templates.analyses import SWEEP
+from engine.templates.settings import SweepSettings
+from gui.pages.analysis_page import AnalysisPage
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.templates.sweeping import Sweep  # noqa: F401
+
+
+class SweepPage(AnalysisPage["Sweep"]):
+    title = "Length and bins"
+    purpose = (
+        "Find what protection costs in accuracy: error rates for each template length and bin "
+        "count, against those of the unprotected embeddings."
+    )
+    action = "Sweep"
+    help_page = "method-templates.md"
+    analysis = SWEEP
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.form.add_dataset("data", "Test set", "Samples with identities.")
+        self.form.add_dataset(
+            "fit",
+            "Fitting set",
+            "Other people, to fit the encoders on.",
+            unset="Half of the people",
+        )
+        self.form.add_settings(SweepSettings, attributes_of=("fit", "data"))
+
+    def try_sample(self) -> None:
+        self.form.set_values({"data": self.workspace.sample(POPULATION), "fit": None})
+        self.run()
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        if name == "enlarge":
+            self.form.show_field("lengths", self.form.value(name) != "none")
