@@ -1,0 +1,154 @@
+"""From measured angles to capacities. All of it is quick enough to follow a slider."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.arrays import Doubles
+from engine.capacity import geometry
+from engine.capacity.angles import Angles
+from engine.capacity.matchers import Matcher
+from engine.capacity.published import log10_as_published
+from engine.capacity.results import CapacityResult, MeasuredSet, Population
+from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
+from engine.capacity.thresholds import stated_matchers
+from engine.datasets.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Point:
+    """One operating point. A figure is NaN where it is unknown or was not asked for."""
+
+    threshold: float
+    fmr: float | None
+    log10_capacity: float
+    log10_ceiling: float
+    log10_as_published: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Two caps and a matcher. An angle is NaN if the data cannot give it."""
+
+    name: str
+    dimension: int
+    inter_angle: float
+    intra_angle: float
+    matcher: Matcher
+    published_angles: tuple[float, float] | None = None  # θ and φ
+    at: float | None = None
+    equal_size_angles: tuple[float, ...] = ()  # the lowest, median and highest θ of subsets
+    obstacle: str | None = None  # why an angle is unknown
+
+    @property
+    def threshold(self) -> float:
+        """The one at which headlines and comparisons are read."""
+        return self.matcher.strictest if self.at is None else self.at
+
+    def log10_capacity(
+        self,
+        *,
+        inter: ArrayLike | None = None,
+        intra: ArrayLike | None = None,
+        threshold: ArrayLike | None = None,
+    ) -> Doubles:
+        """With any of its own values exchanged."""
+        return geometry.log10_capacity(
+            self.dimension,
+            self.inter_angle if inter is None else inter,
+            self.intra_angle if intra is None else intra,
+            self.threshold if threshold is None else threshold,
+        )
+
+    @cached_property
+    def points(self) -> tuple[Point, ...]:
+        """The matcher's operating points, strictest first."""
+        thresholds = self.matcher.thresholds
+        published = np.full(len(thresholds), math.nan)
+        if self.published_angles is not None:
+            published = log10_as_published(self.dimension, *self.published_angles, thresholds)
+        return tuple(map(self._point, thresholds, published.tolist()))
+
+    @cached_property
+    def reading(self) -> Point:
+        """The point at `threshold`."""
+        listed = (point for point in self.points if point.threshold == self.threshold)
+        return next(listed, None) or self._point(self.threshold, math.nan)
+
+    def _point(self, threshold: float, published: float) -> Point:
+        capacity = self.log10_capacity(threshold=threshold)
+        ceiling = geometry.log10_ceiling(self.dimension, self.intra_angle, threshold)
+        figures = (float(capacity), float(ceiling), published)
+        # With φ = 0 and a cosine of 1, a person takes no room and there is no bound.
+        bounded = (figure if math.isfinite(figure) else math.nan for figure in figures)
+        return Point(threshold, self.matcher.fmr_at(threshold), *bounded)
+
+
+def estimate(
+    measured: MeasuredSet,
+    settings: CapacitySettings,
+    group: Population | None = None,
+    matcher: Matcher | None = None,
+) -> Estimate:
+    """Of the whole set or one group, under the first of its matchers or the one given."""
+    population, matcher = group or measured.whole, matcher or measured.matchers[0]
+    published = (
+        _cap_angles(population.published, matcher, settings) if population.published else None
+    )
+    inter, intra = _cap_angles(population.angles, matcher, settings)
+    subsets = population.equal_size
+    return Estimate(
+        population.name,
+        measured.dimension,
+        inter,
+        intra,
+        matcher,
+        published,
+        settings.at,
+        tuple(subsets.inter_angles(settings.quantile).tolist()) if subsets else (),
+        _obstacle(inter, intra, settings),
+    )
+
+
+def revised(
+    result: CapacityResult, data: Sequence[Dataset], settings: CapacitySettings
+) -> CapacityResult | None:
+    """The result of the same inputs under other settings, or None if those need a new run."""
+    if _fixed(settings) != _fixed(result.settings):
+        return None
+    sets = result.sets
+    if settings.preset or settings.thresholds:
+        found = stated_matchers(data, settings)
+        sets = tuple(replace(one, matchers=own) for one, own in zip(sets, found, strict=True))
+    elif result.settings.preset or result.settings.thresholds:
+        return None
+    return replace(result, settings=settings, sets=sets)
+
+
+def _obstacle(inter: float, intra: float, settings: CapacitySettings) -> str | None:
+    if math.isnan(inter):
+        return f"too small: fewer than {settings.smallest_group:,} rows"
+    return "too small: no person with two rows" if math.isnan(intra) else None
+
+
+def _fixed(settings: CapacitySettings) -> Mapping[str, object]:
+    return {name: value for name, value in settings.values().items() if name not in LIVE_SETTINGS}
+
+
+def _cap_angles(
+    angles: Angles | None, matcher: Matcher, settings: CapacitySettings
+) -> tuple[float, float]:
+    if angles is None:
+        return math.nan, math.nan
+    inter = angles.minima.inter_angle(settings.quantile)
+    if settings.intra_angle is not None:
+        return inter, settings.intra_angle
+    if angles.identities is not None:
+        return inter, angles.identities.intra_angle
+    return inter, float(geometry.half_angle(matcher.strictest))

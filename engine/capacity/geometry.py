@@ -1,0 +1,65 @@
+"""Areas of spherical caps and their ratios, in logarithms, since the areas underflow.
+
+Angles are half-angles in radians. Arguments broadcast, and an angle that is NaN gives NaN.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betainc, betaincc, betaln
+
+from engine.arrays import Doubles
+
+_UNDERFLOW = 1e-250
+_SERIES_TERMS = 10
+
+
+def half_angle(cosine: ArrayLike) -> Doubles:
+    halves: Doubles = np.arccos(np.clip(np.asarray(cosine, np.float64), -1.0, 1.0)) / 2
+    return halves
+
+
+def log10_capacity(
+    dimension: int, inter_angle: ArrayLike, intra_angle: ArrayLike, threshold: ArrayLike
+) -> Doubles:
+    """How many caps of φ + δ have the area of one of θ + δ, for a cosine threshold; at least 1."""
+    population = log10_cap_share(dimension, np.add(inter_angle, half_angle(threshold)))
+    return np.maximum(0.0, population + log10_ceiling(dimension, intra_angle, threshold))
+
+
+def log10_ceiling(dimension: int, intra_angle: ArrayLike, threshold: ArrayLike) -> Doubles:
+    """The capacity of a generator that fills the whole sphere."""
+    return 0.0 - log10_cap_share(dimension, np.add(intra_angle, half_angle(threshold)))
+
+
+def log10_cap_share(dimension: int, angle: ArrayLike) -> Doubles:
+    """The share of the unit sphere in `dimension` dimensions that lies within `angle` of a pole."""
+    angles = np.minimum(np.asarray(angle, np.float64), math.pi)
+    smaller_cap = log_beta_share(dimension, angles) - math.log(2)
+    larger_cap = np.log1p(-np.exp(smaller_cap))
+    return np.where(angles <= math.pi / 2, smaller_cap, larger_cap) / math.log(10)
+
+
+def log_beta_share(dimension: int, angles: Doubles) -> Doubles:
+    """The natural logarithm of the regularised incomplete beta function I_sin²((d − 1)/2, 1/2)."""
+    shape = (dimension - 1) / 2
+    sine2, cosine2 = np.sin(angles) ** 2, np.cos(angles) ** 2
+    # Whichever of the two squares is near 1 has lost the digits that matter.
+    share = np.where(sine2 < 0.5, betainc(shape, 0.5, sine2), betaincc(0.5, shape, cosine2))
+    with np.errstate(all="ignore"):
+        return np.where(share < _UNDERFLOW, _log_tail(shape, sine2, cosine2), np.log(share))
+
+
+def _log_tail(shape: float, sine2: Doubles, cosine2: Doubles) -> Doubles:
+    """I = sin^(2a) / (a B(a, ½) cos) · ₂F₁(½, 1; a + 1; −tan²).
+
+    Wherever I underflows, tan² is below a / 500, so the series is done after a few terms.
+    """
+    term, series = np.ones_like(sine2), np.ones_like(sine2)
+    for order in range(_SERIES_TERMS):
+        term = term * -(order + 0.5) / (shape + 1 + order) * sine2 / cosine2
+        series = series + term
+    scale = math.log(shape) + betaln(shape, 0.5)
+    logarithm: Doubles = shape * np.log(sine2) - np.log(cosine2) / 2 + np.log(series) - scale
+    return logarithm

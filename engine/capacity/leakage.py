@@ -1,0 +1,116 @@
+"""Whether generated faces lie closer to real ones than real strangers do to each other."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Doubles, Floats
+from engine.capacity.subsets import random_rows
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import Labels
+from engine.pairwise.extremes import nearest_matches
+from engine.pairwise.scorers import CosineScorer
+from engine.pairwise.tiles import Tile, score_pairs, sweep
+from engine.progress import Progress
+
+CHANCE_ROWS = 10_000
+UNUSUAL_SHARE = 0.01
+_PAIRS_LISTED = 25
+_RANDOM_PAIRS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Nearest:
+    """Some rows' highest cosines to the real set, in rising order."""
+
+    cosines: Doubles
+
+    def share_from(self, threshold: float) -> float:
+        return 1 - int(np.searchsorted(self.cosines, threshold)) / len(self.cosines)
+
+
+@dataclass(frozen=True, eq=False)
+class Chance:
+    """The nearest matches of real faces to other people of their own set."""
+
+    title: str
+    samples: int
+    nearest: Nearest
+    repeat_cosine: float | None  # without identities, closer rows were taken for one person
+
+    @property
+    def unusual_cosine(self) -> float:
+        """What only `UNUSUAL_SHARE` of strangers reach."""
+        return float(np.quantile(self.nearest.cosines, 1 - UNUSUAL_SHARE))
+
+    def unusual_share(self, others: Nearest) -> float:
+        """The share of other rows that come closer than `unusual_cosine`."""
+        return others.share_from(math.nextafter(self.unusual_cosine, math.inf))
+
+
+@dataclass(frozen=True)
+class ClosePair:
+    cosine: float
+    generated: str
+    real: str
+    real_identity: str | None
+    generated_photo: str | None
+    real_photo: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Leakage:
+    nearest: Nearest
+    closest: tuple[ClosePair, ...]
+
+
+def measure_leakage(generated: Dataset, real: Dataset, progress: Progress) -> Leakage:
+    cosines, matches = nearest_matches(generated.unit, real.unit, progress)
+    rows = np.argsort(-cosines, kind="stable")[:_PAIRS_LISTED]
+    closest = tuple(
+        ClosePair(
+            float(cosines[row]),
+            generated.row_name(row),
+            real.row_name(match),
+            real.identities.text(match) if real.identities else None,
+            generated.photo(row),
+            real.photo(match),
+        )
+        for row, match in zip(rows.tolist(), matches[rows].tolist(), strict=True)
+    )
+    return Leakage(Nearest(np.sort(cosines)), closest)
+
+
+def measure_chance(real: Dataset, people: Labels | None, seed: int, progress: Progress) -> Chance:
+    """Search the real set with its own rows, each blind to the person whom it shows."""
+    person = -1 - np.arange(len(real))
+    if people is not None:
+        person = np.where(people.known, people.codes, person)
+    probes = random_rows(len(real), CHANCE_ROWS, seed)
+    repeat_cosine = _repeat_cosine(real, seed) if (person < 0).any() else None
+
+    def best_stranger(tile: Tile) -> tuple[slice, Floats]:
+        tile.scores[person[probes[tile.rows], None] == person[tile.columns]] = -1
+        if repeat_cosine is not None:
+            tile.scores[tile.scores > repeat_cosine] = -1
+        return tile.rows, tile.scores.max(axis=1)
+
+    best = np.full(len(probes), -1.0)
+    scorer = CosineScorer(real.unit.subset(probes), real.unit)
+    for rows, cosines in sweep(scorer, best_stranger, progress):
+        best[rows] = np.maximum(best[rows], cosines)
+    return Chance(real.title, len(real), Nearest(np.sort(best)), repeat_cosine)
+
+
+def _repeat_cosine(real: Dataset, seed: int) -> float:
+    """Halfway between a copy and what only 1 % of random pairs reach.
+
+    Unlabelled sets hold duplicates and further photos of one person. Taken for strangers, those
+    would make even a copied face look like chance.
+    """
+    random = np.random.default_rng(seed)
+    first = random.integers(len(real), size=_RANDOM_PAIRS)
+    second = (first + random.integers(1, len(real), size=_RANDOM_PAIRS)) % len(real)
+    cosines = score_pairs(CosineScorer(real.unit, real.unit), first, second)
+    return (1 + float(np.quantile(cosines, 0.99))) / 2

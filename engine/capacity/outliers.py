@@ -1,0 +1,62 @@
+"""The few rows that are farthest from most others, and what θ would be without them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Doubles, Integers
+from engine.capacity.angles import Angles, Minima
+from engine.datasets.dataset import Dataset
+from engine.datasets.unit_rows import UnitRows
+from engine.pairwise.extremes import lowest_cosines, nearest_matches
+from engine.pairwise.scorers import CosineScorer
+from engine.pairwise.tiles import score_matrix
+from engine.progress import Progress
+
+MOST_OUTLIERS = 10
+_ROWS_PER_OUTLIER = 10  # so that a small set keeps nine tenths of its rows
+
+
+@dataclass(frozen=True, eq=False)
+class Outlier:
+    name: str
+    photo: str | None
+    share: float  # of the rows whose lowest cosine is to this one
+    without: Minima  # of the set without this row and the outliers before it
+
+
+def find_outliers(dataset: Dataset, angles: Angles, progress: Progress) -> tuple[Outlier, ...]:
+    """The fewest rows that supply half of the minima, up to `MOST_OUTLIERS`, commonest first."""
+    shares = np.bincount(angles.partners, minlength=len(dataset)) / len(dataset)
+    rows = np.argsort(-shares, kind="stable")
+    needed = int(np.searchsorted(np.cumsum(shares[rows]), 0.5)) + 1
+    rows = rows[: min(needed, MOST_OUTLIERS, len(dataset) // _ROWS_PER_OUTLIER)]
+    if not len(rows):
+        return ()
+    removing, restoring = progress.split(len(dataset), len(rows))
+    lowest = _lowest_without(dataset.unit, angles, rows, removing)
+    cosines = score_matrix(CosineScorer(dataset.unit.subset(rows), dataset.unit), restoring)
+    # With all of them out, putting them back one by one needs only their own cosines.
+    outliers: list[Outlier] = []
+    for row, its_cosines in zip(rows.tolist()[::-1], cosines[::-1], strict=True):
+        present = ~np.isnan(lowest)
+        named = dataset.row_name(row), dataset.photo(row)
+        outliers.insert(0, Outlier(*named, float(shares[row]), Minima.of(lowest[present])))
+        lowest = np.minimum(lowest, its_cosines)
+        lowest[row] = its_cosines[present].min()
+    return tuple(outliers)
+
+
+def _lowest_without(unit: UnitRows, angles: Angles, rows: Integers, progress: Progress) -> Doubles:
+    """Each row's lowest cosine once `rows` are gone, and NaN for those."""
+    rest = np.delete(np.arange(len(unit)), rows)
+    bereft = rest[np.isin(angles.partners[rest], rows)]
+    lowest = angles.lowest.copy()
+    lowest[rows] = np.nan
+    if 2 * len(bereft) > len(rest):
+        lowest[rest] = lowest_cosines(unit.subset(rest), progress)[0]
+    else:
+        # The farthest row from a point is the nearest to its antipode.
+        antipodes = replace(unit, lengths=-unit.lengths).subset(bereft)
+        lowest[bereft] = -nearest_matches(antipodes, unit.subset(rest), progress)[0]
+    return lowest

@@ -1,0 +1,55 @@
+"""Which labels count as people, and how many of those people a matcher tells apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Doubles, Integers
+from engine.capacity.settings import CapacitySettings
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import Labels
+from engine.datasets.unit_rows import UnitRows
+from engine.pairwise.distinct import distinct_rows
+from engine.pairwise.extremes import nearest_matches
+from engine.progress import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Separation:
+    """Each identity's nearest other one, by their mean embeddings."""
+
+    nearest: Integers  # −1 where there is none
+    cosines: Doubles
+    threshold: float
+    distinct: int
+
+
+def confirmed_people(dataset: Dataset, settings: CapacitySettings) -> Labels | None:
+    """Generators write shards and categories as sub-folders too, so those need confirming."""
+    unconfirmed = dataset.identities_from_folders and not settings.folders_are_people
+    return None if unconfirmed else dataset.identities
+
+
+def conditioning_people(dataset: Dataset, settings: CapacitySettings) -> Labels | None:
+    """The identities from which φ is measured, or None for an unconditional estimate."""
+    people = None if settings.unconditional else confirmed_people(dataset, settings)
+    return people if people is not None and (people.counts() > 1).any() else None
+
+
+def measure_separation(
+    unit: UnitRows, people: Labels, threshold: float, progress: Progress
+) -> Separation:
+    averaging, searching, counting = progress.split(1, 2, 1)
+    means = _mean_faces(unit, people, averaging)
+    cosines, nearest = nearest_matches(means, None, searching)
+    return Separation(nearest, cosines, threshold, len(distinct_rows(means, threshold, counting)))
+
+
+def _mean_faces(unit: UnitRows, people: Labels, progress: Progress) -> UnitRows:
+    sums = np.empty((len(people.values), unit.dimension), np.float32)
+    for person, rows in enumerate(people.groups()):
+        progress.report(person / len(sums))
+        total = unit[rows].sum(axis=0, dtype=np.float64)
+        # Rows that cancel out have no mean direction.
+        sums[person] = total if total.any() else unit[rows[:1]][0]
+    return UnitRows.of(sums)

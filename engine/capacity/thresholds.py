@@ -1,0 +1,95 @@
+"""Which operating points apply to which set. There is no default: it would suit one model only."""
+
+from collections.abc import Sequence
+
+from engine.capacity.matchers import FMRS, Matcher, preset_matchers
+from engine.capacity.people import confirmed_people
+from engine.capacity.settings import CapacitySettings
+from engine.datasets.dataset import Dataset
+from engine.errors import InputError
+from engine.gallery.settings import LEAST_PEOPLE
+from engine.pairwise.scorers import CosineScorer
+from engine.progress import Progress
+from engine.reporting.wording import counted, round_percent
+from engine.verification.all_pairs import all_pairs_rates
+from engine.verification.curve import impostors_needed
+
+Matchers = tuple[Matcher, ...]
+
+
+def require_one_source(**sources: object) -> None:
+    """Each keyword names a way to give thresholds, and is true if it was taken."""
+    taken = [name for name, source in sources.items() if source]
+    options = ", ".join(f"--{name}" for name in sources)
+    if not taken:
+        raise InputError(
+            "Say which thresholds to use. There is no default, because another model's thresholds "
+            f"give a wrong answer. Give one of {options}.",
+            "preset",
+        )
+    if len(taken) > 1:
+        raise InputError(f"Thresholds were given twice. Give only one of {options}.", "preset")
+
+
+def choose_matchers(
+    data: Sequence[Dataset],
+    reference: Dataset | None,
+    settings: CapacitySettings,
+    progress: Progress,
+) -> list[Matchers]:
+    """For each set, the operating points that apply to it."""
+    require_one_source(
+        preset=settings.preset, thresholds=settings.thresholds, reference=reference is not None
+    )
+    if reference is None:
+        return stated_matchers(data, settings)
+    _require_one_extractor(data)
+    for dataset in data:
+        dataset.require_comparable(reference, "reference")
+    return [(_calibrated(reference, settings, progress),)] * len(data)
+
+
+def stated_matchers(data: Sequence[Dataset], settings: CapacitySettings) -> list[Matchers]:
+    """Those of a preset or of typed thresholds, which take no time to find."""
+    if not settings.preset:
+        _require_one_extractor(data)
+        return [(Matcher.typed(settings.thresholds),)] * len(data)
+    found = [
+        preset_matchers(settings.preset, one.title, one.dimension, one.extractor) for one in data
+    ]
+    for matchers in set(found):
+        _require_one_extractor(
+            [one for one, own in zip(data, found, strict=True) if own == matchers]
+        )
+    return found
+
+
+def _require_one_extractor(data: Sequence[Dataset]) -> None:
+    model = next((dataset for dataset in data if dataset.extractor), data[0])
+    for dataset in data:
+        model.require_comparable(dataset, "data")
+
+
+def _calibrated(reference: Dataset, settings: CapacitySettings, progress: Progress) -> Matcher:
+    reference.require_identities("a reference set", "reference")
+    people = confirmed_people(reference, settings)
+    if people is None:
+        raise InputError(
+            f"The identities of {reference.title} are only its sub-folders. Confirm that each is "
+            "one person (--folders-are-people).",
+            "folders_are_people",
+        )
+    counts = people.counts().astype(int)
+    impostors = (int(counts.sum()) ** 2 - int(counts @ counts)) // 2
+    if len(counts) < LEAST_PEOPLE or impostors < impostors_needed(FMRS[0]):
+        raise InputError(
+            f"A threshold for FMR {round_percent(FMRS[0])} needs {LEAST_PEOPLE} people and "
+            f"{impostors_needed(FMRS[0]):,} pairs of different people. {reference.title} has "
+            f"{counted(len(counts), 'person', 'people')} and {counted(impostors, 'pair')}. "
+            "Use a larger set, or type thresholds.",
+            "reference",
+        )
+    scorer = CosineScorer(reference.unit, reference.unit)
+    rates = all_pairs_rates(scorer, people.codes, progress, targets=FMRS)
+    thresholds = tuple(point.threshold for fmr in FMRS if (point := rates.at_fmr[fmr]))
+    return Matcher(reference.title, thresholds, FMRS)

@@ -1,0 +1,1 @@
+"""Capacity results as documents and JSON."""

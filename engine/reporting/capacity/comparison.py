@@ -1,0 +1,67 @@
+"""Sets or groups side by side, with all their rows and at equal size."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Doubles
+from engine.reporting.capacity.parts import (
+    CAPACITY_AXIS,
+    CEILING,
+    SetSeries,
+    figures,
+    point_text,
+)
+from engine.reporting.charts import Axis, Bars, Chart, Layer, Rule
+from engine.reporting.document import Column
+
+_MOST_BARS = 24
+_ALL_ROWS, _EQUAL_ROWS = 0, 4  # two blues
+
+
+def equal_size(series: Sequence[SetSeries]) -> int | None:
+    sizes = (one.population.equal_size.size for one in series if one.population.equal_size)
+    return next(sizes, None)
+
+
+def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
+    """The series share a matcher."""
+    shown = series[:_MOST_BARS]
+    names = tuple(one.name for one in shown)
+    capacities = np.array([one.estimate.reading.log10_capacity for one in shown])
+    ceilings = np.array([one.estimate.reading.log10_ceiling for one in shown])
+    layers: list[Layer] = [Bars(names, capacities, label="All rows", colour=_ALL_ROWS)]
+    caption = f"At {point_text(shown[0].estimate.reading)}."
+    if size := equal_size(shown):
+        low, median, high = _equal_size_capacities(shown)
+        layers.append(Bars(names, median, low, high, label=f"{size:,} rows", colour=_EQUAL_ROWS))
+        caption += " Whiskers span the repeated subsets."
+    if (ceilings == ceilings[0]).all():
+        layers.append(Rule("x", float(ceilings[0]), "dotted", label=CEILING, colour="reference"))
+    else:
+        layers.append(Bars(names, ceilings, label=CEILING, colour="reference"))
+    if len(series) > len(shown):
+        caption += f" These are the first {len(shown)}; the table has all."
+    return Chart(title, CAPACITY_AXIS, Axis(""), tuple(layers), caption)
+
+
+def equal_size_columns(series: Sequence[SetSeries], missing: str) -> list[Column]:
+    size = equal_size(series)
+    if size is None:
+        return []
+    low, median, high = _equal_size_capacities(series)
+    return [
+        figures(f"Capacity at {size:,} rows", median, "log10", missing=missing),
+        figures("Lowest", low, "log10"),
+        figures("Highest", high, "log10"),
+    ]
+
+
+def _equal_size_capacities(series: Sequence[SetSeries]) -> Doubles:
+    """Three rows: the lowest, the median and the highest."""
+    estimates = (one.estimate for one in series)
+    unknown = [math.nan] * 3
+    return np.array(
+        [one.log10_capacity(inter=one.equal_size_angles or unknown) for one in estimates]
+    ).T

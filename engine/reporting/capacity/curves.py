@@ -1,0 +1,104 @@
+"""Capacity against threshold, as a chart and as a table of operating points."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.arrays import Doubles
+from engine.capacity.estimates import Estimate, Point
+from engine.capacity.geometry import log10_ceiling
+from engine.reporting.capacity.parts import CAPACITY_AXIS, CEILING, Series, figures, point_text
+from engine.reporting.charts import Axis, Chart, Layer, Line, Points, Rule
+from engine.reporting.document import Column, Note, Table
+from engine.reporting.wording import round_percent
+
+PUBLISHED_NOTE = Note(
+    "“As published” repeats the paper's procedure, which takes a wrong area for caps wider than "
+    "a hemisphere, interpolates on a coarse grid of thresholds, and stops at 10,000 rows. Use it "
+    "to compare with the paper, and quote the exact figure."
+)
+_MARGIN = 0.08
+_HIGHEST_COSINE = 0.999  # at 1, a φ of 0 has no bound
+
+
+def threshold_chart(
+    title: str, series: Sequence[Series], under: Sequence[Layer] = (), caption: str = ""
+) -> Chart:
+    """The series share a matcher. `under` is drawn beneath their curves."""
+    first = series[0].estimate
+    x = threshold_range(first)
+    layers = [*under]
+    for one in series:
+        points = one.estimate.points
+        layers.append(one.line(x, one.estimate.log10_capacity(threshold=x)))
+        layers.append(
+            Points(
+                np.array([point.threshold for point in points]),
+                np.array([point.log10_capacity for point in points]),
+                tuple(f"{one.name} at {point_text(point)}" for point in points),
+                colour=one.colour,
+            )
+        )
+    layers += ceiling_lines(series, x, threshold=x)
+    if first.at is not None:
+        layers.append(Rule("x", first.at, label=f"Cosine {first.at:.4g}", colour="ink"))
+    caption = caption or f"Dots mark the operating points: {first.matcher.name}."
+    return Chart(title, Axis("Cosine threshold"), CAPACITY_AXIS, tuple(layers), caption)
+
+
+def threshold_range(estimate: Estimate) -> Doubles:
+    marked = [*estimate.matcher.thresholds, estimate.threshold]
+    low, high = max(-1.0, min(marked) - _MARGIN), min(_HIGHEST_COSINE, max(marked) + _MARGIN)
+    return np.union1d(np.linspace(low, high, 80), marked)
+
+
+def ceiling_lines(
+    series: Sequence[Series], x: Doubles, threshold: ArrayLike | None = None
+) -> list[Line]:
+    """One line for each φ: grey if it is everyone's, and otherwise in its series' colour."""
+    owners = {one.estimate.intra_angle: one for one in reversed(series)}
+    lines = []
+    for intra, owner in owners.items():
+        at = owner.estimate.threshold if threshold is None else threshold
+        y = np.broadcast_to(log10_ceiling(owner.estimate.dimension, intra, at), x.shape)
+        colour = "reference" if len(owners) == 1 else owner.colour
+        lines.append(Line(x, y.copy(), "dotted", label=CEILING, colour=colour))
+    return lines
+
+
+def points_table(estimates: Sequence[Estimate], title: str = "Operating points") -> Table:
+    rows = [(one.name, point) for one in estimates for point in listed_points(one)]
+    points = [point for _, point in rows]
+    published = any(one.published_angles for one in estimates)
+    names = (Column("Set", [name for name, _ in rows]),) if len(estimates) > 1 else ()
+    return Table(title, (*names, *threshold_columns(points), *capacity_columns(points, published)))
+
+
+def listed_points(estimate: Estimate) -> list[Point]:
+    """The matcher's points, and the one being read if it is another."""
+    extra = [] if estimate.threshold in estimate.matcher.thresholds else [estimate.reading]
+    return sorted([*estimate.points, *extra], key=lambda point: -point.threshold)
+
+
+def threshold_columns(points: Sequence[Point]) -> list[Column]:
+    fmrs = [None if point.fmr is None else round_percent(point.fmr) for point in points]
+    columns = [Column("FMR", [*fmrs])] if any(fmrs) else []
+    return [*columns, figures("Cosine", (point.threshold for point in points))]
+
+
+def capacity_columns(points: Sequence[Point], published: bool, digits: int = 4) -> list[Column]:
+    """Each figure as it reads, and as its logarithm."""
+    kinds = {
+        "Capacity": [point.log10_capacity for point in points],
+        "Ceiling": [point.log10_ceiling for point in points],
+    }
+    if published:
+        kinds["As published"] = [point.log10_as_published for point in points]
+    return [
+        *(figures(kind, values, "log10") for kind, values in kinds.items()),
+        *(
+            figures(f"log₁₀ {kind.lower()}", values, digits=digits)
+            for kind, values in kinds.items()
+        ),
+    ]

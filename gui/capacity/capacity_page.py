@@ -1,0 +1,161 @@
+"""The page that estimates how many different people generators can make."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtWidgets import QMenu
+
+from engine.capacity.analyses import CAPACITY
+from engine.capacity.matchers import PRESET_CHOICES
+from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
+from engine.datasets.dataset import Dataset
+from engine.datasets.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
+from engine.errors import InputError
+from engine.studies.analysis import Request, deferred
+from gui.capacity.live_page import LivePage
+from gui.capacity.threshold_choice import ThresholdChoice
+from gui.capacity.threshold_memory import ThresholdMemory
+from gui.pages.analysis_page import Finding
+from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.text import without_mnemonic
+from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.capacity.results import CapacityResult, Distinct
+
+_estimate = deferred("engine.capacity.estimates:estimate")
+_revised = deferred("engine.capacity.estimates:revised")
+_save_dataset = deferred("engine.datasets.saving:save_dataset")
+
+
+class CapacityPage(LivePage["CapacityResult"]):
+    title = "Generators"
+    purpose = (
+        "How many different people can a face generator make? Give embeddings of its faces to get "
+        "an upper bound from the angles between them, and a lower one from counting."
+    )
+    action = "Estimate"
+    help_page = "capacity.md"
+    analysis = CAPACITY
+    live_settings = LIVE_SETTINGS
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._from_folders: set[Dataset] = set()
+        self._add_inputs()
+        self._add_settings()
+        self._memory = ThresholdMemory(self.form, self.thresholds)
+        self.export_button = self.results.add_button(
+            "Export distinct rows…", self._export, "Save the distinct faces as a new dataset."
+        )
+        self.finding_changed.connect(self._follow_finding)
+        self._follow_finding()
+
+    def restore(self, values: dict[str, Any]) -> None:
+        # New data resets the fields that belong to it, so it goes first.
+        self.form.set_values({"data": values.get("data")})
+        super().restore(values)
+
+    def try_sample(self) -> None:
+        population = self.workspace.sample(POPULATION)
+        data = [self.workspace.sample(name) for name in (WIDE_GENERATOR, NARROW_GENERATOR)]
+        settings = CapacitySettings(by="gender", distinct=True, sample_curve=True, leakage=True)
+        self.restore(
+            {"data": data, "reference": population, "real": population, **settings.values()}
+        )
+        self.run()
+
+    def revise(
+        self, shown: Finding[CapacityResult], request: Request[CapacityResult]
+    ) -> CapacityResult | None:
+        if request.inputs != shown.request.inputs:
+            return None
+        result: CapacityResult | None = _revised(shown.result, self._found_data(), request.settings)
+        return result
+
+    def lags(self, result: CapacityResult) -> bool:
+        return result.counts_lag
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        if name == "data":
+            self._drop_unfit_real_set()
+        if name in ("data", "reference", "real"):
+            self._follow_inputs()
+
+    def _add_inputs(self) -> None:
+        form = self.form
+        form.add_dataset("data", "Generated faces", "One set for each generator.", many=True)
+        others = {"reference": "From a labelled reference set", "thresholds": "Typed cosines"}
+        self.thresholds = ThresholdChoice(form, others, PRESET_CHOICES)
+        explanation = "Real people with identities, embedded by the same extractor."
+        form.add_dataset("reference", "Reference set", explanation)
+        form.add_settings(CapacitySettings, "thresholds", "folders_are_people", "by")
+        explanation = "To compare the distinct count with, or the training set to search for leaks."
+        form.add_dataset("real", "Real faces", explanation, unset="None")
+
+    def _add_settings(self) -> None:
+        self.form.add_settings(CapacitySettings, "leakage")
+        self.add_slider("at", 0.0, 0.9)
+        self.add_slider("intra_angle", 0.05, 1.0)
+        self.add_slider("quantile", 0.0, 0.5)
+        self.form.add_settings(CapacitySettings)
+        # Here the headline does not wait for these, as a command's output would.
+        self.form.set_values({"distinct": True, "sample_curve": True})
+        self.thresholds.reveal()
+        self._follow_inputs()
+
+    def _drop_unfit_real_set(self) -> None:
+        real, data = self.form.value("real"), self.form.value("data")
+        try:
+            for dataset in data if real is not None else ():
+                dataset.require_comparable(real)
+        except InputError:
+            self.form.set_values({"real": None})
+
+    def _follow_inputs(self) -> None:
+        real = self.form.value("real")
+        self.form.show_field("leakage", real is not None)
+        chosen = (*self.form.value("data"), self.form.value("reference"), real)
+        from_folders = {one for one in chosen if one is not None and one.identities_from_folders}
+        if from_folders - self._from_folders:
+            self.form.set_values({"folders_are_people": False})  # it was said of other folders
+        self._from_folders = from_folders
+        self.form.show_field("folders_are_people", bool(from_folders))
+
+    def _follow_finding(self) -> None:
+        self.export_button.setVisible(bool(self._exports()))
+        if self.finding is None:
+            return
+        result = self.finding.result
+        first = _estimate(result.sets[0], result.settings)
+        self.sliders["at"].set_automatic(first.threshold)
+        self.sliders["intra_angle"].set_automatic(first.intra_angle)
+        self._memory.keep(self._found_data(), result.settings.preset, first.matcher)
+
+    def _found_data(self) -> tuple[Dataset, ...]:
+        data = self.finding.request.inputs["data"] if self.finding else ()
+        assert isinstance(data, tuple)
+        return data
+
+    def _exports(self) -> list[tuple[Dataset, Distinct]]:
+        sets = self.finding.result.sets if self.finding else ()
+        pairs = zip(self._found_data(), sets, strict=True)
+        return [(dataset, one.distinct) for dataset, one in pairs if one.distinct]
+
+    def _export(self) -> None:
+        exports = self._exports()
+        if len(exports) == 1:
+            self._save_distinct(*exports[0])
+            return
+        menu = QMenu(self.export_button)
+        for dataset, distinct in exports:
+            text = f"{without_mnemonic(dataset.title)} ({distinct.count:,})…"
+            menu.addAction(text, lambda pair=(dataset, distinct): self._save_distinct(*pair))
+        menu.popup(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
+
+    def _save_distinct(self, dataset: Dataset, distinct: Distinct) -> None:
+        name = f"{dataset.title} distinct"
+        if path := choose_destination(self, "Save distinct rows", name, {".npz": "Embeddings"}):
+            self.export(lambda _: _save_dataset(dataset, path, distinct.rows), path)
