@@ -7,33 +7,22 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from engine.arrays import Integers
 from engine.datasets.dataset import Dataset
-from engine.datasets.labels import UNKNOWN
 from engine.errors import InputError
 from engine.gallery.contents import Calibration, Contents, Decision, OperatingPoint
 from engine.gallery.gallery import Gallery
+from engine.gallery.sampling import calibration_sample, count_people, person_codes
 from engine.gallery.settings import GALLERY_METHODS, LEAST_PEOPLE, CalibrationSettings
 from engine.progress import SILENT, Progress
 from engine.reporting.wording import counted, round_percent
 from engine.templates.encoder import Encoder
 from engine.templates.methods import MethodScorers
-from engine.templates.settings import MOST_FIT_ROWS
 from engine.verification.all_pairs import all_pairs_rates
 from engine.verification.curve import impostors_needed
 from engine.verification.rates import ErrorRates
 
 # Stored beside the target that was asked for, so that another can be taken without the data.
 _TARGETS = (1e-6, 1e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 1e-1)
-
-
-def person_codes(data: Dataset, distinct_rows: bool) -> Integers:
-    """A number for each row's person, or `UNKNOWN` where nobody has said who that is."""
-    codes = data.identities.codes.copy() if data.identities else np.full(len(data), UNKNOWN)
-    if distinct_rows:
-        unlabelled = np.flatnonzero(codes == UNKNOWN)
-        codes[unlabelled] = data.people + np.arange(len(unlabelled))
-    return codes
 
 
 def measure(
@@ -43,14 +32,13 @@ def measure(
 
     With too few people there are no decisions at all.
     """
-    random = np.random.default_rng(0)
     codes = person_codes(data, settings.distinct_rows)
-    rows = np.sort(random.permutation(np.flatnonzero(codes != UNKNOWN))[:MOST_FIT_ROWS])
-    people = len(np.unique(codes[rows]))
+    rows = calibration_sample(codes, settings.fmr)
+    people = count_people(codes[rows])
     if people < LEAST_PEOPLE:
         return {}
     embeddings = data.embeddings[rows]
-    scorers = MethodScorers(encoder, embeddings, embeddings, random)
+    scorers = MethodScorers(encoder, embeddings, embeddings, np.random.default_rng(0))
     targets = sorted({settings.fmr, *_TARGETS})
     decisions = {}
     shares = progress.named("Calibrating the thresholds").split(1, 5)

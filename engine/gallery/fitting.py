@@ -4,16 +4,15 @@ import numpy as np
 
 from engine.arrays import Integers
 from engine.datasets.dataset import Dataset
-from engine.datasets.labels import UNKNOWN, Labels
+from engine.datasets.labels import Labels
 from engine.erasure.attributes import quantities
 from engine.errors import InputError
-from engine.gallery.calibration import person_codes
+from engine.gallery.sampling import count_people, fitting_sample, person_codes
 from engine.progress import Progress
 from engine.reporting.wording import counted
 from engine.templates.encoder import Encoder, fit_encoder
 from engine.templates.settings import FEW_PEOPLE, EncoderSettings
 
-MOST_ROWS_EACH = 10  # or the medians of a much-photographed person would be that person's face
 LEAST_GROUP = 30  # an eraser holds the mean of each group
 
 
@@ -22,7 +21,7 @@ def fit_for_gallery(
 ) -> Encoder:
     data.require_rows(1, "fitting an encoder", "fit")
     codes = person_codes(data, distinct_rows)
-    rows = _fair_share(codes)
+    rows = fitting_sample(codes)
     sample, codes = data.subset(rows), codes[rows]
     if settings.enlarge != "rotations":
         _require_crowd(data, codes, f"Enlargement “{settings.enlarge}”", "enlarge")
@@ -33,20 +32,8 @@ def fit_for_gallery(
     return fit_encoder(sample, settings, random, progress, distinct_rows=distinct_rows)
 
 
-def _fair_share(codes: Integers) -> Integers:
-    """A seeded choice of a few rows of each known person, or any one row if nobody is known."""
-    known = np.random.default_rng(0).permutation(np.flatnonzero(codes != UNKNOWN))
-    rows = known[np.argsort(codes[known], kind="stable")]
-    rank = np.arange(len(rows)) - np.searchsorted(codes[rows], codes[rows])
-    return np.sort(rows[rank < MOST_ROWS_EACH]) if len(rows) else np.zeros(1, np.int64)
-
-
-def _count_people(codes: Integers) -> int:
-    return len(np.unique(codes[codes != UNKNOWN]))
-
-
 def _require_crowd(data: Dataset, codes: Integers, what: str, field: str) -> None:
-    if (people := _count_people(codes)) < FEW_PEOPLE:
+    if (people := count_people(codes)) < FEW_PEOPLE:
         remedy = "" if data.people else ", say that each row is another person (--distinct-rows)"
         raise InputError(
             f"{what} must be fitted on at least {FEW_PEOPLE} people, or the gallery would give "
@@ -61,7 +48,7 @@ def _require_hidden_groups(data: Dataset, codes: Integers, attribute: str, label
     if quantities(labels) is not None:
         return
     for value, rows in zip(labels.values, labels.groups(), strict=True):
-        if (people := _count_people(codes[rows])) < LEAST_GROUP:
+        if (people := count_people(codes[rows])) < LEAST_GROUP:
             raise InputError(
                 f"The {attribute} “{value}” has {counted(people, 'person', 'people')} in "
                 f"{data.title}. Erasure stores each group's average face, so a group needs at "

@@ -71,7 +71,7 @@ def calibration_chart(
         sides = {"impostor": calibration.impostor_counts, "genuine": calibration.genuine_counts}
         edges = np.array(calibration.edges)
         layers += [
-            Histogram(edges, np.divide(counts, sum(counts)), label=f"{side.title()}s", colour=side)
+            Histogram(edges, np.divide(counts, sum(counts)), label=side.title(), colour=side)
             for side, counts in sides.items()
             if any(counts)
         ]

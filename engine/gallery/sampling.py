@@ -1,0 +1,54 @@
+"""The seeded samples of rows on which a gallery is fitted and calibrated."""
+
+import math
+
+import numpy as np
+
+from engine.arrays import Integers
+from engine.datasets.dataset import Dataset
+from engine.datasets.labels import UNKNOWN
+from engine.templates.settings import MOST_FIT_ROWS
+
+MOST_ROWS_EACH = 10  # or the medians of a much-photographed person would be that person's face
+_ROWS_PER_ROUND = 4
+_USUAL_ROWS = 6000  # 18 million pairs
+_WANTED_FALSE_MATCHES = 1000
+
+
+def person_codes(data: Dataset, distinct_rows: bool) -> Integers:
+    """A number for each row's person, or `UNKNOWN` where nobody has said who that is."""
+    codes = data.identities.codes.copy() if data.identities else np.full(len(data), UNKNOWN)
+    if distinct_rows:
+        unlabelled = np.flatnonzero(codes == UNKNOWN)
+        codes[unlabelled] = data.people + np.arange(len(unlabelled))
+    return codes
+
+
+def count_people(codes: Integers) -> int:
+    return len(np.unique(codes[codes != UNKNOWN]))
+
+
+def fitting_sample(codes: Integers) -> Integers:
+    """A few rows of each known person, or any one row if nobody is known."""
+    rows, ranks = _ranked_rows(codes)
+    return np.sort(rows[ranks < MOST_ROWS_EACH]) if len(rows) else np.zeros(1, np.int64)
+
+
+def calibration_sample(codes: Integers, fmr: float) -> Integers:
+    """Enough rows to pin down that FMR. Time grows with their square, so no more are taken.
+
+    They are drawn in rounds of a few per person, which keeps many people and genuine pairs too.
+    """
+    rows, ranks = _ranked_rows(codes)
+    wanted = max(_USUAL_ROWS, math.isqrt(round(2 * _WANTED_FALSE_MATCHES / fmr)))
+    order = np.argsort(ranks // _ROWS_PER_ROUND, kind="stable")
+    return np.sort(rows[order[: min(wanted, MOST_FIT_ROWS)]])
+
+
+def _ranked_rows(codes: Integers) -> tuple[Integers, Integers]:
+    """The known rows person by person, all shuffled, and each row's place among its person's."""
+    random = np.random.default_rng(0)
+    rows = random.permutation(np.flatnonzero(codes != UNKNOWN))
+    people = random.permutation(int(codes.max(initial=0)) + 1)[codes[rows]]
+    order = np.argsort(people, kind="stable")
+    return rows[order], np.arange(len(rows)) - np.searchsorted(people[order], people[order])

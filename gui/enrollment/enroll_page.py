@@ -1,0 +1,121 @@
+"""Enrolling people, above the list of those who are enrolled."""
+
+from dataclasses import replace
+
+from engine.datasets.dataset import Dataset
+from engine.datasets.sample import POPULATION
+from engine.gallery.gallery import Gallery
+from engine.gallery.settings import EnrollSettings
+from engine.progress import Progress
+from engine.reporting.gallery.overview import present_enrollment
+from engine.templates.settings import EncoderSettings
+from gui.enrollment.gallery_page import GalleryPage, enroll
+from gui.enrollment.management import Management, Shown
+from gui.enrollment.session import SAMPLE_TITLE
+from gui.widgets.fields import ChecklistField
+from gui.widgets.text import ask
+from gui.workspace import Workspace
+
+_FIRST_TIME_FIELDS = ("fit", "fmr", *EncoderSettings.declared())
+_ENCODER_IS_FIXED = "This gallery's encoder is fixed. Press New to use the settings that you chose."
+
+
+class EnrollPage(GalleryPage):
+    title = "Gallery"
+    purpose = (
+        "Store people as negative templates: one at a time, or thousands at once. The gallery "
+        "stays in memory until you save it, and its file is always encrypted."
+    )
+    action = "Enroll"
+    settings_type = EnrollSettings
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "People to enroll", "One template is made for each identity.")
+        self.form.add_settings(EnrollSettings, "name")
+        self.form.add_dataset(
+            "fit",
+            "Fit and calibrate on",
+            "The encoder is fitted once, at the first enrollment. Thresholds need 30 people.",
+            unset="All of the dataset above",
+        )
+        self.form.add_settings(EnrollSettings, omit=("replace", "only_new"), attributes_of=())
+        self.management = Management(self)
+        self._last: tuple[Dataset, Dataset | None, EnrollSettings] | None = None
+        self.session.writers.append(self.runner)
+        self.session.changed.connect(self._show_fields)
+        workspace.encoder_chosen.connect(self._take_encoder)
+        self._show_fields()
+
+    def run(self) -> None:
+        data, fit = self.form.inputs()["data"], self._fitting_set()
+        assert isinstance(data, Dataset)
+        self.gallery_for(data)
+        self._start(data, fit, self.form.settings(EnrollSettings))
+
+    def try_sample(self) -> None:
+        self.session.show_sample(Gallery(SAMPLE_TITLE))
+        self.fill_for_sample(POPULATION)
+        self.run()
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        if name in ("data", "fit"):
+            self._offer_attributes(self.form.value("erase"))
+            self._show_fields()
+
+    def may_close(self) -> bool:
+        return self.session.may_discard(self.window().close)
+
+    def show_problem(self, message: str, field: str = "") -> None:
+        if field != "replace" or self._last is None:
+            super().show_problem(message, field)
+            return
+        data, fit, settings = self._last
+        if answer := ask(self, message, "Replace", "Enroll only new people"):
+            chosen = replace(settings, replace=answer == "Replace", only_new=answer != "Replace")
+            self.guarded(lambda: self._start(data, fit, chosen))
+
+    def _start(self, data: Dataset, fit: Dataset | None, settings: EnrollSettings) -> None:
+        gallery, self._last = self.session.gallery, (data, fit, settings)
+
+        def work(progress: Progress) -> Shown:
+            done = enroll(gallery, data, fit, settings=settings, progress=progress)
+            return Shown(done.contents, present_enrollment(gallery.title, done))
+
+        def finish() -> None:
+            self._last = None
+            self.form.set_values({"name": None})  # or the next person would get it too
+
+        self.management.write(work, finish)
+
+    def _fitting_set(self) -> Dataset | None:
+        fit: Dataset | None = self.form.value("fit")
+        return fit if self.session.gallery.contents is None else None
+
+    def _show_fields(self) -> None:
+        first = self.session.gallery.contents is None
+        for name in _FIRST_TIME_FIELDS:
+            self.form.show_field(name, first)
+        self.form.advanced_button.setVisible(first)
+        used = [one for one in (self.dataset(), self._fitting_set()) if one is not None]
+        unlabelled = any(one.identities is None or not one.identities.known.all() for one in used)
+        self.form.show_field("distinct_rows", unlabelled)
+        if first:
+            self.form.set_hint("gallery", "")
+
+    def _offer_attributes(self, wanted: tuple[str, ...]) -> None:
+        """A wish to erase outlasts a change of data: dropping it silently would leak."""
+        source = self.form.value("fit") or self.dataset()
+        field = self.form.field("erase")
+        assert isinstance(field, ChecklistField)
+        field.set_options(
+            {name: name for name in (*(source.attributes if source else ()), *wanted)}
+        )
+        field.set_value(wanted)
+
+    def _take_encoder(self, settings: EncoderSettings) -> None:
+        self.session.leave_sample()
+        self._offer_attributes(settings.erase)
+        self.form.set_values(settings.values())
+        self.form.set_hint("gallery", _ENCODER_IS_FIXED if self.session.gallery.contents else "")
+        self.wants_attention.emit()

@@ -1,0 +1,141 @@
+"""What the pages that work on the open gallery have in common."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from engine.datasets.dataset import Dataset
+from engine.datasets.sample import POPULATION, PROBES
+from engine.gallery.contents import Contents
+from engine.gallery.database import is_gallery
+from engine.gallery.gallery import Gallery
+from engine.gallery.settings import EnrollSettings
+from engine.progress import Progress
+from engine.reporting.document import Document
+from engine.reporting.gallery.probes import Portraits, find_portraits
+from engine.settings import Settings
+from engine.studies.analysis import deferred
+from gui.enrollment.gallery_field import GalleryField
+from gui.enrollment.rows_field import RowsField
+from gui.enrollment.session import SAMPLE_TITLE, GallerySession
+from gui.pages.page import Page
+from gui.workspace import Workspace
+
+enroll = deferred("engine.gallery.enrollment:enroll")
+
+
+class GalleryPage(Page):
+    """Its form starts with the gallery, a dataset, and the rows to take from it."""
+
+    help_page = "enrollment.md"
+    settings_type: type[Settings]
+
+    def __init__(self, workspace: Workspace, data_title: str, data_help: str) -> None:
+        super().__init__(workspace)
+        self.session = workspace.shared(GallerySession)
+        self.form.add("gallery", "", GalleryField(self.session))
+        self._data = self.form.add_dataset("data", data_title, data_help)
+        rows = self.settings_type.declared()["rows"]
+        self.rows = self.form.add("rows", rows.label, RowsField(rows, self.dataset), rows.help)
+        self.session.sample_left.connect(self._put_samples_away)
+
+    def dataset(self) -> Dataset | None:
+        return next(iter(self._data.datasets()), None)
+
+    def gallery_for(self, data: Dataset) -> Gallery:
+        """The user's own data never meets the sample's gallery, which is thrown away unasked."""
+        if self.session.showing_sample and not _is_sample(data):
+            self.session.require_idle()
+            self.session.leave_sample()
+        return self.session.gallery
+
+    def fill_for_sample(self, name: str, **values: object) -> None:
+        data = {"data": self.workspace.sample(name), "fit": None}
+        self.form.set_values(data | self.settings_type().values() | values)
+
+    def on_changed(self, name: str) -> None:
+        if name == "data":
+            self.rows.follow_dataset()
+            if (data := self.dataset()) is not None and not self.session.writing:
+                self.gallery_for(data)
+
+    def take_drop(self, paths: Sequence[Path]) -> bool:
+        gallery = next((path for path in paths if is_gallery(path)), None)
+        if gallery is not None:
+            self.wants_attention.emit()
+            data = [path for path in paths if not is_gallery(path)]
+            self.workspace.opener.open_paths(data, self._data.take)
+            self.session.open(gallery)
+        return gallery is not None
+
+    def _put_samples_away(self) -> None:
+        if (data := self.dataset()) is not None and _is_sample(data):
+            self.form.set_values({"data": None})
+
+
+class MatchingPage(GalleryPage):
+    """Runs `job` on probes, and words its result with `present`."""
+
+    job: Callable[..., Any]
+    present: Callable[[Any, Portraits], Document]
+    sample_rows: tuple[str, ...] = ()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Probes", "Embeddings or photos from the gallery's model.")
+        self.form.add_settings(self.settings_type)
+        self._scored: tuple[Gallery, Contents | None] | None = None
+        self._edited_since_start = False
+        self.session.changed.connect(self._follow_gallery)
+
+    def run(self) -> None:
+        inputs, settings = self.form.inputs(), self.form.settings(self.settings_type)
+        data, job, present = inputs["data"], self.job, self.present
+        assert isinstance(data, Dataset)
+        gallery = self.gallery_for(data)
+        others = [one for one in self.workspace.datasets if one is not data]
+
+        def work(progress: Progress) -> tuple[Document, Contents | None]:
+            result = job(gallery, data, settings=settings, progress=progress)
+            return present(result, find_portraits(others)), gallery.contents
+
+        def finish(outcome: tuple[Document, Contents | None]) -> None:
+            self._scored = gallery, outcome[1]
+            self.results.show_document(outcome[0], inputs, settings)
+            self.results.set_stale(self._edited_since_start)
+            self.session.changed.emit()  # the job may have found another program's changes
+
+        self._edited_since_start = False
+        self.runner.start(work, finish)
+
+    def try_sample(self) -> None:
+        gallery, people = Gallery(SAMPLE_TITLE), self.workspace.sample(POPULATION)
+
+        def probe() -> None:
+            self.session.show_sample(gallery)
+            self.fill_for_sample(PROBES, rows=self.sample_rows)
+            self.run()
+
+        self.runner.start(
+            lambda progress: enroll(gallery, people, settings=EnrollSettings(), progress=progress),
+            lambda _: self.guarded(probe),
+        )
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        self._edited_since_start = True
+        self.results.set_stale(True)
+
+    def _follow_gallery(self) -> None:
+        """A closed gallery's names must not stay on the screen."""
+        gallery = self.session.gallery
+        if self._scored is None:
+            return
+        if self._scored[0] is not gallery:
+            self._scored = None
+            self.results.clear()
+        elif self._scored[1] is not gallery.contents:
+            self.results.set_stale(True)
+
+
+def _is_sample(data: Dataset) -> bool:
+    return bool(data.source and data.source.sample)

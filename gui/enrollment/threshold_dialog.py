@@ -1,0 +1,82 @@
+"""Asking how a gallery's thresholds are to be set."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from engine.datasets.dataset import Dataset
+from engine.errors import InputError
+from engine.gallery.contents import Contents
+from engine.gallery.gallery import Gallery
+from engine.gallery.settings import CalibrationSettings, ThresholdSettings
+from engine.progress import Progress
+from engine.reporting.wording import round_percent
+from engine.studies.analysis import deferred
+from gui.enrollment.dialog import CheckedDialog
+from gui.pages.form import Form
+from gui.widgets.fields import ChoiceField
+from gui.workspace import Workspace
+
+_FIELDS = {
+    "calibrate": ("data", "fmr", "distinct_rows"),
+    "retarget": ("target",),
+    "type": ("method", "threshold"),
+}
+_calibrate = deferred("engine.gallery.calibration:calibrate")
+_take_target = deferred("engine.gallery.calibration:take_target")
+_type_threshold = deferred("engine.gallery.calibration:type_threshold")
+
+
+class ThresholdDialog(CheckedDialog):
+    """Once confirmed, `job` makes the change."""
+
+    job: Callable[[Progress], Contents]
+
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, gallery: Gallery, data: Dataset | None
+    ) -> None:
+        self.form = form = Form(workspace)
+        super().__init__(parent, "Threshold", "Set the threshold", form)
+        self._gallery = gallery
+        self.resize(420, 330)
+        decision = gallery.contents.decision("negative") if gallery.contents else None
+        points = decision.calibration.points if decision and decision.calibration else ()
+        ways = {
+            "calibrate": "Calibrate on a dataset",
+            **({"retarget": "Take another FMR of the last calibration"} if points else {}),
+            "type": "Type a threshold",
+        }
+        form.add("way", "How", ChoiceField(ways))
+        form.add_dataset("data", "Calibration data", "Faces like the probes that will come.")
+        form.add_settings(CalibrationSettings)
+        targets = {point.target: round_percent(point.target) for point in points}
+        form.add("target", "Target FMR", ChoiceField(targets))
+        form.add_settings(ThresholdSettings)
+        form.set_values({"data": data, "target": decision and decision.target})
+        if decision and points and decision.threshold is None:
+            form.set_values({"way": "retarget"})
+        form.changed.connect(self._show_fields)
+        self._show_fields()
+
+    def check(self) -> None:
+        way, gallery = self.form.value("way"), self._gallery
+        if way == "calibrate":
+            if (data := self.form.value("data")) is None:
+                raise InputError("Choose the calibration data.")
+            settings = self.form.settings(CalibrationSettings)
+            self.job = lambda progress: _calibrate(
+                gallery, data, settings=settings, progress=progress
+            )
+        elif way == "retarget":
+            self.job = partial(_take_target, gallery, self.form.value("target"))
+        else:
+            typed = self.form.settings(ThresholdSettings)
+            if typed.threshold is None:
+                raise InputError("Type the threshold.")
+            self.job = partial(_type_threshold, gallery, typed.method, typed.threshold)
+
+    def _show_fields(self) -> None:
+        for way, names in _FIELDS.items():
+            for name in names:
+                self.form.show_field(name, way == self.form.value("way"))
