@@ -18,7 +18,7 @@ SEVERAL_FACES = "several faces"
 NOT_A_CROP = f"not an aligned {SIDE}×{SIDE} crop, and there is no detector"
 
 # Lengths in pixels.
-_SURVEY_SIDE = 320
+_LEAST_SURVEY_SIDE, _SURVEY_SIDE = 96, 320
 _FINE_SURVEY_SIDE = 1280
 _SMALL_FACE = 32  # if the survey's largest is under this, it may have missed smaller ones
 _CLOSE_SIDE = 128
@@ -67,7 +67,8 @@ class Cropper:
 
     def _find(self, photo: Image.Image) -> list[Face]:
         length = max(photo.size)
-        factor = max(math.ceil(length / _SURVEY_SIDE), 2 if length > 1.5 * _CLOSE_SIDE else 1)
+        # At half its size, any face that is large enough to recognise is still found.
+        factor = max(math.ceil(length / _SURVEY_SIDE), min(length // _LEAST_SURVEY_SIDE, 2))
         faces = self._survey(photo, factor)
         if factor > 1 and all(face.size.max() < _SMALL_FACE * factor for face in faces):
             faces = self._survey(photo, math.ceil(length / _FINE_SURVEY_SIDE)) or faces
@@ -107,11 +108,14 @@ class Cropper:
         view = _view_around(crop.step * _FACE_MIDDLE + crop.origin, crop.step * _CLOSE_ZOOM)
         reach = face.size.max() / 3
         same = [
-            one for one in self._detect_in(photo, view) if math.dist(one.centre, face.centre) < reach
+            one
+            for one in self._detect_in(photo, view)
+            if math.dist(one.centre, face.centre) < reach
         ]
         return _nearest(same, face.centre) if same else face
 
     def _detect_in(self, photo: Image.Image, view: View) -> list[Face]:
+        # The nearest pixels do as well here as interpolated ones, in a tenth of the time.
         return [
             replace(
                 face,
@@ -119,13 +123,13 @@ class Cropper:
                 size=face.size * abs(view.step),
                 landmarks=view.in_photo(face.landmarks),
             )
-            for face in self._detect(view.cut(photo, SAMPLING))
+            for face in self._detect(view.cut(photo, Image.Resampling.NEAREST))
         ]
 
     def _detect(self, pixels: Bytes) -> list[Face]:
         return self.detector.detect(pixels, min(_HUNCH, self.settings.face_confidence))
 
-SAMPLING = Image.Resampling.BILINEAR
+
 def _view_around(middle: complex, step: complex) -> View:
     return View(step, middle - step * _CLOSE_SIDE * (0.5 + 0.5j), _CLOSE_SIDE)
 

@@ -16,7 +16,7 @@ from engine.photos.cropping import NOT_A_CROP, Cropper, read_aligned
 from engine.photos.decoding import UnusablePhoto
 from engine.photos.folders import PhotoFolder, legible, list_photos
 from engine.photos.models import Models, load_models
-from engine.photos.notes import reading_notes
+from engine.photos.notes import with_notes
 from engine.photos.settings import MODEL_SOURCES, PhotoSettings
 from engine.progress import Progress
 from engine.workers import blocks, run_all
@@ -66,10 +66,12 @@ def embed_photos(path: Path, settings: PhotoSettings, progress: Progress) -> Dat
         identities_from_folders=identities is not None and not settings.folder_levels,
         several_faces=tuple(names[row] for row in np.flatnonzero(rows.faces > 1)),
     )
-    return replace(dataset, notes=reading_notes(dataset, folder, models, settings))
+    return with_notes(dataset, folder, models, settings)
 
 
-def _embed(folder: PhotoFolder, models: Models, settings: PhotoSettings, progress: Progress) -> _Rows:
+def _embed(
+    folder: PhotoFolder, models: Models, settings: PhotoSettings, progress: Progress
+) -> _Rows:
     count, dimension = len(folder.names), models.recogniser.dimension
     require_within_limits(folder.path.name, count, dimension)
     require_memory(folder.path.name, 4 * count * dimension)
@@ -103,6 +105,7 @@ def _require_detector_if_needed(dataset: Dataset) -> None:
     if not len(dataset) and any(row.reason == NOT_A_CROP for row in dataset.skipped):
         raise InputError(
             f"{dataset.title} needs a face detector, which only aligned {SIDE}×{SIDE} crops can do "
-            f"without. Choose one (--detector), such as {MODEL_SOURCES['detector']}.",
+            "without. Choose one in the photo settings or with --detector, such as "
+            f"{MODEL_SOURCES['detector']}.",
             "detector",
         )

@@ -10,6 +10,7 @@ from engine.errors import InputError
 from engine.photos.files import is_photo, walk_files
 from engine.photos.settings import IDENTITY, IGNORE
 from engine.progress import Progress
+from engine.reporting.wording import counted
 
 Texts = list[str | None]
 
@@ -30,7 +31,7 @@ class PhotoFolder:
         return [parts[number] if number < len(parts) - 1 else None for parts in paths]
 
     def guess_levels(self) -> tuple[str, ...]:
-        """The meaning of each level. The people are at the first that branches, if photos lie there.
+        """What each level means. The first that branches names people, if the photos lie there.
 
         Otherwise it may be gender/person as well as person/session, and none is taken.
         """
@@ -49,15 +50,32 @@ class PhotoFolder:
         meanings = [meaning.strip().lower() for meaning in meanings]
         if any(meaning != IGNORE for meaning in meanings[self.depth :]):
             raise InputError(
-                f"{len(meanings)} folder level(s) were named, but the photos in {self.path.name} "
-                f"lie at most {self.depth} deep. Name no more levels than that.",
+                f"{self.path.name} has {counted(self.depth, 'level')} of sub-folders with photos, "
+                f"but the folder levels name {len(meanings)}. Name no more than it has.",
                 "folder_levels",
             )
         levels = [(meaning, self.level(number)) for number, meaning in enumerate(meanings)]
         people = [level for meaning, level in levels if meaning == IDENTITY]
-        identities = ["/".join(parts) if all(parts) else None for parts in zip(*people, strict=True)]
+        identities = [
+            "/".join(parts) if all(parts) else None for parts in zip(*people, strict=True)
+        ]
         attributes = {name: level for name, level in levels if name not in (IDENTITY, IGNORE)}
         return identities or None, attributes
+
+
+@dataclass(frozen=True)
+class FolderOutline:
+    """What a person needs to see to say what the levels mean."""
+
+    photos: int
+    levels: tuple[list[str], ...]  # the different folder names at each
+    guess: tuple[str, ...]
+
+
+def outline_folder(path: Path, progress: Progress) -> FolderOutline:
+    folder = list_photos(path, progress)
+    levels = (sorted(filter(None, set(folder.level(number)))) for number in range(folder.depth))
+    return FolderOutline(len(folder.names), tuple(levels), folder.guess_levels())
 
 
 def list_photos(folder: Path, progress: Progress) -> PhotoFolder:
@@ -73,7 +91,7 @@ def list_photos(folder: Path, progress: Progress) -> PhotoFolder:
             raise InputError(f"{folder} holds more than {MAX_ROWS:,} photos. Use a part of it.")
     if not names:
         raise InputError(
-            f"{folder} holds no photos. Choose a folder with JPEG, PNG, WebP, BMP, TIFF or PGM files."
+            f"{folder} holds no photos. Choose one with JPEG, PNG, WebP, BMP, TIFF or PGM files."
         )
     return PhotoFolder(folder, names, other_files)
 

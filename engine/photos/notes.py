@@ -1,5 +1,7 @@
 """What users should know of how their photos were read."""
 
+from dataclasses import replace
+
 from engine.datasets.dataset import Dataset
 from engine.photos.conventions import mean_cosine
 from engine.photos.folders import PhotoFolder
@@ -12,17 +14,20 @@ _FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 10, 1000
 _ALIKE = 0.9
 
 
-def reading_notes(
+def with_notes(
     dataset: Dataset, folder: PhotoFolder, models: Models, settings: PhotoSettings
-) -> tuple[str, ...]:
+) -> Dataset:
+    unclear = folder.depth and not (settings.folder_levels or dataset.identities_from_folders)
+    warnings = (_all_alike(dataset), _unclear_levels(folder) if unclear else "")
     notes = (
-        _all_alike(dataset),
         _convention(models) if settings.convention == AUTO else "",
-        "" if settings.folder_levels else _guessed_levels(dataset, folder),
+        "Each sub-folder was taken to be one person." if dataset.identities_from_folders else "",
         _several_faces(dataset, settings),
         f"Passed over {counted(folder.other_files, 'other file')}." if folder.other_files else "",
     )
-    return tuple(filter(None, notes))
+    return replace(
+        dataset, notes=tuple(filter(None, notes)), warnings=tuple(filter(None, warnings))
+    )
 
 
 def _all_alike(dataset: Dataset) -> str:
@@ -42,11 +47,7 @@ def _convention(models: Models) -> str:
     return f"{models.recogniser.name} was given the {way.title} input convention: {way.meaning}."
 
 
-def _guessed_levels(dataset: Dataset, folder: PhotoFolder) -> str:
-    if dataset.identities_from_folders:
-        return "Each sub-folder was taken to be one person."
-    if not folder.depth:
-        return ""
+def _unclear_levels(folder: PhotoFolder) -> str:
     return (
         f"The photos lie {folder.depth} folders deep, so it is unclear which level names the "
         "people, and none was taken. Say what the folder levels mean, as in "

@@ -66,7 +66,9 @@ def _model_class() -> type[Message]:
         message = schema.message_type.add(name=title)
         for name, (number, declared) in members.items():
             field = message.field.add(name=name, number=number)
-            field.label = kinds.LABEL_OPTIONAL if isinstance(declared, str) else kinds.LABEL_REPEATED
+            field.label = (
+                kinds.LABEL_OPTIONAL if isinstance(declared, str) else kinds.LABEL_REPEATED
+            )
             kind = declared if isinstance(declared, str) else declared[0]
             if kind in _MESSAGES:
                 field.type, field.type_name = kinds.TYPE_MESSAGE, f".{kind}"

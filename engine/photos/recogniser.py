@@ -57,7 +57,9 @@ class Recogniser:
         self._input, self._number_type = inputs[0].name, _NUMBER_TYPES[inputs[0].type]
         self._channels_last = shape[-1] == 3
         self._picture_shape = (SIDE, SIDE, 3) if self._channels_last else (3, SIDE, SIDE)
-        if any(size not in (None, ours) for size, ours in zip(shape, self._picture_shape, strict=True)):
+        if any(
+            size not in (None, ours) for size, ours in zip(shape, self._picture_shape, strict=True)
+        ):
             sizes = "×".join(str(size or "any") for size in shape)
             raise file.problem(f"takes pictures of {sizes} numbers. {_REMEDY}")
         # Given the choice, one at a time: it fits the processor's cache, and is no slower.

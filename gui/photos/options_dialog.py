@@ -1,25 +1,182 @@
-"""Asking how photos are to be read."""
+"""Asking which models read the photos, and by which rules."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QVBoxLayout, QWidget
 
-from engine.photos.settings import PhotoSettings
+from engine.errors import InputError
+from engine.photos.folders import FolderOutline, outline_folder
+from engine.photos.settings import (
+    AUTO,
+    CENTRE,
+    CONVENTIONS,
+    LARGEST,
+    MODEL_SOURCES,
+    SKIP,
+    PhotoSettings,
+)
+from engine.studies.analysis import deferred
+from gui.jobs import JobRunner
+from gui.photos.levels_editor import LevelsEditor
 from gui.preferences import recall, remember
-from gui.widgets.file_dialogs import choose_file
+from gui.widgets.fields import ChoiceField, Field, FileField, SwitchField, setting_field
+from gui.widgets.text import label, show_text, tooltip
 
-_MODELS = ("recognizer", "detector")
+_load_models = deferred("engine.photos.models:load_models")
+_DECLARED = PhotoSettings.declared()
+_REMEMBERED = ("recognizer", "detector", "convention", "several_faces", "face_confidence")
+_MODEL_FILES = "ONNX models (*.onnx);;All files (*)"
+_WIDTH = 600
+_WELCOME = (
+    "Reading photos takes two model files: a recogniser, which turns a face into an embedding, and "
+    "a detector, which finds the face. Antipode includes no models and downloads nothing. "
+    "OpenCV's are free: save the .onnx file from each of these pages, and choose them below."
+)
+_PLACES = (
+    f"Recogniser (SFace): {MODEL_SOURCES['recognizer']}\n"
+    f"Detector (YuNet): {MODEL_SOURCES['detector']}"
+)
+_CONVENTIONS = {AUTO: "Find it from the model"} | {
+    key: f"{way.title}: {way.meaning}" for key, way in CONVENTIONS.items()
+}
+_RULES = {
+    CENTRE: "Take the one nearest the centre",
+    LARGEST: "Take the largest",
+    SKIP: "Skip the photo",
+}
 
 
 def ask_photo_settings(parent: QWidget, path: Path) -> PhotoSettings | None:
     """The settings with which to read a photo or a folder, or None for Cancel."""
-    if not recall("photos/recognizer"):
-        edit_photo_settings(parent)
-    models = {name: recall(f"photos/{name}") or None for name in _MODELS}
-    return PhotoSettings.from_values(models) if models["recognizer"] else None
+    known = _recall_settings()
+    if not path.is_dir() and _models_at_hand(known):
+        return known
+    return PhotoDialog(parent, known, path).answer()
 
 
 def edit_photo_settings(parent: QWidget) -> None:
-    for name in _MODELS:
-        if path := choose_file(parent, PhotoSettings.declared()[name].label):
-            remember(f"photos/{name}", str(path))
+    """Change what is remembered for the next photos."""
+    PhotoDialog(parent, _recall_settings(), None).answer()
+
+
+class PhotoDialog(QDialog):
+    """It closes only once the models have been loaded and found to work."""
+
+    def __init__(self, parent: QWidget, known: PhotoSettings, path: Path | None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(f"Read {path.name}" if path else "Photo settings")
+        self._answer: PhotoSettings | None = None
+        self.fields: dict[str, Field] = {
+            "recognizer": FileField("Recogniser", _MODEL_FILES, "Such as SFace"),
+            "detector": FileField("Detector", _MODEL_FILES, "YuNet"),
+            "convention": ChoiceField(_CONVENTIONS),
+            "several_faces": ChoiceField(_RULES),
+            "face_confidence": setting_field(_DECLARED["face_confidence"]),
+        }
+        self.aligned = SwitchField("These are aligned 112×112 crops: do not detect faces")
+        self.levels = LevelsEditor()
+        self.problem = label(role="problem")
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self._action = "Read" if path else "Save"
+        self.action_button = buttons.addButton(self._action, QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self._check)
+        buttons.rejected.connect(self.reject)
+
+        self._checker, self._lister = JobRunner(self), JobRunner(self)
+        self._checker.busy_changed.connect(self._show_checking)
+        for runner in (self._checker, self._lister):
+            runner.failed.connect(self._show_problem)
+            self.finished.connect(runner.cancel)
+
+        layout = QVBoxLayout(self)
+        layout.setSpacing(10)
+        if not _models_at_hand(known):
+            layout.addWidget(label(_WELCOME))
+        layout.addWidget(label(_PLACES, "faint" if _models_at_hand(known) else ""))
+        layout.addLayout(self._form(known))
+        if path and path.is_dir():
+            layout.addWidget(self.aligned)
+            layout.addWidget(self.levels)
+            self._lister.start(partial(outline_folder, path), self._show_outline)
+        layout.addWidget(self.problem)
+        layout.addStretch()
+        layout.addWidget(buttons)
+        self.problem.hide()
+        self._fit()
+
+    def answer(self) -> PhotoSettings | None:
+        self.exec()
+        self.deleteLater()
+        return self._answer
+
+    def _form(self, known: PhotoSettings) -> QFormLayout:
+        form = QFormLayout()
+        for name, field in self.fields.items():
+            field.set_value(getattr(known, name))
+            field.setToolTip(tooltip(_DECLARED[name].help))
+            field.changed.connect(self._on_edited)
+            form.addRow(_DECLARED[name].label, field)
+        return form
+
+    def _on_edited(self) -> None:
+        self._checker.cancel()
+        self.problem.hide()
+
+    def _check(self) -> None:
+        try:
+            settings = self._settings()
+        except InputError as error:
+            self._show_problem(str(error), error.field or "")
+        else:
+            self.problem.hide()
+            self._checker.start(partial(_load_models, settings), lambda _: self._accept(settings))
+
+    def _settings(self) -> PhotoSettings:
+        values = {name: field.value() for name, field in self.fields.items()}
+        if not values["recognizer"]:
+            raise InputError("Choose the recogniser's .onnx file.", "recognizer")
+        for name in MODEL_SOURCES:
+            values[name] = values[name] and str(values[name].absolute())
+        return PhotoSettings.from_values(values | {"folder_levels": self.levels.value()})
+
+    def _accept(self, settings: PhotoSettings) -> None:
+        for name in _REMEMBERED:
+            remember(f"photos/{name}", _DECLARED[name].format(getattr(settings, name)))
+        self._answer = replace(settings, detector=None) if self.aligned.value() else settings
+        self.accept()
+
+    def _show_checking(self, checking: bool) -> None:
+        self.action_button.setEnabled(not checking)
+        self.action_button.setText("Checking the models…" if checking else self._action)
+
+    def _show_outline(self, outline: FolderOutline) -> None:
+        self.levels.show_outline(outline)
+        self._fit()
+
+    def _show_problem(self, message: str, name: str) -> None:
+        show_text(self.problem, message)
+        if name in self.fields:
+            self.fields[name].setFocus()
+        self._fit()
+
+    def _fit(self) -> None:
+        """A window does not grow with wrapped text by itself."""
+        width = max(self.width(), _WIDTH) if self.isVisible() else _WIDTH
+        self.resize(width, self.heightForWidth(width))
+
+
+def _recall_settings() -> PhotoSettings:
+    texts = {name: recall(f"photos/{name}") for name in _REMEMBERED}
+    try:
+        return PhotoSettings.from_values(
+            {name: _DECLARED[name].parse(text) for name, text in texts.items() if text}
+        )
+    except InputError:  # the preferences were edited by hand
+        return PhotoSettings()
+
+
+def _models_at_hand(settings: PhotoSettings) -> bool:
+    paths = filter(None, (settings.recognizer, settings.detector))
+    return bool(settings.recognizer) and all(Path(path).is_file() for path in paths)
