@@ -11,6 +11,8 @@ from PySide6.QtWidgets import QMainWindow, QTabWidget
 
 from engine.datasets.dataset import Dataset
 from engine.studies.study import STUDY_SUFFIX
+from gui.enrollment.gallery_page import GalleryPage
+from gui.enrollment.session import GallerySession
 from gui.help import HelpWindow
 from gui.jobs import JobRunner
 from gui.menus import add_menus
@@ -40,10 +42,11 @@ class MainWindow(QMainWindow):
             self.tabs.addTab(self._build_tab(page_types), title)
         analysis_pages = [page for page in self.pages if isinstance(page, AnalysisPage)]
         self.study = StudySession(self, self.workspace, analysis_pages)
+        self.galleries = self.workspace.shared(GallerySession)
         self.study.state_changed.connect(self._show_title)
         self.study.used.connect(note_recent)
         self.workspace.opener.opened.connect(note_recent)
-        self._background = (self.workspace.opener.runner, self.study.runner)
+        self._background = (self.workspace.opener.runner, self.study.runner, self.galleries.runner)
         self._add_status_bar()
         self._show_title()
         add_menus(self)
@@ -84,9 +87,10 @@ class MainWindow(QMainWindow):
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         """Open files as a drop does: the page in front has the first claim."""
+        gallery_pages = [page for page in self.pages if isinstance(page, GalleryPage)]
         if len(paths) == 1 and paths[0].suffix.lower() == STUDY_SUFFIX:
             self.study.open(paths[0])
-        elif not any(page.take_drop(paths) for page in (self.current_page, *self.pages)):
+        elif not any(page.take_drop(paths) for page in (self.current_page, *gallery_pages)):
             self.workspace.opener.open_paths(paths, self.offer_datasets)
 
     def offer_datasets(self, datasets: Sequence[Dataset]) -> None:

@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from gui.help import show_about
+from gui.photos.options_dialog import edit_photo_settings
 from gui.recent_files import RecentMenu
 from gui.theme import SCHEMES, choose_scheme, chosen_scheme
 
@@ -40,6 +41,12 @@ def _fill_file_menu(menu: QMenu, window: MainWindow) -> None:
     open_folder = partial(opener.browse_folder, window.offer_datasets)
     _add(menu, "Open a &folder…", open_folder, "Ctrl+Shift+O")
     menu.addMenu(RecentMenu(menu, window.open_paths))
+    _add(menu, "&Photo settings…", partial(edit_photo_settings, window))
+    menu.addSeparator()
+    _add(menu, "&New gallery", window.galleries.new)
+    _add(menu, "Open &gallery…", window.galleries.browse, "Ctrl+G")
+    _add(menu, "Sa&ve gallery as…", window.galleries.save_as)
+    _add(menu, "&Close gallery", window.galleries.close)
     menu.addSeparator()
     _add(menu, "&Open study…", study.browse)
     _add(menu, "&Save study", study.save, "Ctrl+S")

@@ -2,10 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 
+from gui.capacity.calculator_page import CalculatorPage
+from gui.capacity.capacity_page import CapacityPage
+from gui.enrollment.enroll_page import EnrollPage
 from gui.pages.page import Page
+from gui.verification.evaluation_page import EvaluationPage
+from gui.verification.identification_page import IdentificationPage
+from gui.verification.probe_page import ProbePage
+from gui.verification.scores_page import ScoresPage
+from gui.verification.search_page import SearchPage
+from gui.verification.sweep_page import SweepPage
+from gui.verification.templates_page import TemplatesPage
 
 TABS: Mapping[str, Sequence[type[Page]]] = {
-    "Enrollment": (),
-    "Verification": (),
-    "Capacity": (),
+    "Enrollment": (EnrollPage,),
+    "Verification": (
+        ProbePage,
+        SearchPage,
+        EvaluationPage,
+        IdentificationPage,
+        SweepPage,
+        TemplatesPage,
+        ScoresPage,
+    ),
+    "Capacity": (CapacityPage, CalculatorPage),
 }

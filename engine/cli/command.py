@@ -1,6 +1,6 @@
 """What a subcommand is made of. Each module in `commands` has a `configure(parser)`."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +30,7 @@ def set_runner(parser: ArgumentParser, run: Callable[[Namespace, Progress], Outc
     parser.set_defaults(run=run)
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="Print one JSON object and no more.")
+    output.add_argument("--all-rows", action="store_true", help="Print long tables in full.")
     output.add_argument(
         "--report", type=Path, metavar="FILE", help="Also write a report: FILE.html or FILE.pdf."
     )
@@ -58,7 +59,7 @@ def require_writable(path: Path | None, arguments: Namespace) -> None:
 
 
 def add_settings(
-    parser: ArgumentParser, settings_type: type[Settings], omit: Collection[str] = ()
+    parser: _ActionsContainer, settings_type: type[Settings], omit: Collection[str] = ()
 ) -> None:
     """Add an option for each setting. One that is not given stays out of the namespace."""
     for name, declared in settings_type.declared().items():
@@ -70,7 +71,7 @@ def read_settings(arguments: Namespace, settings_type: type[SettingsType]) -> Se
     return settings_type.from_values(vars(arguments))
 
 
-def _add_setting(parser: ArgumentParser, declared: Setting) -> None:
+def _add_setting(parser: _ActionsContainer, declared: Setting) -> None:
     option = declared.name.replace("_", "-")
     explanation = declared.help
     details: dict[str, Any]

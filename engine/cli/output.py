@@ -11,6 +11,8 @@ from engine.reporting.report import require_report_format, write_report
 from engine.serialisation import to_json
 from engine.studies.provenance import record_result
 
+_MOST_ROWS = 50
+
 
 class _StatusLine:
     """One line of progress that rewrites itself, shown on terminals only."""
@@ -46,7 +48,11 @@ def run_and_print(arguments: Namespace) -> None:
             write_report(arguments.report, outcome.document, record, progress)
     finally:
         status.clear()
-    text = to_json(outcome.summary) if arguments.json else document_text(outcome.document).encode()
+    if arguments.json:
+        text = to_json(outcome.summary)
+    else:
+        most_rows = sys.maxsize if arguments.all_rows else _MOST_ROWS
+        text = document_text(outcome.document, most_rows).encode(errors="replace")
     # Bytes, so that the output is UTF-8 whatever the platform takes a pipe's encoding to be.
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.buffer.flush()

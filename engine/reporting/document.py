@@ -7,6 +7,7 @@ once. All text in it is plain: whoever renders it does the escaping.
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.reporting.charts import Chart
 
@@ -65,6 +66,13 @@ class Table(Struct, frozen=True):
     def text_columns(self) -> list[Column]:
         """All columns but those of photos."""
         return [column for column in self.columns if column.format != "photo"]
+
+    def for_print(self, most_rows: int, remedy: str) -> "Table":
+        """The first rows, without photos. If any are cut, the caption says so and adds `remedy`."""
+        columns = tuple(replace(one, cells=one.cells[:most_rows]) for one in self.text_columns)
+        cut = f"The first {most_rows:,} of {self.row_count:,} rows; {remedy}"
+        caption = f"{self.caption} {cut}".strip() if self.row_count > most_rows else self.caption
+        return Table(self.title, columns, caption)
 
 
 class Section(Struct, frozen=True):

@@ -1,5 +1,7 @@
 """A document as text for a terminal."""
 
+import sys
+
 from engine.reporting.document import Document, Note, Table
 from engine.reporting.wording import cell_text
 
@@ -7,13 +9,13 @@ from engine.reporting.wording import cell_text
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 
 
-def document_text(document: Document) -> str:
+def document_text(document: Document, most_rows: int = sys.maxsize) -> str:
     lines = [document.title, "", *map(str, document.headlines)]
     lines += _note_lines(document.notes)
     for section in document.sections:
         lines += _note_lines(section.notes)
         for table in section.tables:
-            lines += ["", *_table_lines(table)]
+            lines += ["", *_table_lines(table.for_print(most_rows, "--all-rows shows all."))]
     return "\n".join(line.translate(_CONTROLS).rstrip() for line in lines)
 
 
@@ -24,7 +26,7 @@ def _note_lines(notes: tuple[Note, ...]) -> list[str]:
 
 def _table_lines(table: Table) -> list[str]:
     padded = []
-    for column in table.text_columns:
+    for column in table.columns:
         texts = [column.title, *(cell_text(column, cell) for cell in column.cells)]
         width = max(map(len, texts))
         pad = str.ljust if column.format == "text" else str.rjust

@@ -48,15 +48,8 @@ def settings_table(values: Mapping[str, object]) -> Table:
 def _for_print(section: Section) -> Section:
     """Without anything that shows a face or a template."""
     charts = tuple(chart for chart in section.charts if not chart.private)
-    return replace(section, charts=charts, tables=tuple(map(_shortened, section.tables)))
-
-
-def _shortened(table: Table) -> Table:
-    columns = tuple(replace(one, cells=one.cells[:MOST_ROWS]) for one in table.text_columns)
-    caption = table.caption
-    if table.row_count > MOST_ROWS:
-        caption += f" The first {MOST_ROWS:,} of {table.row_count:,} rows; CSV export has them all."
-    return Table(table.title, columns, caption.strip())
+    tables = tuple(one.for_print(MOST_ROWS, "CSV export has them all.") for one in section.tables)
+    return replace(section, charts=charts, tables=tables)
 
 
 def _appendices(document: Document, provenance: Provenance) -> Iterator[Section]:

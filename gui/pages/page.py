@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import ClassVar, TypeVar
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.errors import InputError
@@ -83,6 +84,9 @@ class Page(QWidget):
     def show_problem(self, message: str, field: str = "") -> None:
         if not self.form.show_problem(message, field):
             show_text(self.problem, message)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.results.drop_hint.setVisible(self.form.first_dataset_field() is not None)
 
     def _follow_runner(self) -> None:
         self.primary_button.setEnabled(not self.runner.writing)

@@ -28,6 +28,7 @@ from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import button, label, show_text, without_mnemonic
 
 _STALE = "The inputs or settings have changed since this result. Run again to bring it up to date."
+_DROP_HINT = "Drop embeddings or photos anywhere in this window, or open them on the left."
 _INCOMPLETE = "The job did not finish, so this result is incomplete."
 
 
@@ -39,6 +40,7 @@ class ResultView(QWidget):
         self._partial = False
         self.exporter = Exporter()
         self.banner = label(role="warning")
+        self.drop_hint = label(_DROP_HINT, "faint")
         self.sample_button = button("Try with sample data", try_sample, "The sample is synthetic.")
         self.report_button = button("Report…", self.save_report, "Save all of this as HTML or PDF.")
         self.section_tabs = QTabBar(expanding=False, drawBase=False)
@@ -49,7 +51,7 @@ class ResultView(QWidget):
         self._headlines, self._notes = HeadlinesView(), NotesView()
         self._head = QHBoxLayout()
         self._stack = QStackedWidget()
-        self._stack.addWidget(_invitation(title, purpose, self.sample_button))
+        self._stack.addWidget(_invitation(title, purpose, self.drop_hint, self.sample_button))
         self._stack.addWidget(self._document_area())
         layout = QVBoxLayout(self)
         layout.setContentsMargins(12, 8, 0, 0)
@@ -153,14 +155,13 @@ class ResultView(QWidget):
         return area
 
 
-def _invitation(title: str, purpose: str, sample_button: QPushButton) -> QWidget:
+def _invitation(title: str, purpose: str, hint: QWidget, sample_button: QPushButton) -> QWidget:
     widget = QWidget()
     layout = QVBoxLayout(widget)
     layout.setContentsMargins(140, 0, 152, 60)
     layout.setSpacing(12)
     layout.addStretch()
-    hint = "Drop embeddings or photos anywhere in this window, or open them on the left."
-    for text in (label(title, "title"), label(purpose), label(hint, "faint")):
+    for text in (label(title, "title"), label(purpose), hint):
         text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         layout.addWidget(text)
     layout.addWidget(sample_button, 0, Qt.AlignmentFlag.AlignCenter)
