@@ -14,7 +14,7 @@ from engine.progress import Progress
 # Below these sizes, loading the 8-bit product and rounding the rows cost more than they save.
 _FEWEST_PRODUCTS = 1 << 33
 _FEWEST_ROWS = 512
-# An exact cosine costs about as much as ten in a float32 tile.
+# Up to this share of pairs, rescoring costs less than the screen saves, even without VNNI.
 _MOST_RESCORED = 0.02
 _TRIAL_QUERIES, _TRIAL_REFERENCES = 128, 1024
 
@@ -91,7 +91,7 @@ def _unscreened(
         if mirrored and not tile.diagonal:
             # Finding a column's maximum is quick; finding where it lies is not.
             gaining = leaders.could_gain(tile.columns, cosines.max(axis=0), tile.rows.start)
-            search(cosines.take(gaining, axis=1).T, gaining, tile.columns, tile.rows)
+            search(cosines.T[gaining], gaining, tile.columns, tile.rows)
 
     visit_all(scorer, visit, progress, upper=mirrored)
     return leaders.result()
@@ -133,8 +133,10 @@ def _rescored_share(scorer: CeilingScorer, floor: float) -> float:
     queries = slice(0, min(_TRIAL_QUERIES, scorer.shape[0]))
     references = slice(queries.stop, min(queries.stop + _TRIAL_REFERENCES, scorer.shape[1]))
     ceilings = scorer.ceilings(Tile(queries, references, scorer.tile(queries, references), False))
+    if np.isfinite(floor):
+        return float(np.mean(ceilings >= floor))
     best = scorer.pairs(np.arange(queries.stop), ceilings.argmax(axis=1) + references.start)
-    return float(np.mean(ceilings >= np.maximum(best, floor)[:, None]))
+    return float(np.mean(ceilings >= best[:, None]))
 
 
 def _shuffled(count: int) -> Integers:

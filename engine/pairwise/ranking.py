@@ -61,7 +61,7 @@ def _offer(scores: Array, first: int, floors: Array, values: Doubles, indices: A
                 continue
             for probe in range(run, stop):
                 if scores[row, probe] >= floors[probe]:
-                    _sift(values, indices, probe, scores[row, probe], first + row)
+                    _sift(values, indices, probe, np.float64(scores[row, probe]), first + row)
                     floors[probe] = values[probe, 0]
 
 

@@ -42,6 +42,7 @@ class CeilingScorer:
     bounds = None
 
     def __init__(self, queries: UnitRows, references: UnitRows) -> None:
+        """The first rows supply the centres, so bounds are tightest if they are typical."""
         self._queries, self._references = queries, references
         self.shape = len(queries), len(references)
         self.tile_shape = square_tile(queries.dimension, 1 << 32)
@@ -68,7 +69,7 @@ class CeilingScorer:
         """Rows and columns of the entries whose ceiling reaches their row's or column's floor."""
         reached = np.empty(tile.scores.shape, np.bool_)
         _mark_reached(tile.scores, *self._terms(tile), row_floors, column_floors, reached)
-        return np.divmod(np.flatnonzero(reached), reached.shape[1])
+        return np.divmod(np.flatnonzero(reached), len(column_floors))
 
     def pairs(self, queries: Integers, references: Integers, /) -> Floats:
         """Summed in float64, so a pair has the same value however and wherever it is met."""
@@ -87,7 +88,8 @@ class CeilingScorer:
             block = _round(self._queries, rows, self._query_centre, self._reference_centre)
             block.terms[_OFFSET] += self._query_centre @ self._reference_centre + self._slack
             block.terms[_LENGTH] += block.terms[_ERROR]
-            self._left[key] = _Rounded(block.codes.view(np.uint8) + LARGEST_CODE, block.terms)
+            shifted = np.add(block.codes, LARGEST_CODE, dtype=np.uint8, casting="unsafe")
+            self._left[key] = _Rounded(shifted, block.terms)
         return self._left[key]
 
     def _right_block(self, rows: slice) -> _Rounded:
@@ -147,7 +149,8 @@ def _round_rows(
 def _ceiling(product: int, left: tuple[float, ...], right: Floats, column: int) -> float:
     scale, offset, length, error = left
     estimate = np.float32(product) * scale * right[_SCALE, column] + offset + right[_OFFSET, column]
-    return estimate + error * right[_LENGTH, column] + length * right[_ERROR, column]
+    bound: float = estimate + error * right[_LENGTH, column] + length * right[_ERROR, column]
+    return bound
 
 
 @summing_kernel

@@ -67,15 +67,17 @@ def faiss_flat(make_rows, _folder):
 
 def against_peers(count):
     make_rows = partial(normal_rows, count)
-    us = "Antipode, float32 tiles only" if held_to_avx2() else "Antipode"
+    us, targets = "Antipode", {"must": 4 if INT8_DOT_PRODUCTS else 1.9, "aim": 6}
+    if held_to_avx2():
+        # A real AVX2 CPU does use the screen, so this is a lower bound and settles no target.
+        us, targets = "Antipode without its 8-bit screen", {}
     named = {us: ours, "NumPy in blocks": numpy_blocks, "FAISS flat": faiss_flat}
     return Job(
         f"lowest-{count // 1000}k",
         f"Lowest cosine per row, {count:,} × 512",
         tuple(Contender(who, partial(prepare, make_rows)) for who, prepare in named.items()),
-        must=4 if INT8_DOT_PRODUCTS and not held_to_avx2() else 1.9,
-        aim=6,
         tolerance=ROUNDING,
+        **targets,
     )
 
 

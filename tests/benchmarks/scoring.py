@@ -106,7 +106,8 @@ def faiss_search(size, _folder):
     probes, references = hamming_codes(*size)
     index = faiss.IndexBinaryFlat(3 * LENGTH)
     index.add(references)
-    index.query_batch_size = 1024
+    # With its default batches the references fall out of the cache, at 2.5 times the cost.
+    index.query_batch_size, faiss.cvar.hamming_batch_size = 1024, 256
     # The best negative is the farthest from the probe, and so the nearest to its complement.
     return Run(partial(index.search, ~probes, TOP), lambda found: (3 * LENGTH - found[0]) // 2)
 

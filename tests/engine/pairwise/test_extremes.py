@@ -88,3 +88,9 @@ def test_groups_of_every_size_equal_brute_force(make_rows):
     inside = [cosines_within(rows[group]) for group in groups[2:]]
     for found, summary in ((lowest, np.nanmin), (mean, np.nanmean)):
         np.testing.assert_allclose(found, [np.nan, np.nan, *map(summary, inside)], atol=ROUNDING)
+
+
+def test_the_screen_gives_the_reference_angle_of_lfw(real_data, monkeypatch):
+    monkeypatch.delattr(closest, "_unscreened")
+    lowest, _ = lowest_cosines(UnitRows.of(np.load(real_data / "lfw.npz")["embeddings"]))
+    assert np.arccos(np.quantile(lowest, 0.05)) / 2 == pytest.approx(1.084831, abs=1e-6)
