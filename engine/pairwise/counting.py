@@ -14,7 +14,8 @@ import numpy as np
 from engine.arrays import Array, Integers
 from engine.datasets.labels import UNKNOWN
 from engine.pairwise.counting_kernels import count_bins, count_places
-from engine.pairwise.counting_keys import BINS, IGNORED, PLACES, first_keys, to_keys
+from engine.pairwise.counting_keys import BINS, IGNORED, PLACES, bins_of, first_keys, to_keys
+from engine.pairwise.counting_tails import Tails
 from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import Tile, sweep
 from engine.progress import Progress
@@ -74,17 +75,21 @@ class Pairs:
     def steps(self) -> int | None:
         return self.blocks[0].scorer.steps
 
-    def count(self, tallies: Sequence[Tally], progress: Progress) -> None:
-        """Show every tile to each tally."""
+    def count(
+        self, tallies: Sequence[Tally], progress: Progress, tails: Tails | None = None
+    ) -> None:
+        """Show every tile to each tally. Where `tails` has enough of one, it stands in for it."""
 
         def visit(tile: KeyTile) -> None:
             for tally in tallies:
                 tally.add(tile)
 
-        for _ in self.sweep(visit, progress):
+        for _ in self.sweep(visit, progress, tails):
             pass
 
-    def sweep(self, visit: Callable[[KeyTile], Value], progress: Progress) -> Iterator[Value]:
+    def sweep(
+        self, visit: Callable[[KeyTile], Value], progress: Progress, tails: Tails | None = None
+    ) -> Iterator[Value]:
         """Yield `visit(tile)` for every tile, in a fixed order."""
 
         def keyed(block: Block, tile: Tile) -> Value:
@@ -93,17 +98,38 @@ class Pairs:
         shares = progress.split(*(block.size for block in self.blocks))
         for block, share in zip(self.blocks, shares, strict=True):
             if block.size:
-                yield from sweep(block.scorer, partial(keyed, block), share, block.upper)
+                scorer = _KeyScorer(block, tails or Tails(0))
+                yield from sweep(scorer, partial(keyed, block), share, block.upper)
 
     def _key_tile(self, block: Block, tile: Tile) -> KeyTile:
-        rows, columns = block.references[tile.rows], block.columns[tile.columns]
+        keys, rows, columns = tile.scores, block.references[tile.rows], block.columns[tile.columns]
         row_codes, column_codes = (self.codes[side].astype(np.int32) for side in (rows, columns))
-        keys = to_keys(tile.scores, self.steps)
         keys[row_codes == UNKNOWN] = IGNORED
         keys[:, column_codes == UNKNOWN] = IGNORED
         if tile.diagonal:
             np.copyto(keys, IGNORED, where=np.tri(len(keys), dtype=bool))
         return KeyTile(keys, rows, columns, row_codes, column_codes)
+
+
+class _KeyScorer:
+    """A block's scorer, with keys for values."""
+
+    steps = None
+    bounds = None
+
+    def __init__(self, block: Block, tails: Tails) -> None:
+        self._block, self._scorer, self._tails = block, block.scorer, tails
+        self.shape, self.tile_shape = block.scorer.shape, block.scorer.tile_shape
+
+    def tile(self, references: slice, probes: slice) -> Array:
+        rows, columns = self._block.references[references], self._block.columns[probes]
+        keys = self._tails.recall((rows[0], columns[0]), (len(rows), len(columns)))
+        if keys is None:
+            return to_keys(self._scorer.tile(references, probes), self._scorer.steps)
+        return keys
+
+    def pairs(self, references: Integers, probes: Integers) -> Array:
+        return to_keys(self._scorer.pairs(references, probes), self._scorer.steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,13 +158,16 @@ class ThreadCounts:
 
 
 class BinTally:
-    """How many pairs fall in each bin."""
+    """How many pairs fall in each bin. On the way, it fills `tails`."""
 
-    def __init__(self) -> None:
-        self._counts = ThreadCounts(2 * BINS)
+    def __init__(self, tails: Tails) -> None:
+        self._counts, self._tails = ThreadCounts(2 * BINS), tails
 
     def add(self, tile: KeyTile) -> None:
-        count_bins(tile.keys, tile.row_codes, tile.column_codes, self._counts.mine())
+        floor, places = self._tails.floor(tile.keys), np.empty(tile.keys.size, np.uint32)
+        codes = tile.row_codes, tile.column_codes
+        listed = count_bins(tile.keys, *codes, self._counts.mine(), floor, places)
+        self._tails.keep((tile.rows[0], tile.columns[0]), floor, tile.keys, places[:listed])
 
     def result(self) -> KeyCounts:
         counts = self._counts.take_total().reshape(2, BINS)
@@ -153,7 +182,7 @@ class PlaceTally:
     def __init__(self, binned: KeyCounts, chosen: Integers) -> None:
         self._binned, self._chosen = binned, chosen
         self._slots = np.zeros(BINS, np.uint8)
-        self._slots[binned.keys[chosen] // PLACES + BINS // 2] = np.arange(len(chosen)) + 1
+        self._slots[bins_of(binned.keys[chosen])] = np.arange(len(chosen)) + 1
         self._counts = ThreadCounts(2, len(chosen), PLACES)
 
     def add(self, tile: KeyTile) -> None:
@@ -165,4 +194,4 @@ class PlaceTally:
         resolved = np.vstack([binned.keys[self._chosen][slots] + places, counts[:, slots, places]])
         others = np.delete([binned.keys, binned.impostor, binned.genuine], self._chosen, axis=1)
         merged = np.hstack([resolved, others])
-        return KeyCounts(*merged[:, np.argsort(merged[0])])
+        return KeyCounts(*merged[:, np.argsort(merged[0], kind="stable")])

@@ -13,16 +13,32 @@ HIGHEST = (1 << 31) - 1
 
 
 @kernel
-def count_bins(keys: Array, row_codes: Array, column_codes: Array, counts: Array) -> None:
-    """`counts` is flat, 2 × BINS. Finding a row's cells first lets that part use vectors."""
-    cells = np.empty(keys.shape[1], np.uint32)
+def count_bins(
+    keys: Array, row_codes: Array, column_codes: Array, counts: Array, floor: int, places: Array
+) -> int:
+    """Add to the flat 2 × BINS `counts`, and list the `places` of pairs from cell `floor` on.
+
+    Returns how many it listed. Finding a row's cells first lets that part use vectors.
+    """
+    width, listed = keys.shape[1], np.uint64(0)
+    cells = np.empty(width, np.uint32)
     for row in range(keys.shape[0]):
         code = row_codes[row]
-        for column in range(keys.shape[1]):
+        for column in range(width):
             side = BINS if column_codes[column] == code else 0
             cells[column] = (keys[row, column] >> PLACE_BITS) + BINS // 2 + side
-        for column in range(keys.shape[1]):
-            counts[cells[column]] += 1
+        for column in range(width):
+            cell = cells[column]
+            counts[cell] += 1
+            places[listed] = row * width + column  # written every time, to spare a branch
+            listed += np.uint64(cell >= floor)
+    return int(listed)
+
+
+@kernel
+def scatter(values: Array, places: Array, out: Array) -> None:
+    for index in range(len(places)):
+        out[places[index]] = values[index]
 
 
 @kernel

@@ -43,6 +43,10 @@ def lowest_keys_reaching(scores: Doubles, steps: int | None) -> Integers:
     return to_keys(nearest, None) + rounded_down
 
 
+def bins_of(keys: Integers) -> Integers:
+    return (keys >> PLACE_BITS) + BINS // 2
+
+
 def first_keys(bins: Integers) -> Integers:
     return (bins - BINS // 2) << PLACE_BITS
 

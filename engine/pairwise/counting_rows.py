@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Array, Integers
 from engine.pairwise.counting import KeyTile, ThreadCounts
 from engine.pairwise.counting_kernels import HIGHEST, count_accepted, count_group_cells, find_worst
-from engine.pairwise.counting_keys import BINS, IGNORED, PLACES
+from engine.pairwise.counting_keys import BINS, IGNORED, PLACES, bins_of
 
 
 class AcceptedTally:
@@ -79,7 +79,7 @@ class GroupTally:
 
     def __init__(self, groups: Integers, group_count: int, cuts: Integers) -> None:
         self._groups = groups.astype(np.int32)
-        first_bins = -(-cuts // PLACES) + BINS // 2
+        first_bins = bins_of(cuts + PLACES - 1)
         reached = np.bincount(first_bins, minlength=BINS).cumsum(dtype=np.uint16)
         self._cells = np.array([*cuts, HIGHEST], np.int32), reached
         self._counts = ThreadCounts(2, group_count + 1, len(cuts) + 1)

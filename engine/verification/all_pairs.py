@@ -7,13 +7,15 @@ import numpy as np
 
 from engine.arrays import Doubles, Integers
 from engine.pairwise.counting import BinTally, Block, KeyCounts, Pairs, PlaceTally, Tally
-from engine.pairwise.counting_keys import PLACES, key_scores
+from engine.pairwise.counting_keys import PLACES, bins_of, key_scores
+from engine.pairwise.counting_tails import Tails
 from engine.pairwise.scorers import Scorer
 from engine.progress import SILENT, Progress
 from engine.verification.curve import ErrorCurve
 from engine.verification.rates import FMR_TARGETS, ErrorRates, rates_from_curve
 
 _CROWDED_SHARE = 0.01
+_MARGIN = 0.03  # of a tile's scores, kept beyond the targets' share; it also covers most EERs
 
 
 def all_pairs_rates(
@@ -36,9 +38,11 @@ def all_pairs_rates(
 
 
 def pairs_rates(pairs: Pairs, targets: Sequence[float], progress: Progress) -> ErrorRates:
-    first, second = progress.split(1, 0 if pairs.steps else 1)
-    resolved = BinnedScores(pairs, first).resolve(targets, second)
-    return rates_from_curve(resolved.curve, targets, pairs.steps, resolved.centres)
+    if pairs.steps:
+        return rates_from_curve(BinnedScores(pairs, None, progress).curve, targets, pairs.steps)
+    first, second = progress.split(3, 1)
+    resolved = BinnedScores(pairs, targets, first).resolve(second)
+    return rates_from_curve(resolved.curve, targets, centres=resolved.centres)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,43 +54,55 @@ class Resolved:
 
 
 class BinnedScores:
-    """The first of two sweeps: it shows in which few bins each threshold must lie."""
+    """The first of two sweeps: it shows in which few bins each threshold must lie.
 
-    def __init__(self, pairs: Pairs, progress: Progress) -> None:
-        self._pairs = pairs
-        tally = BinTally()
+    Without `targets`, no second sweep follows, and nothing is kept for one.
+    """
+
+    def __init__(self, pairs: Pairs, targets: Sequence[float] | None, progress: Progress) -> None:
+        self._pairs, self._targets = pairs, targets or ()
+        self._tails = Tails(0 if targets is None else _MARGIN + 1.2 * max(targets, default=0))
+        tally = BinTally(self._tails)
         pairs.count([tally], progress)
         self._counts = tally.result()
         self.curve = self._curve(self._counts)
 
     def resolve(
         self,
-        targets: Sequence[float],
         progress: Progress,
         thresholds: Sequence[float] = (),
         also: Sequence[Tally] = (),
+        highest: int = 0,
     ) -> Resolved:
-        """The second sweep, which the tallies in `also` share. Steps need no resolving."""
-        if self._pairs.steps:
-            if also:
-                self._pairs.count(also, progress)
+        """The second sweep, after which the curve is exact at `thresholds` too.
+
+        The tallies in `also` share it. They see the true score of every genuine pair, of every
+        impostor pair that a figure's threshold accepts, and of the `highest` impostor pairs.
+        """
+        if not len(self._counts.keys):
             return Resolved(self.curve)
-        chosen = self._deciding_bins(targets, thresholds)
+        chosen = self._deciding_bins(thresholds)
+        enough = max(0, np.count_nonzero(self.curve.false_matches[:-1] >= highest) - 1)
+        self._tails.needed = int(bins_of(self._counts.keys[min(chosen[0], enough)]))
+        if self._pairs.steps:  # each step has a bin to itself
+            self._pairs.count(also, progress, self._tails)
+            return Resolved(self.curve)
         tally = PlaceTally(self._counts, chosen)
-        self._pairs.count([tally, *also], progress)
+        self._pairs.count([tally, *also], progress, self._tails)
         counts = tally.result()
-        whole_bins = np.isin(counts.keys, np.delete(self._counts.keys, chosen))
+        whole_bins = ~np.isin(bins_of(counts.keys), bins_of(self._counts.keys[chosen]))
         centres = key_scores(counts.keys + whole_bins * (PLACES // 2), None)
         return Resolved(self._curve(counts), centres)
 
-    def _deciding_bins(self, targets: Sequence[float], thresholds: Sequence[float]) -> Integers:
+    def _deciding_bins(self, thresholds: Sequence[float]) -> Integers:
         """The bins on both sides of each threshold, and those too crowded to draw as one point."""
         curve, bins = self.curve, len(self._counts.keys)
-        given = np.searchsorted(curve.thresholds[:-1], thresholds)
-        after = np.array([curve.crossing(), *map(curve.first_within, targets), *given, bins])
+        after = [*map(curve.first_within, self._targets), bins]
+        after += [curve.crossing()] if curve.genuine else []
+        after += curve.thresholds[:-1].searchsorted(thresholds).tolist()
         shares = np.fmax(np.diff(curve.fnmr), 0) - np.fmin(np.diff(curve.fmr), 0)
-        chosen = np.unique([*after - 1, *after, *np.flatnonzero(shares > _CROWDED_SHARE)])
-        return chosen[(chosen >= 0) & (chosen < bins)]
+        crowded = () if self._pairs.steps else np.flatnonzero(shares > _CROWDED_SHARE)
+        return np.unique(np.clip([*after, *np.subtract(after, 1), *crowded], 0, bins - 1))
 
     def _curve(self, counts: KeyCounts) -> ErrorCurve:
         scores = key_scores(counts.keys, self._pairs.steps)

@@ -82,18 +82,18 @@ class SweptComparisons:
         return pairs_rates(self.pairs, targets, progress)
 
     def stepped_curve(self, progress: Progress) -> ErrorCurve:
-        return BinnedScores(self.pairs, progress).curve
+        return BinnedScores(self.pairs, None, progress).curve
 
     def measure(
         self, targets: Sequence[float], thresholds: Sequence[float], worst: int, progress: Progress
     ) -> Measurement:
         codes, steps = self.pairs.codes, self.pairs.steps
-        first, second = progress.split(2, 3)
-        binned = BinnedScores(self.pairs, first)
+        first, second = progress.split(3, 2)
+        binned = BinnedScores(self.pairs, targets, first)
         figures = figure_thresholds(binned.curve, targets)
         accepted = AcceptedTally(len(codes), self._cuts([*figures.values()]))
         extremes = WorstTally(worst)
-        resolved = binned.resolve(targets, second, thresholds, [accepted, extremes])
+        resolved = binned.resolve(second, thresholds, [accepted, extremes], worst)
         rates = rates_from_curve(resolved.curve, targets, steps, resolved.centres)
         counts = PersonCounts.of_rows(accepted.result(), codes)
         intervals = figure_intervals(counts, [*figures], resolved.curve, rates)

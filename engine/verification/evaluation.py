@@ -9,6 +9,7 @@ import numpy as np
 from engine.arrays import Doubles
 from engine.datasets.dataset import Dataset
 from engine.progress import SILENT, Progress
+from engine.templates.prediction import predict_negative_counts
 from engine.verification.accuracy import Accuracy, fold_accuracy
 from engine.verification.comparisons import Comparisons, ListedComparisons, ScoredPairs
 from engine.verification.curve import ErrorCurve, OperatingPoint
@@ -176,8 +177,6 @@ class _Measurer:
 
     def _predict(self, rates: ErrorRates, progress: Progress) -> ScoreHistogram:
         """The negative scores that theory expects from the positive ones of the same pairs."""
-        from engine.templates.prediction import predict_negative_counts  # SciPy is slow to import
-
         making, comparing = progress.split(0, 1)
         positive = self._positive_curve or self._test.comparisons("positive", making).stepped_curve(
             comparing

@@ -54,4 +54,4 @@ def _binary_edges(low: float, high: float) -> Doubles:
     """Multiples of a power of two, which are also edges of the bins in which pairs are counted."""
     span = max(high - low, 1e-6 * max(abs(low), abs(high))) or 1.0
     width = 2.0 ** math.ceil(math.log2(span / _MOST_BINS))
-    return width * np.arange(math.floor(low / width), math.floor(high / width) + 2)
+    return width * np.arange(math.floor(low / width), math.floor(high / width) + 2, dtype=float)

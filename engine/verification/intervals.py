@@ -2,6 +2,7 @@
 
 A jackknife leaves out each person in turn, with all their pairs. The variance that it finds says
 how many independent trials the pairs are worth, and Wilson's interval is taken for that many.
+Errors gather in a few people, so the variance is itself uncertain: Student's t allows for that.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from engine.arrays import Array, Doubles, Integers
 from engine.datasets.labels import UNKNOWN
@@ -50,6 +52,12 @@ class _Rate:
     def variance(self) -> float:
         squares = float(self.changes @ self.changes)
         return max(squares - self.twice_counted, squares / 2)
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom: in effect, how many people the variance comes from."""
+        squares = self.changes**2
+        return max(2.0, float(squares.sum() ** 2 / (squares @ squares)))
 
 
 def figure_thresholds(curve: ErrorCurve, targets: Sequence[float]) -> dict[float | None, float]:
@@ -127,8 +135,9 @@ def _slope(curve: ErrorCurve, fmr: _Rate) -> float:
 
 def _wilson(value: float, rate: _Rate) -> Interval:
     spread = rate.value * (1 - rate.value)
-    trials = min(rate.pairs, spread / rate.variance) if spread and rate.variance else rate.people
-    margin = _Z**2 / trials
+    margin = _Z**2 / rate.people
+    if spread and rate.variance:
+        margin = stdtrit(rate.freedom, 0.975) ** 2 / min(rate.pairs, spread / rate.variance)
     half = math.sqrt(margin * (value * (1 - value) + margin / 4))
     low, high = ((value + margin / 2 + side * half) / (1 + margin) for side in (-1, 1))
     return (0.0 if value == 0 else float(low)), min(1.0, float(high))

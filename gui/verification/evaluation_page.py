@@ -35,6 +35,7 @@ _PROTOCOLS = {
     "probes": "References against probes",
     "pairs": "A list of pairs",
 }
+_METHODS = METHOD_TITLES | {"ive": "Elimination", "noise": "Cosine noise"}  # to fit two abreast
 _USUAL_FOLDS = 5
 _NEEDED_BY = {
     **dict.fromkeys(EncoderSettings.declared(), ENCODED_METHODS),
@@ -95,7 +96,7 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         form.add_settings(EvaluationSettings, "folds")
         form.add_dataset("probes", "Probes", "Each is compared with each sample of the dataset.")
         form.add_file("pairs", "Pair list", "In LFW's form, or two file names on each line.")
-        form.add("methods", methods.label, ChecklistField(METHOD_TITLES), methods.help)
+        form.add("methods", methods.label, ChecklistField(_METHODS), methods.help)
         form.add_dataset(
             "fit", "Fitting set", "Other people, to fit the encoder on.", unset="People set aside"
         )

@@ -114,7 +114,7 @@ def _threshold_line(rates: ErrorRates, threshold: float | None) -> tuple[Thresho
 
 def _lowest_rate(totals: Sequence[int]) -> float:
     """Where a logarithmic axis starts: at a single error, but no lower than anyone reads."""
-    return float(np.clip(1 / max(totals, default=1), 1e-6, 1e-2))
+    return float(np.clip(0.8 / max(totals, default=1), 1e-6, 1e-2))
 
 
 def _separation_caption(lines: Sequence[Line]) -> str:
