@@ -1,20 +1,18 @@
 """From a file whose fields have their roles to a `Dataset`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from engine.arrays import Array
 from engine.datasets.assembly import Texts, assemble
-from engine.datasets.cells import FILE_NAME
+from engine.datasets.cells import is_file_name
 from engine.datasets.columns import Role
 from engine.datasets.dataset import Dataset
-from engine.datasets.features import read_matrix, stack_columns, stack_keyed
+from engine.datasets.features import in_numbered_order, read_matrix, stack_columns, stack_keyed
 from engine.datasets.fields import Field
 from engine.datasets.file_names import folders_of
 from engine.datasets.label_roles import attribute_name
-from engine.datasets.planning import is_keyed
 from engine.datasets.roles import Plan
 from engine.datasets.saving import attribute_key
 from engine.errors import InputError
@@ -26,19 +24,19 @@ _NO_EMBEDDING = "no embedding"
 def build_dataset(plan: Plan, progress: Progress) -> Dataset:
     contents, features = plan.contents, plan.having(Role.FEATURES)
     reading, checking = progress.split(3, 1)
-    embeddings, absent = _embeddings(plan, features, reading)
+    embeddings = _embeddings(plan, features, reading)
     if not embeddings.size:
         raise InputError(f"{contents.name} holds no embeddings: its array is empty.")
     if embeddings.shape[1] < 2:
         raise InputError(f"{contents.name} has one value per row, which is not an embedding.")
-    identities, names = _keyed_labels(plan, features) if is_keyed(plan) else row_labels(plan)
+    identities, names = _keyed_labels(plan, features) if plan.keyed else row_labels(plan)
     dataset = assemble(
         contents.name,
         embeddings,
         identities=identities,
         names=names,
         attributes=attributes(plan),
-        failures=dict.fromkeys(absent, _NO_EMBEDDING),
+        failures=dict.fromkeys(_absent_rows(embeddings), _NO_EMBEDDING),
         progress=checking,
     )
     if not len(dataset):
@@ -62,8 +60,11 @@ def row_labels(plan: Plan) -> tuple[Texts | None, list[str] | None]:
     """Each row's identity and name."""
     identity, name = plan.the(Role.IDENTITY), plan.the(Role.FILE_NAME)
     names = [text or "" for text in name.texts] if name else None
-    if identity is None or not identity.holds_file_names:
-        return identity.texts if identity else None, names
+    if identity is None:
+        return None, names
+    if not identity.holds_file_names:
+        # "None" may be a group, as of glasses, but it is nobody's name.
+        return [None if text == "None" else text for text in identity.texts], names
     paths = [text or "" for text in identity.texts]
     return _people_in_folders(plan, paths, trusted=identity in plan.chosen), names or paths
 
@@ -78,36 +79,31 @@ def attributes(plan: Plan) -> dict[str, Texts]:
     return found
 
 
-def _embeddings(plan: Plan, fields: list[Field], progress: Progress) -> tuple[Array, Sequence[int]]:
-    """The matrix, and its rows for which the file has no vector."""
+def _embeddings(plan: Plan, fields: list[Field], progress: Progress) -> Array:
     name = plan.contents.name
-    if is_keyed(plan):
-        starts = np.cumsum([0, *(one.vectors for one in fields)]).tolist()
-        absent = [
-            start + row
-            for one, start in zip(fields, starts, strict=False)
-            for row in (one.absent if one.width else range(one.vectors))
-        ]
-        return stack_keyed(name, fields, progress), absent
-    if len(fields) == 1:
-        if plan.contents.tabular and len(fields[0].stored_shape) == 1:
-            raise InputError(f"“{fields[0].name}” is one column. Name a range, as FIRST:LAST.")
-        matrix = read_matrix(name, fields[0], plan.transposed, progress)
-        return matrix, () if plan.transposed else fields[0].absent
-    matrix = stack_columns(plan.contents, fields, progress)
-    matrix = matrix.T if plan.transposed else matrix
-    unsure = np.flatnonzero(np.isnan(matrix[:, 0]))
-    return matrix, unsure[np.isnan(matrix[unsure]).all(axis=1)].tolist()
+    if plan.keyed:
+        return stack_keyed(name, fields, progress)
+    if len(fields) > 1:
+        matrix = stack_columns(plan.contents, in_numbered_order(fields), progress)
+        return matrix.T if plan.transposed else matrix
+    if plan.contents.tabular and len(fields[0].stored_shape) == 1:
+        raise InputError(f"“{fields[0].name}” is one column. Name a range, as FIRST:LAST.")
+    return read_matrix(name, fields[0], plan.transposed, progress)
+
+
+def _absent_rows(embeddings: Array) -> list[int]:
+    unsure = np.flatnonzero(np.isnan(embeddings[:, 0])).tolist()
+    return [row for row in unsure if np.isnan(embeddings[row]).all()]
 
 
 def _keyed_labels(plan: Plan, fields: list[Field]) -> tuple[Texts | None, list[str] | None]:
     keys = [one.name for one in fields for _ in range(one.vectors)]
     one_each = len(keys) == len(fields)
-    if any("/" in one.name for one in fields):
+    if all("/" in one.name for one in fields):
         if one_each or len({key.rpartition("/")[0] for key in keys}) > 1:
             return _people_in_folders(plan, keys, trusted=False), keys
         keys = [key.rpartition("/")[2] for key in keys]
-    if all(FILE_NAME.fullmatch(one.name) for one in fields):
+    if all(is_file_name(one.name) for one in fields):
         per_person = not one_each and all(key.lower().endswith(".npy") for key in keys)
         return [key.rpartition(".")[0] for key in keys] if per_person else None, keys
     if all(one.name.startswith("arr_") for one in fields) and one_each:

@@ -11,10 +11,9 @@ import polars as pl
 
 from engine.arrays import Doubles, Integers, Rows
 from engine.errors import InputError
-from engine.photos.files import PHOTO_SUFFIXES
+from engine.photos.files import is_photo
 
 NUMBER = re.compile(r"(?i)[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)")
-FILE_NAME = re.compile(f"(?i).*(?:{'|'.join(map(re.escape, (*PHOTO_SUFFIXES, '.npy')))})")
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none")
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
@@ -97,7 +96,7 @@ def parse_numbers(
 
     Commas are decimal marks if no text has a point, unless all of them could separate thousands.
     """
-    texts = texts.str.replace_all("−", "-", literal=True)
+    texts = texts.str.normalize("NFKC").str.replace_all("−", "-", literal=True)
     with_comma = texts.filter(texts.str.contains(",", literal=True))
     unmistakable = commas_are_decimal or not with_comma.str.contains(_THOUSANDS).all()
     if unmistakable and not texts.str.contains(r"^[-+]?\d*\.\d").any():
@@ -110,6 +109,10 @@ def parse_numbers(
 
 def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
+
+
+def is_file_name(text: str) -> bool:
+    return is_photo(text) or text.lower().endswith(".npy")
 
 
 def is_missing(cell: str) -> bool:

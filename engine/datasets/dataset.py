@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -49,7 +48,6 @@ class Dataset:
     read_at: float = field(default_factory=time.time)  # a file changed later is not this data
     warnings: tuple[str, ...] = ()  # notes that must not be missed
     columns: tuple[ColumnUse, ...] = ()  # how its files were read
-    read_at: float = math.inf  # when reading began, as `time.time()`
 
     def __len__(self) -> int:
         return len(self.embeddings)

@@ -7,12 +7,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.arrays import Doubles, Mask
-from engine.datasets.cells import FILE_NAME
+from engine.datasets.cells import is_file_name
 from engine.datasets.columns import Role
 from engine.datasets.features import stack_columns
 from engine.datasets.fields import Field
 from engine.datasets.roles import Doubt, Plan, listed
-from engine.datasets.vocabulary import FEATURE_NAMES, IDENTITY_NAMES, PART_NAMES, plain_name, words
+from engine.datasets.vocabulary import (
+    ATTRIBUTE_NAMES,
+    FEATURE_NAMES,
+    IDENTITY_NAMES,
+    INDEX_NAMES,
+    PART_NAMES,
+    plain_name,
+    words,
+)
 from engine.errors import InputError
 from engine.progress import SILENT
 
@@ -20,14 +28,18 @@ USUAL_DIMENSIONS = (128, 192, 256, 384, 512, 768, 1024, 2048, 4096)
 _SAMPLE_ROWS = 2000
 _NARROW = 16  # boxes and landmarks have fewer values than this, and embeddings more
 _FEW_KEYS = 4
+_FEATURE_COLUMN = re.compile(r"(?i)(f|x|dim|feat|feature|column )_?\d+")
 _EDGE = 4  # labels stand this close to either end of a table
 
 
 def guess_features(plan: Plan) -> None:
-    if plan.the(Role.FEATURES):
+    plan.keyed = plan.contents.keyed or _is_keyed(plan)
+    if chosen := plan.having(Role.FEATURES):
+        several_matrices = len(chosen) > 1 and any(one.is_matrix for one in chosen)
+        plan.keyed = several_matrices or plan.contents.keyed or (plan.keyed and len(chosen) > 1)
         return
     numeric = [one for one in plan.having(None) if one.numeric]
-    if plan.contents.keyed or _is_keyed(plan):
+    if plan.keyed and numeric:
         plan.assign(Role.FEATURES, *numeric)
     elif arrays := _vector_fields(plan, numeric):
         _choose_array(plan, arrays)
@@ -38,23 +50,34 @@ def guess_features(plan: Plan) -> None:
 def _is_keyed(plan: Plan) -> bool:
     """Whether the file maps names to vectors."""
     fields = plan.contents.fields
-    if plan.contents.tabular or plan.chosen or not all(one.numeric for one in fields):
+    labelled = not set(plan.roles.values()) <= {Role.FEATURES, Role.IGNORED}
+    if plan.contents.tabular or labelled or not all(one.numeric for one in fields):
         return False
-    if all(FILE_NAME.fullmatch(one.name) for one in fields):
+    if all(is_file_name(one.name) for one in fields):
         return True
     widths = Counter(one.width for one in fields if one.width)
     if len(fields) < 2 or not widths or 4 * max(widths.values()) < 3 * widths.total():
         return False
-    if any(
-        one.meaning in IDENTITY_NAMES and one.is_column and not one.fractional for one in fields
-    ):
+    if _are_columns(fields):
         return False
     if len(fields) > 3 * _FEW_KEYS:
+        return True
+    if not any(one.is_matrix or one.meaning in FEATURE_NAMES for one in fields):
         return True
     if any(one.meaning or set(words(one.name)) & {*PART_NAMES, "arr"} for one in fields):
         return False
     # A few large arrays are more likely sets, or models, than people.
     return len(fields) > _FEW_KEYS or all(one.vectors < min(100, one.width) for one in fields)
+
+
+def _are_columns(fields: Sequence[Field]) -> bool:
+    """Whether some arrays are named as only the columns of a table are."""
+    columns = [one for one in fields if one.is_column]
+    labels = (*IDENTITY_NAMES, *ATTRIBUTE_NAMES, *INDEX_NAMES)
+    if any(one.meaning in labels and not one.fractional for one in columns):
+        return True
+    numbered = sum(bool(_FEATURE_COLUMN.fullmatch(one.name)) for one in columns)
+    return 2 * numbered > len(fields) and columns[0].width not in USUAL_DIMENSIONS
 
 
 def _vector_fields(plan: Plan, numeric: list[Field]) -> list[Field]:
@@ -137,9 +160,11 @@ def _largest_family(plan: Plan, columns: list[Field]) -> list[Field]:
 
 
 def _span(family: list[Field], numeric: set[Field]) -> list[Field]:
-    """From its first column of numbers to its last, so that text between them is reported."""
+    """Text among the features stays one of them, to be reported. Unnamed ends may be labels."""
     places = [place for place, one in enumerate(family) if one in numeric]
-    return family[places[0] : places[-1] + 1] if places else []
+    if not places:
+        return []
+    return family if family[0].named else family[places[0] : places[-1] + 1]
 
 
 def _is_index(plan: Plan, one: Field) -> bool:
@@ -160,7 +185,8 @@ def _odd_columns(values: Doubles, *, named: bool) -> Mask:
         # A unit that never fires is all zeros; so is the label of a file with one person.
         outermost = np.isin(np.arange(width), (0, width - 1))
         unusual_width = not named and width not in USUAL_DIMENSIONS
-        odd |= whole & np.where(size > 0, edge | (rows > 2), outermost & unusual_width)
+        by_chance = named & (rows < 8) & (size <= 3 * np.median(size))
+        odd |= whole & ~by_chance & np.where(size > 0, edge | (rows > 2), outermost & unusual_width)
     elif rows >= 12 and not named:
         rising = (np.diff(values, axis=0) >= 0).all(axis=0) & (np.ptp(values, axis=0) > 0)
         signed = (values < 0).any(axis=0)
@@ -174,8 +200,9 @@ def _doubt_columns(plan: Plan, suspects: list[Field], columns: Sequence[Field]) 
     name = plan.reference(first)
     plan.doubts.append(
         Doubt(
-            f"{plan.contents.name}: the numbers in {listed(suspects)} ({examples}…) are unlike "
-            "the other features. They may be an identity, an index or an attribute such as age.",
+            f"{plan.contents.name}: the numbers in {listed(suspects)} are unlike the other "
+            f"features; “{first.name}” begins {examples}. They may be an identity, an index or an "
+            "attribute such as age.",
             f"--identity-column {name}, --attribute-columns {name} or --ignore-columns {name}; "
             f"if all are features, --feature-columns {_range(columns)}",
         )

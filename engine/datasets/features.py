@@ -1,12 +1,15 @@
 """Gathering the fields that hold features into one matrix."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
+import polars as pl
 
 from engine.arrays import Array, Floats, Integers
-from engine.datasets.cells import TextTable
+from engine.datasets.cells import TextTable, parse_numbers
 from engine.datasets.fields import Contents, Field
 from engine.datasets.limits import require_memory, require_within_limits
 from engine.errors import InputError
@@ -50,6 +53,14 @@ def stack_keyed(name: str, fields: Sequence[Field], progress: Progress) -> Float
     return matrix
 
 
+def in_numbered_order(columns: list[Field]) -> list[Field]:
+    """f0, f1, f2…, also if the file sorted them as f0, f1, f10…, so that two files agree."""
+    parts = [re.fullmatch(r"(\D*)(\d{1,6})", one.name) for one in columns]
+    numbers = {one: int(part[2]) for one, part in zip(columns, parts, strict=True) if part}
+    alike = len(numbers) == len(columns) and len({part[1] for part in parts if part}) == 1
+    return sorted(columns, key=numbers.__getitem__) if alike else columns
+
+
 def stack_columns(
     contents: Contents, columns: Sequence[Field], progress: Progress, rows: Integers | None = None
 ) -> Floats:
@@ -90,10 +101,16 @@ def _complete_rows(table: TextTable, indices: list[int]) -> Array:
 def _as_numbers(name: str, one: Field, values: Array) -> Array:
     if values.dtype.kind not in "OSU":
         return values
-    try:
+    with suppress(ValueError, TypeError, OverflowError):
         return values.astype(np.float64)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise InputError(f"{name}: “{one.name}” is not all numbers: {error}.") from error
+    texts = pl.Series(values.ravel().astype(str))
+    numbers, wrong = parse_numbers(texts)
+    if len(wrong):
+        raise InputError(
+            f"{name}, row {wrong[0] + 1:,} of “{one.name}”: “{texts[int(wrong[0])][:40]}” is not a "
+            "number. Correct it, or remove the row."
+        )
+    return numbers
 
 
 def _require_room(name: str, rows: int, width: int) -> None:

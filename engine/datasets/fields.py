@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from engine.arrays import Array, Floats
-from engine.datasets.cells import FILE_NAME, TextTable
+from engine.datasets.cells import TextTable, is_file_name
 from engine.datasets.label_texts import label_texts
 from engine.datasets.saving import Provenance
 from engine.datasets.vocabulary import GENDERS, is_automatic, meaning
@@ -20,17 +20,19 @@ NUMERIC_KINDS = "fiub"
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """A column of a table or an array of an archive. Its values are read only when needed."""
+    """A column of a table or an array of an archive. Its values are read only when needed.
+
+    A row that has no vector is all NaN.
+    """
 
     name: str
     stored_shape: tuple[int, ...]
     numeric: bool
     read: Callable[[Progress], Array]
-    absent: Sequence[int] = ()  # rows that have no vector
 
     @classmethod
-    def of(cls, name: str, values: Array, absent: Sequence[int] = ()) -> Field:
-        return cls(name, values.shape, values.dtype.kind in NUMERIC_KINDS, lambda _: values, absent)
+    def of(cls, name: str, values: Array) -> Field:
+        return cls(name, values.shape, values.dtype.kind in NUMERIC_KINDS, lambda _: values)
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -90,7 +92,7 @@ class Field:
 
     @property
     def holds_file_names(self) -> bool:
-        return bool(self.counts) and all(map(FILE_NAME.fullmatch, self.counts))
+        return bool(self.counts) and all(map(is_file_name, self.counts))
 
     @property
     def holds_genders(self) -> bool:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from engine.datasets.cells import FILE_NAME
+from engine.datasets.cells import is_file_name
 from engine.datasets.labels import tidy
 from engine.progress import Progress
 
@@ -64,7 +64,7 @@ def _loose(names: Sequence[str | None], progress: Progress) -> list[Parts]:
     for name in names:
         progress.check()
         stem = tidy(name or "").casefold()
-        while FILE_NAME.fullmatch(stem):
+        while is_file_name(stem):
             stem = stem.rpartition(".")[0]
         paths.append(_split(stem))
     return paths

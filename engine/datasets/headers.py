@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.datasets.cells import FILE_NAME, TextTable, is_missing, is_number
+from engine.datasets.cells import TextTable, is_file_name, is_missing, is_number
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 
@@ -53,7 +53,7 @@ def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
     row, later = rows[index], rows[index + 1 :]
     if row[0].startswith("# ") or row[0] == "#":
         return True
-    if not numeric or not later or any(map(FILE_NAME.fullmatch, row[:1])):
+    if not numeric or not later or any(map(is_file_name, row[:1])):
         return False
     if _counts_columns(row):
         return not _counts_columns(later[0])
@@ -64,7 +64,7 @@ def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
         return True
     # Without words of its own among the numbers, a title is known by the header below it.
     lone_title = len(row) == 1 and " " in row[0] and not any(row[0] == one[0] for one in later)
-    short = len(row) < len(later[-1]) and not _is_numeric(row[0]) and not is_missing(row[0])
+    short = len(row) < len(later[-1]) and (len(row) == 1 or not _is_numeric(row[0]))
     return short and (lone_title or _above_data(rows, index + 1, numeric))
 
 

@@ -13,7 +13,7 @@ from engine.datasets.file_names import exact_matches, match_names
 from engine.datasets.labels import Labels
 from engine.datasets.planning import label_count
 from engine.datasets.roles import Plan
-from engine.datasets.vocabulary import INDEX_NAMES, plain_name
+from engine.datasets.vocabulary import INDEX_NAMES, PERSON_NAMES, plain_name
 from engine.errors import InputError
 from engine.progress import Progress
 
@@ -140,13 +140,15 @@ class _Joiner:
             matches = match_names(self._names, key.texts, self._progress)
             if any(matches):
                 self._refuse_shared_lines(matches, key)
-                paths = key is identity and key.holds_file_names  # whose folders are identities
-                return _Join(self._single(matches, key), "file name", None if paths else key)
+                # Files may be named after their people; a column of people stays one.
+                people = key is identity and (key.meaning in PERSON_NAMES or key.holds_file_names)
+                return _Join(self._single(matches, key), "file name", None if people else key)
         return None
 
     def _by_identity(self) -> _Join | None:
         """A table with one line per person, or per id that both files have."""
-        for key in filter(self._fits, self._labels.contents.fields):
+        columns = list(filter(self._fits, self._labels.contents.fields))
+        for key in columns if len(columns) > 1 else ():
             same_name = self._shares_name(key, Role.IDENTITY)
             if (same_name or key is self._labels.the(Role.IDENTITY)) and key.unique:
                 matches = exact_matches(self._people, key.texts)

@@ -16,8 +16,12 @@ UNKNOWN = -1
 
 
 def tidy(text: str) -> str:
-    """One spelling for text that looks the same: no outer spaces, accents composed."""
-    return unicodedata.normalize("NFC", text.strip())
+    """One spelling for text that looks the same: plain spaces, none outside, accents composed."""
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +42,8 @@ class Labels:
         if fold_case:
             commonest: dict[str, str] = {}
             for text in sorted(spelling, key=lambda text: (counts[text], spelling[text])):
-                commonest[spelling[text].casefold()] = spelling[text]
-            spelling = {text: commonest[clean.casefold()] for text, clean in spelling.items()}
+                commonest[_folded(spelling[text])] = spelling[text]
+            spelling = {text: commonest[_folded(clean)] for text, clean in spelling.items()}
         values = tuple(sorted(set(spelling.values())))
         position = {value: code for code, value in enumerate(values)}
         code_of: dict[str | None, int] = {text: position[clean] for text, clean in spelling.items()}

@@ -20,6 +20,7 @@ from engine.datasets.saving import attribute_key
 from engine.datasets.source import AUTO, Layout, Source, TableFormat
 from engine.datasets.vocabulary import (
     ATTRIBUTE_NAMES,
+    FEATURE_NAMES,
     FILE_NAMES,
     IDENTITY_NAMES,
     meanings,
@@ -95,17 +96,9 @@ def assign_roles(plans: Plans, layout: Layout) -> None:
         guess_labels(data, row_count(data))
 
 
-def is_keyed(plan: Plan) -> bool:
-    """Whether each field with features holds the vectors of one person or file."""
-    features = plan.having(Role.FEATURES)
-    whole_file = len(features) == len(plan.contents.fields) and not plan.contents.tabular
-    several = len(features) > 1 and (whole_file or any(one.is_matrix for one in features))
-    return plan.contents.keyed or several
-
-
 def row_count(plan: Plan) -> int:
     features = plan.having(Role.FEATURES)
-    if is_keyed(plan):
+    if plan.keyed:
         return sum(one.vectors for one in features)
     first = features[0]
     if len(features) > 1:
@@ -170,13 +163,15 @@ def _with_label_columns_apart(contents: Contents, progress: Progress) -> Content
     first = contents.fields[0]
     if len(contents.fields) > 1 or contents.keyed or contents.tabular or not first.is_matrix:
         return contents
+    if first.meaning in FEATURE_NAMES:
+        return contents
     require_within_limits(contents.name, max(first.shape), min(first.shape))
-    if first.width > MAX_FEATURES or first.vectors < 3 or first.width < 3 or first.absent:
+    if first.width > MAX_FEATURES or first.vectors < 3 or first.width < 3:
         return contents
     matrix = read_matrix(contents.name, first, False, progress)
     sample = np.nan_to_num(matrix[:2000].astype(np.float64))
     whole = (sample == np.rint(sample)).all(axis=0)
-    if (whole & sample.any(axis=0))[[0, -1]].any() and 2 * whole.sum() < len(whole):
+    if (whole & (np.ptp(sample, axis=0) > 0))[[0, -1]].any() and 2 * whole.sum() < len(whole):
         return _as_columns(contents, matrix)
     return replace(contents, fields=[Field.of(first.name, matrix)])
 

@@ -74,7 +74,19 @@ def finish(source: Source, plans: Plans, started: float, progress: Progress) -> 
     if plans.labels:
         dataset = with_labels(dataset, plans.data, plans.labels, source.layout.join_by, joining)
     columns = tuple(use for plan in plans for use in plan.uses())
-    return replace(dataset, source=source, columns=columns, read_at=started)
+    warnings = (*dataset.warnings, *_placeholder_warnings(dataset))
+    return replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
+
+
+def _placeholder_warnings(dataset: Dataset) -> list[str]:
+    people = dataset.identities
+    counts = zip(people.values, people.counts().tolist(), strict=True) if people else ()
+    return [
+        f"The {count:,} rows of {dataset.title} with the identity “{name}” count as one person. "
+        "If they are strangers, leave their identity blank."
+        for name, count in counts
+        if count > 1 and name.lower() in ("-1", "unknown")
+    ]
 
 
 def _with_extractor(dataset: Dataset, path: Path) -> Dataset:

@@ -29,6 +29,7 @@ class Plan:
     prefix: str = ""  # put before a field's name to refer to it in a `Layout`
     roles: dict[Field, Role] = field(default_factory=dict)
     chosen: set[Field] = field(default_factory=set)  # the user set their roles
+    keyed: bool = False  # each field with features holds the vectors of one person or file
     transposed: bool = False
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

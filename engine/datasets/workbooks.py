@@ -9,6 +9,8 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.workers import run_detached
 
+_LONGEST_REMARKS = 20
+
 
 def read_sheet(path: Path, sheet: str | None, progress: Progress) -> pl.DataFrame:
     """The sheet of that name, or else the only one that holds a table."""
@@ -30,7 +32,8 @@ def _read_sheet(path: Path, sheet: str | None) -> pl.DataFrame:
         for name in (workbook.sheet_names if sheet is None else [sheet])
     }
     filled = {name: cells for name, cells in sheets.items() if not cells.is_empty()}
-    tables = {name: cells for name, cells in filled.items() if cells.height > 1} or filled
+    widest = max((cells.width for cells in filled.values()), default=0)
+    tables = {name: one for name, one in filled.items() if widest == 1 or not _is_prose(one)}
     if not tables:
         raise InputError(f"{path.name} is empty.")
     if len(tables) > 1:
@@ -38,6 +41,12 @@ def _read_sheet(path: Path, sheet: str | None) -> pl.DataFrame:
             f"{path.name} has several sheets: {', '.join(tables)}. Choose the sheet to read."
         )
     return next(iter(tables.values()))
+
+
+def _is_prose(cells: pl.DataFrame) -> bool:
+    """Whether this is a sheet of remarks, such as "Read me"."""
+    numbers = cells.to_series().cast(pl.Float64, strict=False).count()
+    return cells.width == 1 and cells.height <= _LONGEST_REMARKS and not numbers
 
 
 def _cells(workbook: fastexcel.ExcelReader, name: str) -> pl.DataFrame:

@@ -20,7 +20,7 @@ class DetailsDialog(QDialog):
         self._dataset = dataset
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(f"Details of {dataset.title}")
-        self.resize(900, 600)
+        self.resize(1080, 640)
         self.results = ResultView("", "", lambda: None)
         self.results.show_document(document, {"data": dataset})
         correct = button(

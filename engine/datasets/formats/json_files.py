@@ -25,8 +25,13 @@ def read_json(path: Path, encoding: str | None, progress: Progress) -> Contents:
             )
         return found
 
+    def number(digits: str) -> float:
+        # Python code between numbers lets Cancel act and other threads run.
+        progress.check()
+        return float(digits)
+
     text = read_text(path, encoding).rstrip()
-    decoder = json.JSONDecoder(object_pairs_hook=mapping)
+    decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_float=number)
     values, end = [], 0
     with reading(path.name, "JSON"):
         while end < len(text):

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from engine.arrays import Array
-from engine.datasets.cells import FILE_NAME
+from engine.datasets.cells import is_file_name, is_missing, is_number, parse_numbers
 from engine.datasets.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.label_texts import label_texts
 from engine.datasets.limits import MAX_ROWS, require_memory, require_within_limits
@@ -16,13 +17,14 @@ from engine.errors import InputError
 from engine.progress import Progress
 
 _MAX_DEPTH = 6
+_SAMPLE_ROWS = 200
 _NUMBER_TYPES = (int, float, np.number)
 _SCALAR_TYPES = (str, bytes, int, float, np.generic, type(None))
 
 
 def contents_of(name: str, value: object, progress: Progress) -> Contents:
     fields = with_unique_names(fields_of(name, "", value, progress))
-    return Contents(name, fields, tabular=not isinstance(value, dict) and len(fields) > 1)
+    return Contents(name, fields, tabular=len(fields) > 1 and _is_table(value))
 
 
 def fields_of(name: str, key: str, value: object, progress: Progress) -> list[Field]:
@@ -62,18 +64,17 @@ class _Walk:
     def _mapping(self, key: str, mapping: dict[Any, Any], depth: int) -> Iterator[Field]:
         names = label_texts(np.fromiter(mapping, object, len(mapping)))
         members = list(mapping.values())
-        if {"columns", "data"} <= mapping.keys() and _are_rows(mapping["data"]):  # pandas' "split"
+        if _is_split_table(mapping):
             yield from self._columns(key, list(mapping["columns"]), mapping["data"], depth)
             return
-        if members and all(isinstance(member, dict) for member in members):
-            if all(map(self._is_record, members)):
-                yield Field.of(_join(key, ""), np.array(names, object))
-                yield from self._sequence(key, members, depth)
-                return
-            if _are_columns(mapping):
-                members = [list(member.values()) for member in members]
-        for name, member in zip(names, members, strict=True):
-            yield from self.fields(_join(key, name or ""), member, depth)
+        if members and all(isinstance(one, dict) and self._is_record(one) for one in members):
+            yield Field.of("", np.array(names, object))
+            yield from self._sequence(key, members, depth)
+            return
+        if _are_columns(mapping):
+            members = [list(member.values()) for member in members]
+        for name, given, member in zip(names, mapping, members, strict=True):
+            yield from self.fields(_join(key, name or str(given)), member, depth)
 
     def _is_record(self, member: dict[Any, Any]) -> bool:
         """Whether it describes one row, by holding one embedding."""
@@ -102,6 +103,8 @@ class _Walk:
                 yield from self.fields(_join(key, str(name)), cells, depth)
         elif (vectors := self._vectors(items)) is not None:
             yield self._matrix(key, vectors)
+        elif meaning(key) in FEATURE_NAMES and kinds == {list}:
+            yield self._matrix(key, [self._parsed(key, *numbered) for numbered in enumerate(items)])
         elif _are_rows(items):
             if len({len(item) for item in items}) == 1:
                 yield from self._columns(key, _deepface_names(items[0]), items, depth)
@@ -113,8 +116,8 @@ class _Walk:
         self, key: str, names: list[Any], rows: Sequence[Any], depth: int
     ) -> Iterator[Field]:
         for place, cells in enumerate(zip(*rows, strict=False)):
-            name = str(names[place]) if place < len(names) else ""
-            yield from self.fields(_join(key, name), list(cells), depth)
+            name = _join(key, str(names[place])) if place < len(names) else ""
+            yield from self.fields(name, list(cells), depth)
 
     def _vectors(self, items: list[Any]) -> list[Array] | None:
         """Each item as a flat array, empty if absent; None unless all are vectors of numbers."""
@@ -136,10 +139,23 @@ class _Walk:
             vectors.append(item.ravel())
         return vectors
 
+    def _parsed(self, key: str, row: int, item: list[Any] | None) -> Array:
+        """A vector that has text among its numbers."""
+        self._progress.check()
+        texts = [
+            str(cell)[:40] if isinstance(cell, _SCALAR_TYPES) else "[…]" for cell in item or ()
+        ]
+        numbers, wrong = parse_numbers(pl.Series(texts, dtype=pl.String))
+        if len(wrong):
+            raise InputError(
+                f"{self._name}, row {row + 1:,} of “{key}”: “{texts[wrong[0]]}” is not a number. "
+                "Each row must be one vector."
+            )
+        return numbers
+
     def _matrix(self, key: str, vectors: list[Array]) -> Field:
         widths = Counter(len(vector) for vector in vectors if len(vector))
         usual = max(widths, key=widths.__getitem__, default=0)
-        absent = [row for row, vector in enumerate(vectors) if not len(vector)]
 
         def read(progress: Progress) -> Array:
             require_within_limits(self._name, len(vectors), usual)
@@ -154,13 +170,19 @@ class _Walk:
                     raise _uneven(self._name, key, row, len(vector), usual)
             return matrix
 
-        return Field(key, (len(vectors), usual), True, read, absent)
+        return Field(key, (len(vectors), usual), True, read)
 
 
 def _column(key: str, items: list[Any], kinds: set[type]) -> Field:
     # Kept as objects: as floats, long identity numbers would merge.
     values = np.array(items, object)
     numeric = all(map(_is_number_type, kinds))
+    if not numeric:
+        # Numbers with a stray "N/A" among them, or written as text, are numbers still.
+        sample = [item for item in items[:_SAMPLE_ROWS] if not is_missing(str(item))]
+        numbers = [item for item in sample if is_number(str(item))]
+        measured = any(not isinstance(item, str) or "." in item for item in numbers)
+        numeric = measured and 2 * len(numbers) >= len(sample)
     return Field(key, values.shape, numeric, lambda _: values)
 
 
@@ -182,18 +204,29 @@ def _are_rows(items: Any) -> bool:
     return len({isinstance(item[0], list | np.ndarray) for item in items}) == 1
 
 
-def _are_columns(mapping: dict[Any, dict[Any, Any]]) -> bool:
+def _is_table(value: object) -> bool:
+    return not isinstance(value, dict) or _is_split_table(value) or _are_columns(value)
+
+
+def _is_split_table(mapping: dict[Any, Any]) -> bool:
+    """Whether this is a table as pandas writes it with orient="split"."""
+    return isinstance(mapping.get("columns"), list) and _are_rows(mapping.get("data"))
+
+
+def _are_columns(mapping: dict[Any, Any]) -> bool:
     """Whether this is a table as pandas writes it by default: {column: {row: cell}}."""
+    if not mapping or not all(isinstance(one, dict) and one for one in mapping.values()):
+        return False
     first, *others = mapping.values()
     known = any(meaning(str(name)) in (*FEATURE_NAMES, *IDENTITY_NAMES) for name in mapping)
     numbered = all(str(row).isdigit() for row in first)
     plain = all(isinstance(cell, _SCALAR_TYPES) for cell in first.values())
-    return (known or (numbered and plain)) and all(one.keys() == first.keys() for one in others)
+    return (numbered and (known or plain)) and all(one.keys() == first.keys() for one in others)
 
 
 def _deepface_names(row: list[Any]) -> list[str]:
     """Before it wrote dicts, deepface wrote [path, embedding, x, y, w, h]."""
-    path_first = isinstance(row[0], str) and FILE_NAME.fullmatch(row[0])
+    path_first = isinstance(row[0], str) and is_file_name(row[0])
     if path_first and len(row) in (2, 6) and isinstance(row[1], list | np.ndarray):
         return ["identity", "embedding", *(f"target_{side}" for side in "xywh")]
     return []

@@ -8,8 +8,9 @@ from engine.datasets.fields import Contents
 from engine.datasets.formats.json_files import read_json
 from engine.datasets.formats.numpy_files import read_npy, read_npy_folder, read_npz
 from engine.datasets.formats.objects import contents_of
+from engine.datasets.formats.parquet import read_parquet
 from engine.datasets.formats.pickles import SAVE_AS_NPZ, load_pickle
-from engine.datasets.formats.tables import read_parquet, read_text_table
+from engine.datasets.formats.tables import read_text_table
 from engine.datasets.limits import require_memory
 from engine.datasets.source import FORMATS, TableFormat
 from engine.errors import InputError
@@ -52,7 +53,7 @@ def _read(path: Path, table_format: TableFormat, closing: ExitStack, share: Prog
         case "json":
             return read_json(path, table_format.encoding, share)
         case "parquet":
-            return read_parquet(path, share)
+            return read_parquet(path, closing, share)
         case "hdf5" | "matlab 7.3":
             from engine.datasets.formats.hdf5 import read_hdf5
 

@@ -22,6 +22,7 @@ SAVE_AS_NPZ = (
     "Where it was made, save it with numpy.savez('faces.npz', embeddings=…, identity=…), "
     "giving NumPy arrays."
 )
+_BLOCK_BYTES = 1 << 22
 _TYPE_CODE = re.compile(r"[biufSUOVM]\d+")
 
 
@@ -41,6 +42,14 @@ class _Watched:
     def read(self, size: int) -> bytes:
         self._progress.check()
         return self._stream.read(size)
+
+    def readinto(self, target: memoryview) -> int:
+        """Spares a second copy of an array's bytes."""
+        done = 0
+        while data := self.read(min(_BLOCK_BYTES, len(target) - done)):
+            target[done : done + len(data)] = data
+            done += len(data)
+        return done
 
 
 class _Call:

@@ -5,6 +5,7 @@ import math
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors import deserialize, safe_open
@@ -15,8 +16,9 @@ from engine.datasets.formats.damage import reading
 from engine.datasets.formats.objects import fields_of
 from engine.datasets.limits import require_memory
 from engine.progress import Progress
-from engine.workers import run_detached
+from engine.workers import blocks, run_detached
 
+_BLOCK_VALUES = 1 << 20
 _KIND = "a safetensors file"
 
 
@@ -32,7 +34,8 @@ def read_safetensors(path: Path, closing: ExitStack, progress: Progress) -> Cont
             tensor = file.get_slice(key)
             require_memory(path.name, 4 * math.prod(tensor.get_shape()))
             if tensor.get_dtype() != "BF16":
-                return np.asarray(run_detached(lambda: file.get_tensor(key), progress))
+                small = math.prod(tensor.get_shape()) <= _BLOCK_VALUES
+                return file.get_tensor(key) if small else _in_blocks(tensor, progress)
             # NumPy has no bfloat16, which is the upper half of a float32.
             halves = np.frombuffer(run_detached(raw_tensors, progress)[key], "<u2")
             values: Array = np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
@@ -49,3 +52,12 @@ def read_safetensors(path: Path, closing: ExitStack, progress: Progress) -> Cont
                 if text.startswith("["):
                     fields += fields_of(path.name, key, json.loads(text), progress)
     return Contents(path.name, with_unique_names(fields))
+
+
+def _in_blocks(tensor: Any, progress: Progress) -> Array:
+    count, *others = shape = tensor.get_shape()
+    values = np.empty(shape, tensor[:1].dtype)
+    for rows in blocks(count, max(1, _BLOCK_VALUES // max(1, math.prod(others)))):
+        progress.report(rows.start / count)
+        values[rows] = tensor[rows]
+    return values

@@ -61,7 +61,7 @@ def summarise_inspection(found: Inspection) -> Summary:
 
 def _headlines(found: Inspection) -> tuple[Headline, ...]:
     dataset = found.dataset
-    reasons = Counter(row.reason for row in dataset.skipped).most_common(1)
+    reasons = Counter(row.reason for row in dataset.skipped).most_common(2)
     pairs = counted(found.genuine_pairs, "genuine pair") if dataset.people else ""
     return (
         Headline("Rows", f"{len(dataset):,}"),
@@ -73,7 +73,7 @@ def _headlines(found: Inspection) -> tuple[Headline, ...]:
         Headline("Identities", f"{dataset.people:,}", pairs),
         Headline("Exact duplicates", f"{len(found.duplicates):,}"),
         Headline(
-            "Skipped", f"{len(dataset.skipped):,}", f"commonest: {reasons[0][0]}" if reasons else ""
+            "Skipped", f"{len(dataset.skipped):,}", ", ".join(reason for reason, _ in reasons)
         ),
     )
 
@@ -83,8 +83,8 @@ def _notes(found: Inspection) -> tuple[Note, ...]:
     warnings, notes = list(dataset.warnings), list(dataset.notes)
     if conflicts := sum(one.other_person for one in found.duplicates):
         warnings.append(
-            f"One embedding is labelled as two different people in {counted(conflicts, 'case')}. "
-            "Each counts as a false match at any threshold."
+            f"Duplicates that are labelled as two different people: {conflicts:,}. "
+            "Each is a false match at any threshold."
         )
     if dataset.people and found.unidentified:
         notes.append(f"Rows without an identity, which join no pair: {found.unidentified:,}.")
@@ -107,9 +107,9 @@ def _attributes(dataset: Dataset) -> Table:
     attributes = dataset.attributes.values()
     columns = (
         Column("Attribute", list(dataset.attributes)),
+        Column("Values", [_values(labels) for labels in attributes]),
         Column("Distinct", [len(labels.values) for labels in attributes], "count"),
         Column("Unknown", [int((~labels.known).sum()) for labels in attributes], "count"),
-        Column("Values", [_values(labels) for labels in attributes]),
     )
     return Table("Attributes", columns)
 

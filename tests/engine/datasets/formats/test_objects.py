@@ -126,3 +126,24 @@ def test_json_lines(faces):
 def test_broken_json(faces):
     assert "line 2 column" in faces.refusal(faces.write("a.json", '{"a":\n [1, 2'))
     assert "“a” twice" in faces.refusal(faces.write("a.json", '{"a": [1, 2], "a": [3, 4]}'))
+
+
+def test_unlabelled_tables_are_not_read_as_people(faces, save):
+    columns = faces.embeddings.T.tolist()
+    faces.check(faces.load(save({at: dict(enumerate(one)) for at, one in enumerate(columns)})))
+    faces.check(faces.load(save({f"f{at}": one for at, one in enumerate(columns)})))
+
+
+def test_people_with_awkward_names(faces, save):
+    names, faces.embeddings = ["probe", "AC/DC", "Y"], faces.embeddings[:3]
+    faces.check(faces.load(save(dict(zip(names, faces.embeddings, strict=True)))), names)
+
+
+def test_text_within_vectors_never_shortens_them(faces, save):
+    vectors = [list(map(str, vector)) for vector in faces.embeddings.tolist()]
+    faces.check(faces.load(save([{"vec": vector} for vector in vectors])))
+    vectors = faces.embeddings.tolist()
+    vectors[0][0] = "N/A"
+    assert faces.load(save({"emb": vectors})).embeddings.shape == (11, 20)
+    vectors[0][0] = "oops"
+    assert "“oops” is not a number" in faces.refusal(save(vectors))

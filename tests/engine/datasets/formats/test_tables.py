@@ -168,3 +168,14 @@ def test_a_bad_row_is_named(faces, header, spoil, cause):
     lines = path.read_text("utf-8").splitlines()
     lines[5] = ",".join(spoil(lines[5].split(",")))
     assert cause in faces.refusal(faces.write("a.csv", "\n".join(lines)))
+
+
+def test_numbered_features_are_put_in_order(faces):
+    columns = {f"f{at}": values for at, values in enumerate(faces.embeddings.T)}
+    faces.check(faces.load(faces.text("a.csv", dict(sorted(columns.items())), features="")))
+
+
+def test_an_identity_that_looks_like_a_placeholder(faces):
+    dataset = faces.load(faces.text("a.csv", {"id": ["-1", "None", "a\xa0b", "a b"] * 3}))
+    assert dataset.identities.texts()[:4] == ["-1", None, "a b", "a b"]
+    assert "“-1” count as one person" in dataset.warnings[0]
