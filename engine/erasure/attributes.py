@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from engine.arrays import Doubles, Integers, Mask
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import UNKNOWN, Labels
 from engine.errors import InputError
+from engine.reporting.wording import counted
 
 _MOST_NUMBERED_GROUPS = 10
 _MOST_GROUPS = 20
@@ -18,8 +20,13 @@ _PHOTO_DISCOUNT = 0.8
 
 
 def quantities(labels: Labels) -> Doubles | None:
-    """Each row's number, or None for groups. A few distinct numbers are codes for groups."""
-    return labels.numbers if len(labels.values) > _MOST_NUMBERED_GROUPS else None
+    """Each row's number, NaN where it has none; or None for groups, which few numbers encode."""
+    numbers = np.full(len(labels.values) + 1, np.nan)
+    for code, value in enumerate(labels.values):
+        with suppress(ValueError):
+            numbers[code] = float(value)
+    numbers[np.isinf(numbers)] = np.nan
+    return numbers[labels.codes] if np.isfinite(numbers).sum() > _MOST_NUMBERED_GROUPS else None
 
 
 def people_of(data: Dataset) -> Integers:
@@ -46,11 +53,10 @@ def deal(people: Integers, groups: Integers, hands: int, random: np.random.Gener
 class Attribute:
     """Every attribute has groups; those of a quantity are bands with equal numbers of rows."""
 
-    name: str
     groups: Integers  # from 0, or `UNKNOWN`
     group_names: tuple[str, ...]  # empty for a quantity
     numbers: Doubles | None
-    left_out: tuple[str, ...]  # groups with too few people, whose rows count as unknown
+    left_out: tuple[str, ...]  # labels that are too rare, or text among numbers: taken as unknown
 
     @property
     def known(self) -> Mask:
@@ -62,37 +68,37 @@ class Attribute:
 
 
 def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> Attribute:
-    """Raises InputError unless at least two groups have `least_people` each."""
-    labels, people = data.attribute(name, field), people_of(data)
+    """Raises InputError unless most labelled people are in groups of `least_people` or more."""
+    labels = data.attribute(name, field)
     numbers = quantities(labels)
     codes = labels.codes if numbers is None else _bands(numbers)
+    known = codes != UNKNOWN
     # A person whose label varies between photos counts once, for the label of the first.
-    _, first_row = np.unique(people[labels.known], return_index=True)
-    sizes = np.bincount(codes[labels.known][first_row], minlength=codes.max(initial=0) + 1)
+    _, first_row = np.unique(people_of(data)[known], return_index=True)
+    sizes = np.bincount(codes[known][first_row])
     kept = np.flatnonzero(sizes >= least_people)
-    if len(kept) < 2:
-        needs = (
-            f"two groups of {least_people} or more people"
+    if len(kept) < 2 or 2 * sizes[kept].sum() < sizes.sum():
+        needed = (
+            f"two or more groups of at least {least_people} people each"
             if numbers is None
-            else f"numbers that vary, for {_BANDS * least_people} or more people"
+            else f"varied numbers for at least {_BANDS * least_people} people"
         )
         raise InputError(
-            f"“{name}” in {data.title} has {len(labels.values):,} different values among "
-            f"{len(first_row):,} people, and this needs {needs}. Use more labelled people, or "
-            "another attribute.",
+            f"“{name}” in {data.title} has {counted(len(labels.values), 'value')} among "
+            f"{counted(len(first_row), 'person', 'people')}, but it takes {needed}. Use more "
+            "labelled people, or another attribute.",
             field,
         )
     if len(kept) > _MOST_GROUPS:
         raise InputError(
             f"“{name}” in {data.title} has {len(kept):,} groups, and the limit is {_MOST_GROUPS}. "
-            "Merge some; or, if it is a quantity, leave blank every value that is not a number.",
+            "Merge some in a labels file.",
             field,
         )
     groups = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), UNKNOWN)
-    if numbers is not None:
-        return Attribute(name, groups, (), numbers, ())
-    left_out = tuple(value for code, value in enumerate(labels.values) if code not in kept)
-    return Attribute(name, groups, tuple(labels.values[code] for code in kept), None, left_out)
+    names = tuple(labels.values[code] for code in kept) if numbers is None else ()
+    left_out = np.setdiff1d(labels.codes[groups == UNKNOWN], UNKNOWN)
+    return Attribute(groups, names, numbers, tuple(labels.values[code] for code in left_out))
 
 
 def _bands(numbers: Doubles) -> Integers:

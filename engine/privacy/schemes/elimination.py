@@ -55,8 +55,9 @@ def fit_elimination(
             f"“{settings.eliminate}” does not vary in {data.title}, so no feature tells it.",
             "eliminate",
         )
-    rows = random.permutation(np.flatnonzero(labels.known))[:_MOST_ROWS]
     numbers = quantities(labels)
+    known = labels.known if numbers is None else ~np.isnan(numbers)
+    rows = random.permutation(np.flatnonzero(known))[:_MOST_ROWS]
     unit, targets = data.unit[rows], (labels.codes if numbers is None else numbers)[rows]
     kept = np.arange(data.dimension)
     last = max(1, round(data.dimension * (1 - settings.eliminated_share)))

@@ -1,0 +1,171 @@
+"""Three sets of people with nobody in common: one fits, one trains the tests, one scores them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from engine.arrays import Array, Integers, Mask
+from engine.datasets.dataset import Dataset
+from engine.erasure.attributes import Attribute, deal, people_of, read_attribute
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.verification.matchers import stream
+from engine.verification.samples import Samples
+
+MOST_ROWS = 6000  # bounds the classifiers, whose fits cannot be interrupted
+MOST_PHOTOS = 10  # of one person, where rows must be sampled
+LEAST_PEOPLE = 10  # in a group
+FOLDS = 3
+
+
+@dataclass(frozen=True)
+class CohortFacts:
+    attribute: str
+    title: str
+    fit_title: str | None  # None if half of the dataset's people were fitted on
+    has_identities: bool
+    fit_has_identities: bool
+    rows: int
+    training_people: int
+    scoring_people: int
+    smallest_group: int  # of scoring people
+    failures: int
+    unnamed: int  # rows left out for want of an identity
+    shared: int  # rows left out because the fitting set has them or their person
+    unsampled: int
+    unlabelled: int  # audited rows that only the attribute's tests leave out
+    left_out: tuple[str, ...]  # labels
+    group_names: tuple[str, ...]  # empty for a quantity
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    fit: Dataset
+    tested: Dataset
+    attribute: Attribute
+    people: Integers
+    training: Integers  # labelled rows of `tested`
+    scoring: Integers
+    folds: Integers  # of the training rows, for choosing a classifier's settings
+    facts: CohortFacts
+
+    @property
+    def numeric(self) -> bool:
+        return self.attribute.numbers is not None
+
+    @cached_property
+    def targets(self) -> Array:
+        """What the tests try to read, for every tested row."""
+        numbers = self.attribute.numbers
+        return self.attribute.groups if numbers is None else numbers
+
+
+def gather(
+    data: Dataset, fit: Dataset | None, name: str | None, seed: int, progress: Progress
+) -> Cohort:
+    if not name:
+        offered = ", ".join(data.attributes) or "none; add a labels file"
+        raise InputError(f"Choose an attribute to audit. {data.title} has: {offered}.", "attribute")
+    read_attribute(data, name, LEAST_PEOPLE, "attribute")
+    progress = progress.named("Splitting the people")
+    fingerprints = Samples(data).fingerprints(progress)
+    people = _joined(people_of(data), fingerprints)
+    # A row without an identity may show any of the named people.
+    usable = data.identities.known if data.identities and data.people else np.ones(len(data), bool)
+    if fit is None:
+        everyone = np.unique(people[usable])
+        fitted = np.isin(people, stream(seed, "split").permutation(everyone)[: len(everyone) // 2])
+        fitting = replace(data.subset(np.flatnonzero(usable & fitted)), title=_half_of(data))
+    else:
+        data.require_comparable(fit, "fit")
+        fitting, fitted = fit, np.isin(people, people[_shared(data, fit, fingerprints, progress)])
+        _require_others(data, fit, usable & ~fitted)
+    rows = _sampled(np.flatnonzero(usable & ~fitted), people, stream(seed, "sample"))
+    title = data.title if len(rows) == len(data) else f"the tested part of {data.title}"
+    tested, people = replace(data.subset(rows), title=title), people[rows]
+    attribute = read_attribute(tested, name, LEAST_PEOPLE, "attribute")
+    training, scoring, folds = _halves(people, attribute, stream(seed, "halves"))
+    group_sizes = [
+        len(np.unique(people[scoring][attribute.groups[scoring] == group]))
+        for group in range(attribute.group_count)
+    ]
+    if min(group_sizes) < FOLDS:
+        raise InputError(
+            f"Too few different faces of {data.title} are left in one group of “{name}”, once "
+            "repeated rows count as one person. Use more people.",
+            "data",
+        )
+    facts = CohortFacts(
+        attribute=name.strip(),
+        title=data.title,
+        fit_title=None if fit is None else fit.title,
+        has_identities=bool(data.people),
+        fit_has_identities=bool(fitting.people),
+        rows=len(rows),
+        training_people=len(np.unique(people[training])),
+        scoring_people=len(np.unique(people[scoring])),
+        smallest_group=min(group_sizes),
+        failures=len(data.skipped),
+        unnamed=int(np.sum(~usable)),
+        shared=0 if fit is None else int(np.sum(usable & fitted)),
+        unsampled=int(np.sum(usable & ~fitted)) - len(rows),
+        unlabelled=int(np.sum(~attribute.known)),
+        left_out=attribute.left_out,
+        group_names=attribute.group_names,
+    )
+    return Cohort(fitting, tested, attribute, people, training, scoring, folds, facts)
+
+
+def _half_of(data: Dataset) -> str:
+    return f"the fitting half of {data.title}"
+
+
+def _joined(people: Integers, fingerprints: Integers) -> Integers:
+    """Rows with the very same embedding show one person, whatever they are called."""
+    first, second = (np.unique(keys, return_inverse=True)[1] for keys in (people, fingerprints))
+    size = 2 * len(people)
+    links = coo_array((np.ones(len(people)), (first, len(people) + second)), (size, size))
+    return np.asarray(connected_components(links, directed=False)[1][first])
+
+
+def _shared(data: Dataset, fit: Dataset, fingerprints: Integers, progress: Progress) -> Mask:
+    shared = np.isin(fingerprints, Samples(fit).fingerprints(progress))
+    if data.identities and fit.identities:
+        names = set(fit.identities.values)
+        codes = [code for code, name in enumerate(data.identities.values) if name in names]
+        shared |= np.isin(data.identities.codes, codes)
+    return shared
+
+
+def _require_others(data: Dataset, fit: Dataset, others: Mask) -> None:
+    if not others.any():
+        raise InputError(
+            f"Everybody in {data.title} is also in {fit.title}, by name or by embedding, and "
+            "nobody is tested whom the encoder was fitted on. Fit on other people under other "
+            "names, or give no fitting set.",
+            "fit",
+        )
+
+
+def _sampled(rows: Integers, people: Integers, random: np.random.Generator) -> Integers:
+    """At most `MOST_ROWS`, person by person, so that genuine pairs survive."""
+    if len(rows) <= MOST_ROWS:
+        return rows
+    turns = random.permutation(people.max() + 1)[people[rows]]
+    order = np.lexsort((random.random(len(rows)), turns))
+    photo = np.arange(len(rows)) - np.searchsorted(turns[order], turns[order])
+    return np.sort(rows[order][photo < MOST_PHOTOS][:MOST_ROWS])
+
+
+def _halves(
+    people: Integers, attribute: Attribute, random: np.random.Generator
+) -> tuple[Integers, Integers, Integers]:
+    rows = np.flatnonzero(attribute.known)
+    hands = deal(people[rows], attribute.groups[rows], 2 * FOLDS, random)
+    trains = hands % 2 == 0
+    return rows[trains], rows[~trains], hands[trains] // 2

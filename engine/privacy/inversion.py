@@ -1,0 +1,73 @@
+"""The way back from templates to embeddings, as someone who holds the encoder can learn it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import solve
+
+from engine.arrays import Bytes, Floats
+from engine.privacy.cohort import Cohort
+from engine.privacy.spaces import directions, products
+from engine.progress import Progress
+from engine.workers import run_detached
+
+OWN_FACES = 3000
+_LEAST_NOISE = 0.02  # of the features' variance
+
+
+def own_faces(cohort: Cohort, random: np.random.Generator) -> Floats:
+    """Embeddings from the fitting set, made up to `OWN_FACES` with draws from a Gaussian.
+
+    A small fitting set must not pass for protection: anybody can make up embeddings. They follow
+    the training people, who would be recovered too well if they were used themselves.
+    """
+    real = cohort.fit.embeddings[random.permutation(len(cohort.fit))[:OWN_FACES]]
+    known = cohort.tested.embeddings[cohort.training]
+    mixtures = random.standard_normal((OWN_FACES - len(real), len(known)), np.float32)
+    mean = known.mean(axis=0)
+    return np.concatenate([real, mean + mixtures @ (known - mean) / len(known) ** 0.5])
+
+
+class Inverter:
+    """Ridge regression from templates to unit embeddings, solved on the shorter side."""
+
+    def __init__(self, templates: Floats, unit: Floats, progress: Progress) -> None:
+        self._centre, self._mean = templates.mean(axis=0), unit.mean(axis=0)
+        self._templates, self._unit = templates - self._centre, unit - self._mean
+        self._wide = templates.shape[1] > len(templates)
+        side = self._templates if self._wide else np.ascontiguousarray(self._templates.T)
+        self._gram = products(side, side, progress)
+
+    def recover(self, templates: Floats, noise: float, progress: Progress) -> Floats:
+        """`noise` is the variance by which `templates` stray, as a multiple of the fitted ones'."""
+        return run_detached(lambda: self._recover(templates, noise), progress)
+
+    def _recover(self, templates: Floats, noise: float) -> Floats:
+        # Training on noisy copies comes to the same as this ridge: n times the noise's variance.
+        ridge = max(noise, _LEAST_NOISE) * float(self._gram.trace()) / len(self._centre)
+        system = self._gram.copy()
+        system[np.diag_indices_from(system)] += ridge or 1.0
+        if self._wide:
+            weights = self._templates.T @ solve(system, self._unit, assume_a="pos")
+        else:
+            weights = solve(system, self._templates.T @ self._unit, assume_a="pos")
+        return directions(templates @ weights + (self._mean - self._centre @ weights))
+
+
+def estimate_positives(negatives: Sequence[Bytes], bins: int) -> tuple[Floats, float]:
+    """An unbiased estimate of the positives behind several negatives of each, and its noise.
+
+    The positive's bin is equally likely to be any that no negative shows. The mean of those
+    leans towards the middle by a known factor, which for one negative is 1 / (k − 1)².
+    """
+    shown = np.zeros(negatives[0].shape, np.uint16)
+    for negative in negatives:
+        shown |= np.uint16(1) << negative
+    middle = (bins - 1) / 2
+    possible = 1 - (np.arange(2**bins - 1)[:, None] >> np.arange(bins) & 1)
+    means = (possible @ np.arange(bins) / possible.sum(axis=1) - middle).astype(np.float32)
+    estimate = means[shown]
+    lean = float(np.vecdot(estimate, estimate).mean()) / estimate.shape[1] / ((bins**2 - 1) / 12)
+    estimate /= lean
+    estimate += middle
+    return estimate, 1 / lean - 1

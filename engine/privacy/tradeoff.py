@@ -1,0 +1,76 @@
+"""Error rate against leakage, for several protections on the same people."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from engine.datasets.dataset import Dataset
+from engine.errors import InputError
+from engine.privacy.audit import fit_protection, has_small_fit
+from engine.privacy.cohort import CohortFacts, gather
+from engine.privacy.examination import Examiner, Findings
+from engine.privacy.exposure import EncoderHolder, expose_embeddings, expose_scheme
+from engine.privacy.settings import AuditSettings, TradeoffSettings
+from engine.progress import Progress
+from engine.verification.matchers import Matchers
+
+_FIELDS = {"erase": "fit", "eliminate": "fit", "block_size": "block_sizes"}
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    settings: AuditSettings  # with which an audit gives the same findings
+    findings: Findings
+
+
+@dataclass(frozen=True, eq=False)
+class Tradeoff:
+    settings: TradeoffSettings
+    facts: CohortFacts
+    chance: float
+    small_fit: bool
+    unprotected: Findings
+    points: tuple[Point, ...] = ()
+
+
+def compare_schemes(
+    data: Dataset, fit: Dataset | None = None, *, settings: TradeoffSettings, progress: Progress
+) -> Tradeoff:
+    candidates = list(settings.candidates())
+    data.require_identities("the error rate of a trade-off", "data")
+    costs = [3 if one.scheme == "negative" else 2 for one in candidates]
+    fitting, first, *shares = progress.split(0.15 * len(costs), 1, *costs)
+    cohort = gather(data, fit, settings.attribute, settings.seed, fitting)
+    # Everything is fitted first, so that a bad setting shows before minutes are spent.
+    try:
+        fits = zip(candidates, fitting.split(*[1] * len(costs)), strict=True)
+        fitted = [fit_protection(cohort, one, share) for one, share in fits]
+    except InputError as error:
+        raise InputError(str(error), _FIELDS.get(error.field or "", error.field)) from None
+    examiner = Examiner(cohort, settings.seed)
+    unprotected = examiner.examine("cosine", fitted[0], expose_embeddings(cohort), _ignore, first)
+    small_fit = any(has_small_fit(cohort, one) for one in candidates)
+    result = Tradeoff(settings, cohort.facts, examiner.judge.chance, small_fit, unprotected)
+    for one, matchers, share in zip(candidates, fitted, shares, strict=True):
+        progress.publish(result)
+        point = Point(one, _examine(examiner, one, matchers, share))
+        result = replace(result, points=(*result.points, point))
+    return result
+
+
+def _examine(
+    examiner: Examiner, settings: AuditSettings, matchers: Matchers, progress: Progress
+) -> Findings:
+    exposing, examining = progress.named("Recovering embeddings").split(1, 6)
+    cohort, scheme, seed = examiner.cohort, settings.scheme, settings.seed
+    if matchers.encoder is None:
+        exposure = expose_scheme(matchers.schemes[scheme], cohort, seed, exposing)
+    else:
+        exposure = EncoderHolder(matchers.encoder, cohort, seed, exposing).expose_negatives(
+            exposing
+        )
+    return examiner.examine(scheme, matchers, exposure, _ignore, examining)
+
+
+def _ignore(_: Findings) -> None:
+    """A point is plotted only when all of its tests are in."""

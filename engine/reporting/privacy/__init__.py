@@ -1,0 +1,1 @@
+"""Audits and trade-offs as documents and as JSON."""
