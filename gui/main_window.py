@@ -40,8 +40,8 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.tabs)
         for title, page_types in tabs.items():
             self.tabs.addTab(self._build_tab(page_types), title)
-        analysis_pages = [page for page in self.pages if isinstance(page, AnalysisPage)]
-        self.study = StudySession(self, self.workspace, analysis_pages)
+        self.analysis_pages = [page for page in self.pages if isinstance(page, AnalysisPage)]
+        self.study = StudySession(self, self.workspace, self.analysis_pages)
         self.galleries = self.workspace.shared(GallerySession)
         self.study.state_changed.connect(self._show_title)
         self.study.used.connect(note_recent)

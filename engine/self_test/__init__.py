@@ -1,0 +1,1 @@
+"""The checks of `--self-test` that need no window."""

@@ -1,0 +1,1 @@
+"""`antipode --self-test`: proof that an installation works, on the synthetic sample."""

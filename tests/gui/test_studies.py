@@ -1,0 +1,167 @@
+"""Studies are saved by the window, reopened by it, and repeated by the command line."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PySide6.QtGui import QAction
+
+from engine.datasets.sample import POPULATION, sample_dataset
+from engine.serialisation import to_json
+from gui.capacity.calculator_page import CalculatorPage
+from gui.verification.evaluation_page import EvaluationPage
+from gui.verification.templates_page import TemplatesPage
+
+TABS = {"Pages": (EvaluationPage, TemplatesPage, CalculatorPage)}
+
+
+def choose_menu(window, text):
+    next(
+        one for one in window.findChildren(QAction) if one.text().replace("&", "") == text
+    ).trigger()
+
+
+def write_people(path, count=240):
+    sample = sample_dataset(POPULATION).subset(np.arange(count))
+    np.savez(path, embeddings=sample.embeddings, identity=sample.identities.texts())
+
+
+@pytest.fixture
+def lab(tmp_path):
+    (tmp_path / "lab").mkdir()
+    write_people(tmp_path / "lab" / "people.npz")
+    return tmp_path / "lab"
+
+
+@pytest.fixture
+def window(user, lab):
+    """With a result on people.npz that is not saved yet."""
+    window = user.open_window(TABS)
+    user.drop(window, lab / "people.npz")
+    window.pages[0].form.set_values({"length": 256, "seed": 7})
+    user.click(window.pages[0].primary_button)
+    return window
+
+
+@pytest.fixture
+def study(window, user, lab):
+    user.will_choose(lab / "work")
+    choose_menu(window, "Save study")
+    user.wait()
+    return lab / "work.antipode-study"
+
+
+def reopen(user, study, answers=()):
+    window = user.open_window(TABS)
+    for answer in answers:
+        user.will_answer(answer)
+    user.drop(window, study)
+    return window, window.pages[0]
+
+
+def test_a_reopened_study_shows_its_result_and_gives_it_again(window, study, user):
+    original = to_json(window.pages[0].results.document)
+    reopened, page = reopen(user, study)
+    assert to_json(page.results.document) == original
+    assert not reopened.isWindowModified()
+    assert not page.results.stale
+    user.click(page.primary_button)
+    assert to_json(page.finding.document) == original
+
+
+def test_saving_a_reopened_study_keeps_its_results(study, user):
+    before = json.loads(study.read_text())
+    reopened, _ = reopen(user, study)
+    choose_menu(reopened, "Save study")
+    user.wait()
+    assert json.loads(study.read_text()) == before
+
+
+def test_settings_changed_after_the_run_are_kept_beside_the_result(window, study, user):
+    window.pages[0].form.set_values({"length": 512})
+    assert window.isWindowModified()
+    choose_menu(window, "Save study")
+    user.wait()
+    _, page = reopen(user, study)
+    assert page.form.value("length") == 512
+    assert page.results.stale
+
+
+def test_a_study_holds_no_embedding_and_no_template(window, study, user, lab):
+    page = window.page(TemplatesPage)
+    window.show_page(page)
+    page.form.set_values({"data": window.workspace.datasets[0]})
+    user.click(page.primary_button)
+    choose_menu(window, "Save study")
+    user.wait()
+    private = [c for section in page.results.document.sections for c in section.charts if c.private]
+    text = study.read_text()
+    assert private
+    assert '"private":true' not in text
+    assert f"{np.load(lab / 'people.npz')['embeddings'][0, 0]:.7f}"[:-1] not in text
+
+
+def test_run_repeats_the_numbers(window, study, cli):
+    answer = cli.json("run", study)
+    page = window.pages[0]
+    assert answer["same"] is answer["analyses"][0]["same"] is True
+    assert answer["analyses"][0]["result"] == json.loads(
+        to_json(page.analysis.summarise(page.finding.result))
+    )
+    assert "Same numbers" in cli.text("run", study, "--report", study.with_suffix(".html"))
+
+
+def test_inputs_that_moved_with_the_study_are_found(study, lab, cli):
+    moved = lab.rename(lab.with_name("elsewhere"))
+    assert cli.json("run", moved / study.name)["same"]
+
+
+def test_a_moved_input_is_noticed_and_located(study, lab, user, cli, tmp_path):
+    old, new = lab / "people.npz", tmp_path / "renamed.npz"
+    shutil.move(old, new)
+    assert "people.npz is no longer there" in cli.error("run", study)
+    assert cli.json("run", study, "--locate", old, new)["same"]
+    user.will_choose(new)
+    _, page = reopen(user, study, ["Locate file…"])
+    assert page.form.value("data").title == "renamed.npz"
+    assert not page.results.banner.isVisible()
+
+
+def test_a_changed_input_is_noticed(study, lab, user, cli):
+    write_people(lab / "people.npz", count=200)
+    assert "people.npz has changed" in cli.error("run", study)
+    assert cli.json("run", study, "--accept-changes")["same"] is False
+    _, page = reopen(user, study, ["Use the changed one"])
+    assert "changed or gone" in user.reads(page.results)
+
+
+def test_results_outlive_their_input(window, study, lab, user):
+    (lab / "people.npz").unlink()
+    _, page = reopen(user, study, ["Open without it"])
+    assert page.results.document.headlines == window.pages[0].results.document.headlines
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda text: text[: len(text) // 2], "damaged"),
+        (lambda text: text.replace('"version":1', '"version":2', 1), "newer Antipode"),
+        (lambda text: text.replace('"length":256', '"length":"long"', 1), "whole number"),
+        (lambda text: text.replace('"analysis":"', '"analysis":"x', 1), "no analysis"),
+    ],
+)
+def test_a_spoilt_study_gets_a_clear_message(study, cli, spoil, message):
+    study.write_text(spoil(study.read_text()))
+    assert message in cli.error("run", study)
+
+
+def test_closing_with_unsaved_results_asks_first(window, user, lab):
+    user.will_answer("Cancel")
+    assert not window.close()
+    user.will_choose(lab / "late")
+    user.will_answer("Save")
+    window.close()
+    user.wait()
+    assert (lab / "late.antipode-study").exists()
+    assert not window.isVisible()
