@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,9 @@ def read_photo(path: Path, side: int) -> Decoded:
             length = max(image.size)
             width, height = (math.ceil(edge * side / length) for edge in image.size)
             image.draft(None, (width, height))
-            ImageOps.exif_transpose(image, in_place=True)
+            image.load()
+            with suppress(SyntaxError):  # damaged metadata, which viewers ignore too
+                ImageOps.exif_transpose(image, in_place=True)
             return Decoded(_as_rgb(image), reduced=max(image.size) < length)
     except (UnusablePhoto, MemoryError):
         raise

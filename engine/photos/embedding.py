@@ -12,7 +12,7 @@ from engine.datasets.dataset import Dataset
 from engine.datasets.limits import require_memory, require_within_limits
 from engine.errors import InputError
 from engine.photos.alignment import SIDE
-from engine.photos.cropping import NOT_A_CROP, Cropper, read_aligned
+from engine.photos.cropping import NOT_A_CROP, crop_face, read_aligned
 from engine.photos.decoding import UnusablePhoto
 from engine.photos.folders import PhotoFolder, legible, list_photos
 from engine.photos.models import Models, load_models
@@ -81,14 +81,15 @@ def _embed(
         np.zeros(count, np.int32),
         {},
     )
-    read_crop = Cropper(models.detector, settings).crop if models.detector else read_aligned
+    detector = models.detector
 
     def fill(block: slice) -> None:
         crops = {}
         for row in range(block.start, block.stop):
             progress.check()
+            path = folder.path / folder.names[row]
             try:
-                crop = read_crop(folder.path / folder.names[row])
+                crop = crop_face(path, detector, settings) if detector else read_aligned(path)
             except UnusablePhoto as problem:
                 rows.failures[row] = str(problem)
             else:
