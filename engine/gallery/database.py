@@ -85,8 +85,16 @@ def transaction(
         raise InputError(f"There is no gallery at {path}. Check the name, or enroll someone first.")
     with _explained(path), closing(_connect(path, "mode=rw")) as connection:
         _begin(connection, path, write, progress)
-        yield connection
-        connection.commit()
+        try:
+            yield connection
+            connection.commit()
+        except sqlite3.Error:
+            # After a failed write SQLite leaves the undoing to the next read. By then the user
+            # may have moved the file off the full disk, and left the journal behind.
+            with suppress(sqlite3.Error):
+                connection.rollback()
+                _pragma(connection, "user_version")
+            raise
 
 
 @contextmanager

@@ -55,7 +55,9 @@ def enroll(
         raise InputError("Either replace known people or pass over them, not both.", "only_new")
     chosen = chosen_rows(data, settings.rows)
     chosen.require_rows(1, "enrollment", "data")
-    names = enrolled_names(data, chosen, settings)
+    # Beside a name and a fitting set, "each row is another person" can only mean the fitting set.
+    distinct = settings.calibration.distinct_rows and (fit is None or settings.name is None)
+    names = enrolled_names(data, chosen, settings.name, distinct)
     first = gallery.contents is None
     preparing, encoding, negating, writing = progress.split(20 * first, 3, 1, 3)
     if first:

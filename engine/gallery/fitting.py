@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Integers
+from engine.arrays import Doubles, Integers
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import Labels
 from engine.erasure.attributes import quantities
@@ -14,6 +14,7 @@ from engine.templates.encoder import Encoder, fit_encoder
 from engine.templates.settings import FEW_PEOPLE, EncoderSettings
 
 LEAST_GROUP = 30  # an eraser holds the mean of each group
+_LARGEST_SHARE = 0.1  # of a quantity's variance, for one person
 
 
 def fit_for_gallery(
@@ -44,8 +45,11 @@ def _require_crowd(data: Dataset, codes: Integers, what: str, field: str) -> Non
 
 
 def _require_hidden_groups(data: Dataset, codes: Integers, attribute: str, labels: Labels) -> None:
-    _require_crowd(data, codes[labels.known], f"Erasure of {attribute}", "erase")
-    if quantities(labels) is not None:
+    numbers = quantities(labels)
+    known = labels.known if numbers is None else ~np.isnan(numbers)
+    _require_crowd(data, codes[known], f"Erasure of {attribute}", "erase")
+    if numbers is not None:
+        _require_no_outlier(data, attribute, numbers[known], codes[known])
         return
     for value, rows in zip(labels.values, labels.groups(), strict=True):
         if (people := count_people(codes[rows])) < LEAST_GROUP:
@@ -55,3 +59,15 @@ def _require_hidden_groups(data: Dataset, codes: Integers, attribute: str, label
                 f"least {LEAST_GROUP}. Merge it with another, or leave its labels blank.",
                 "erase",
             )
+
+
+def _require_no_outlier(data: Dataset, attribute: str, numbers: Doubles, codes: Integers) -> None:
+    """The erased direction is a mean of faces, each weighted by how unusual its number is."""
+    _, first_rows = np.unique(codes, return_index=True)
+    squares = np.square(numbers - numbers[first_rows].mean())
+    if squares.max() > _LARGEST_SHARE * squares[first_rows].sum():
+        raise InputError(
+            f"The {attribute} {numbers[squares.argmax()]:g} in {data.title} is so far from the "
+            "others that erasure would store that person's face. Correct it, or leave it blank.",
+            "erase",
+        )

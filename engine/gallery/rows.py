@@ -11,14 +11,14 @@ from engine.arrays import Integers
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import Labels, tidy
 from engine.errors import InputError
-from engine.gallery.settings import NAME_BYTES, EnrollSettings
+from engine.gallery.settings import NAME_BYTES
 
 _SPAN = re.compile(r"([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?")
 
 
 def input_size(data: Dataset) -> int:
     """The number of rows in the input, skipped ones included."""
-    return len(data) + len(data.skipped)
+    return 1 + max([int(data.input_rows.max(initial=-1)), *(one.row for one in data.skipped)])
 
 
 def chosen_rows(data: Dataset, spans: tuple[str, ...]) -> Dataset:
@@ -58,19 +58,19 @@ def own_names(data: Dataset) -> list[str | None]:
     return [one or tidy(file) or None for one, file in zip(identities, files, strict=True)]
 
 
-def enrolled_names(whole: Dataset, data: Dataset, settings: EnrollSettings) -> Labels:
+def enrolled_names(whole: Dataset, data: Dataset, name: str | None, distinct_rows: bool) -> Labels:
     """The name under which each row of `data`, the chosen part of `whole`, is enrolled."""
-    if settings.name is not None:
-        _require_one_person(data, settings)
-        names: list[str | None] = [settings.name] * len(data)
+    if name is not None:
+        _require_one_person(data, distinct_rows)
+        names: list[str | None] = [name] * len(data)
     else:
         names = own_names(data)
         _require_different_files(data, names)
-        if settings.calibration.distinct_rows and None in names:
+        if distinct_rows and None in names:
             # The checksum keeps these apart from the rows of any other file of the same name.
             stem = f"{whole.title} ({checksum(whole):08x}) row"
             rows = data.input_rows.tolist()
-            names = [name or f"{stem} {row + 1}" for name, row in zip(names, rows, strict=True)]
+            names = [own or f"{stem} {row + 1}" for own, row in zip(names, rows, strict=True)]
     labels = Labels.from_texts(names)
     if not labels.values:
         raise InputError(
@@ -79,8 +79,8 @@ def enrolled_names(whole: Dataset, data: Dataset, settings: EnrollSettings) -> L
             "(--distinct-rows).",
             "name",
         )
-    for name in labels.values:
-        _require_storable(name)
+    for value in labels.values:
+        _require_storable(value)
     return labels
 
 
@@ -89,8 +89,8 @@ def checksum(data: Dataset) -> int:
     return zlib.crc32(np.ascontiguousarray(data.embeddings).data)
 
 
-def _require_one_person(data: Dataset, settings: EnrollSettings) -> None:
-    declared_different = settings.calibration.distinct_rows and not data.people and len(data) > 1
+def _require_one_person(data: Dataset, distinct_rows: bool) -> None:
+    declared_different = distinct_rows and not data.people and len(data) > 1
     if data.people > 1 or declared_different:
         raise InputError(
             f"These rows show {data.people or len(data):,} different people, and one name would "

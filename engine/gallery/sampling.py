@@ -7,6 +7,7 @@ import numpy as np
 from engine.arrays import Integers
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import UNKNOWN
+from engine.erasure.attributes import people_of
 from engine.templates.settings import MOST_FIT_ROWS
 
 MOST_ROWS_EACH = 10  # or the medians of a much-photographed person would be that person's face
@@ -17,11 +18,9 @@ _WANTED_FALSE_MATCHES = 1000
 
 def person_codes(data: Dataset, distinct_rows: bool) -> Integers:
     """A number for each row's person, or `UNKNOWN` where nobody has said who that is."""
-    codes = data.identities.codes.copy() if data.identities else np.full(len(data), UNKNOWN)
     if distinct_rows:
-        unlabelled = np.flatnonzero(codes == UNKNOWN)
-        codes[unlabelled] = data.people + np.arange(len(unlabelled))
-    return codes
+        return people_of(data)
+    return data.identities.codes if data.identities else np.full(len(data), UNKNOWN)
 
 
 def count_people(codes: Integers) -> int:

@@ -12,9 +12,9 @@ OLD_COPIES = "Copies and backups of the file still open with the old passphrase.
 NO_RECOVERY = "A forgotten passphrase cannot be recovered, and the gallery is lost with it."
 EXPORT_FORMATS = {".npz": "NumPy archive", ".csv": "CSV"}
 WHAT_AN_EXPORT_REVEALS = (
-    "An export is not encrypted. It names everyone, and its templates are biometric data: they "
-    "can be linked to this gallery's other templates, and whoever also has the encoder, or enough "
-    "labelled templates, can read attributes such as gender or recover embeddings that match."
+    "An export is not encrypted. It names everyone, and its templates are biometric data. Two "
+    "templates of one person can be linked, attributes such as gender can be learnt from them, "
+    "and whoever also has the gallery's encoder can recover embeddings that pass as the people."
 )
 
 

@@ -39,6 +39,7 @@ class GalleryField(Field):
         column.addWidget(JobBar(session.runner))
         self.hold(card)
         self.setFocusProxy(self._open)
+        session.switched.connect(self.changed)
         session.changed.connect(self._describe)
         self._describe()
 

@@ -38,6 +38,7 @@ class GalleryPage(Page):
         rows = self.settings_type.declared()["rows"]
         self.rows = self.form.add("rows", rows.label, RowsField(rows, self.dataset), rows.help)
         self.session.sample_left.connect(self._put_samples_away)
+        self.session.switched.connect(self.results.clear)  # no names of a closed gallery stay
 
     def dataset(self) -> Dataset | None:
         return next(iter(self._data.datasets()), None)
@@ -83,8 +84,9 @@ class MatchingPage(GalleryPage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Probes", "Embeddings or photos from the gallery's model.")
         self.form.add_settings(self.settings_type)
-        self._scored: tuple[Gallery, Contents | None] | None = None
+        self._scored: Contents | None = None
         self._edited_since_start = False
+        self.session.switched.connect(self.runner.cancel)
         self.session.changed.connect(self._follow_gallery)
 
     def run(self) -> None:
@@ -99,8 +101,8 @@ class MatchingPage(GalleryPage):
             return present(result, find_portraits(others)), gallery.contents
 
         def finish(outcome: tuple[Document, Contents | None]) -> None:
-            self._scored = gallery, outcome[1]
-            self.results.show_document(outcome[0], inputs, settings)
+            document, self._scored = outcome
+            self.results.show_document(document, inputs, settings)
             self.results.set_stale(self._edited_since_start)
             self.session.changed.emit()  # the job may have found another program's changes
 
@@ -126,14 +128,7 @@ class MatchingPage(GalleryPage):
         self.results.set_stale(True)
 
     def _follow_gallery(self) -> None:
-        """A closed gallery's names must not stay on the screen."""
-        gallery = self.session.gallery
-        if self._scored is None:
-            return
-        if self._scored[0] is not gallery:
-            self._scored = None
-            self.results.clear()
-        elif self._scored[1] is not gallery.contents:
+        if self._scored is not self.session.gallery.contents:
             self.results.set_stale(True)
 
 

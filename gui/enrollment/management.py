@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QObject
 
 from engine.errors import InputError
 from engine.gallery.contents import Contents
+from engine.gallery.gallery import Gallery
 from engine.gallery.settings import EXPORT_FORMATS, OLD_COPIES, WHAT_AN_EXPORT_REVEALS
 from engine.progress import Progress
 from engine.reporting.document import Document, Note
@@ -31,6 +32,9 @@ class Shown:
     contents: Contents
     document: Document
 
+    def shows(self, gallery: Gallery) -> bool:
+        return self.contents is gallery.contents and self.document.title == gallery.title
+
 
 class Management(QObject):
     def __init__(self, page: GalleryPage) -> None:
@@ -45,7 +49,8 @@ class Management(QObject):
         self._rekey_button = add(
             "Passphrase…", partial(guarded, self._rekey), "Set a new passphrase and a new key."
         )
-        add("Export…", self._export, "Write names and negative templates, unencrypted.")
+        add("Export templates…", self._export, "Write names and negative templates, unencrypted.")
+        self._session.switched.connect(self._forget)
         self._session.changed.connect(self._follow_gallery)
         page.installEventFilter(self)
 
@@ -69,17 +74,14 @@ class Management(QObject):
             self._list()
         return False
 
+    def _forget(self) -> None:
+        self._lister.cancel()
+        self._shown = None
+
     def _follow_gallery(self) -> None:
-        gallery, shown = self._session.gallery, self._shown
+        gallery = self._session.gallery
         self._rekey_button.setVisible(gallery.path is not None)
-        if gallery.contents is None:
-            self._lister.cancel()
-            self._shown = None
-            self._page.results.clear()
-        elif not shown or (shown.contents, shown.document.title) != (
-            gallery.contents,
-            gallery.title,
-        ):
+        if not (self._shown and self._shown.shows(gallery)):
             self._list()
 
     def _list(self) -> None:
@@ -89,7 +91,7 @@ class Management(QObject):
 
         def work(progress: Progress) -> Shown:
             contents = gallery.current(progress)
-            if shown and (shown.contents, shown.document.title) == (contents, gallery.title):
+            if shown and shown.shows(gallery):
                 return shown
             return Shown(contents, present_gallery(gallery.title, contents))
 

@@ -47,7 +47,7 @@ class RowsDialog(CheckedDialog):
         self.view = TableView()
         hint = label("Select with Ctrl or Shift, or double-click one row.", "faint")
         super().__init__(parent, f"Rows of {dataset.title}", "", self.search, self.view, hint)
-        self.resize(640, 480)
+        self.resize(720, 480)
         self.view.show_table(rows_table(dataset))
         self.view.horizontalHeader().setStretchLastSection(True)
         self.view.doubleClicked.connect(self.accept)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from engine.errors import InputError
 from engine.gallery.database import SUFFIX, require_gallery, require_vacant
 from engine.gallery.gallery import Gallery
+from engine.progress import Progress
 from engine.reporting.wording import counted
 from gui.enrollment.passphrase_dialog import ask_new_passphrase, ask_passphrase
 from gui.jobs import JobRunner
@@ -20,6 +22,7 @@ from gui.workspace import Workspace
 
 SAMPLE_TITLE = "Synthetic sample gallery"
 _BUSY = "A change to the gallery is still being written. Try again when it is done."
+Result = TypeVar("Result")
 Then = Callable[[], object]
 
 
@@ -27,6 +30,7 @@ class GallerySession(QObject):
     """The user's own gallery is always there. The sample's can stand in front of it for a while."""
 
     changed = Signal()  # another gallery is in front, or its contents or file have changed
+    switched = Signal()  # just before `changed`, if another gallery is in front
     sample_left = Signal()
 
     def __init__(self, workspace: Workspace) -> None:
@@ -61,6 +65,7 @@ class GallerySession(QObject):
     def show_sample(self, gallery: Gallery) -> None:
         self.require_idle()
         self._sample = gallery
+        self.switched.emit()
         self.changed.emit()
 
     def leave_sample(self) -> None:
@@ -83,8 +88,7 @@ class GallerySession(QObject):
 
     def open(self, path: Path) -> None:
         if self._idle() and self.may_discard(partial(self.open, path)):
-            self._opening = None
-            self.runner.start(partial(require_gallery, path), lambda _: self._unlock(path))
+            self._start(partial(require_gallery, path), lambda _: self._unlock(path))
 
     def save_as(self) -> None:
         """Write the gallery in front to a new file. Later changes go there as they are made."""
@@ -111,6 +115,7 @@ class GallerySession(QObject):
         was_sample, self._sample, self.own = self.showing_sample, None, gallery
         if was_sample:
             self.sample_left.emit()
+        self.switched.emit()
         self.changed.emit()
 
     def _unlock(self, path: Path, problem: str = "") -> None:
@@ -120,8 +125,7 @@ class GallerySession(QObject):
 
         if passphrase := ask_passphrase(self._window, path.name, problem):
             self._opening = path
-            # Durable, so that nothing is enrolled meanwhile into the gallery that this displaces.
-            self.runner.start(partial(Gallery.open, path, passphrase), finish, durable=True)
+            self._start(partial(Gallery.open, path, passphrase), finish)
 
     def _save(self, gallery: Gallery, then: Then) -> None:
         if gallery.contents is None:
@@ -143,7 +147,11 @@ class GallerySession(QObject):
 
         if passphrase := ask_new_passphrase(self._window, path.name):
             self._opening = None
-            self.runner.start(partial(gallery.save_as, path, passphrase), finish, durable=True)
+            self._start(partial(gallery.save_as, path, passphrase), finish)
+
+    def _start(self, job: Callable[[Progress], Result], finish: Callable[[Result], None]) -> None:
+        # Opening counts as writing too: nobody may be enrolled into the gallery that it displaces.
+        self.runner.start(job, finish, durable=True)
 
     def _report(self, message: str, field: str) -> None:
         if field == "passphrase" and self._opening:

@@ -8,7 +8,7 @@ from engine.gallery.contents import Calibration, Decision
 from engine.gallery.settings import LEAST_PEOPLE
 from engine.reporting.charts import Axis, Chart, Histogram, Layer, Rule
 from engine.reporting.document import Column, Headline, Note, Table
-from engine.reporting.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
+from engine.reporting.wording import NOT_ENOUGH_DATA, counted, round_percent
 
 SCORE_METHOD = {
     "negative": "The negative score is the share of positions at which the probe's positive "
@@ -104,7 +104,8 @@ def false_match_text(decision: Decision, comparisons: int) -> str:
     if decision.point is None:
         return ""
     chance = 1 - (1 - decision.point.fmr) ** comparisons
-    share = "nearly all" if chance > 0.99 else f"up to about {percent(chance)} of"
+    rounded = round_percent(float(f"{chance:.2g}"))
+    share = "nearly all" if chance > 0.99 else f"up to about {rounded} of"
     return f" Here {share} strangers would pass it for someone."
 
 
