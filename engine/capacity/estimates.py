@@ -69,25 +69,28 @@ class Estimate:
     @cached_property
     def points(self) -> tuple[Point, ...]:
         """The matcher's operating points, strictest first."""
-        thresholds = self.matcher.thresholds
-        published = np.full(len(thresholds), math.nan)
-        if self.published_angles is not None:
-            published = log10_as_published(self.dimension, *self.published_angles, thresholds)
-        return tuple(map(self._point, thresholds, published.tolist()))
+        thresholds, angles = self.matcher.thresholds, self.published_angles
+        published = log10_as_published(self.dimension, *angles, thresholds) if angles else math.nan
+        return self._points(thresholds, published)
 
     @cached_property
     def reading(self) -> Point:
-        """The point at `threshold`."""
-        listed = (point for point in self.points if point.threshold == self.threshold)
-        return next(listed, None) or self._point(self.threshold, math.nan)
+        return self.point_at(self.threshold)
 
-    def _point(self, threshold: float, published: float) -> Point:
-        capacity = self.log10_capacity(threshold=threshold)
-        ceiling = geometry.log10_ceiling(self.dimension, self.intra_angle, threshold)
-        figures = (float(capacity), float(ceiling), published)
+    def point_at(self, threshold: float) -> Point:
+        listed = (point for point in self.points if point.threshold == threshold)
+        return next(listed, None) or self._points([threshold], math.nan)[0]
+
+    def _points(self, thresholds: Sequence[float], published: ArrayLike) -> tuple[Point, ...]:
+        capacities = self.log10_capacity(threshold=thresholds)
+        ceilings = geometry.log10_ceiling(self.dimension, self.intra_angle, thresholds)
+        figures = np.column_stack(np.broadcast_arrays(capacities, ceilings, published))
         # With φ = 0 and a cosine of 1, a person takes no room and there is no bound.
-        bounded = (figure if math.isfinite(figure) else math.nan for figure in figures)
-        return Point(threshold, self.matcher.fmr_at(threshold), *bounded)
+        figures[np.isinf(figures)] = math.nan
+        return tuple(
+            Point(threshold, self.matcher.fmr_at(threshold), *own)
+            for threshold, own in zip(thresholds, figures.tolist(), strict=True)
+        )
 
 
 def estimate(

@@ -48,18 +48,20 @@ def log_beta_share(dimension: int, angles: Doubles) -> Doubles:
     # Whichever of the two squares is near 1 has lost the digits that matter.
     share = np.where(sine2 < 0.5, betainc(shape, 0.5, sine2), betaincc(0.5, shape, cosine2))
     with np.errstate(all="ignore"):
-        return np.where(share < _UNDERFLOW, _log_tail(shape, sine2, cosine2), np.log(share))
+        tail = _log_tail(shape, angles) if (share < _UNDERFLOW).any() else 0.0
+        return np.where(share < _UNDERFLOW, tail, np.log(share))
 
 
-def _log_tail(shape: float, sine2: Doubles, cosine2: Doubles) -> Doubles:
+def _log_tail(shape: float, angles: Doubles) -> Doubles:
     """I = sin^(2a) / (a B(a, ½) cos) · ₂F₁(½, 1; a + 1; −tan²).
 
     Wherever I underflows, tan² is below a / 500, so the series is done after a few terms.
     """
-    term, series = np.ones_like(sine2), np.ones_like(sine2)
+    term, series = np.ones_like(angles), np.ones_like(angles)
     for order in range(_SERIES_TERMS):
-        term = term * -(order + 0.5) / (shape + 1 + order) * sine2 / cosine2
+        term = term * -(order + 0.5) / (shape + 1 + order) * np.tan(angles) ** 2
         series = series + term
     scale = math.log(shape) + betaln(shape, 0.5)
-    logarithm: Doubles = shape * np.log(sine2) - np.log(cosine2) / 2 + np.log(series) - scale
+    power = 2 * shape * np.log(np.sin(angles))
+    logarithm: Doubles = power + np.log(series / np.abs(np.cos(angles))) - scale
     return logarithm

@@ -37,11 +37,14 @@ def estimate_capacity(
     progress: Progress = SILENT,
 ) -> CapacityResult:
     """`reference` is a labelled set that gives thresholds; `real` is one to compare with."""
-    _check(data, real, settings)
+    _check_real_set(real, settings)
     measurers = [
         SetMeasurer(dataset, title, real, settings)
         for dataset, title in zip(data, _unique_titles(data), strict=True)
     ]
+    if settings.by is not None and not any(one.groups for one in measurers):
+        data[0].attribute(settings.by, "by")  # raises, naming those that it has
+        raise InputError(f"No row has a value of “{settings.by}”.", "by")
     steps = _later_steps(measurers, settings)
     chance_rows = len(real) if real is not None and settings.leakage else 0
     calibrating, *shares, for_chance = progress.split(
@@ -67,10 +70,7 @@ def estimate_capacity(
     return result
 
 
-def _check(data: Sequence[Dataset], real: Dataset | None, settings: CapacitySettings) -> None:
-    by = settings.by
-    if by is not None and not any(by.strip().lower() in dataset.attributes for dataset in data):
-        data[0].attribute(by, "by")
+def _check_real_set(real: Dataset | None, settings: CapacitySettings) -> None:
     if real is None:
         if settings.leakage:
             raise InputError("Looking for leaked faces needs a set of real ones (--real).", "real")

@@ -10,11 +10,11 @@ from engine.capacity.angles import Angles, measure_angles
 from engine.capacity.leakage import measure_leakage
 from engine.capacity.matchers import Matcher
 from engine.capacity.outliers import find_outliers
-from engine.capacity.people import conditioning_people, measure_separation
+from engine.capacity.people import conditioning_people, confirmed_people, measure_separation
 from engine.capacity.published import PUBLISHED_ROWS
 from engine.capacity.results import Distinct, MeasuredSet, Population
 from engine.capacity.settings import CapacitySettings
-from engine.capacity.subsets import draw_subsets, random_rows, sample_curve
+from engine.capacity.subsets import draw_subsets, sample_curve
 from engine.datasets.bands import attribute_groups, by_majority
 from engine.datasets.dataset import Dataset
 from engine.datasets.unit_rows import UnitRows
@@ -55,7 +55,8 @@ class SetMeasurer:
             dataset.dimension,
             len(dataset.skipped),
             matchers,
-            self._remarks(),
+            self._unused_identities(),
+            bool(self.groups),
         )
 
     def count_distinct(self, known: MeasuredSet, progress: Progress) -> MeasuredSet:
@@ -65,7 +66,8 @@ class SetMeasurer:
     def count_real(self, known: MeasuredSet, progress: Progress) -> MeasuredSet:
         """Real sets are often sorted, so their first rows would not stand for them."""
         assert self.real is not None
-        rows = random_rows(len(self.real), len(self.dataset), self._settings.seed)
+        shuffled = np.random.default_rng(self._settings.seed).permutation(len(self.real))
+        rows = shuffled[: len(self.dataset)]
         (count,) = _count_distinct(self.real.unit.subset(rows), known.matchers[:1], progress)
         return replace(known, real_distinct=count)
 
@@ -145,18 +147,13 @@ class SetMeasurer:
             )
         return dict(zip(groups.values, groups.groups(), strict=True))
 
-    def _remarks(self) -> tuple[str, ...]:
-        dataset, settings, remarks = self.dataset, self._settings, []
-        if dataset.identities is not None and self.people is None and not settings.unconditional:
-            remarks.append(
-                f"The sub-folders of {self._title} count as people only once you confirm it, so "
-                "its estimate is unconditional."
-                if dataset.identities_from_folders and not settings.folders_are_people
-                else f"No identity of {self._title} has two rows, so its estimate is unconditional."
-            )
-        if settings.by is not None and not self.groups:
-            remarks.append(f"{self._title} has no values of “{settings.by}”, and so no groups.")
-        return tuple(remarks)
+    def _unused_identities(self) -> str | None:
+        dataset, settings = self.dataset, self._settings
+        if dataset.identities is None or self.people is not None or settings.unconditional:
+            return None
+        if confirmed_people(dataset, settings) is None:
+            return "sub-folders count as people only once you confirm it"
+        return "no identity has two rows"
 
 
 def _count_distinct(

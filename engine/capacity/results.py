@@ -57,7 +57,8 @@ class MeasuredSet:
     dimension: int
     skipped: int
     matchers: tuple[Matcher, ...]  # analyses other than the grid use the first
-    remarks: tuple[str, ...]  # on labels that were not used
+    unconditional_because: str | None  # why its identities could not give φ
+    grouped: bool  # whether it has groups, though they may not be measured yet
     outliers: tuple[Outlier, ...] = ()
     groups: tuple[Population, ...] = ()
     separation: Separation | None = None

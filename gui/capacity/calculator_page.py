@@ -47,7 +47,8 @@ class CalculatorPage(LivePage["Estimate"]):
         self.restore(_EXAMPLE.values())
         self.run()
 
-    def revise(self, shown: Finding[Estimate], request: Request[Estimate]) -> Estimate:
+    @staticmethod
+    def revise(shown: Finding[Estimate], request: Request[Estimate]) -> Estimate:
         return request.run(SILENT)
 
     def _follow_finding(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QMenu
@@ -49,6 +50,7 @@ class CapacityPage(LivePage["CapacityResult"]):
         self.export_button = self.results.add_button(
             "Export distinct rows…", self._export, "Save the distinct faces as a new dataset."
         )
+        self.export_menu = QMenu(self)
         self.finding_changed.connect(self._follow_finding)
         self._follow_finding()
 
@@ -66,12 +68,14 @@ class CapacityPage(LivePage["CapacityResult"]):
         )
         self.run()
 
+    @staticmethod
     def revise(
-        self, shown: Finding[CapacityResult], request: Request[CapacityResult]
+        shown: Finding[CapacityResult], request: Request[CapacityResult]
     ) -> CapacityResult | None:
-        if request.inputs != shown.request.inputs:
+        before = shown.request.inputs
+        if request.inputs not in (before, {**before, "reference": None}):
             return None
-        result: CapacityResult | None = _revised(shown.result, self._found_data(), request.settings)
+        result: CapacityResult | None = _revised(shown.result, before["data"], request.settings)
         return result
 
     def lags(self, result: CapacityResult) -> bool:
@@ -149,10 +153,11 @@ class CapacityPage(LivePage["CapacityResult"]):
         if len(exports) == 1:
             self._save_distinct(*exports[0])
             return
-        menu = QMenu(self.export_button)
+        menu = self.export_menu
+        menu.clear()
         for dataset, distinct in exports:
             text = f"{without_mnemonic(dataset.title)} ({distinct.count:,})…"
-            menu.addAction(text, lambda pair=(dataset, distinct): self._save_distinct(*pair))
+            menu.addAction(text, partial(self._save_distinct, dataset, distinct))
         menu.popup(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
 
     def _save_distinct(self, dataset: Dataset, distinct: Distinct) -> None:

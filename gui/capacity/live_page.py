@@ -1,5 +1,7 @@
 """What both capacity pages share: a choice of thresholds, and a result that follows the form."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 from PySide6.QtCore import QTimer
@@ -8,11 +10,11 @@ from engine.errors import InputError
 from engine.studies.analysis import Request
 from gui.capacity.slider_field import SliderField
 from gui.capacity.threshold_choice import ThresholdChoice
+from gui.jobs import JobRunner
 from gui.pages.analysis_page import AnalysisPage, Finding
 from gui.workspace import Workspace
 
 Result = TypeVar("Result")
-_FOLLOW_MILLISECONDS = 30
 
 
 class LivePage(AnalysisPage[Result]):
@@ -24,12 +26,16 @@ class LivePage(AnalysisPage[Result]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.sliders: dict[str, SliderField] = {}
-        self._timer = QTimer(self, singleShot=True, interval=_FOLLOW_MILLISECONDS)
+        self._behind = False  # the form has changed since the last revision began
+        self._reviser = JobRunner(self)
+        self._reviser.failed.connect(self._fall_behind)
+        self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._follow_form)
         self.runner.busy_changed.connect(self._follow_soon)
 
-    def revise(self, shown: Finding[Result], request: Request[Result]) -> Result | None:
-        """The result of `request`, if it can be had at once on the GUI thread."""
+    @staticmethod
+    def revise(shown: Finding[Result], request: Request[Result]) -> Result | None:
+        """The result of `request`, if it can be had at once. Runs on a worker."""
         raise NotImplementedError
 
     def lags(self, result: Result) -> bool:
@@ -58,19 +64,50 @@ class LivePage(AnalysisPage[Result]):
         self._follow_soon()
 
     def _follow_soon(self) -> None:
+        self._behind = True
         if not self._timer.isActive():
             self._timer.start()
 
     def _follow_form(self) -> None:
-        if self.finding is None or not self.edited or self.runner.busy:
+        """One revision at a time, each of the newest values, so that a drag never piles up."""
+        shown = self.finding
+        if shown is None or not self.edited or self.runner.busy or self._reviser.busy:
             return
+        self._behind = False
         try:
             request = self.request()
-            result = self.revise(self.finding, request)
         except InputError:
             # Half-typed values pass through here. The primary button says what is wrong.
-            result = None
-        if result is not None:
-            self.edited = self.lags(result)
-            self.show_finding(Finding.of(request, result))
-        self.results.set_stale(self.edited)
+            self._show_revision(shown, None)
+            return
+        revise = self.revise
+        self._reviser.start(
+            lambda _: _revision(revise, shown, request), partial(self._show_revision, shown)
+        )
+
+    def _fall_behind(self, message: str, field: str) -> None:
+        self.results.set_stale(True)
+        if self._behind:
+            self._follow_soon()
+        else:
+            self.show_problem(message, field)
+
+    def _show_revision(self, shown: Finding[Result], revision: Finding[Result] | None) -> None:
+        if self.finding is shown and not self.runner.busy:
+            stale = revision is None or self.lags(revision.result)
+            self.edited = stale or self._behind
+            if revision is not None:
+                self.form.clear_problems()
+                self.show_finding(revision)
+            self.results.set_stale(stale)
+        if self._behind:
+            self._follow_soon()
+
+
+def _revision(
+    revise: Callable[[Finding[Result], Request[Result]], Result | None],
+    shown: Finding[Result],
+    request: Request[Result],
+) -> Finding[Result] | None:
+    result = revise(shown, request)
+    return None if result is None else Finding.of(request, result)

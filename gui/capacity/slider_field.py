@@ -23,7 +23,8 @@ class SliderField(TextField):
     def __init__(self, declared: Setting, low: float, high: float) -> None:
         super().__init__(declared)
         self._automatic = low
-        self.slider = _Slider(Qt.Orientation.Horizontal, accessibleName=f"{declared.label} slider")
+        self.slider = _Slider(Qt.Orientation.Horizontal)
+        self.slider.setAccessibleName(f"{declared.label} slider")
         self.slider.setRange(round(low / _STEP), round(high / _STEP))
         self.slider.valueChanged.connect(lambda steps: self.set_value(round(steps * _STEP, 9)))
         self.editor.setFixedWidth(_EDITOR_WIDTH)

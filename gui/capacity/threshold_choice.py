@@ -18,7 +18,8 @@ class ThresholdChoice:
 
     def __init__(self, form: Form, others: Mapping[str, str], presets: Mapping[str, str]) -> None:
         self._form, self._others = form, others
-        options = {None: "Choose…", **others, **{key: f"Preset: {presets[key]}" for key in presets}}
+        named = {key: f"Preset: {text}" for key, text in presets.items()}
+        options = dict([(None, "Choose…"), *others.items(), *named.items()])
         self.field = form.add("preset", "Thresholds", ChoiceField(options), _HELP)
         self.field.editor.setMaxVisibleItems(len(options))
         self.field.changed.connect(self.reveal)

@@ -14,7 +14,7 @@ _FIELDS = ("preset", "thresholds", "reference")
 
 
 class ThresholdMemory:
-    """Follows the form's "data", and says under the list whenever it made the choice itself."""
+    """Follows the form's "data", and says under the list when the choice is a remembered one."""
 
     def __init__(self, form: Form, choice: ThresholdChoice) -> None:
         self._form, self._choice = form, choice
@@ -26,7 +26,9 @@ class ThresholdMemory:
         """A reference set is remembered by the thresholds that it gave."""
         thresholds = [] if preset else list(matcher.thresholds)
         origin = matcher.name if matcher.fmrs and not preset else ""
-        remember(_key(data), json.dumps([preset, thresholds, origin]))
+        choice = json.dumps([preset, thresholds, origin])
+        if choice != recall(_key(data)):
+            remember(_key(data), choice)
 
     def _follow(self, name: str) -> None:
         data = self._form.value("data")
@@ -45,12 +47,12 @@ class ThresholdMemory:
     def _suggest(self, data: Sequence[Dataset]) -> None:
         values: dict[str, Any] = {}
         hint = ""
-        if len(data) > 1 and all(map(lies_in_extractor_folder, data)):
-            values = {"preset": ALL_PRESETS}
-        elif stored := recall(_key(data)):
+        if stored := recall(_key(data)):
             preset, thresholds, origin = json.loads(stored)
             values = {"preset": preset, "thresholds": tuple(thresholds)}
             hint = _hint(data, origin)
+        elif all(map(lies_in_extractor_folder, data)):
+            values = {"preset": ALL_PRESETS}
         self._form.set_values({"thresholds": (), "reference": None})
         self._choice.restore(values)
         self._form.set_hint("preset", hint)

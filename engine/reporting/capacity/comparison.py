@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from engine.arrays import Doubles
 from engine.reporting.capacity.parts import (
@@ -21,8 +22,10 @@ _ALL_ROWS, _EQUAL_ROWS = 0, 4  # two blues
 
 
 def equal_size(series: Sequence[SetSeries]) -> int | None:
+    """The size of the subsets, unless all have that many rows to begin with."""
     sizes = (one.population.equal_size.size for one in series if one.population.equal_size)
-    return next(sizes, None)
+    size = next(sizes, None)
+    return None if all(one.population.samples == size for one in series) else size
 
 
 def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
@@ -33,9 +36,11 @@ def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
     ceilings = np.array([one.estimate.reading.log10_ceiling for one in shown])
     layers: list[Layer] = [Bars(names, capacities, label="All rows", colour=_ALL_ROWS)]
     caption = f"At {point_text(shown[0].estimate.reading)}."
+    lowest = float(np.nan_to_num(capacities).min())
     if size := equal_size(shown):
         low, median, high = _equal_size_capacities(shown)
         layers.append(Bars(names, median, low, high, label=f"{size:,} rows", colour=_EQUAL_ROWS))
+        lowest = float(np.nanmin([lowest, *low]))
         caption += " Whiskers span the repeated subsets."
     if (ceilings == ceilings[0]).all():
         layers.append(Rule("x", float(ceilings[0]), "dotted", label=CEILING, colour="reference"))
@@ -43,7 +48,9 @@ def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
         layers.append(Bars(names, ceilings, label=CEILING, colour="reference"))
     if len(series) > len(shown):
         caption += f" These are the first {len(shown)}; the table has all."
-    return Chart(title, CAPACITY_AXIS, Axis(""), tuple(layers), caption)
+    # A logarithmic axis has no zero, and starting at 1 would hide the differences.
+    limits = max(0, math.floor(lowest - 0.5)), max(1.0, float(np.nanmax([*ceilings, 0])) + 0.2)
+    return Chart(title, replace(CAPACITY_AXIS, limits=limits), Axis(""), tuple(layers), caption)
 
 
 def equal_size_columns(series: Sequence[SetSeries], missing: str) -> list[Column]:

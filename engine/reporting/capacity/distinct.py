@@ -56,16 +56,14 @@ def _growth_chart(title: str, sets: Sequence[SetSeries], real_title: str | None)
 
 def _table(sets: Sequence[SetSeries], result: CapacityResult) -> Table:
     counts = _counts(sets)
-    bounds = (
-        float(one.estimate.log10_capacity(threshold=count.threshold))
-        for one, count in zip(sets, counts, strict=True)
-    )
+    bounds = [one.estimate.point_at(own.threshold) for one, own in zip(sets, counts, strict=True)]
     columns = [
         Column("Set", [one.name for one in sets]),
         Column("Rows", [count.samples for count in counts], "count"),
         figures("Cosine", (count.threshold for count in counts)),
         distinct_column(counts),
-        figures("Capacity", bounds, "log10"),
+        figures("Capacity", (point.log10_capacity for point in bounds), "log10"),
+        figures("Ceiling", (point.log10_ceiling for point in bounds), "log10"),
     ]
     reals = [one.measured.real_distinct for one in sets]
     if not any(reals):
@@ -75,5 +73,5 @@ def _table(sets: Sequence[SetSeries], result: CapacityResult) -> Table:
     ]
     for place, title in enumerate(("Equal size", "Distinct at that size", "Real set at that size")):
         columns.append(Column(title, [one[place] if one else None for one in compared], "count"))
-    caption = f"The real rows are a random sample of {result.real_title}, in their own order."
+    caption = f"The real rows are drawn at random from {result.real_title}."
     return Table("Distinct faces", tuple(columns), caption)

@@ -23,7 +23,7 @@ from engine.reporting.charts import Chart
 from engine.reporting.document import Column, Note, Section, Table
 
 _TOO_SMALL = "too small"
-_MOST_NAMED = 8
+_MOST_NAMED = 5
 
 
 def _group_series(whole: SetSeries, settings: CapacitySettings) -> list[SetSeries]:
@@ -54,8 +54,10 @@ def groups_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section
             charts.append(threshold_chart(f"{title}, against threshold", drawn))
     named = [replace(one.estimate, name=_full_name(one, len(sets))) for one in everyone]
     tables = (_groups_table(everyone, settings), points_table(named, "Operating points of groups"))
-    notes = (*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots)))
-    return Section("Groups", tuple(charts), tables, notes)
+    notes = [*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots))]
+    if lacking := [one.name for one in sets if not one.measured.grouped]:
+        notes.append(Note(f"Without “{settings.by}”: {listed(lacking, _MOST_NAMED)}."))
+    return Section("Groups", tuple(charts), tables, tuple(notes))
 
 
 def _full_name(group: SetSeries, sets: int) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from engine.capacity.estimates import Estimate
 from engine.capacity.results import CapacityResult
 from engine.reporting.capacity.angles import outlier_warning
+from engine.reporting.capacity.leakage import leakage_warning
 from engine.reporting.capacity.parts import SetSeries, listed, point_text
 from engine.reporting.document import Headline, Note
 from engine.reporting.wording import counted, magnitude, percent
@@ -51,10 +52,14 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
         "More distinct faces were seen than the capacity allows, so φ is too wide for this data "
         "or θ too narrow": [one for one in sets if _bounds_cross(one)],
     }
+    for one in sets:
+        if reason := one.measured.unconditional_because:
+            findings.setdefault(f"Estimated without identities, because {reason}", []).append(one)
     notes = [Note(f"{text}: {_names(some)}.", True) for text, some in findings.items() if some]
-    quantile = result.settings.quantile
-    notes += [note for one in sets if (note := outlier_warning(one, quantile))][:_MOST_NAMED]
-    notes += [Note(remark, True) for one in sets for remark in one.measured.remarks][:_MOST_NAMED]
+    notes += _first_few(
+        [outlier_warning(one, result.settings.quantile) for one in sets], "Outliers"
+    )
+    notes += _first_few([leakage_warning(one, result.chance) for one in sets], "Leakage")
     if result.counts_lag:
         notes.append(
             Note("Distinct counts are those of the earlier threshold until you run again.")
@@ -63,6 +68,13 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
         rows = counted(sum(one.measured.skipped for one in skipped), "unusable row")
         notes.append(Note(f"Left out: {rows} of {_names(skipped)}."))
     return tuple(notes)
+
+
+def _first_few(notes: Sequence[Note | None], section: str) -> list[Note]:
+    given = [note for note in notes if note is not None]
+    more = counted(len(given) - _MOST_NAMED, "more set")
+    rest = [Note(f"The same holds for {more}: see {section}.", True)] * (len(given) > _MOST_NAMED)
+    return given[:_MOST_NAMED] + rest
 
 
 def _bounds(label: str, one: SetSeries) -> Headline:
@@ -91,10 +103,10 @@ def _near_ceiling(estimate: Estimate) -> bool:
 
 
 def _bounds_cross(one: SetSeries) -> bool:
-    count = one.measured.distinct
-    if count is None:
+    seen = one.measured.distinct
+    if seen is None:
         return False
-    return math.log10(count.count) > float(one.estimate.log10_capacity(threshold=count.threshold))
+    return math.log10(seen.count) > one.estimate.point_at(seen.threshold).log10_capacity
 
 
 def _names(sets: Sequence[SetSeries]) -> str:

@@ -1,5 +1,6 @@
 """Generated faces against a real set, beside what chance gives."""
 
+import math
 from collections.abc import Sequence
 
 from engine.capacity.leakage import UNUSUAL_SHARE, Chance, Leakage
@@ -15,7 +16,7 @@ from engine.reporting.capacity.parts import (
 )
 from engine.reporting.charts import Axis, Chart, Rule
 from engine.reporting.document import Column, Note, Section, Table
-from engine.reporting.wording import round_percent
+from engine.reporting.wording import counted, percent, round_percent
 
 _Searched = Sequence[tuple[SetSeries, Leakage]]
 
@@ -42,6 +43,26 @@ def leakage_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Sectio
     charts = tuple(_chart(one, leakage, chance) for one, leakage in searched[:MOST_CHARTED])
     tables = (_shares_table(searched, chance), _pairs_table(searched))
     return Section("Leakage", charts, tables, tuple(notes))
+
+
+def leakage_warning(one: SetSeries, chance: Chance | None) -> Note | None:
+    """For many rows somewhat closer than chance, or a few that are much closer."""
+    if chance is None or one.measured.leakage is None:
+        return None
+    nearest = one.measured.leakage.nearest
+    rows, share = len(nearest.cosines), chance.unusual_share(nearest)
+    near_copy = (1 + chance.unusual_cosine) / 2
+    findings = []
+    if copies := round(rows * nearest.share_from(near_copy)):
+        findings.append(f"{counted(copies, 'row')} above cosine {near_copy:.2f}")
+    # Three standard errors, and no less than twice what is expected.
+    if share > UNUSUAL_SHARE + max(UNUSUAL_SHARE, 3 * math.sqrt(UNUSUAL_SHARE / rows)):
+        expected = round_percent(UNUSUAL_SHARE)
+        findings.append(
+            f"{percent(share)} of its rows unusually close, where chance gives {expected}"
+        )
+    text = f"{one.name} may leak faces of {chance.title} (see Leakage): {'; '.join(findings)}."
+    return Note(text, warning=True) if findings else None
 
 
 def _chart(one: SetSeries, leakage: Leakage, chance: Chance) -> Chart:

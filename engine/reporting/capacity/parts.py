@@ -116,6 +116,6 @@ def shares_histogram(values: Doubles, edges: Doubles, label: str, colour: Colour
 def even_edges(*samples: Doubles) -> Doubles:
     """Bins that cover all of some samples, each of which is in rising order."""
     low, high = min(one[0] for one in samples), max(one[-1] for one in samples)
-    bins = int(np.clip(2 * math.sqrt(max(map(len, samples))), 10, 100))
+    bins = int(np.clip(2 * math.sqrt(min(map(len, samples))), 20, 100))
     margin = max(1e-3 * (high - low), 0.005)
     return np.linspace(low - margin, high + margin, bins + 1)

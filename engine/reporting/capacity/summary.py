@@ -60,7 +60,7 @@ def _set_summary(result: CapacityResult, measured: MeasuredSet, matcher: Matcher
         ],
         "real": _real_summary(measured, matcher),
         "leakage": _leakage_summary(result, measured, whole.threshold),
-        "remarks": measured.remarks,
+        "unconditional_because": measured.unconditional_because,
     }
 
 
