@@ -49,6 +49,7 @@ def build_dataset(plan: Plan, progress: Progress) -> Dataset:
     return replace(
         dataset,
         notes=(*contents.notes, *plan.notes),
+        warnings=tuple(plan.warnings),
         extractor=saved.extractor,
         photo_folder=saved.photo_folder,
         face_boxes=boxes[dataset.input_rows] if boxes is not None and fitting else None,
@@ -116,6 +117,11 @@ def _people_in_folders(plan: Plan, paths: list[str], *, trusted: bool) -> Texts 
     folders = folders_of(paths)
     if len(set(folders) - {None}) > 1 or trusted:
         plan.notes.append("The folder in each row's path was taken as its identity.")
+        if example := next((one for one in folders if one and "/" in one), None):
+            plan.warnings.append(
+                f"{plan.contents.name} has folders of one name in several places, and each, such "
+                f"as “{example}”, counts as its own person. If that is wrong, add a labels file."
+            )
         return folders
     plan.notes.append("All paths lie in one folder, so they do not say who each row shows.")
     return None

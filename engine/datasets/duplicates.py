@@ -12,6 +12,8 @@ _BLOCK_VALUES = 1 << 19
 def first_occurrences(embeddings: Floats, progress: Progress = SILENT) -> Integers:
     """For each row, the first row that equals it, which is itself unless it is a duplicate."""
     count, width = embeddings.shape
+    if not count:
+        return np.arange(0)
     weights = np.random.default_rng(0).integers(1 << 63, size=width, dtype=np.uint64) * 2 + 1
     step = max(1, _BLOCK_VALUES // width)
 

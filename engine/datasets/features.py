@@ -45,7 +45,7 @@ def stack_keyed(name: str, fields: Sequence[Field], progress: Progress) -> Float
     _require_room(name, rows, usual)
     matrix, start = np.full((rows, usual), np.nan, np.float32), 0
     for one in fields:
-        progress.report(start / rows)
+        progress.report(start / max(1, rows))
         if one.width and one.vectors:
             with np.errstate(over="ignore"):
                 matrix[start : start + one.vectors] = read_matrix(name, one, False, SILENT)

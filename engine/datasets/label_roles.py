@@ -70,9 +70,9 @@ def _set_aside_misfits(plan: Plan, rows: int) -> None:
 def _is_row_index(plan: Plan, one: Field) -> bool:
     """pandas' index has no name, and keeps its numbers when rows are dropped or sorted."""
     fields, table = plan.contents.fields, plan.contents.table
-    if one.name.startswith(("Unnamed: ", "__index")) or (table and table.header and not one.named):
-        blank = not one.name.isdigit()
-        return blank and one.numeric and not one.fractional
+    untitled = table is not None and table.header is not None and one.name.startswith("column ")
+    if untitled or one.name.startswith(("Unnamed: ", "__index")):
+        return one.numeric and not one.fractional
     return one is fields[0] and len(fields) > 1 and not one.named and one.counts_rows
 
 

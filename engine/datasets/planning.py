@@ -13,6 +13,7 @@ from engine.datasets.feature_roles import USUAL_DIMENSIONS, guess_features
 from engine.datasets.features import read_matrix
 from engine.datasets.fields import Contents, Field, with_unique_names
 from engine.datasets.formats.opening import open_contents
+from engine.datasets.formats.tables import refuse_long_rows
 from engine.datasets.label_roles import guess_labels
 from engine.datasets.limits import MAX_FEATURES, require_within_limits
 from engine.datasets.roles import Doubt, Plan, apply_choices
@@ -23,12 +24,14 @@ from engine.datasets.vocabulary import (
     FEATURE_NAMES,
     FILE_NAMES,
     IDENTITY_NAMES,
+    meaning,
     meanings,
 )
 from engine.errors import InputError
 from engine.progress import Progress
 
 _MOST_LABEL_COLUMNS = 64
+_VAGUE_NAMES = ("label", "y", "class", "target")
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,9 @@ def open_labels(path: Path, table_format: TableFormat, progress: Progress) -> It
 
 def assign_roles(plans: Plans, layout: Layout) -> None:
     """Follow the layout, and guess what it leaves open. Guesses that are unsafe become doubts."""
+    for table in (plan.contents.table for plan in plans):
+        if table:
+            refuse_long_rows(table)
     apply_choices(layout, plans.data, plans.labels)
     if labels := plans.labels:
         guess_labels(labels, label_count(labels))
@@ -111,8 +117,8 @@ def label_count(plan: Plan) -> int:
     known = [one for one in columns if one in plan.chosen] or [
         one for one in columns if one.meaning
     ]
-    lengths = Counter(one.width for one in known or columns)
-    return max(lengths, key=lambda length: (lengths[length], length), default=0)
+    lengths = Counter(one.width for one in known or columns if one.width)
+    return max(lengths, key=lambda length: (lengths[length], length), default=1)
 
 
 def _shapes(plan: Plan) -> str:
@@ -178,20 +184,21 @@ def _with_label_columns_apart(contents: Contents, progress: Progress) -> Content
 
 def _as_columns(contents: Contents, matrix: np.ndarray) -> Contents:
     columns = [Field.of("", column) for column in matrix.T]
-    return replace(contents, fields=with_unique_names(columns), tabular=True)
+    return replace(contents, fields=with_unique_names(columns), tabular=True, table=None)
 
 
 def _split_at_spaces_in_names(contents: Contents) -> bool:
     """Whether the lines are names such as "Ann Lee", and not pairs such as "1.jpg Ann"."""
-    table = contents.table
+    table, fields = contents.table, contents.fields
     if table is None or table.delimiter != "space":
         return False
-    if table.header and all(table.header):
+    if table.header:
+        return not all(table.header) or bool(meaning(" ".join(table.header)))
+    if any(one.holds_file_names or one.holds_genders for one in fields):
         return False
-    fields = contents.fields
-    return not all(one.numeric for one in fields) and not any(
-        one.holds_file_names for one in fields
-    )
+    if not fields[0].numeric and len(fields[0].counts) == 1:  # "Person 1", "Person 2"
+        return True
+    return not any(one.numeric and None not in one.texts for one in fields)
 
 
 def _maps_names_to_labels(contents: Contents) -> bool:
@@ -204,7 +211,9 @@ def _named_after_file(contents: Contents, stem: str) -> Contents:
     unnamed = [
         one
         for one in contents.fields
-        if not one.named and one.is_column and not one.holds_file_names
+        if one.is_column
+        and (not one.named or one.meaning in _VAGUE_NAMES)
+        and not one.holds_file_names
     ]
     attribute = next((name for name in meanings(stem) if name in ATTRIBUTE_NAMES), None)
     if attribute is None or len(unnamed) != 1:

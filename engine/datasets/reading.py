@@ -109,6 +109,8 @@ def _with_donated_labels(
         labels.contents = replace(labels.contents, name=f"{donor.parent.name}/{donor.name}")
         if dataset.identities and (identity := labels.the(Role.IDENTITY)):
             labels.assign(Role.IGNORED, identity)
+        if not (labels.the(Role.ATTRIBUTE) or labels.the(Role.IDENTITY)):
+            return dataset
         return with_labels(dataset, plans.data, labels, AUTO, progress)
 
 

@@ -33,6 +33,7 @@ class Plan:
     transposed: bool = False
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def having(self, role: Role | None) -> list[Field]:
         """The fields with that role, in the file's order; for None, those without one yet."""

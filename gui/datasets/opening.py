@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 Then = Callable[[list[Dataset]], object]
 _group_paths = deferred("engine.datasets.grouping:group_paths")
 _open_or_preview = deferred("engine.datasets.previewing:open_or_preview")
-_preview_source = deferred("engine.datasets.previewing:preview_source")
 
 
 @dataclass
@@ -56,9 +55,10 @@ class DatasetOpener(QObject):
         super().__init__(window)
         self._workspace, self._window = workspace, window
         self._batch: _Batch | None = None
+        self._queued: deque[Callable[[], None]] = deque()
         self.runner = JobRunner(self)  # the window shows its progress in the status bar
         self.runner.failed.connect(self._on_failed)
-        self.runner.cancelled.connect(self._end_batch)
+        self.runner.cancelled.connect(self._on_cancelled)
 
     def browse_files(self, then: Then) -> None:
         self.open_paths(choose_files(self._window, "Open data, and its labels if any"), then)
@@ -68,15 +68,25 @@ class DatasetOpener(QObject):
             self.open_paths([folder], then)
 
     def open_paths(self, paths: Sequence[Path], then: Then) -> None:
-        if paths:
-            self._end_batch()
+        def begin() -> None:
             batch = self._batch = _Batch(paths, then)
             self.runner.start(partial(_group_paths, paths), partial(self._open_all, batch))
 
+        if paths:
+            self._queue(begin)
+
     def show_details(self, dataset: Dataset) -> None:
         """What was read and how, with ways to correct it, add labels, save or close it."""
-        self._end_batch()
-        self.runner.start(partial(_details, dataset), lambda found: self._show_details(*found))
+        self._inspect(dataset, always_show=True)
+
+    def _queue(self, begin: Callable[[], None]) -> None:
+        """A request waits its turn: the one under way may have been embedding photos for hours."""
+        self._queued.append(begin)
+        self._begin_next()
+
+    def _begin_next(self) -> None:
+        if self._queued and not self.runner.busy and self._batch is None:
+            self._queued.popleft()()
 
     def _open_all(self, batch: _Batch, sources: list[Source]) -> None:
         batch.waiting.extend(sources)
@@ -89,7 +99,8 @@ class DatasetOpener(QObject):
                 return
         self._end_batch()
         if len(batch.opened) == 1:
-            self.runner.start(partial(_details, batch.opened[0]), self._show_if_flawed)
+            self._inspect(batch.opened[0], always_show=False)
+        self._begin_next()
 
     def _with_photo_settings(self, source: Source) -> Source | None:
         if source.photos is None or source.path is None:
@@ -106,9 +117,14 @@ class DatasetOpener(QObject):
     def _on_failed(self, message: str) -> None:
         if self._batch is None:
             tell(self._window, message)
+            self._begin_next()
         else:
             self._batch.problems.append(message)
             self._open_next(self._batch)
+
+    def _on_cancelled(self) -> None:
+        self._queued.clear()
+        self._end_batch()
 
     def _end_batch(self) -> None:
         """Hand over what has been opened, also if the rest was cancelled."""
@@ -128,24 +144,22 @@ class DatasetOpener(QObject):
         dialog.deleteLater()
         return dialog.dataset
 
-    def _show_if_flawed(self, details: tuple[Inspection, Document]) -> None:
-        found, document = details
-        if found.duplicates or found.dataset.skipped or found.dataset.warnings:
-            self._show_details(found, document)
+    def _inspect(self, dataset: Dataset, *, always_show: bool) -> None:
+        def show(details: tuple[Inspection, Document]) -> None:
+            found, document = details
+            if always_show or found.duplicates or dataset.skipped or dataset.warnings:
+                dialog = DetailsDialog(self._window, dataset, document)
+                dialog.correction_wanted.connect(partial(self._correct, dataset))
+                dialog.closing_wanted.connect(partial(self._workspace.close, dataset))
+                dialog.show()
+            self._begin_next()
 
-    def _show_details(self, found: Inspection, document: Document) -> None:
-        dialog = DetailsDialog(self._window, found.dataset, document)
-        dialog.correction_wanted.connect(partial(self._correct, found.dataset))
-        dialog.closing_wanted.connect(partial(self._workspace.close, found.dataset))
-        dialog.show()
+        self._queue(lambda: self.runner.start(partial(_details, dataset), show))
 
     def _correct(self, dataset: Dataset) -> None:
-        def confirm(preview: Preview) -> None:
-            if (corrected := self._confirm(preview)) is not None:
-                self.show_details(self._workspace.add(corrected, replacing=dataset))
-
-        self._end_batch()
-        self.runner.start(partial(_preview_source, dataset.source), confirm)
+        corrected = self._confirm(Preview(dataset.source)) if dataset.source else None
+        if corrected is not None:
+            self.show_details(self._workspace.add(corrected, replacing=dataset))
 
 
 def _details(dataset: Dataset, progress: Progress) -> tuple[Inspection, Document]:

@@ -20,7 +20,7 @@ _TYPING_PAUSE_MILLISECONDS = 250
 
 
 class PreviewDialog(QDialog):
-    """Once accepted, `dataset` is what was opened."""
+    """Once accepted, `dataset` is what was opened. An empty preview is filled in first."""
 
     def __init__(self, parent: QWidget, preview: Preview) -> None:
         super().__init__(parent)
@@ -42,6 +42,8 @@ class PreviewDialog(QDialog):
         self.runner.busy_changed.connect(self._enable)
         self.finished.connect(self._stop)
         self._take(preview)
+        if not (preview.columns or preview.problem):
+            self._refresh()
 
     def _lay_out(self) -> None:
         path = self._preview.source.path

@@ -7,6 +7,7 @@ from engine.cli.command import Outcome, require_writable, set_runner
 from engine.cli.data_options import add_data_options, read_data
 from engine.datasets.inspection import inspect_dataset
 from engine.datasets.saving import save_dataset
+from engine.errors import InputError
 from engine.progress import Progress
 from engine.reporting.datasets.inspection import present_inspection, summarise_inspection
 
@@ -23,6 +24,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _run(arguments: Namespace, progress: Progress) -> Outcome:
+    if arguments.out and arguments.out.suffix.lower() != ".npz":
+        raise InputError(f"--out writes a NumPy archive, so {arguments.out} must end in .npz.")
     require_writable(arguments.out, arguments)
     reading, inspecting = progress.split(4, 1)
     dataset = read_data(arguments.data, arguments, reading)

@@ -16,7 +16,6 @@ from engine.progress import Progress
 
 def read_text_table(path: Path, table_format: TableFormat, progress: Progress) -> Contents:
     table = read_table(path, HEADER_NAMES, table_format, progress)
-    _refuse_long_rows(table)
     fields = []
     for index, name in enumerate(table.header or [""] * table.width):
         progress.check()
@@ -26,7 +25,7 @@ def read_text_table(path: Path, table_format: TableFormat, progress: Progress) -
     )
 
 
-def _refuse_long_rows(table: TextTable) -> None:
+def refuse_long_rows(table: TextTable) -> None:
     """A stray delimiter shifts a row's cells into a column that the other rows lack."""
     if table.lengths is None:
         return

@@ -14,12 +14,13 @@ _MOST_LISTED = 100_000
 
 
 def present_inspection(found: Inspection, most_listed: int = _MOST_LISTED) -> Document:
-    """Lists of duplicates and of skipped rows are cut after `most_listed` rows."""
+    """Lists of rows are cut after `most_listed`."""
     dataset = found.dataset
     sections = (
         Section("Contents", tables=_filled(_attributes(dataset), _columns(dataset))),
         Section("Duplicates", tables=_filled(_duplicates(found, most_listed))),
         Section("Skipped rows", tables=_filled(_skipped(dataset, most_listed))),
+        Section("Several faces", tables=_filled(_several_faces(dataset, most_listed))),
     )
     return Document(
         dataset.title,
@@ -55,6 +56,7 @@ def summarise_inspection(found: Inspection) -> Summary:
             {"row": one.row + 1, "name": one.name, "identity": one.identity, "reason": one.reason}
             for one in dataset.skipped
         ],
+        "several_faces": dataset.several_faces,
         "notes": [note.text for note in _notes(found)],
     }
 
@@ -148,6 +150,11 @@ def _skipped(dataset: Dataset, most: int) -> Table:
     )
     used = tuple(column for column in columns if any(column.cells))
     return Table("Skipped rows", used, _cut(len(dataset.skipped), most).strip())
+
+
+def _several_faces(dataset: Dataset, most: int) -> Table:
+    names = Column("Photo", list(dataset.several_faces[:most]))
+    return Table("Photos with several faces", (names,), _cut(len(dataset.several_faces), most))
 
 
 def _cut(count: int, most: int) -> str:

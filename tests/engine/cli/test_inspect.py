@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 
 
@@ -24,3 +26,18 @@ def test_options_settle_what_is_unclear(cli, tmp_path):
     assert cli.json("inspect", path, *options)["attributes"] == {"город": {"Омск": 1, "Тула": 2}}
     assert np.load(out)["identity"].tolist() == ["7", "7", "9"]
     assert "--overwrite" in cli.error("inspect", path, *options)
+
+
+def test_labels_for_photos(cli, real_data, tmp_path):
+    photos = sorted((real_data / "photos/lfw-fold1").glob("*/*.jpg"))[:2]
+    (tmp_path / "photos").mkdir()
+    for photo in photos:
+        shutil.copy(photo, tmp_path / "photos")
+    labels = tmp_path / "labels.csv"
+    labels.write_text(f"image,person\n{photos[1].stem},b\n{photos[0].stem},a\n")
+    options = ["--recognizer", real_data / "models/mobilefacenet.onnx", "--labels", labels]
+    options += ["--detector", real_data / "models/yunet_n_dynamic.onnx"]
+    cli.json("inspect", tmp_path / "photos", *options, "--out", tmp_path / "a.npz")
+    assert np.load(tmp_path / "a.npz")["identity"].tolist() == ["a", "b"]
+    labels.write_text("person\na\nb\n")
+    assert "filename column" in cli.error("inspect", tmp_path / "photos", *options)

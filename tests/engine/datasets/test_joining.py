@@ -149,3 +149,18 @@ def test_roles_reach_the_labels_file(faces, bare, labels):
     assert "--identity-column" in faces.refusal(bare, table)
     dataset = faces.load(bare, table, identity_column=["1"], ignore_columns=["labels/2"])
     faces.check(dataset, faces.numbers)
+
+
+def test_spaces_within_names_and_between_columns(faces, bare, labels):
+    people = [name for name in ("Ann Lee", "Ann Wu", "Jo van Dam", "Bo Wu") for _ in range(3)]
+    for header in (False, True):
+        faces.check(faces.load(bare, labels({"Subject ID": people}, header=header)), people)
+    short = [name.replace(" ", "") for name in people]
+    dataset = faces.load(bare, labels({"a": short, "b": faces.ages}, header=False, sep=" "))
+    faces.check(dataset, short, **{"column 2": faces.ages})
+
+
+def test_a_file_named_after_its_attribute(faces, bare):
+    faces.check(
+        faces.load(bare, faces.write("gender.csv", "label\n" + "0\n1\n" * 6)), gender=[0, 1] * 6
+    )

@@ -78,3 +78,9 @@ def test_a_saved_dataset_comes_back_whole(tmp_path):
         }
         for name in ("names", "extractor", "photo_folder", "identities_from_folders"):
             assert getattr(found, name) == getattr(wanted, name)
+
+
+def test_an_arcface_file_without_labels_gives_none(faces):
+    content = pickle.dumps({"feats": faces.embeddings})
+    faces.write("arcface/a.pkl", content)
+    faces.check(faces.load(faces.write("adaface/a.pkl", content)))

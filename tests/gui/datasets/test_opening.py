@@ -115,6 +115,7 @@ def test_labels_are_added_later(user, qtbot, page, features):
     user.wait()
 
     def add(dialog):
+        wait_until_ready(qtbot, dialog)
         user.will_choose(labels)
         user.click(dialog.options.labels.browse_button, wait=False)
         wait_until_ready(qtbot, dialog)
@@ -146,3 +147,11 @@ def test_a_broken_file_does_not_stop_the_others(user, page, tmp_path):
     assert isinstance(box, QMessageBox)
     assert "a.npz is cut short" in box.text()
     box.accept()
+
+
+def test_a_second_drop_waits_for_the_first(user, page, features):
+    other = features.with_name("b.npy")
+    np.save(other, EMBEDDINGS)
+    user.drop(page.window(), features, wait=False)
+    user.drop(page.window(), other)
+    assert [one.title for one in page.workspace.datasets] == ["a.npy", "b.npy"]
