@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from gui.capacity.calculator_page import CalculatorPage
 from gui.capacity.capacity_page import CapacityPage
 from gui.enrollment.enroll_page import EnrollPage
+from gui.enrollment.privacy_page import PrivacyPage
+from gui.enrollment.tradeoff_page import TradeoffPage
 from gui.pages.page import Page
 from gui.verification.evaluation_page import EvaluationPage
 from gui.verification.identification_page import IdentificationPage
@@ -15,7 +17,7 @@ from gui.verification.sweep_page import SweepPage
 from gui.verification.templates_page import TemplatesPage
 
 TABS: Mapping[str, Sequence[type[Page]]] = {
-    "Enrollment": (EnrollPage,),
+    "Enrollment": (EnrollPage, PrivacyPage, TradeoffPage),
     "Verification": (
         ProbePage,
         SearchPage,
