@@ -82,8 +82,8 @@ class BinnedScores:
         if not len(self._counts.keys):
             return Resolved(self.curve)
         chosen = self._deciding_bins(thresholds)
-        enough = max(0, np.count_nonzero(self.curve.false_matches[:-1] >= highest) - 1)
-        self._tails.needed = int(bins_of(self._counts.keys[min(chosen[0], enough)]))
+        enough = max(0, int((self.curve.false_matches[:-1] >= highest).sum()) - 1)
+        self._tails.needed = int(bins_of(self._counts.keys[min(int(chosen[0]), enough)]))
         if self._pairs.steps:  # each step has a bin to itself
             self._pairs.count(also, progress, self._tails)
             return Resolved(self.curve)

@@ -111,6 +111,7 @@ def prepare(
         samples = Samples(data, probes)
         plan = plan_all_pairs(samples, fitting, settings.folds, stream(seed, "split"), planning)
     else:
+        fitting = "theory" if fitting == "half" and not _needs_people(settings) else fitting
         plan = plan_pair_list(data, pairs, fitting, stream(seed, "split"), planning)
     groups = _groups(plan, settings)
     dev_plan = None if dev is None else _plan_development(dev)
@@ -118,7 +119,8 @@ def prepare(
         Matchers(
             fitting_data(plan, one, fit),
             settings.methods,
-            (settings.encoder, settings.schemes),
+            settings.encoder,
+            settings.schemes,
             seed,
             share,
         )
@@ -145,6 +147,11 @@ def fitting_data(plan: Plan, one: Round, fit: Dataset | None) -> Dataset:
     if one.fitting is not None:
         return plan.samples.data.subset(one.fitting)
     return plan.samples.data if fit is None else fit
+
+
+def _needs_people(settings: EvaluationSettings) -> bool:
+    encoder = settings.encoder
+    return encoder.enlarge != "rotations" or bool(encoder.erase) or "ive" in settings.methods
 
 
 def _plan_development(dev: Dataset) -> Plan:

@@ -1,6 +1,5 @@
 """Error rates of each group at one shared threshold."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ from engine.arrays import Integers
 from engine.datasets.labels import Labels
 from engine.progress import Progress
 from engine.verification.comparisons import Comparisons
-from engine.verification.curve import ErrorCurve, OperatingPoint
+from engine.verification.curve import ErrorCurve, OperatingPoint, share
 from engine.verification.intervals import threshold_intervals
 from engine.verification.rates import LEAST_GENUINE, Interval, thinned
 
@@ -53,12 +52,13 @@ class GroupRates:
     @property
     def fmr_gap(self) -> Gap | None:
         """Among the groups with enough impostor pairs to expect three false matches."""
-        pooled = [group.point for group in self.groups]
-        fmr = self.target or sum(p.false_matches for p in pooled) / max(
-            1, sum(p.impostor for p in pooled)
+        points = [group.point for group in self.groups]
+        pooled = share(
+            sum(one.false_matches for one in points), sum(one.impostor for one in points)
         )
-        least = 3 / fmr if fmr else math.inf
-        return _gap({one.name: one.point.fmr for one in self.groups if one.point.impostor >= least})
+        expected = self.target or pooled
+        enough = [one for one in self.groups if expected * one.point.impostor >= 3]
+        return _gap({one.name: one.point.fmr for one in enough})
 
     @property
     def fnmr_gap(self) -> Gap | None:

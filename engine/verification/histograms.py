@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Array, Doubles
 from engine.verification.curve import ErrorCurve
 
-_MOST_BINS = 160
+_FEWEST_BINS, _MOST_BINS = 40, 160
 _MOST_LEVELS = 100_000
 
 
@@ -26,7 +26,9 @@ def score_histogram(curve: ErrorCurve, steps: int | None = None) -> ScoreHistogr
     scores = curve.thresholds[:-1] if len(curve.thresholds) > 1 else curve.thresholds
     step = 1 / steps if steps else _common_step(scores)
     low, high = float(scores[0]), float(scores[-1])
-    edges = _stepped_edges(low, high, step) if step else _binary_edges(low, high)
+    pairs = min(curve.genuine, curve.impostor) or max(curve.genuine, curve.impostor)
+    most = min(_MOST_BINS, max(_FEWEST_BINS, 3 * math.isqrt(pairs)))
+    edges = _stepped_edges(low, high, step, most) if step else _binary_edges(low, high, most)
     below = curve.subset(np.searchsorted(curve.thresholds[:-1], edges))
     return ScoreHistogram(edges, np.diff(below.false_non_matches), -np.diff(below.false_matches))
 
@@ -44,14 +46,14 @@ def _common_step(scores: Doubles) -> float | None:
     return step if np.abs(places - places.round()).max() < 0.01 else None
 
 
-def _stepped_edges(low: float, high: float, step: float) -> Doubles:
+def _stepped_edges(low: float, high: float, step: float, most: int) -> Doubles:
     levels = round((high - low) / step) + 1
-    per_bin = math.ceil(levels / _MOST_BINS)
+    per_bin = math.ceil(levels / most)
     return low + step * (per_bin * np.arange(math.ceil(levels / per_bin) + 1) - 0.5)
 
 
-def _binary_edges(low: float, high: float) -> Doubles:
+def _binary_edges(low: float, high: float, most: int) -> Doubles:
     """Multiples of a power of two, which are also edges of the bins in which pairs are counted."""
     span = max(high - low, 1e-6 * max(abs(low), abs(high))) or 1.0
-    width = 2.0 ** math.ceil(math.log2(span / _MOST_BINS))
+    width = 2.0 ** math.ceil(math.log2(span / most))
     return width * np.arange(math.floor(low / width), math.floor(high / width) + 2, dtype=float)

@@ -63,7 +63,7 @@ def measure_identification(
     codes = plan.samples.people.codes
     mates = _mates(codes[reference_rows], codes[probe_rows])
     learnt_from = fitting_data(plan, plan.rounds[0], fit)
-    matchers = Matchers(learnt_from, methods, (settings.encoder, SchemeSettings()), seed, learning)
+    matchers = Matchers(learnt_from, methods, settings.encoder, SchemeSettings(), seed, learning)
     others = {"fit": fit if fitting == "separate" else None}
     setup = describe_setup(plan, [matchers.encoder], others, progress)
     references = _references(data.subset(reference_rows), progress)

@@ -137,7 +137,8 @@ def _wilson(value: float, rate: _Rate) -> Interval:
     spread = rate.value * (1 - rate.value)
     margin = _Z**2 / rate.people
     if spread and rate.variance:
-        margin = stdtrit(rate.freedom, 0.975) ** 2 / min(rate.pairs, spread / rate.variance)
+        trials = min(rate.pairs, spread / rate.variance)
+        margin = float(stdtrit(rate.freedom, 0.975)) ** 2 / trials
     half = math.sqrt(margin * (value * (1 - value) + margin / 4))
     low, high = ((value + margin / 2 + side * half) / (1 + margin) for side in (-1, 1))
     return (0.0 if value == 0 else float(low)), min(1.0, float(high))

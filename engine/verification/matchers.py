@@ -27,11 +27,14 @@ def stream(seed: int, *purpose: str | int) -> np.random.Generator:
 
 
 class Matchers:
+    """The encoder and the other schemes, as far as the methods need them."""
+
     def __init__(
         self,
         fit: Dataset,
         methods: Collection[str],
-        settings: tuple[EncoderSettings, SchemeSettings],
+        encoder: EncoderSettings,
+        schemes: SchemeSettings,
         seed: int,
         progress: Progress,
     ) -> None:
@@ -39,9 +42,9 @@ class Matchers:
         encoding, others = progress.split(encoded, "ive" in methods)
         self.encoder = None
         if encoded:
-            self.encoder = fit_encoder(fit, settings[0], stream(seed, "encoder"), encoding)
+            self.encoder = fit_encoder(fit, encoder, stream(seed, "encoder"), encoding)
         self.schemes = {
-            name: fit_scheme(name, fit, settings[1], stream(seed, name), others)
+            name: fit_scheme(name, fit, schemes, stream(seed, name), others)
             for name in SCHEMES
             if name in methods
         }
@@ -71,7 +74,7 @@ class Scorers:
         self, method: str, embeddings: Floats, random: np.random.Generator, progress: Progress
     ) -> Floats:
         unit, parts = UnitRows.of(embeddings), []
-        for rows in blocks(len(unit), _PROTECTED_AT_ONCE):
+        for rows in blocks(len(unit), _PROTECTED_AT_ONCE) or [slice(0, 0)]:
             progress.check()
             parts.append(self._schemes[method].protect(unit[rows], random))
         return np.concatenate(parts)

@@ -1,5 +1,6 @@
 """Reading a list of pairs: in LFW's form, or as two file names with or without a label."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,12 +26,12 @@ _IMPOSTOR = (
     "mismatch",
 )
 _LABELS = _GENUINE | dict.fromkeys(_IMPOSTOR, False)
-_HEADING_WORDS = frozenset(
-    ("file", "filename", "image", "img", "name", "path", "photo", "sample", "reference", "probe"),
-) | {"first", "second", "left", "right", ""}
+_HEADING = re.compile(
+    r"(?:file|image|img|photo|sample|face|reference|probe|first|second|left|right|name|path)+[12ab]?"
+)
 _MOST_HEADINGS = 10
 _LFW_FORM = "“Name 1 4” or “Name 1 Other 2”"
-_PLAIN_FORM = "two file names, and a label (1 or 0) on every line or on none"
+_PLAIN_FORM = "two file names and no more, or two and a label (1 or 0) on every line"
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ def _parse(table: TextTable, progress: Progress) -> PairFile:
     for line, cells in zip(table.lines.tolist(), rows, strict=True):
         progress.check()
         parsed.append(parse(line, cells))
-    first = next((index for index, pair in enumerate(parsed[:_MOST_HEADINGS]) if pair), 0)
+    first = next((at for at, pair in enumerate(parsed[:_MOST_HEADINGS]) if _is_data(pair)), 0)
     if not all(parsed[first:]):
         form = _LFW_FORM if parse is _lfw_pair else _PLAIN_FORM
         raise InputError(f"{table.place(parsed.index(None, first))} is not a pair. Write {form}.")
-    pairs = [pair for pair in parsed if pair]
+    pairs = [pair for pair in parsed[first:] if pair]
     folds = 1
     if parse is _lfw_pair and first and all(cell.isdecimal() for cell in rows[first - 1]):
         first -= 1
@@ -105,7 +106,7 @@ def _lfw_pair(line: int, cells: list[str]) -> NamedPair | None:
 
 
 def _plain_pair(line: int, cells: list[str]) -> NamedPair | None:
-    return NamedPair(line, (cells[0], cells[1])) if len(cells) == 2 and not _heads(cells) else None
+    return NamedPair(line, (cells[0], cells[1])) if len(cells) == 2 else None
 
 
 def _labelled_pair(line: int, cells: list[str]) -> NamedPair | None:
@@ -114,12 +115,9 @@ def _labelled_pair(line: int, cells: list[str]) -> NamedPair | None:
     return NamedPair(line, (cells[0], cells[1]), _LABELS[cells[2].casefold()])
 
 
-def _heads(cells: list[str]) -> bool:
-    """Whether two cells read like “image1, image2” or “reference, probe”."""
-    first, second = map(plain_name, cells)
-    if (first[-1:], second[-1:]) in (("1", "2"), ("a", "b")) and first[:-1] == second[:-1]:
-        first = second = first[:-1]
-    return first in _HEADING_WORDS and second in _HEADING_WORDS
+def _is_data(pair: NamedPair | None) -> bool:
+    """A heading such as “image1, image2, same” has the form of a pair too."""
+    return pair is not None and not all(_HEADING.fullmatch(plain_name(one)) for one in pair.files)
 
 
 def _announced_folds(table: TextTable, row: int, found: int) -> int:

@@ -1,6 +1,7 @@
 """Which rows are compared, and which other people the encoder is fitted on."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,8 @@ from engine.verification.pair_files import read_pairs
 from engine.verification.pair_lists import LostPair, RowPairs, match_pairs
 from engine.verification.samples import Samples
 
-Fitting = Literal["none", "separate", "half", "other folds", "unlisted"]
+Fitting = Literal["none", "separate", "half", "other folds", "unlisted", "theory"]
+"""Where the fit comes from. Asked for "half" or "theory", a plan may find a better source."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,42 +96,47 @@ def plan_pair_list(
     listed = read_pairs(path, reading)
     data, pairs, lost = match_pairs(listed, data, matching)
     rounds = [Round(pairs.rows, listed=pairs)]
-    if fitting == "half":
-        fitting, rounds = _fit_within(data, pairs, random)
+    if fitting in ("half", "theory"):
+        fitting, rounds = _fit_on_others(data, pairs) or _fit_without_others(
+            data, pairs, fitting, random
+        )
     spent = len(pairs) - sum(len(one.listed or ()) for one in rounds)
     report = ListReport(listed.title, len(listed.pairs), listed.folds, listed.headings, lost, spent)
     return Plan(Samples(data), rounds, fitting, pair_list=report)
 
 
-def _fit_within(
-    data: Dataset, pairs: RowPairs, random: np.random.Generator
-) -> tuple[Fitting, list[Round]]:
-    """Fit on the other folds' people; else on people outside the list; else on half of its own."""
+def _fit_on_others(data: Dataset, pairs: RowPairs) -> tuple[Fitting, list[Round]] | None:
+    """On the other folds' people or, failing that, on people outside the list."""
     if not data.identities:
-        raise InputError(
-            f"{data.title} has no identities, so no people can be set aside for fitting. Give a "
-            "fitting set or a labels file, or evaluate cosine alone.",
-            "fit",
-        )
+        return None
     codes = data.identities.codes
-
-    def people_of(some: RowPairs) -> Integers:
-        return np.setdiff1d(codes[some.rows], UNKNOWN)
-
-    def testing(some: RowPairs, fitted_people: Integers) -> Round:
-        return Round(some.rows, listed=some, fitting=np.flatnonzero(np.isin(codes, fitted_people)))
-
-    named = people_of(pairs)
+    named = np.setdiff1d(codes[pairs.rows], UNKNOWN)
     folds = [pairs.subset(pairs.folds == fold) for fold in np.unique(pairs.folds)]
-    others = [np.setdiff1d(named, people_of(fold)) for fold in folds]
+    others = [np.setdiff1d(named, codes[fold.rows]) for fold in folds]
     if all(map(len, others)):
-        return "other folds", [*map(testing, folds, others)]
+        return "other folds", [*map(partial(_listed_round, codes), folds, others)]
     unlisted = np.setdiff1d(codes, [UNKNOWN, *named])
-    if len(unlisted) >= min(FEW_PEOPLE, len(named) / 2):
-        return "unlisted", [testing(pairs, unlisted)]
-    half = _half(named, data, random)
+    if len(unlisted) >= min(FEW_PEOPLE, max(1, len(named) / 2)):
+        return "unlisted", [_listed_round(codes, pairs, unlisted)]
+    return None
+
+
+def _fit_without_others(
+    data: Dataset, pairs: RowPairs, fitting: Fitting, random: np.random.Generator
+) -> tuple[Fitting, list[Round]]:
+    if fitting == "theory":
+        # From a single row, rotations learn only the dimension.
+        return fitting, [Round(pairs.rows, listed=pairs, fitting=pairs.rows[:1])]
+    codes = data.require_identities("setting people aside for fitting", "fit").codes
+    half = _half(codes[pairs.rows], data, random)
     spent = np.isin(codes[pairs.references], half) | np.isin(codes[pairs.probes], half)
-    return "half", [testing(pairs.subset(~spent), half)]
+    if spent.all():
+        raise InputError("No pair is left once people are set aside. Give a fitting set.", "fit")
+    return fitting, [_listed_round(codes, pairs.subset(~spent), half)]
+
+
+def _listed_round(codes: Integers, pairs: RowPairs, fitted_people: Integers) -> Round:
+    return Round(pairs.rows, listed=pairs, fitting=np.flatnonzero(np.isin(codes, fitted_people)))
 
 
 def _half(codes: Integers, data: Dataset, random: np.random.Generator) -> Integers:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from engine.reporting.charts import Chart
 from engine.reporting.document import Document, Headline, Note, Section
 from engine.reporting.verification import rate_charts, rate_tables
@@ -22,8 +24,9 @@ from engine.verification.settings import METHOD_TITLES
 
 _INTERVALS = (
     "The 95 % intervals resample people: a jackknife leaves out each person with all their pairs, "
-    "and Wilson's interval is taken for as many independent trials as its variance implies. "
-    "They cover the choice of test people, not the encoder's random draw."
+    "and Wilson's interval is taken for as many independent trials as its variance implies, with "
+    "Student's t for the few people in whom errors gather. They cover the choice of test people, "
+    "not the encoder's random draw."
 )
 
 
@@ -91,11 +94,14 @@ def _sampling_notes(result: Evaluation) -> Iterator[Note]:
 
 def _sections(result: Evaluation, series: list[Series]) -> Iterator[Section]:
     curves = rate_charts.det_chart(series), rate_charts.roc_chart(series)
+    failures = (
+        f"Failures to acquire: {result.setup.failures:,} of {result.setup.attempted:,} samples."
+    )
     yield Section(
         "Error rates",
         curves if series[0].rates.equal_error else (),
         (
-            rate_tables.overview_table(series),
+            replace(rate_tables.overview_table(series), caption=failures),
             *carried_table(result),
             rate_tables.operating_points_table(series),
             *fold_tables(result),

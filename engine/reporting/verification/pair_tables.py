@@ -6,7 +6,6 @@ from engine.reporting.document import Column, Table
 from engine.reporting.verification.setup import LOSS_REASONS
 from engine.verification.evaluation import Evaluation, WorstPair
 from engine.verification.protocols import ListReport
-from engine.verification.samples import Sample
 from engine.verification.settings import METHOD_TITLES
 
 
@@ -39,18 +38,12 @@ def lost_table(report: ListReport) -> Table:
 
 
 def _worst_table(title: str, pairs: Sequence[WorstPair], caption: str) -> Table:
+    sides = {"Reference": [one.reference for one in pairs], "Probe": [one.probe for one in pairs]}
+    photos = [Column(side, [one.photo for one in sides[side]], "photo") for side in sides]
     columns = (
         Column("Score", [pair.score for pair in pairs], "number"),
-        *_sample_columns("Reference", [pair.reference for pair in pairs]),
-        *_sample_columns("Probe", [pair.probe for pair in pairs]),
+        *(column for column in photos if any(column.cells)),
+        *(Column(f"{side} identity", [one.identity for one in sides[side]]) for side in sides),
+        *(Column(f"{side} sample", [one.name for one in sides[side]]) for side in sides),
     )
     return Table(title, columns, caption)
-
-
-def _sample_columns(side: str, samples: Sequence[Sample]) -> list[Column]:
-    photos = Column(f"{side} photo", [sample.photo for sample in samples], "photo")
-    return [
-        *([photos] if any(photos.cells) else []),
-        Column(f"{side} identity", [sample.identity for sample in samples]),
-        Column(side, [sample.name for sample in samples]),
-    ]

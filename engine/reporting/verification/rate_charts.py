@@ -6,7 +6,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from engine.arrays import Array, Doubles
-from engine.reporting.charts import Axis, Chart, Colour, Histogram, Layer, Line, ThresholdLine
+from engine.reporting.charts import (
+    Axis,
+    Chart,
+    Colour,
+    Histogram,
+    Layer,
+    Line,
+    Stroke,
+    ThresholdLine,
+)
 from engine.reporting.verification.series import Series
 from engine.verification.curve import ErrorCurve
 from engine.verification.histograms import ScoreHistogram
@@ -67,7 +76,8 @@ def curves_det_chart(title: str, curves: Sequence[tuple[str, Colour, ErrorCurve]
     """Each curve comes with its label and colour."""
     curves = [entry for entry in curves if entry[2].genuine and entry[2].impostor]
     lines = [
-        Line(curve.fmr, curve.fnmr, label=label, colour=colour) for label, colour, curve in curves
+        Line(curve.fmr, curve.fnmr, _stroke(place), label=label, colour=colour)
+        for place, (label, colour, curve) in enumerate(curves)
     ]
     left = _lowest_rate([curve.impostor for *_, curve in curves])
     bottom = _lowest_rate([curve.genuine for *_, curve in curves])
@@ -96,6 +106,12 @@ def roc_chart(series: Sequence[Series], title: str = "ROC curve") -> Chart:
         lines.append(replace(line, x=line.x[shown], y=line.y[shown]))
     x = Axis("False match rate", "log", (left, 1.0), percent=True)
     return Chart(title, x, Axis("True match rate", percent=True), tuple(lines))
+
+
+def _stroke(place: int) -> Stroke:
+    """Colours repeat after eight lines."""
+    strokes: tuple[Stroke, ...] = "solid", "dashed", "dotted"
+    return strokes[place // 8 % len(strokes)]
 
 
 def _shares(counts: Array) -> Doubles:

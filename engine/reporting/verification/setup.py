@@ -40,6 +40,8 @@ def fitting_sentence(setup: Setup) -> str:
             return "Each fold is fitted on the other folds' people."
         case "unlisted":
             return "Fitted on the people that the list does not name."
+        case "theory":
+            return "The list leaves too few people to fit on, so the bins come from theory."
     return ""
 
 
@@ -70,7 +72,7 @@ def setup_notes(setup: Setup, settings: EncoderSettings) -> Iterator[Note]:
     if setup.pair_list:
         yield from _list_notes(setup.pair_list)
     if setup.encoder:
-        yield from _encoder_notes(setup.encoder, settings)
+        yield from _encoder_notes(setup.encoder, settings, setup.fitting != "theory")
     left_out = [
         text
         for count, text in (
@@ -123,9 +125,12 @@ def _list_notes(report: ListReport) -> Iterator[Note]:
     listed = counted(report.listed, "listed pair")
     if report.lost:
         reasons = Counter(pair.reason for pair in report.lost)
-        causes = ", ".join(f"{count:,} {LOSS_REASONS[reason]}" for reason, count in reasons.items())
+        causes = ", ".join(
+            f"{count:,} for a sample that is {LOSS_REASONS[reason]}"
+            for reason, count in reasons.items()
+        )
         yield Note(
-            f"{len(report.lost):,} of {listed} could not be scored. Their samples: {causes}.",
+            f"{len(report.lost):,} of {listed} could not be scored: {causes}.",
             warning=True,
         )
     if report.spent_on_fitting:
@@ -139,14 +144,14 @@ def _list_notes(report: ListReport) -> Iterator[Note]:
         yield Note(f"Taken as headings in {report.title}, not as pairs: line {lines}.")
 
 
-def _encoder_notes(facts: EncoderFacts, settings: EncoderSettings) -> Iterator[Note]:
+def _encoder_notes(facts: EncoderFacts, settings: EncoderSettings, fitted: bool) -> Iterator[Note]:
     if facts.collapsed:
         yield Note(
             f"{facts.collapsed:,} of {facts.length:,} features have so many tied values that a bin "
             "has no width. They say less about a face than the others.",
             warning=True,
         )
-    if facts.small_fit:
+    if facts.small_fit and fitted:
         learnt = settings.enlarge != "rotations" or bool(settings.erase)
         effect = "these rates may not hold for a larger one" if learnt else "bins come from theory"
         size = f"{people(facts.people)} known, where {FEW_PEOPLE} are wanted"

@@ -101,7 +101,7 @@ def test_swept_figures_are_exact(case):
 
 @given(cases)
 def test_swept_groups_are_exact(case):
-    swept, listed = case
+    _, listed = case
     codes = np.random.default_rng(0).integers(-1, 3, len(listed.codes))
     groups, whole = Labels(codes, ("a", "b", "c")), listed.pairs.curve().thresholds
     shared = whole[len(whole) // 2]

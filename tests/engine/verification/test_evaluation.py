@@ -1,7 +1,10 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from engine.datasets.assembly import assemble
 from engine.errors import InputError
@@ -220,6 +223,31 @@ def test_bad_input_names_its_field(inputs, values, field, said):
     with pytest.raises(InputError, match=said) as refusal:
         evaluate(**{"data": faces(5)} | inputs, settings=chosen(**values))
     assert refusal.value.field == field
+
+
+@st.composite
+def scraps(draw):
+    people = draw(st.lists(st.sampled_from([*"abcdefg", ""]), min_size=1, max_size=14))
+    random = np.random.default_rng(draw(st.integers(0, 99)))
+    sides = random.choice(["left", "right", ""], len(people)).tolist()
+    rows = random.integers(-1, 2, (len(people), 4)) + np.eye(4)[0] / 2
+    return assemble("scraps", rows, identities=people, attributes={"side": sides})
+
+
+@given(
+    scraps(),
+    st.dictionaries(st.sampled_from(["fit", "probes", "dev"]), scraps(), max_size=2),
+    st.sampled_from([None, None, 2]),
+    st.sampled_from(["cosine", "negative soft", "noise pe-miu"]),
+)
+def test_scraps_of_data_give_a_result_or_a_message(data, others, folds, methods):
+    settings = chosen(methods, folds=folds, by="side", length=64, block_size=2)
+    with suppress(InputError):
+        result = evaluate(data, **others, settings=settings)
+        assert (
+            len({(one.rates.genuine, one.rates.impostor) for one in result.methods.values()}) == 1
+        )
+        assert "nan" not in text(result)
 
 
 def test_results_fill_in_and_cancel_stops_the_rest():

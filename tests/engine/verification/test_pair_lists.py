@@ -8,6 +8,7 @@ from engine.errors import InputError
 from engine.progress import SILENT
 from engine.verification.accuracy import fold_accuracy
 from engine.verification.evaluation import evaluate
+from engine.verification.experiment import prepare
 from engine.verification.pair_files import read_pairs
 from tests.engine.verification import oracle
 from tests.engine.verification.oracle import faces
@@ -47,8 +48,9 @@ def lfw_list(folds, each=6):
     ],
 )
 def test_every_form_gives_the_same_pairs(listing, content):
-    (only,) = rounds(faces(3), chosen(), pairs=listing(content))
-    pairs = only.listed
+    plan = prepare(faces(3), pairs=listing(content), settings=chosen(), progress=SILENT).test.plan
+    assert plan.pair_list.listed == 2
+    pairs = plan.rounds[0].listed
     assert [*zip(pairs.references, pairs.probes, pairs.genuine, strict=True)] == [
         (0, 1, 1),
         (2, 3, 0),
@@ -56,9 +58,9 @@ def test_every_form_gives_the_same_pairs(listing, content):
 
 
 def test_numbered_files_are_not_taken_for_lfw_lines(listing):
-    listed = read_pairs(listing("17 23 1\n17 40 0\n"), SILENT)
+    listed = read_pairs(listing("1 2 1\n17 40 0\n"), SILENT)
     assert [(pair.files, pair.genuine) for pair in listed.pairs] == [
-        (("17", "23"), True),
+        (("1", "2"), True),
         (("17", "40"), False),
     ]
 
@@ -108,11 +110,14 @@ def test_each_fold_is_fitted_on_the_other_folds_people(listing, labelled):
     assert len(folds) == 3
 
 
-def test_one_fold_is_fitted_outside_the_list_or_on_half_of_it(listing):
+def test_one_fold_is_fitted_outside_the_list_or_not_at_all_or_on_half_of_it(listing):
     path, settings = listing(lfw_list(1, 12)), chosen("cosine negative")
     outside = evaluate(faces(30), pairs=path, settings=settings)
     assert (outside.setup.fitting, outside.methods["negative"].rates.genuine) == ("unlisted", 12)
     assert outside.methods["negative"].accuracy is None
+    unfitted = evaluate(faces(12), pairs=path, settings=settings)
+    assert (unfitted.setup.fitting, unfitted.methods["negative"].rates.genuine) == ("theory", 12)
+    settings = chosen("negative", enlarge="none")
     (half,) = rounds(faces(12), settings, pairs=path)
     assert not {*half.fitting // 3} & {*half.references // 3}
     spent = f"{24 - len(half.listed)} of 24 listed pairs were left out"

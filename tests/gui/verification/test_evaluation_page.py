@@ -41,7 +41,7 @@ def test_the_dragged_threshold_shows_exact_rates(page, user, qtbot, data):
     user.show_section(page, "Scores")
     plot = page.results.section.plots[0]
     canvas, left = plot.canvas, Qt.MouseButton.LeftButton
-    start, end = canvas.position_of(canvas.threshold, 0.01), canvas.position_of(0.2, 0.01)
+    start, end = (canvas.position_of(x, 0.01) for x in (plot.chart.threshold_line.value, 0.2))
     qtbot.mousePress(canvas, left, pos=start)
     qtbot.mouseMove(canvas, end)
     qtbot.mouseRelease(canvas, left, pos=end)
@@ -73,7 +73,7 @@ def test_only_the_fields_that_apply_are_shown_and_restored(page, user, data):
 
 
 def test_a_problem_with_the_pair_list_shows_beside_it(page, user, data, tmp_path):
-    (tmp_path / "pairs.txt").write_text("P0\t1\t2\nnonsense\n")
+    (tmp_path / "pairs.txt").write_text("P0\t1\t2\nP0\tone\ttwo\n")
     page.form.set_values({"protocol": "pairs"})
     user.drop(page.form.field("pairs"), tmp_path / "pairs.txt")
     user.press(page, "Evaluate")
