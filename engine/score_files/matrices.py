@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Doubles, Integers, Mask
-from engine.datasets.cells import TextTable
+from engine.datasets.cells import TextTable, is_number
 from engine.errors import InputError
 from engine.score_files.columns import identity_codes
 from engine.score_files.score_set import ScoreSet
@@ -18,14 +18,14 @@ _SAMPLE_ROWS = 20_000
 
 def read_matrix(table: TextTable, compares: str) -> ScoreSet | None:
     """None unless the rows, titles and header included, are such a matrix."""
-    width = len(table.row(len(table) - 1))
-    if table.width < 3:
+    width = int(table.part(slice(-_SAMPLE_ROWS, None)).row_widths().max())
+    if width < 3:
         return None
     for top in range(min(_MOST_TITLES, len(table) - 2)):
         edge, body = table.row(top), table.part(slice(top + 1, None))
         # Separated by spaces, the top edge cannot start with an empty corner.
-        corner, names = ("", edge) if len(edge) == table.width - 1 else (edge[0], edge[1:])
-        if len(names) >= max(2, width - 1) and _is_top_edge(corner, names, body):
+        corner, names = ("", edge) if len(edge) == width - 1 else (edge[0], edge[1:])
+        if len(names) == width - 1 and _is_top_edge(corner, names, body):
             return _read(names, body, compares)
     return None
 
@@ -36,24 +36,33 @@ def _is_top_edge(corner: str, names: Sequence[str], body: TextTable) -> bool:
     if len(body) == len(names) and columns == rows:
         return True
     # The first line of a list of comparisons starts with an identity; a corner does not.
+    if codes[0] in rows or is_number(corner):
+        return False
     shared = len(columns & rows)
-    return codes[0] not in rows and shared > 1 and 2 * shared >= min(len(columns), len(rows))
+    return shared > 1 and 2 * shared >= min(len(columns), len(rows))
 
 
 def _read(names: Sequence[str], body: TextTable, compares: str) -> ScoreSet:
     codes = identity_codes(pl.concat([pl.Series(names), body.column(0)]))
     columns, rows = codes[: len(names)], codes[len(names) :]
-    if codes.min() < 0 or body.row_widths().max() > len(names) + 1:
+    if codes.min() < 0:
         raise InputError(
             f"{body.name} is a score matrix with a row or column that has no identity. Name each "
             "along the top and left edges."
+        )
+    if compares != TWO_SETS and (odd := np.setxor1d(rows, columns)).size:
+        name = [*names, *body.column(0)][int(np.argmax(codes == odd[0]))]
+        raise InputError(
+            f"“{name[:40]}” stands on only one edge of the matrix in {body.name}. Correct or "
+            "remove it or, if it is a person, say that two sets are compared (--matrix two-sets).",
+            "matrix",
         )
     _require_whole_rows(body, len(names) + 1)
     scores = body.matrix(range(1, len(names) + 1))
     square = np.array_equal(rows, columns)
     if compares == ONE_SET and not square:
         raise InputError(
-            f"{body.name} has other identities along its top than down its left edge, so it "
+            f"{body.name} lists its identities in another order on each edge, so it "
             "cannot compare one set with itself.",
             "matrix",
         )

@@ -144,20 +144,23 @@ def _mated_by_place(table: TextTable, score: int) -> tuple[Mask, str]:
     if table.width == 2:
         return columns.mated_by_label(table, 1 - score), "two columns: a label and a score"
     others = [column for column in range(table.width) if column != score]
-    labels = [column for column in others if columns.holds_labels(table, column)]
-    by_identity = None
+    labels = [
+        column
+        for column in others
+        if columns.holds_labels(table, column) and table.column(column).n_unique() > 1
+    ]
     if table.width in _BY_PLACE and score == table.width - 1:
         claimed, real, layout = _BY_PLACE[table.width]
-        by_identity = columns.mated_by_identity(table, claimed, real), layout
         # A lone column of labels is no identity; nor are two columns that never agree.
-        if len(labels) != 1 or (labels[0] not in (claimed, real) and by_identity[0].any()):
-            return by_identity
+        if labels not in ([claimed], [real]):
+            mated = columns.mated_by_identity(table, claimed, real)
+            if mated.any():
+                return mated, layout
     if len(labels) == 1:
         mated = columns.mated_by_label(table, labels[0])
-        if by_identity and (mated.all() or not mated.any()):  # one claimed identity, named 0 or 1
-            return by_identity
         return mated, f"a table with labels in column {labels[0] + 1}"
     raise InputError(
         f"{table.name} does not say which of its comparisons are genuine. Give it a header with "
-        "the columns “label” and “score”, or with “reference_id”, “probe_id” and “score”."
+        "the columns “label” and “score”, or with “reference_id”, “probe_id” and “score”. A "
+        "matrix needs identities along its top and left edges, spelt alike on both."
     )

@@ -25,9 +25,10 @@ from engine.templates.enlargement import (
     random_rotations,
 )
 from engine.templates.settings import FEW_PEOPLE, MOST_FIT_ROWS, EncoderSettings
+from engine.templates.short_product import ShortMatrix
 from engine.workers import blocks, run_all, run_detached
 
-_BLOCK_VALUES = 1 << 21
+_BLOCK_VALUES = 1 << 20
 _USUAL_CORRELATION = 0.7
 _CORRELATION_LIMITS = (0.3, 0.85)
 _FEWEST_PAIRS, _MOST_PAIRS = 30, 256
@@ -83,7 +84,7 @@ class Encoder:
         rows = _prepared(embeddings, self.eraser, normalise=self.enlargement is not None)
         if self.enlargement is None:
             return rows
-        return self.enlargement.inputs(rows) @ self.enlargement.directions.T
+        return self.enlargement.apply(rows)
 
     def positives(self, embeddings: Floats, progress: Progress = SILENT) -> PackedTemplates:
         """The positive template of each usable embedding, given as it was read."""
@@ -213,8 +214,11 @@ def _fit_edges(
 ) -> Binning:
     if enlargement is None:
         return fit_binning(lambda part: rows[:, part].T.copy(), rows.shape[1], bins, progress)
-    inputs, directions = _by_blocks(enlargement.inputs, rows, progress), enlargement.directions
-    return fit_binning(lambda part: directions[part] @ inputs.T, len(directions), bins, progress)
+    inputs = ShortMatrix(_by_blocks(enlargement.inputs, rows, progress))
+    directions = enlargement.directions
+    return fit_binning(
+        lambda part: inputs.products(directions[part]), len(directions), bins, progress
+    )
 
 
 def _genuine_correlation(encoder: Encoder, data: Dataset, random: np.random.Generator) -> float:

@@ -1,18 +1,19 @@
 """Spreading d features over L positions, in arithmetic that is exact on every CPU.
 
-BLAS adds in an order that depends on the batch and the processor. Here both sides of each product
-are whole numbers whose lengths multiply to less than 2²⁴. That bounds every partial sum, so float32
-holds them all exactly and the order cannot matter.
+Rounded sums depend on their order, and so on the batch and the processor. Here both sides of each
+product are whole numbers whose lengths multiply to less than 2²⁴. That bounds every partial sum, so
+even float32 holds them all exactly and the order cannot matter.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from engine.arrays import Array, Floats
+from engine.templates.short_product import ShortMatrix
 
 INPUT_SCALE = 2048
 ROTATION_SCALE = 4096
@@ -55,6 +56,13 @@ class Enlargement:
         for layer in self.hidden:
             values = layer.apply(values)
         return values
+
+    def apply(self, unit: Floats) -> Floats:
+        return self._matrix.products(self.inputs(unit))
+
+    @cached_property
+    def _matrix(self) -> ShortMatrix:
+        return ShortMatrix(self.directions)
 
 
 def rounded_directions(weights: Array) -> Floats:

@@ -65,6 +65,7 @@ def counts(summary):
         lines("{claimed} {real} probe{row} {score}"),
         lines("{claimed} {real} probe{row} {score}\n# a comment of some words"),
         lines("{claimed_number} {real_number} {row} {score}"),
+        lines("{claimed_number} {real_number} 3 {score}").replace("1 2 3", "9 2 3", 1),
         lines("{claimed_number} {real_number}.0 1 {score}"),
         lines("{claimed} model{row} {real} probe{row} {score}"),
         lines("a{row}.jpg b{row}.jpg {score} {word}"),
@@ -122,6 +123,8 @@ SKEW = np.tril(np.full((4, 4), 0.01), -1)
         (matrix("abcd", "abcd", ONE_SET + SKEW), (), (4, 12)),
         (matrix("abcd", "abcd", ONE_SET), (), (0, 6)),
         (matrix("aab", "aabb", ONE_SET[:3]), (), (6, 6)),
+        (matrix("aabb", "aabb", ONE_SET).replace("\n", ",\n") + ",", (), (2, 4)),
+        (matrix("aabbc", "aabb", [*ONE_SET, [0] * 4]), ("--matrix", "two-sets"), (8, 12)),
     ],
 )
 def test_matrices(cli, write, text, options, expected):
@@ -172,6 +175,8 @@ def test_one_of_several_score_columns_is_chosen_by_name(cli, write):
         (lines("{claimed} {real} p {score}") + "ann ann 7\n", "line 9 has 3 cells"),
         (lines("{claimed},{real},p,{score}") + "ann,,p,7\n", "line 9 lacks an identity"),
         (lines("a b c d e {score}"), "does not say which"),
+        (lines("a{row}.jpg,b{row}.jpg,{score}"), "does not say which"),
+        (matrix([*"aabb", "Total"], "aabb", [*ONE_SET, [2] * 4]), "“Total” stands on only one"),
         ("1 nan\n-1 nan\n", "No score"),
         (matrix("aabb", "aabb", ONE_SET + SKEW + np.diag([0, 1, 2, 3])), "one set or two"),
         (matrix("aabb", "aabb", ONE_SET)[:-4], "line 5 has fewer scores"),
