@@ -19,7 +19,8 @@ _EXAMPLES = 4
 class LevelRow(QWidget):
     def __init__(self, title: str, folders: Sequence[str], meaning: str) -> None:
         super().__init__()
-        self.name = QLineEdit(placeholderText="Its name, such as gender")
+        self.name: QLineEdit = QLineEdit(placeholderText="Its name, such as gender")
+        self.name.setMinimumWidth(240)
         self.name.setAccessibleName(f"Name of the attribute in {title}")
         self.meaning = ChoiceField(_MEANINGS, self.name)
         self.meaning.editor.setAccessibleName(f"Meaning of {title}")

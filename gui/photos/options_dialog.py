@@ -4,10 +4,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QVBoxLayout, QWidget
 
 from engine.errors import InputError
-from engine.photos.folders import FolderOutline, outline_folder
+from engine.photos.folders import outline_folder
 from engine.photos.settings import (
     AUTO,
     CENTRE,
@@ -32,9 +33,7 @@ _WIDTH = 600
 _WELCOME = (
     "Reading photos takes two model files: a recogniser, which turns a face into an embedding, and "
     "a detector, which finds the face. Antipode includes no models and downloads nothing. "
-    "OpenCV's are free: save the .onnx file from each of these pages, and choose them below."
-)
-_PLACES = (
+    "OpenCV's are free: save the .onnx file from each of these pages, and choose them below.\n\n"
     f"Recogniser (SFace): {MODEL_SOURCES['recognizer']}\n"
     f"Detector (YuNet): {MODEL_SOURCES['detector']}"
 )
@@ -94,22 +93,28 @@ class PhotoDialog(QDialog):
         layout.setSpacing(10)
         if not _models_at_hand(known):
             layout.addWidget(label(_WELCOME))
-        layout.addWidget(label(_PLACES, "faint" if _models_at_hand(known) else ""))
         layout.addLayout(self._form(known))
         if path and path.is_dir():
             layout.addWidget(self.aligned)
             layout.addWidget(self.levels)
-            self._lister.start(partial(outline_folder, path), self._show_outline)
+            self._lister.start(partial(outline_folder, path), self.levels.show_outline)
         layout.addWidget(self.problem)
         layout.addStretch()
         layout.addWidget(buttons)
         self.problem.hide()
-        self._fit()
+        self.resize(_WIDTH, self.heightForWidth(_WIDTH))
 
     def answer(self) -> PhotoSettings | None:
         self.exec()
         self.deleteLater()
         return self._answer
+
+    def event(self, event: QEvent) -> bool:
+        handled = super().event(event)
+        if event.type() == QEvent.Type.LayoutRequest:
+            # A window does not grow with wrapped text by itself.
+            self.resize(self.width(), self.heightForWidth(self.width()))
+        return handled
 
     def _form(self, known: PhotoSettings) -> QFormLayout:
         form = QFormLayout()
@@ -118,6 +123,8 @@ class PhotoDialog(QDialog):
             field.setToolTip(tooltip(_DECLARED[name].help))
             field.changed.connect(self._on_edited)
             form.addRow(_DECLARED[name].label, field)
+        # One model's convention must not pass to the next unnoticed.
+        self.fields["recognizer"].changed.connect(lambda: self.fields["convention"].set_value(AUTO))
         return form
 
     def _on_edited(self) -> None:
@@ -151,20 +158,10 @@ class PhotoDialog(QDialog):
         self.action_button.setEnabled(not checking)
         self.action_button.setText("Checking the models…" if checking else self._action)
 
-    def _show_outline(self, outline: FolderOutline) -> None:
-        self.levels.show_outline(outline)
-        self._fit()
-
     def _show_problem(self, message: str, name: str) -> None:
         show_text(self.problem, message)
         if name in self.fields:
             self.fields[name].setFocus()
-        self._fit()
-
-    def _fit(self) -> None:
-        """A window does not grow with wrapped text by itself."""
-        width = max(self.width(), _WIDTH) if self.isVisible() else _WIDTH
-        self.resize(width, self.heightForWidth(width))
 
 
 def _recall_settings() -> PhotoSettings:

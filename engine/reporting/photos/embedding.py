@@ -26,11 +26,11 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
     skipped = Table(
         "Skipped photos",
         (
-            Column("Photo", [row.name for row in dataset.skipped]),
+            Column("File", [row.name for row in dataset.skipped]),
             Column("Reason", [row.reason for row in dataset.skipped]),
         ),
     )
-    several = Table("Photos with several faces", (Column("Photo", list(dataset.several_faces)),))
+    tables = (skipped, several_faces_table(dataset))
     detected = dataset.source and dataset.source.photos and dataset.source.photos.detector
     return Document(
         f"Embeddings of {dataset.title}",
@@ -41,13 +41,19 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
             Headline("Features", f"{dataset.dimension:,}", dataset.extractor.name),
         ),
         tuple(map(Note, dataset.notes)),
-        tuple(Section(one.title, tables=(one,)) for one in (skipped, several) if one.row_count),
+        tuple(Section(one.title, tables=(one,)) for one in tables if one.row_count),
         method=(
             _METHOD if detected else _ALIGNED_METHOD,
             f"The recogniser was {dataset.extractor.name}.",
         ),
         citations=(_YUNET,) if detected else (),
     )
+
+
+def several_faces_table(dataset: Dataset) -> Table:
+    names, folder = dataset.several_faces, dataset.photo_folder
+    pictures = Column("Photo", [str(folder / name) if folder else None for name in names], "photo")
+    return Table("Photos with several faces", (pictures, Column("File", [*names])))
 
 
 def summarise_embedding(dataset: Dataset) -> Summary:

@@ -159,3 +159,16 @@ def test_saved_settings_apply_unasked_until_a_model_goes_missing(user, window, p
     user.drop(window, folder / "female/1.png")
     assert "two model files" in shown[0]
     assert QApplication.activeModalWidget() is None
+
+
+def test_another_recogniser_does_not_inherit_the_convention(user, window, model, tmp_path):
+    def choose(dialog):
+        assert dialog.fields["convention"].value() == "adaface"
+        browse(user, dialog, "recognizer", saved(recogniser(seed=1), tmp_path / "other.onnx"))
+        confirm(user, dialog)
+
+    remember("photos/recognizer", model)
+    remember("photos/convention", "adaface")
+    user.on_dialog(choose)
+    edit_photo_settings(window)
+    assert recall("photos/convention") == "auto"
