@@ -37,6 +37,8 @@ class ThresholdMemory:
             self._form.set_hint("preset", "")
         elif name == "data" and data:
             unfit = self._chosen_for not in ("", _key(data))
+            if unfit:
+                self._form.set_values({"at": None, "intra_angle": None})
             if unfit or self._choice.field.value() is None:
                 self._suggest(data)
             self._chosen_for = _key(data)

@@ -44,7 +44,7 @@ def ceiling_headline(estimate: Estimate) -> Headline:
 def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...]:
     least = result.settings.smallest_group
     findings = {
-        "At least half of the sphere is filled, so the capacity says more about the dimension "
+        "The cap covers half the sphere or more, so the capacity says more about the dimension "
         "than about the generator": [one for one in sets if _near_ceiling(one.estimate)],
         f"With fewer than {least} rows, θ is a rough guess": [
             one for one in sets if one.population.samples < least

@@ -109,9 +109,10 @@ def test_a_choice_is_remembered_openly_and_only_for_like_features(user, open_pag
 
 def test_the_samples_reference_does_not_pass_to_real_data(user, page, tmp_path):
     user.click(page.results.sample_button)
+    fill(user, page, at="0.3")
     user.drop(page.window(), write(tmp_path / "as wide as the sample.npz", 128))
     assert page.thresholds.field.value() is None
-    assert page.form.value("reference") is None
+    assert page.form.value("reference") is page.form.value("at") is None
 
 
 def test_sliders_redraw_without_comparing_pairs(user, qtbot, page, tmp_path, monkeypatch):
