@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from engine.datasets.columns import Role
 from engine.datasets.features import stack_columns
 from engine.datasets.fields import Field
 from engine.datasets.roles import Doubt, Plan, listed
+from engine.datasets.sources import named_like_labels
 from engine.datasets.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,
@@ -28,6 +30,7 @@ USUAL_DIMENSIONS = (128, 192, 256, 384, 512, 768, 1024, 2048, 4096)
 _SAMPLE_ROWS = 2000
 _NARROW = 16  # boxes and landmarks have fewer values than this, and embeddings more
 _FEW_KEYS = 4
+_MANY_PHOTOS = 100
 _FEATURE_COLUMN = re.compile(r"(?i)(f|x|dim|feat|feature|column )_?\d+")
 _EDGE = 4  # labels stand this close to either end of a table
 
@@ -67,7 +70,12 @@ def _is_keyed(plan: Plan) -> bool:
     if any(one.meaning or set(words(one.name)) & {*PART_NAMES, "arr"} for one in fields):
         return False
     # A few large arrays are more likely sets, or models, than people.
-    return len(fields) > _FEW_KEYS or all(one.vectors < min(100, one.width) for one in fields)
+    labelled_square = any(one.vectors == one.width for one in fields) and any(
+        one.is_column and not one.fractional for one in fields
+    )
+    return len(fields) > _FEW_KEYS or (
+        all(one.vectors < _MANY_PHOTOS for one in fields) and not labelled_square
+    )
 
 
 def _are_columns(fields: Sequence[Field]) -> bool:
@@ -82,20 +90,22 @@ def _are_columns(fields: Sequence[Field]) -> bool:
 
 def _vector_fields(plan: Plan, numeric: list[Field]) -> list[Field]:
     """The fields that could hold whole embeddings, one or many."""
-    matrices = [one for one in numeric if one.is_matrix or len(one.stored_shape) == 2]
-    matrices = [one for one in matrices if one.is_matrix or one.stored_shape[0] == 1]
+    matrices = [one for one in numeric if one.is_matrix or one.stored_shape == (1, one.width)]
     if plan.contents.tabular:
         wide = any(one.width >= _NARROW or one.meaning in FEATURE_NAMES for one in matrices)
         return matrices if wide or len(numeric) < _NARROW else []
     if real := [one for one in matrices if one.is_matrix]:
         return real
     single = [one for one in numeric if one.is_column and one.width > 1]
-    return single if len(single) == 1 else [one for one in single if one.meaning in FEATURE_NAMES]
+    if len(single) != 1:
+        return [one for one in single if one.meaning in FEATURE_NAMES]
+    labels = named_like_labels(Path(plan.contents.name)) and not single[0].fractional
+    return [] if labels else single
 
 
 def _choose_array(plan: Plan, arrays: list[Field]) -> None:
     named = [one for one in arrays if one.meaning in FEATURE_NAMES]
-    likely = named or [one for one in arrays if min(one.shape) >= _NARROW] or arrays
+    likely = named or arrays
     likely = [one for one in likely if one.width >= _NARROW] or likely
     plan.assign(Role.FEATURES, likely[0])
     if len(likely) > 1:

@@ -168,3 +168,20 @@ def test_loading_makes_no_copy(faces):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 1.5 * values.nbytes
+
+
+def test_labels_alone_are_no_embedding(faces):
+    assert "If it holds labels" in faces.refusal(faces.npy("sample_IDs.npy", faces.numbers))
+
+
+def test_a_small_set_is_not_dropped_beside_a_large_one(faces):
+    path = faces.npz(ann=np.ones((150, 20)), bo=faces.embeddings)
+    assert "several arrays" in faces.refusal(path)
+    assert faces.load(path, feature_columns=["ann", "bo"]).identities.counts().tolist() == [150, 12]
+
+
+def test_as_many_rows_as_features(faces):
+    faces.embeddings = faces.embeddings[:, :12]
+    faces.check(
+        faces.load(faces.npz(vecs=faces.embeddings, site=faces.numbers)), site=faces.numbers
+    )
