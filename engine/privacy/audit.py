@@ -54,8 +54,8 @@ def audit(
 
 
 def fit_protection(cohort: Cohort, settings: AuditSettings, progress: Progress) -> Matchers:
-    both = settings.encoder, settings.scheme_settings
-    return Matchers(cohort.fit, [settings.scheme], both, settings.seed, progress)
+    encoder, schemes = settings.encoder, settings.scheme_settings
+    return Matchers(cohort.fit, [settings.scheme], encoder, schemes, settings.seed, progress)
 
 
 def has_small_fit(cohort: Cohort, settings: AuditSettings) -> bool:
