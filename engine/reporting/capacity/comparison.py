@@ -49,7 +49,7 @@ def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
     if len(series) > len(shown):
         caption += f" These are the first {len(shown)}; the table has all."
     # A logarithmic axis has no zero, and starting at 1 would hide the differences.
-    limits = max(0, math.floor(lowest - 0.5)), max(1.0, float(np.nanmax([*ceilings, 0])) + 0.2)
+    limits = max(0.0, (lowest - 0.5) // 1), max(1.0, float(np.nanmax([*ceilings, 0])) + 0.2)
     return Chart(title, replace(CAPACITY_AXIS, limits=limits), Axis(""), tuple(layers), caption)
 
 
