@@ -5,6 +5,7 @@ For a quantity, each is replaced by the regressor of its family.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ _KERNELS = ((0.25, 10), (0.5, 3), (1, 1), (1, 5), (2, 1))  # γ and C; γ = 1 is
 _NEIGHBOURS = (5, 25, 101)
 _TREES = 40  # for each fold
 _LEAF_SHARE = 0.002
+_POOLED = 3  # which single candidate comes first is partly luck
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,16 +83,18 @@ CLASSIFIERS: dict[str, _Family] = {
 def classify(
     family: str, spaces: Sequence[Space], cohort: Cohort, seed: int, progress: Progress
 ) -> Array:
-    """A guess for each scoring row, from the mean answer of the best candidate's fold models."""
+    """A guess for each scoring row, from the fold models of the best few candidates together."""
     lesson = _Lesson(cohort, progress)
     trials = (lesson.try_out(one) for one in CLASSIFIERS[family](spaces, cohort.numeric, seed))
-    best = max(trials, key=lambda trial: trial.merit)
     scoring = len(cohort.training) + np.arange(len(cohort.scoring))
-    answers = [
-        _answers(model, best.candidate.given(scoring, fitted))
-        for model, (fitted, _) in zip(best.models, lesson.splits, strict=True)
-    ]
-    return lesson.decide(best.held_out, np.mean(answers, axis=0))
+    held_out, answers = [], []
+    for trial in nlargest(_POOLED, trials, key=lambda trial: trial.merit):
+        spread = float(trial.held_out.std()) or 1.0
+        held_out.append(trial.held_out / spread)
+        for model, (fitted, _) in zip(trial.models, lesson.splits, strict=True):
+            progress.check()
+            answers.append(_answers(model, trial.candidate.given(scoring, fitted)) / spread)
+    return lesson.decide(np.mean(held_out, axis=0), np.mean(answers, axis=0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -80,7 +80,8 @@ def gather(
     if fit is None:
         everyone = np.unique(people[usable])
         fitted = np.isin(people, stream(seed, "split").permutation(everyone)[: len(everyone) // 2])
-        fitting = replace(data.subset(np.flatnonzero(usable & fitted)), title=_half_of(data))
+        half = data.subset(np.flatnonzero(usable & fitted))
+        fitting = replace(half, title=f"the fitting half of {data.title}")
     else:
         data.require_comparable(fit, "fit")
         fitting, fitted = fit, np.isin(people, people[_shared(data, fit, fingerprints, progress)])
@@ -90,11 +91,9 @@ def gather(
     tested, people = replace(data.subset(rows), title=title), people[rows]
     attribute = read_attribute(tested, name, LEAST_PEOPLE, "attribute")
     training, scoring, folds = _halves(people, attribute, stream(seed, "halves"))
-    group_sizes = [
-        len(np.unique(people[scoring][attribute.groups[scoring] == group]))
-        for group in range(attribute.group_count)
-    ]
-    if min(group_sizes) < FOLDS:
+    first_rows = scoring[np.unique(people[scoring], return_index=True)[1]]
+    smallest = int(np.bincount(attribute.groups[first_rows], minlength=attribute.group_count).min())
+    if smallest <= FOLDS:
         raise InputError(
             f"Too few different faces of {data.title} are left in one group of “{name}”, once "
             "repeated rows count as one person. Use more people.",
@@ -108,8 +107,8 @@ def gather(
         fit_has_identities=bool(fitting.people),
         rows=len(rows),
         training_people=len(np.unique(people[training])),
-        scoring_people=len(np.unique(people[scoring])),
-        smallest_group=min(group_sizes),
+        scoring_people=len(first_rows),
+        smallest_group=smallest,
         failures=len(data.skipped),
         unnamed=int(np.sum(~usable)),
         shared=0 if fit is None else int(np.sum(usable & fitted)),
@@ -119,10 +118,6 @@ def gather(
         group_names=attribute.group_names,
     )
     return Cohort(fitting, tested, attribute, people, training, scoring, folds, facts)
-
-
-def _half_of(data: Dataset) -> str:
-    return f"the fitting half of {data.title}"
 
 
 def _joined(people: Integers, fingerprints: Integers) -> Integers:

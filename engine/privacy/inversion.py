@@ -32,8 +32,10 @@ class Inverter:
     """Ridge regression from templates to unit embeddings, solved on the shorter side."""
 
     def __init__(self, templates: Floats, unit: Floats, progress: Progress) -> None:
+        """Takes over `templates`."""
         self._centre, self._mean = templates.mean(axis=0), unit.mean(axis=0)
-        self._templates, self._unit = templates - self._centre, unit - self._mean
+        templates -= self._centre
+        self._templates, self._unit = templates, unit - self._mean
         self._wide = templates.shape[1] > len(templates)
         side = self._templates if self._wide else np.ascontiguousarray(self._templates.T)
         self._gram = products(side, side, progress)

@@ -29,7 +29,7 @@ def present_audit(audit: Audit) -> Document:
         (*_leakage_headlines(measure, unprotected, protected), *_face_headlines(audit)),
         (*verdict, *cohort_notes(audit.facts, audit.small_fit)),
         (
-            overview_section(measure, findings),
+            overview_section(measure, findings, audit.soft_eer),
             tests_section(measure, findings),
             recovery_section(findings, audit.accumulation),
             linkability_section(findings),
@@ -73,8 +73,7 @@ def _face_headlines(audit: Audit) -> Iterator[Headline]:
         missing = "too few genuine pairs" if audit.facts.has_identities else "no identities"
         yield Headline("EER", "–", missing)
     else:
-        soft = "" if audit.soft_eer is None else f"; soft {percent(audit.soft_eer)}"
-        detail = f"unprotected {percent(audit.findings['cosine'].eer)}{soft}"
+        detail = f"from {percent(audit.findings['cosine'].eer)} unprotected"
         yield Headline("EER", percent(protected.eer), detail)
     recovery = protected.recovery
     yield Headline(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from engine.privacy.examination import SCORE_BASED, Findings
 from engine.privacy.readings import Reading, strongest
@@ -11,12 +12,15 @@ from engine.reporting.document import Column, Section, Table
 from engine.reporting.privacy.protocol import SAMPLED_EER
 from engine.reporting.privacy.terms import TEMPLATE_TITLES, TEST_TITLES, Measure
 from engine.reporting.verification.methods import method_colour
+from engine.reporting.wording import percent
 
 _KINDS = {"direct": "Direct", "informed": "Informed", SCORE_BASED: "Score-based"}
 _INTERVALS = "Lines are 95 % intervals."
 
 
-def overview_section(measure: Measure, findings: Sequence[Findings]) -> Section:
+def overview_section(
+    measure: Measure, findings: Sequence[Findings], soft_eer: float | None
+) -> Section:
     best_of_kind = {
         one.method: {
             kind: strongest(readings)
@@ -33,26 +37,26 @@ def overview_section(measure: Measure, findings: Sequence[Findings]) -> Section:
     chart = _bar_chart(measure, title, _KINDS, best_of_kind, caption)
     finished = [one for one in findings if one.complete]
     names = Column("Template", [TEMPLATE_TITLES[one.method] for one in finished])
-    tables = (findings_table("Summary", measure, names, finished),) if finished else ()
-    return Section("Leakage", (chart,), tables)
+    table = findings_table("Summary", measure, names, finished)
+    if soft_eer is not None:
+        soft = f"With the soft score, these negative templates have an EER of {percent(soft_eer)}."
+        table = replace(table, caption=soft)
+    return Section("Leakage", (chart,), (table,) if finished else ())
 
 
 def findings_table(
     title: str, measure: Measure, names: Column, findings: Sequence[Findings]
 ) -> Table:
     """The first findings are those of unprotected embeddings."""
+    suppressed = [measure.suppression(findings[0], one) for one in findings[1:]]
     return Table(
         title,
         (
             names,
+            Column("Strongest test", [TEST_TITLES[one.strongest_test] for one in findings]),
+            measure.column(measure.heading, [one.strongest.value for one in findings]),
+            Column("Suppression (%)", [None, *(r and 100 * r for r in suppressed)], "number", 1),
             Column("EER", [one.eer for one in findings], "percent"),
-            measure.column("Strongest", [one.strongest.value for one in findings]),
-            Column("Test", [TEST_TITLES[one.strongest_test] for one in findings]),
-            Column(
-                "Suppression",
-                [None, *(measure.suppression(findings[0], one) for one in findings[1:])],
-                "percent",
-            ),
             Column(
                 "Recovery",
                 [one.recovery.cosine if one.recovery else None for one in findings],
@@ -80,7 +84,7 @@ def tests_section(measure: Measure, findings: Sequence[Findings]) -> Section:
     columns = (
         Column("Template", [TEMPLATE_TITLES[one.method] for one, _ in rows]),
         Column("Test", [TEST_TITLES[test] for _, test in rows]),
-        measure.column("Error" if measure.numeric else "Accuracy", [one.value for one in read]),
+        measure.column(measure.heading, [one.value for one in read]),
         measure.column("95 % from", [one.low for one in read]),
         measure.column("95 % to", [one.high for one in read]),
         *(

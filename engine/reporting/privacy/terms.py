@@ -47,6 +47,10 @@ class Measure:
         return f"Mean absolute error ({'years' if self._is_age else 'units of the labels'})"
 
     @property
+    def heading(self) -> str:
+        return "Error" if self.numeric else "Accuracy"
+
+    @property
     def rule_label(self) -> str:
         return "Guessing the median" if self.numeric else "Chance"
 

@@ -49,9 +49,12 @@ def _headlines(result: Tradeoff, measure: Measure) -> Iterator[Headline]:
 
     guessing = f"{measure.rule_label}: {measure.text(measure.chance)}"
     yield Headline(f"{measure.subject}, unprotected", figures(result.unprotected), guessing)
-    if result.points:
-        least = min(result.points, key=lambda point: point.findings.strongest.advantage)
-        yield Headline("Least leakage", figures(least.findings), setting_title(least.settings))
+    for ours, label in ((True, "negative templates"), (False, "other schemes")):
+        if points := [one for one in result.points if (one.settings.scheme == "negative") == ours]:
+            least = min(points, key=lambda point: point.findings.strongest.advantage)
+            yield Headline(
+                f"Least leakage of {label}", figures(least.findings), setting_title(least.settings)
+            )
 
 
 def _chart(result: Tradeoff, measure: Measure, names: list[str], findings: list[Findings]) -> Chart:
@@ -79,7 +82,7 @@ def _chart(result: Tradeoff, measure: Measure, names: list[str], findings: list[
     spread_out = eers.min() > 0 and eers.max() > _LOG_SPAN * eers.min()
     return Chart(
         "EER against the strongest test",
-        Axis(f"{measure.subject} read: {measure.name.lower()}", percent=not measure.numeric),
+        Axis(f"{measure.subject}: {measure.name.lower()}", percent=not measure.numeric),
         Axis("EER", "log" if spread_out else "linear", percent=True),
         (*intervals, *points, measure.rule()),
         "Lower and nearer to the dashed line is better. Lines are 95 % intervals of the leakage.",

@@ -1,0 +1,208 @@
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from engine.datasets.assembly import assemble
+from engine.datasets.sample import POPULATION, sample_dataset
+from engine.errors import InputError
+from engine.privacy import classifiers
+from engine.privacy.analyses import AUDIT, TRADEOFF
+from engine.privacy.audit import audit, fit_protection
+from engine.privacy.cohort import gather
+from engine.privacy.examination import Examiner
+from engine.privacy.exposure import EncoderHolder
+from engine.privacy.settings import AuditSettings, TradeoffSettings
+from engine.privacy.tradeoff import compare_schemes
+from engine.progress import SILENT, Cancelled, Progress
+from engine.verification.analyses import EVALUATION
+from engine.verification.settings import EvaluationSettings
+
+SHORT = {"length": 512, "attribute": "trait"}
+
+
+def population(trait, count=400, photos=3):
+    """People whose attribute is `trait(faces, random)`."""
+    random = np.random.default_rng(0)
+    faces = random.standard_normal((count, 12))
+    shown = np.arange(count).repeat(photos)
+    return assemble(
+        "Faces",
+        faces[shown] + 0.25 * random.standard_normal((len(shown), 12)),
+        identities=[f"{person:04}" for person in shown] if photos > 1 else None,
+        attributes={"trait": trait(faces, random)[shown].astype(str).tolist()},
+    )
+
+
+def audited(data, progress=SILENT, **values):
+    return audit(data, settings=AuditSettings.from_values(SHORT | values), progress=progress)
+
+
+@pytest.fixture(scope="module")
+def planted():
+    return population(lambda faces, _: faces[:, 0] > 0.6)
+
+
+@pytest.fixture(scope="module")
+def run(planted):
+    partial, fractions = [], []
+    progress = Progress(lambda fraction, _: fractions.append(fraction), partial.append)
+    return audited(planted, progress), partial, fractions
+
+
+def test_a_planted_attribute_is_found_by_every_kind_of_test(run):
+    summary = AUDIT.summarise(run[0])
+    for template in ("unprotected", "positive", "protected"):
+        assert summary[template]["strongest"] == max(summary[template]["tests"].values()) > 0.8
+    for test in ("direct_linear", "informed_svm", "informed_forest", "score_based"):
+        assert summary["protected"]["tests"][test] > 0.7
+    before, after = (summary[side]["strongest"] for side in ("unprotected", "protected"))
+    assert summary["suppression_rate"] == pytest.approx((before - after) / before)
+    assert summary["verdict"].startswith("Trait can be read from negative templates")
+    assert f"{100 * after:.1f} %" in summary["verdict"]
+
+
+def test_more_negatives_give_more_back(run):
+    result = run[0]
+    cosines = [one.cosine for one in result.accumulation.one_photo.values()]
+    assert 0.8 < cosines[0] < cosines[1] < cosines[2] < cosines[3]
+    assert cosines[3] == pytest.approx(result.findings["positive"].recovery.cosine, abs=0.005)
+    several = result.accumulation.several_photos
+    assert several[1].cosine < several[2].cosine < cosines[1]
+    assert 0.3 < result.findings["negative"].linkability.d_sys < 0.95
+
+
+def test_the_eer_is_that_of_an_evaluation(run, planted):
+    settings = EvaluationSettings.from_values(SHORT)
+    rates = EVALUATION.summarise(EVALUATION.job(planted, settings=settings, progress=SILENT))
+    eers = {method: one.eer for method, one in run[0].findings.items()} | {"soft": run[0].soft_eer}
+    assert eers == {method: one["eer"] for method, one in rates["methods"].items()}
+
+
+def test_results_fill_in_and_no_verdict_comes_before_its_last_test(run):
+    _, partial, fractions = run
+    assert np.diff(fractions).min() > -1e-9
+    for result in partial:
+        document = AUDIT.present(result)
+        done = (
+            len(result.findings["negative"].readings) == 9 if "negative" in result.findings else 0
+        )
+        assert done or not any("can be read" in note.text for note in document.notes)
+    assert len(partial) > 20
+
+
+def test_shuffled_labels_give_chance():
+    result = audited(population(lambda faces, random: random.random(len(faces)) < 0.3))
+    for findings in result.findings.values():
+        assert not findings.leaks
+        assert findings.strongest.value < 0.6
+    assert AUDIT.summarise(result)["verdict"].startswith("No test reads trait")
+
+
+def test_an_attribute_that_no_linear_classifier_sees_is_found():
+    data = population(lambda faces, _: faces[:, 0] * faces[:, 1] > 0, count=2000, photos=1)
+    summary = AUDIT.summarise(audited(data, length=1024))
+    tests = summary["protected"]["tests"]
+    assert max(tests["direct_linear"], tests["informed_linear"]) < 0.58
+    assert summary["protected"]["strongest"] > 0.68
+    assert summary["unprotected"]["strongest"] > 0.8
+    assert (summary["protected"]["eer"], summary["d_sys"]) == (None, None)
+
+
+def test_a_quantity_is_read_in_its_units_until_it_is_erased():
+    data = population(lambda faces, _: np.rint(50 + 10 * faces[:, 0]), count=1000, photos=1)
+    summary = AUDIT.summarise(audited(data, erase=["trait"]))
+    assert summary["measure"] == "mean_absolute_error"
+    assert summary["chance"] == pytest.approx(8, rel=0.15)
+    assert summary["unprotected"]["strongest"] == min(summary["unprotected"]["tests"].values()) < 3
+    assert summary["protected"]["strongest"] > 0.85 * summary["chance"]
+
+
+def test_a_point_of_the_trade_off_is_the_audit_of_its_settings(run, planted):
+    lists = {"lengths": [512], "block_sizes": [4], "eliminated_shares": [0.5], "noise_cosines": [1]}
+    settings = TradeoffSettings.from_values(SHORT | lists)
+    summary = TRADEOFF.summarise(compare_schemes(planted, settings=settings, progress=SILENT))
+    plain, linear, strong, shuffled, eliminated, noiseless = summary["points"]
+    protected = AUDIT.summarise(run[0])["protected"]
+    assert all(plain[key] == protected[key] for key in ("tests", "eer", "d_sys"))
+    assert [one["settings"]["erasure"] for one in (linear, strong)] == ["linear", "strong"]
+    assert max(one["strongest"] for one in (linear, strong, eliminated)) < 0.72
+    assert noiseless["eer"] == summary["unprotected"]["eer"] < shuffled["eer"]
+    assert noiseless["recovery_cosine"] > 0.999
+
+
+def test_a_tiny_fitting_set_does_not_pass_for_protection(planted):
+    cohort = gather(planted, planted.subset(np.arange(3)), "trait", 0, SILENT)
+    encoder = fit_protection(cohort, AuditSettings.from_values(SHORT), SILENT).encoder
+    recovered = EncoderHolder(encoder, cohort, 0, SILENT).expose_negatives(SILENT).recovered
+    assert np.vecdot(recovered, cohort.tested.unit[:]).mean() > 0.85
+
+
+def test_cancel_does_not_wait_for_a_fit(planted, monkeypatch):
+    progress, release = Progress(), threading.Event()
+
+    def endless_fit(*_):
+        progress.cancel()
+        release.wait()
+
+    monkeypatch.setattr(classifiers._Lesson, "_fit", endless_fit)
+    with pytest.raises(Cancelled):
+        audited(planted, progress)
+    release.set()
+
+
+@pytest.mark.parametrize(
+    ("values", "field", "complaint"),
+    [
+        ({"attribute": None}, "attribute", "has: trait"),
+        ({"attribute": "height"}, "attribute", "no attribute “height”"),
+        ({"erase": ["height"]}, "erase", "no attribute “height”"),
+        ({"erase": ["trait"], "scheme": "noise"}, "erase", "does not use"),
+    ],
+)
+def test_bad_settings_are_refused(planted, values, field, complaint):
+    with pytest.raises(InputError, match=complaint) as refusal:
+        audited(planted, **values)
+    assert refusal.value.field == field
+
+
+def test_too_few_people_and_too_many_points_are_refused():
+    sample = sample_dataset(POPULATION)
+    with pytest.raises(InputError, match="at least 10 people"):
+        audited(sample.subset(np.arange(100)), attribute="gender")
+    with pytest.raises(InputError, match="Too few different faces"):
+        audited(replace(sample, embeddings=np.ones_like(sample.embeddings)), attribute="gender")
+    with pytest.raises(InputError, match="more than 40 points"):
+        TradeoffSettings(lengths=tuple(range(16, 2000)))
+
+
+@pytest.fixture
+def lfw(real_dataset):
+    return gather(real_dataset("lfw-test.npz"), real_dataset("lfw-fit.npz"), "gender", 0, SILENT)
+
+
+def examined(cohort, monkeypatch, families, **values):
+    """Negative templates under the score-based test and the named classifiers."""
+    for family in {*classifiers.CLASSIFIERS} - families:
+        monkeypatch.delitem(classifiers.CLASSIFIERS, family)
+    matchers = fit_protection(cohort, AuditSettings.from_values(values), SILENT)
+    exposure = EncoderHolder(matchers.encoder, cohort, 0, SILENT).expose_negatives(SILENT)
+    # A few positions only, since the direct tests take long and the informed ones read more.
+    exposure = replace(
+        exposure, templates=lambda rows, whole=exposure.templates: whole(rows)[:, :8]
+    )
+    return Examiner(cohort, 0).examine("negative", matchers, exposure, lambda _: None, SILENT)
+
+
+def test_on_lfw_plain_negatives_give_gender_and_links_away(lfw, monkeypatch):
+    findings = examined(lfw, monkeypatch, {"linear"})
+    assert findings.readings["informed_linear"].value == pytest.approx(0.956, abs=0.02)
+    assert findings.recovery.cosine == pytest.approx(0.94, abs=0.01)
+    assert findings.linkability.d_sys == pytest.approx(0.87, abs=0.02)
+
+
+def test_on_lfw_erasure_hides_most_of_gender_at_little_cost(lfw, monkeypatch):
+    findings = examined(lfw, monkeypatch, {"svm"}, erase=["gender"])
+    assert findings.strongest.value < 0.65
+    assert findings.eer < 0.0155

@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+from scipy.integrate import quad
+from scipy.stats import norm
+from sklearn.linear_model import Ridge
+from sklearn.metrics import balanced_accuracy_score
+
+from engine.datasets.assembly import assemble
+from engine.datasets.sample import POPULATION, sample_dataset
+from engine.datasets.unit_rows import UnitRows
+from engine.errors import InputError
+from engine.pairwise.packing import pack, unpack
+from engine.pairwise.scorers import CosineScorer
+from engine.privacy import cohort as cohorts
+from engine.privacy.cohort import gather
+from engine.privacy.inversion import Inverter, estimate_positives
+from engine.privacy.linkability import linkability
+from engine.privacy.readings import Judge, beats_guessing
+from engine.privacy.votes import VOTERS, vote
+from engine.progress import SILENT
+from engine.templates.negation import negate
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return sample_dataset(POPULATION)
+
+
+def names(data, rows=slice(None)):
+    return set(np.array(data.identities.texts())[rows])
+
+
+def test_nobody_is_in_two_roles(sample):
+    cohort = gather(sample, None, "region", 0, SILENT)
+    folds = [names(cohort.tested, cohort.training[cohort.folds == fold]) for fold in range(3)]
+    roles = [names(cohort.fit), names(cohort.tested, cohort.scoring), *folds]
+    assert sum(map(len, roles)) == len(set().union(*roles)) == 700
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_people_of_the_fitting_set_are_not_tested(sample, by_name):
+    rows = np.arange(0, 1200, 4)
+    fit = (
+        assemble("Fit", sample.embeddings[rows] + 1, identities=sorted(names(sample, rows)))
+        if by_name
+        else assemble("Fit", sample.embeddings[rows])
+    )
+    cohort = gather(sample, fit, "gender", 0, SILENT)
+    assert names(cohort.tested) == names(sample, slice(1200, None))
+    assert cohort.facts.shared == 1200
+
+
+def test_fitting_on_the_tested_people_is_refused(sample):
+    with pytest.raises(InputError, match="Everybody") as refusal:
+        gather(sample, sample, "gender", 0, SILENT)
+    assert refusal.value.field == "fit"
+
+
+def test_repeated_rows_stay_together_without_identities(sample):
+    twice = np.tile(np.arange(0, 2800, 4), 2)
+    genders = {"gender": sample.attribute("gender").subset(twice).texts()}
+    data = assemble("Twice", sample.embeddings[twice], attributes=genders)
+    cohort = gather(data, None, "gender", 0, SILENT)
+    sides = [cohort.tested.embeddings[rows] for rows in (cohort.training, cohort.scoring)]
+    assert sum(len({*side[:, 0]}) for side in [*sides, cohort.fit.embeddings]) == 700
+
+
+def test_a_large_set_is_sampled_person_by_person(sample, monkeypatch):
+    monkeypatch.setattr(cohorts, "MOST_ROWS", 300)
+    monkeypatch.setattr(cohorts, "MOST_PHOTOS", 3)
+    cohort = gather(sample, None, "gender", 0, SILENT)
+    assert cohort.tested.identities.counts().tolist() == [3] * 100
+    assert cohort.facts.unsampled == 1100
+
+
+def test_accuracy_is_balanced_and_its_interval_counts_people(sample):
+    cohort, random = gather(sample, None, "gender", 0, SILENT), np.random.default_rng(0)
+    truth = cohort.targets[cohort.scoring]
+    wrong = (random.random(700) < 0.3)[cohort.people[cohort.scoring]]
+    reading = Judge(cohort, random).read(truth ^ wrong)
+    assert reading.value == pytest.approx(balanced_accuracy_score(truth, truth ^ wrong))
+    # A person's four photos err together, so they are worth one.
+    error = np.sqrt(reading.value * (1 - reading.value) / cohort.facts.scoring_people)
+    assert reading.high - reading.low == pytest.approx(2 * 1.96 * error, rel=0.15)
+
+
+def test_the_best_of_many_lucky_guesses_is_seldom_called_a_leak(sample):
+    cohort, random = gather(sample, None, "gender", 0, SILENT), np.random.default_rng(1)
+    judge, people = Judge(cohort, random), cohort.people[cohort.scoring]
+    audits = [
+        [judge.read(random.integers(2, size=700)[people]) for _ in range(9)] for _ in range(150)
+    ]
+    assert sum(map(beats_guessing, audits)) <= 10
+    assert sum(any(one.low > 0.5 for one in readings) for readings in audits) > 15
+
+
+def test_a_quantity_is_measured_against_the_training_median(sample):
+    cohort = gather(sample, None, "age", 0, SILENT)
+    judge, ages = Judge(cohort, np.random.default_rng(2)), cohort.targets[cohort.scoring]
+    assert judge.chance == pytest.approx(
+        np.abs(ages - np.median(cohort.targets[cohort.training])).mean()
+    )
+    reading = judge.read(ages + 3)
+    assert (reading.value, reading.advantage) == pytest.approx((3, judge.chance - 3))
+
+
+def test_votes_match_a_plain_count():
+    random = np.random.default_rng(3)
+    stored, probes = (UnitRows.of(random.standard_normal((n, 8))) for n in (40, 251))
+    labels = (random.random(251) < 0.2).astype(int)
+    ranked = labels[np.argsort(-stored[:] @ probes[:].T, axis=1)]
+    guesses = vote(CosineScorer(stored, probes), labels, False, SILENT)
+    for count, guess in zip(VOTERS, guesses, strict=True):
+        assert np.array_equal(guess, ranked[:, :count].mean(axis=1) > labels.mean())
+
+
+@pytest.mark.parametrize("gap", [0, 1, 3, 20])
+def test_d_sys_matches_the_integral_for_normal_scores(gap):
+    random = np.random.default_rng(4)
+    exact = quad(lambda s: np.tanh(gap * (s - gap / 2) / 2) * norm.pdf(s, gap), gap / 2, gap + 9)[0]
+    measured = linkability(random.normal(gap, 1, 200_000), random.normal(0, 1, 200_000))
+    assert measured.d_sys == pytest.approx(exact, abs=0.01)
+
+
+def test_scores_in_steps_show_no_comb():
+    scores = np.arange(700, 951) / 4096
+    measured = linkability(scores, scores, 4096)
+    assert measured.mated == pytest.approx(4096 / 251)
+    assert measured.d_sys == 0
+
+
+@pytest.mark.parametrize("width", [20, 200])
+def test_inversion_is_ridge_regression(width):
+    random = np.random.default_rng(5)
+    templates, unit = (random.random((60, n), np.float32) for n in (width, 6))
+    ridge = Ridge(60 * 2 * templates.var(axis=0).mean()).fit(templates, unit)
+    stolen = random.random((5, width), np.float32)
+    recovered = Inverter(templates, unit, SILENT).recover(stolen, 2, SILENT)
+    assert recovered == pytest.approx(UnitRows.of(ridge.predict(stolen))[:], abs=1e-4)
+
+
+@pytest.mark.parametrize(("bins", "copies"), [(3, 1), (4, 1), (4, 4), (16, 8)])
+def test_negatives_give_an_unbiased_estimate_with_the_stated_noise(bins, copies):
+    random = np.random.default_rng(6)
+    positives = random.integers(bins, size=(200, 2048), dtype=np.uint8)
+    negatives = [unpack(negate(pack(positives, bins), random)) for _ in range(copies)]
+    estimate, noise = estimate_positives(negatives, bins)
+    means = [estimate[positives == value].mean() for value in range(bins)]
+    assert means == pytest.approx(range(bins), abs=0.03 * bins)
+    assert noise == pytest.approx((estimate - positives).var() / positives.var(), rel=0.03)
