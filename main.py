@@ -2,6 +2,7 @@
 
 import os
 import sys
+from multiprocessing import freeze_support
 from pathlib import Path
 
 from engine.caches import use_user_cache
@@ -10,6 +11,7 @@ from engine.cli.program import COMMANDS, run_command
 
 def main() -> int:
     """Qt is imported only for the window, so that commands start quickly and need no display."""
+    freeze_support()  # in the standalone program, child processes start here too
     use_user_cache()
     if sys.stdout is None:  # the Windows program that has no console
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115

@@ -10,12 +10,22 @@ from typing import BinaryIO
 from engine.errors import InputError
 
 
+def require_folder(path: Path) -> None:
+    """Refuse a file to write whose folder is not there."""
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+
+
+def draft_beside(path: Path) -> Path:
+    """An unused name in the same folder, from which a rename is atomic."""
+    return path.with_name(f".antipode-{secrets.token_hex(8)}.part")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A stream whose content takes the place of `path` only if the block ends without error."""
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    draft = path.with_name(f".antipode-{secrets.token_hex(8)}.part")
+    require_folder(path)
+    draft = draft_beside(path)
     try:
         with draft.open("xb") as stream:
             yield stream

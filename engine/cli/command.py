@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from engine.errors import InputError
+from engine.files import require_folder
 from engine.progress import Progress
 from engine.reporting.document import Document
 from engine.settings import Setting, Settings
@@ -54,8 +55,7 @@ def require_writable(path: Path | None, arguments: Namespace) -> None:
         return
     if path.exists() and not arguments.overwrite:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite to replace it.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    require_folder(path)
 
 
 def add_settings(

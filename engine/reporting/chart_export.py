@@ -32,15 +32,15 @@ def save_chart(chart: charts.Chart, path: Path) -> None:
 
 def print_size(chart: charts.Chart) -> tuple[float, float]:
     """Width and height in inches."""
-    return 6.6 if chart.wide else 5.0, chart.height + 0.6
+    return 6.6 if chart.wide else 4.4, chart.height + 0.5
 
 
-def chart_picture(chart: charts.Chart, kind: str) -> bytes:
+def chart_picture(chart: charts.Chart, kind: str, dots_per_inch: int = 300) -> bytes:
     """The chart for print, on white, as "png", "svg" or "pdf"."""
     figure = Figure(figsize=print_size(chart))
     Drawing(figure, chart, LIGHT).lay_out()
     picture = io.BytesIO()
-    figure.savefig(picture, format=kind, dpi=300)
+    figure.savefig(picture, format=kind, dpi=dots_per_inch)
     return picture.getvalue()
 
 

@@ -83,6 +83,17 @@ class Section(Struct, frozen=True):
     tables: tuple[Table, ...] = ()
     notes: tuple[Note, ...] = ()
 
+    @property
+    def chart_rows(self) -> list[list[Chart]]:
+        """The charts two abreast, except that a wide one has a row to itself."""
+        rows: list[list[Chart]] = []
+        for chart in self.charts:
+            if rows and len(rows[-1]) == 1 and not (chart.wide or rows[-1][0].wide):
+                rows[-1].append(chart)
+            else:
+                rows.append([chart])
+        return rows
+
 
 class Document(Struct, frozen=True):
     title: str

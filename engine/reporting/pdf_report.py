@@ -7,7 +7,6 @@ from html import escape
 from pathlib import Path
 
 import matplotlib
-import numpy as np
 from reportlab import platypus
 from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4
@@ -26,7 +25,7 @@ from engine.reporting.wording import cell_text
 _MARGIN = 50
 _WIDTH = A4[0] - 2 * _MARGIN - 12  # a frame has padding of its own
 _FONT, _BOLD_FONT = "DejaVuSans", "DejaVuSans-Bold"
-_CELL_POINTS, _CELL_PADDING = 7, 3
+_CELL_POINTS, _CELL_PADDING = 7, 4
 _LONGEST_CELL = 400  # characters; a cell cannot be split across pages
 
 
@@ -38,9 +37,9 @@ def render_pdf(document: Document, progress: Progress) -> bytes:
     story += map(_note, document.notes)
     for done, section in enumerate(document.sections):
         story += [_paragraph(section.title, "section"), *map(_note, section.notes)]
-        for chart in section.charts:
+        for charts in section.chart_rows:
             progress.report(done / len(document.sections))
-            story.append(_figure(chart))
+            story.append(_figures(charts))
         for table in section.tables:
             story += _table(table)
 
@@ -95,13 +94,23 @@ def _note(note: Note) -> platypus.Flowable:
     return _paragraph(note.text, "warning" if note.warning else "body")
 
 
-def _figure(chart: Chart) -> platypus.Flowable:
-    width, height = np.multiply(print_size(chart), 64)
-    image = platypus.Image(io.BytesIO(chart_picture(chart, "png")), width, height, hAlign="LEFT")
-    title, caption = _paragraph(chart.title, "heading"), _paragraph(chart.full_caption, "caption")
-    figure = platypus.Table([[[title, image, caption]]], [_WIDTH])
-    figure.setStyle([("LEFTPADDING", (0, 0), (-1, -1), 0), ("TOPPADDING", (0, 0), (-1, -1), 8)])
-    return figure
+def _figures(charts: list[Chart]) -> platypus.Flowable:
+    """One row of charts."""
+    row = platypus.Table([list(map(_figure, charts))], [_WIDTH / len(charts)] * len(charts))
+    everywhere = (0, 0), (-1, -1)
+    row.setStyle([("LEFTPADDING", *everywhere, 0), ("VALIGN", *everywhere, "TOP")])
+    return row
+
+
+def _figure(chart: Chart) -> list[platypus.Flowable]:
+    inches = print_size(chart)
+    width = _WIDTH * (0.85 if chart.wide else 0.49)
+    picture = io.BytesIO(chart_picture(chart, "png", dots_per_inch=200))
+    return [
+        _paragraph(chart.title, "heading"),
+        platypus.Image(picture, width, width * inches[1] / inches[0], hAlign="LEFT"),
+        _paragraph(chart.full_caption, "caption"),
+    ]
 
 
 def _table(table: Table) -> Iterator[platypus.Flowable]:

@@ -148,7 +148,8 @@ class ResultView(QWidget):
         column.addLayout(self._head)
         for widget in (self._headlines, self._notes, self.section_tabs, self.section):
             column.addWidget(widget)
-        column.addStretch(1)
+        column.setStretchFactor(self.section, 1)
+        column.addStretch()
         area = QScrollArea(widgetResizable=True)
         area.setFrameShape(QScrollArea.Shape.NoFrame)
         area.setWidget(content)

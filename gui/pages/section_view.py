@@ -55,7 +55,8 @@ class SectionView(QWidget):
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(8)
         self._layout.addWidget(self._notes)
-        self._layout.addLayout(self._grid)
+        self._layout.addLayout(self._grid, 1)
+        self._layout.addStretch()
 
     def show_section(self, section: Section) -> None:
         self._notes.show_notes(section.notes)
@@ -64,14 +65,14 @@ class SectionView(QWidget):
     def _fill(self, section: Section) -> Iterator[None]:
         discard([*self.plots[len(section.charts) :], *self.tables[len(section.tables) :]])
         del self.plots[len(section.charts) :], self.tables[len(section.tables) :]
-        for place, cell in enumerate(_grid_cells(section.charts)):
+        for place, cell in enumerate(_grid_cells(section)):
             self._show_chart(place, section.charts[place])
             self._grid.addWidget(self.plots[place], *cell)
         for place, table in enumerate(section.tables):
             yield
             if place == len(self.tables):
                 self.tables.append(TableCard(self._exporter))
-                self._layout.addWidget(self.tables[place])
+                self._layout.insertWidget(self._layout.count() - 1, self.tables[place], 1)
             self.tables[place].show_table(table)
 
     def _show_chart(self, place: int, chart: Chart) -> None:
@@ -88,17 +89,11 @@ class SectionView(QWidget):
         self.plots[place].show_chart(chart)
 
 
-def _grid_cells(charts: Sequence[Chart]) -> Iterator[tuple[int, int, int, int]]:
-    """Row, column and their spans. A chart without a neighbour takes the whole row."""
-    place = 0
-    while place < len(charts):
-        pair = charts[place : place + 2]
-        if len(pair) == 2 and not any(chart.wide for chart in pair):
-            yield from ((place, 0, 1, 1), (place, 1, 1, 1))
-            place += 2
-        else:
-            yield place, 0, 1, 2
-            place += 1
+def _grid_cells(section: Section) -> Iterator[tuple[int, int, int, int]]:
+    """Each chart's row, column and their spans."""
+    for row, charts in enumerate(section.chart_rows):
+        for column in range(len(charts)):
+            yield row, column, 1, 2 // len(charts)
 
 
 def discard(widgets: Sequence[QWidget]) -> None:

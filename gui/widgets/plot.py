@@ -36,6 +36,7 @@ class PlotCard(Card):
         self.set_texts(chart.title, chart.caption)
         self.canvas.show_chart(chart)
         self.canvas.setMinimumHeight(round(chart.height * DOTS_PER_INCH))
+        self.canvas.setMaximumHeight(round(1.6 * self.canvas.minimumHeight()))
         self.export_button.setVisible(not chart.private)
         self.readout.setVisible(chart.threshold_line is not None)
         if chart.threshold_line is not None:

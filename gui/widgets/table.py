@@ -13,7 +13,7 @@ from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.table_model import PHOTO_SIDE, TableModel
 
-_ROWS_IN_VIEW = 12
+_ROWS_IN_VIEW, _MOST_ROWS_IN_VIEW = 12, 100
 _ROWS_MEASURED = 40
 _WIDEST_COLUMN = 420
 
@@ -50,8 +50,8 @@ class TableView(QTableView):
             widths = (
                 [PHOTO_SIDE] if column.format == "photo" else map(metrics.horizontalAdvance, texts)
             )
-            width = max([metrics.horizontalAdvance(column.title) + 8, *widths])
-            self.setColumnWidth(place, min(_WIDEST_COLUMN, width + 16))
+            width = max([metrics.horizontalAdvance(column.title) + 2, *widths])
+            self.setColumnWidth(place, min(_WIDEST_COLUMN, width + 22))
 
     def height_for(self, rows: int) -> int:
         """The height that shows that many rows, above a scroll bar."""
@@ -102,7 +102,7 @@ class TableCard(Card):
         self.set_texts(table.title, table.caption)
         self.view.show_table(table)
         self.view.setMinimumHeight(self.view.height_for(min(table.row_count, _ROWS_IN_VIEW)))
-        self.view.setMaximumHeight(self.view.minimumHeight())
+        self.view.setMaximumHeight(self.view.height_for(min(table.row_count, _MOST_ROWS_IN_VIEW)))
         self.search.setVisible(table.row_count > _ROWS_IN_VIEW)
         if self.search.isHidden():
             self.search.clear()
