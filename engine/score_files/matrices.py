@@ -103,12 +103,14 @@ def _filled_triangle(scores: Doubles) -> Mask | None:
 def _compares_with_itself(name: str, scores: Doubles, identities: Integers) -> bool:
     """Whether the diagonal holds each sample against itself, and so no comparison at all."""
     diagonal = scores.diagonal()
-    symmetric = np.allclose(scores, scores.T, atol=1e-6, equal_nan=True)
-    constant = np.allclose(diagonal, diagonal[0], atol=1e-4, equal_nan=True)
+
+    def all_are(value: float) -> bool:
+        return np.allclose(diagonal, value, atol=1e-4, equal_nan=True)
+
     if len(np.unique(identities)) == len(identities):
         # Unless it is plainly idle, the diagonal holds the only genuine scores that there can be.
-        return bool(symmetric and constant)
-    if symmetric or constant:
+        return any(map(all_are, (0, 1, np.nan)))
+    if all_are(diagonal[0]) or np.allclose(scores, scores.T, atol=1e-6, equal_nan=True):
         return True
     if not (scores > diagonal[:, None]).any() or not (scores < diagonal[:, None]).any():
         raise InputError(

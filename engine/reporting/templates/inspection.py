@@ -104,7 +104,10 @@ def _notes(result: Inspection) -> Iterator[Note]:
 def _row_names(labels: tuple[str, ...]) -> tuple[str, ...]:
     if len(labels) > _MOST_NAMED_ROWS:
         return ()
-    return tuple(f"{label} · {number}" for number, label in enumerate(labels, 1))
+    return tuple(
+        label if label == f"row {number}" else f"{label} · {number}"
+        for number, label in enumerate(labels, 1)
+    )
 
 
 def _template_chart(title: str, templates: PackedTemplates, labels: tuple[str, ...]) -> Chart:
@@ -118,16 +121,13 @@ def _best_matches(result: Inspection, labels: tuple[str, ...]) -> Table:
     others = np.where(np.eye(len(labels), dtype=bool), -np.inf, result.shown_scores)
     best = others.argmax(axis=0).tolist() if len(labels) > 1 else []
     name = result.data.row_name
-    return Table(
-        "Each probe's best other reference, among the rows shown",
-        (
-            Column("Probe", [name(probe) for probe in range(len(best))]),
-            Column("Probe shows", list(labels[: len(best)])),
-            Column("Reference", [name(row) for row in best]),
-            Column("Reference shows", [labels[row] for row in best]),
-            Column("Score", [float(others[row, at]) for at, row in enumerate(best)], "number"),
-        ),
-    )
+    columns = []
+    for side, rows in (("Probe", range(len(best))), ("Reference", best)):
+        columns.append(Column(side, [name(row) for row in rows]))
+        if result.data.identities:
+            columns.append(Column(f"{side} shows", [labels[row] for row in rows]))
+    scores = Column("Score", [float(others[row, at]) for at, row in enumerate(best)], "number")
+    return Table("Each probe's best other reference, among the rows shown", (*columns, scores))
 
 
 def _rates_section(result: Inspection) -> tuple[Section, ...]:

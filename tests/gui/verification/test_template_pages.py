@@ -35,3 +35,12 @@ def test_the_sweep_runs_the_typed_grid(user, open_page):
     user.click(page.primary_button)
     assert [point.length for point in page.finding.result.points] == [64, 512]
     assert "negative, L = 512, k = 3: 128 bytes" in user.reads(page.results)
+
+
+def test_the_authors_folder_opens_by_a_drop(user, open_page, real_data):
+    page = open_page(TemplatesPage)
+    user.drop(page.form.field("data"), real_data / "nfr-authors")
+    page.form.field("data").choice.editor.setCurrentText("sample_features.npy")
+    user.click(page.primary_button)
+    assert "6 people" in user.reads(page.results)
+    assert page.finding.result.shown_scores.diagonal().tolist() == [1] * 10
