@@ -177,10 +177,10 @@ class _Measurer:
 
     def _predict(self, rates: ErrorRates, progress: Progress) -> ScoreHistogram:
         """The negative scores that theory expects from the positive ones of the same pairs."""
-        making, comparing = progress.split(0, 1)
-        positive = self._positive_curve or self._test.comparisons("positive", making).stepped_curve(
-            comparing
-        )
+        positive = self._positive_curve
+        if positive is None:
+            making, comparing = progress.split(0, 1)
+            positive = self._test.comparisons("positive", making).stepped_curve(comparing)
         encoder, edges = self._experiment.setup.encoder, rates.histogram.edges
         assert encoder is not None
         agreements = np.rint(positive.thresholds[:-1] * encoder.length).astype(int)

@@ -66,7 +66,7 @@ def measure_identification(
     matchers = Matchers(learnt_from, methods, settings.encoder, SchemeSettings(), seed, learning)
     others = {"fit": fit if fitting == "separate" else None}
     setup = describe_setup(plan, [matchers.encoder], others, progress)
-    references = _references(data.subset(reference_rows), progress)
+    references = _references(data, reference_rows, progress)
     scorers = Scorers(matchers, references, plan.samples.embeddings(probe_rows), seed)
     mated, found = int(np.count_nonzero(mates != UNKNOWN)), dict[str, SearchRates]()
     sizes = len(references), mated, len(mates) - mated
@@ -121,9 +121,10 @@ def _mates(reference_codes: Integers, probe_codes: Integers) -> Integers:
     return np.where(mated, people.searchsorted(probe_codes), UNKNOWN)
 
 
-def _references(data: Dataset, progress: Progress) -> Floats:
+def _references(data: Dataset, enrolled: Integers, progress: Progress) -> Floats:
     """Each person's mean direction, at their mean length for encoders that do not normalise."""
-    groups = data.require_identities("a gallery").groups()
+    people = data.require_identities("a gallery").subset(enrolled)
+    groups = [enrolled[places] for places in people.groups()]
     references = data.embeddings[[rows[0] for rows in groups]]
     for person, rows in enumerate(groups):
         progress.check()
