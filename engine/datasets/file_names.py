@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from engine.datasets.cells import is_file_name
 from engine.datasets.labels import tidy
+from engine.datasets.spellings import is_file_name
 from engine.progress import Progress
 
 Parts = tuple[str, ...]

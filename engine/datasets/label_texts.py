@@ -6,9 +6,9 @@ from decimal import Decimal
 import numpy as np
 
 from engine.arrays import Array
-from engine.datasets.cells import is_number
-from engine.datasets.decoding import decode
 from engine.datasets.labels import tidy
+from engine.datasets.spellings import is_number
+from engine.datasets.tables.decoding import decode
 
 # As programs spell them. "Nan" and "Na" are names, and "none" is an answer to "which glasses?".
 _UNKNOWN = frozenset(("", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"))

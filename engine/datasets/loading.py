@@ -10,6 +10,6 @@ def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
     """Raises `InputError` for a file that is broken, and for one that could be read two ways."""
     if source.path is None:
         return sample_dataset(source.sample or "")
-    from engine.datasets.reading import read_source
+    from engine.datasets.reading.steps import read_source
 
     return read_source(source, progress)

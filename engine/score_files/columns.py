@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Integers, Mask
-from engine.datasets.cells import TextTable
 from engine.datasets.label_texts import label_texts
 from engine.datasets.labels import Labels
+from engine.datasets.tables.cells import TextTable
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Doubles, Integers, Mask
-from engine.datasets.cells import TextTable, is_number
+from engine.datasets.spellings import is_number
+from engine.datasets.tables.cells import TextTable
 from engine.errors import InputError
 from engine.score_files.columns import identity_codes
 from engine.score_files.score_set import ScoreSet

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Doubles, Mask
-from engine.datasets.cells import TextTable
-from engine.datasets.headers import split_header
-from engine.datasets.text_tables import read_rows
+from engine.datasets.tables.cells import TextTable
+from engine.datasets.tables.headers import split_header
+from engine.datasets.tables.text_tables import read_rows
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.reporting.wording import counted

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.datasets.cells import TextTable
 from engine.datasets.labels import tidy
-from engine.datasets.text_tables import read_rows
+from engine.datasets.tables.cells import TextTable
+from engine.datasets.tables.text_tables import read_rows
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 from engine.progress import Progress

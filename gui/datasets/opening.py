@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from gui.workspace import Workspace
 
 Then = Callable[[list[Dataset]], object]
-_group_paths = deferred("engine.datasets.grouping:group_paths")
-_open_or_preview = deferred("engine.datasets.previewing:open_or_preview")
+_group_paths = deferred("engine.datasets.reading.grouping:group_paths")
+_open_or_preview = deferred("engine.datasets.reading.previewing:open_or_preview")
 
 
 @dataclass

@@ -14,8 +14,8 @@ from gui.jobs import JobRunner
 from gui.widgets.job_bar import JobBar
 from gui.widgets.text import button, label, show_text
 
-_preview_source = deferred("engine.datasets.previewing:preview_source")
-_open_confirmed = deferred("engine.datasets.previewing:open_confirmed")
+_preview_source = deferred("engine.datasets.reading.previewing:preview_source")
+_open_confirmed = deferred("engine.datasets.reading.previewing:open_confirmed")
 _TYPING_PAUSE_MILLISECONDS = 250
 
 

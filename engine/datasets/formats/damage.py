@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from polars.exceptions import PanicException
-
 from engine.errors import InputError
 from engine.progress import Cancelled
 
@@ -14,9 +12,9 @@ def reading(name: str, kind: str) -> Iterator[None]:
     """Wrap calls into a library, which may raise anything at all for bytes it does not expect."""
     try:
         yield
-    except (InputError, Cancelled, MemoryError):
+    except (InputError, Cancelled, MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except (Exception, PanicException) as error:
+    except BaseException as error:  # a panic in a Rust library is no Exception
         detail = str(error).partition("\n")[0][:120].rstrip(".") or type(error).__name__
         raise InputError(
             f"{name} is cut short, damaged or not {kind} ({detail}). Copy or save it again."

@@ -8,8 +8,8 @@ import h5py
 import numpy as np
 
 from engine.arrays import Array
-from engine.datasets.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.formats.damage import reading
+from engine.datasets.formats.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.formats.objects import fields_of
 from engine.datasets.formats.pickles import SAVE_AS_NPZ
 from engine.datasets.limits import require_memory

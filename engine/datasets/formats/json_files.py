@@ -5,10 +5,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from engine.datasets.decoding import read_text
-from engine.datasets.fields import Contents
 from engine.datasets.formats.damage import reading
+from engine.datasets.formats.fields import Contents
 from engine.datasets.formats.objects import contents_of
+from engine.datasets.tables.decoding import read_text
 from engine.errors import InputError
 from engine.progress import Progress
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from scipy.io import loadmat, whosmat
 
-from engine.datasets.fields import Contents
 from engine.datasets.formats.damage import reading
+from engine.datasets.formats.fields import Contents
 from engine.datasets.formats.hdf5 import matlab_object_note
 from engine.datasets.formats.objects import contents_of
 from engine.datasets.limits import require_memory, require_within_limits

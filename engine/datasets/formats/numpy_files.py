@@ -13,8 +13,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from engine.arrays import Array
-from engine.datasets.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.formats.damage import reading
+from engine.datasets.formats.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.formats.objects import fields_of
 from engine.datasets.formats.pickles import SAVE_AS_NPZ, load_pickle
 from engine.datasets.limits import require_memory

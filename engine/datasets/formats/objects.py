@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from engine.arrays import Array
-from engine.datasets.cells import is_file_name, is_missing, is_number, parse_numbers
-from engine.datasets.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
+from engine.datasets.formats.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.label_texts import label_texts
 from engine.datasets.limits import MAX_ROWS, require_memory, require_within_limits
+from engine.datasets.spellings import is_file_name, is_missing, is_number, to_number
 from engine.datasets.vocabulary import FEATURE_NAMES, IDENTITY_NAMES, meaning
 from engine.errors import InputError
 from engine.progress import Progress
@@ -142,16 +141,15 @@ class _Walk:
     def _parsed(self, key: str, row: int, item: list[Any] | None) -> Array:
         """A vector that has text among its numbers."""
         self._progress.check()
-        texts = [
-            str(cell)[:40] if isinstance(cell, _SCALAR_TYPES) else "[…]" for cell in item or ()
-        ]
-        numbers, wrong = parse_numbers(pl.Series(texts, dtype=pl.String))
-        if len(wrong):
+        cells = [cell if isinstance(cell, _SCALAR_TYPES) else "[…]" for cell in item or ()]
+        numbers = list(map(to_number, cells))
+        if None in numbers:
+            wrong = str(cells[numbers.index(None)])[:40]
             raise InputError(
-                f"{self._name}, row {row + 1:,} of “{key}”: “{texts[wrong[0]]}” is not a number. "
+                f"{self._name}, row {row + 1:,} of “{key}”: “{wrong}” is not a number. "
                 "Each row must be one vector."
             )
-        return numbers
+        return np.array(numbers)
 
     def _matrix(self, key: str, vectors: list[Array]) -> Field:
         widths = Counter(len(vector) for vector in vectors if len(vector))

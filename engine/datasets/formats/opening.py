@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from engine.datasets.fields import Contents
+from engine.datasets.formats.fields import Contents
 from engine.datasets.formats.json_files import read_json
 from engine.datasets.formats.numpy_files import read_npy, read_npy_folder, read_npz
 from engine.datasets.formats.objects import contents_of
-from engine.datasets.formats.parquet import read_parquet
 from engine.datasets.formats.pickles import SAVE_AS_NPZ, load_pickle
-from engine.datasets.formats.tables import read_text_table
 from engine.datasets.limits import require_memory
 from engine.datasets.source import FORMATS, TableFormat
 from engine.errors import InputError
@@ -38,7 +36,7 @@ def open_contents(path: Path, table_format: TableFormat, progress: Progress) -> 
 
 
 def _read(path: Path, table_format: TableFormat, closing: ExitStack, share: Progress) -> Contents:
-    # The rarer libraries are slow to import.
+    # Each library is slow to import, so only the one that is needed is.
     match kind := _format_of(path):
         case "folder":
             return read_npy_folder(path, share)
@@ -53,6 +51,8 @@ def _read(path: Path, table_format: TableFormat, closing: ExitStack, share: Prog
         case "json":
             return read_json(path, table_format.encoding, share)
         case "parquet":
+            from engine.datasets.formats.parquet import read_parquet
+
             return read_parquet(path, closing, share)
         case "hdf5" | "matlab 7.3":
             from engine.datasets.formats.hdf5 import read_hdf5
@@ -67,6 +67,8 @@ def _read(path: Path, table_format: TableFormat, closing: ExitStack, share: Prog
 
             return read_safetensors(path, closing, share)
         case _:
+            from engine.datasets.formats.tables import read_text_table
+
             return read_text_table(path, table_format, share)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from engine.arrays import Array
-from engine.datasets.fields import Contents, Field, with_unique_names
 from engine.datasets.formats.damage import reading
+from engine.datasets.formats.fields import Contents, Field, with_unique_names
 from engine.datasets.formats.table_columns import (
     SAMPLE_ROWS,
     Place,

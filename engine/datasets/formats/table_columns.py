@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Array
-from engine.datasets.cells import MISSING, NUMBER, parse_numbers
-from engine.datasets.fields import Field
+from engine.datasets.formats.fields import Field
+from engine.datasets.spellings import MISSING, NUMBER
+from engine.datasets.tables.cells import parse_numbers
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.workers import blocks

@@ -11,8 +11,8 @@ import numpy as np
 from safetensors import deserialize, safe_open
 
 from engine.arrays import Array
-from engine.datasets.fields import Contents, Field, with_unique_names
 from engine.datasets.formats.damage import reading
+from engine.datasets.formats.fields import Contents, Field, with_unique_names
 from engine.datasets.formats.objects import fields_of
 from engine.datasets.limits import require_memory
 from engine.progress import Progress

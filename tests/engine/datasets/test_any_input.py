@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from engine.datasets.inspection import inspect_dataset
-from engine.datasets.previewing import preview_source
+from engine.datasets.reading.previewing import preview_source
 from engine.datasets.source import Source
 from engine.errors import InputError
 from engine.reporting.datasets.inspection import present_inspection

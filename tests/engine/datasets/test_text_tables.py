@@ -7,9 +7,9 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from engine.datasets import text_tables
 from engine.datasets.source import TableFormat
-from engine.datasets.text_tables import read_rows, read_table
+from engine.datasets.tables import text_tables
+from engine.datasets.tables.text_tables import read_rows, read_table
 from engine.errors import InputError
 
 CELLS = st.text('ab é€,;"\n7.', max_size=6)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,11 +9,9 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Doubles, Integers, Rows
+from engine.datasets.spellings import MISSING, NUMBER
 from engine.errors import InputError
-from engine.photos.files import is_photo
 
-NUMBER = re.compile(r"(?i)[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)")
-MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none")
 _THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
@@ -78,6 +75,35 @@ class TextTable:
             return numbers.reshape(len(columns), len(self)).T
         return values.to_numpy(writable=True)
 
+    def refuse_long_rows(self) -> None:
+        """A stray delimiter shifts a row's cells into a column that the other rows lack."""
+        if self.lengths is None:
+            return
+        filled = self.column(self.width - 1).is_not_null().to_numpy()
+        usual = int(np.bincount(self.lengths).argmax())
+        if self.header is not None and not self.header[-1]:
+            usual = max(place for place, name in enumerate(("-", *self.header)) if name)
+        elif self.header is not None or usual >= self.width:
+            return
+        row = int(filled.argmax())
+        others = "the header names" if self.header else "the other rows have"
+        raise InputError(
+            f"{self.place(row)} has {self.lengths[row]:,} cells where {others} {usual:,}. "
+            "Look for a missing name, or a delimiter inside a cell."
+        )
+
+    def refuse_short_rows(self, columns: Sequence[int]) -> None:
+        """A row that lacks a cell has all its later cells in the wrong columns."""
+        if self.lengths is None:
+            return
+        for row in np.flatnonzero(self.lengths < self.width).tolist():
+            cells = self.cells.row(row)
+            if any(cells[index] for index in columns):
+                raise InputError(
+                    f"{self.place(row)} has {self.lengths[row]:,} cells where the other rows "
+                    f"have {self.width:,}. The file may be cut short. Complete or remove the row."
+                )
+
     def _not_a_number(self, row: int, column: int, text: str) -> InputError:
         title = f"“{self.header[column]}”" if self.header and self.header[column] else column + 1
         complaint = (
@@ -105,15 +131,3 @@ def parse_numbers(
     failed = (values.is_null() & texts.is_not_null()).arg_true()
     wrong = failed.filter(~texts.gather(failed).str.to_lowercase().is_in(MISSING))
     return values.to_numpy(writable=True), wrong.to_numpy()
-
-
-def is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell) is not None
-
-
-def is_file_name(text: str) -> bool:
-    return is_photo(text) or text.lower().endswith(".npy")
-
-
-def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
-import polars as pl
 
 from engine.arrays import Array, Floats, Integers
-from engine.datasets.cells import TextTable, parse_numbers
-from engine.datasets.fields import Contents, Field
+from engine.datasets.formats.fields import Contents, Field
 from engine.datasets.limits import require_memory, require_within_limits
+from engine.datasets.spellings import to_number
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 from engine.workers import blocks
@@ -79,23 +78,12 @@ def stack_columns(
         part = block if rows is None else rows[block]
         with np.errstate(over="ignore"):
             if table:
-                matrix[block] = _complete_rows(table.part(part), indices)
+                cells = table.part(part)
+                cells.refuse_short_rows(indices)
+                matrix[block] = cells.matrix(indices)
             else:
                 matrix[block] = np.array([values[part] for values in arrays]).T
     return matrix
-
-
-def _complete_rows(table: TextTable, indices: list[int]) -> Array:
-    """A row that lacks a cell has all its later cells in the wrong columns."""
-    if table.lengths is not None:
-        for row in np.flatnonzero(table.lengths < table.width).tolist():
-            cells = table.cells.row(row)
-            if any(cells[index] for index in indices):
-                raise InputError(
-                    f"{table.place(row)} has {table.lengths[row]:,} cells where the other rows "
-                    f"have {table.width:,}. The file may be cut short. Complete or remove the row."
-                )
-    return table.matrix(indices)
 
 
 def _as_numbers(name: str, one: Field, values: Array) -> Array:
@@ -103,14 +91,14 @@ def _as_numbers(name: str, one: Field, values: Array) -> Array:
         return values
     with suppress(ValueError, TypeError, OverflowError):
         return values.astype(np.float64)
-    texts = pl.Series(values.ravel().astype(str))
-    numbers, wrong = parse_numbers(texts)
-    if len(wrong):
+    numbers = list(map(to_number, values.ravel()))
+    if None in numbers:
+        row = numbers.index(None)
         raise InputError(
-            f"{name}, row {wrong[0] + 1:,} of “{one.name}”: “{texts[int(wrong[0])][:40]}” is not a "
+            f"{name}, row {row + 1:,} of “{one.name}”: “{str(values.flat[row])[:40]}” is not a "
             "number. Correct it, or remove the row."
         )
-    return numbers
+    return np.array(numbers)
 
 
 def _require_room(name: str, rows: int, width: int) -> None:

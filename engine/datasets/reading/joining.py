@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from engine.datasets.assembly import Texts
-from engine.datasets.building import attributes, row_labels
 from engine.datasets.columns import Role
 from engine.datasets.dataset import Dataset
-from engine.datasets.fields import Field
 from engine.datasets.file_names import exact_matches, match_names
+from engine.datasets.formats.fields import Field
 from engine.datasets.labels import Labels
-from engine.datasets.planning import label_count
-from engine.datasets.roles import Plan
+from engine.datasets.reading.building import attributes, row_labels
+from engine.datasets.roles.plan import Plan
+from engine.datasets.roles.planning import label_count
 from engine.datasets.vocabulary import INDEX_NAMES, PERSON_NAMES, plain_name
 from engine.errors import InputError
 from engine.progress import Progress

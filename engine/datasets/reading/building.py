@@ -6,15 +6,20 @@ import numpy as np
 
 from engine.arrays import Array
 from engine.datasets.assembly import Texts, assemble
-from engine.datasets.cells import is_file_name
 from engine.datasets.columns import Role
 from engine.datasets.dataset import Dataset
-from engine.datasets.features import in_numbered_order, read_matrix, stack_columns, stack_keyed
-from engine.datasets.fields import Field
 from engine.datasets.file_names import folders_of
-from engine.datasets.label_roles import attribute_name
-from engine.datasets.roles import Plan
+from engine.datasets.formats.fields import Field
+from engine.datasets.formats.stacking import (
+    in_numbered_order,
+    read_matrix,
+    stack_columns,
+    stack_keyed,
+)
+from engine.datasets.roles.labels import attribute_name
+from engine.datasets.roles.plan import Plan
 from engine.datasets.saving import attribute_key
+from engine.datasets.spellings import is_file_name
 from engine.errors import InputError
 from engine.progress import Progress
 

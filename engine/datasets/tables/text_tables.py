@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Integers
-from engine.datasets.cells import TextTable
-from engine.datasets.decoding import read_text
-from engine.datasets.delimiters import QUOTED, choose_delimiter
-from engine.datasets.headers import split_header
 from engine.datasets.limits import MAX_FEATURES, require_memory
 from engine.datasets.source import AUTO, DELIMITERS, FORMATS, TableFormat
-from engine.datasets.workbooks import read_sheet
+from engine.datasets.tables.cells import TextTable
+from engine.datasets.tables.decoding import read_text
+from engine.datasets.tables.delimiters import QUOTED, choose_delimiter
+from engine.datasets.tables.headers import split_header
+from engine.datasets.tables.workbooks import read_sheet
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from engine.datasets.columns import LABELS_PREFIX, ROLE_SETTINGS, ColumnUse, Role
-from engine.datasets.fields import Contents, Field
+from engine.datasets.formats.fields import Contents, Field
 from engine.datasets.source import Layout
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError

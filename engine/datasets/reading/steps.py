@@ -4,12 +4,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from engine.datasets.building import build_dataset
 from engine.datasets.columns import Role
 from engine.datasets.dataset import Dataset
 from engine.datasets.extractor import Extractor
-from engine.datasets.joining import with_labels
-from engine.datasets.planning import Plans, assign_roles, open_plans
+from engine.datasets.reading.building import build_dataset
+from engine.datasets.reading.joining import with_labels
+from engine.datasets.roles.planning import Plans, assign_roles, open_plans
 from engine.datasets.source import AUTO, Layout, Source
 from engine.datasets.sources import (
     EXTRACTOR_FOLDERS,

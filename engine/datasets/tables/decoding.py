@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from engine.datasets.limits import require_memory
 from engine.errors import InputError
 
@@ -12,6 +10,8 @@ _MEMORY_PER_BYTE = 4  # the text, and what is made of it
 
 def decode(data: bytes) -> str | None:
     """By the byte-order mark, or else as UTF-8 if it is that, or else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit  # slow to import, and most arrays hold no bytes
+
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
 
 

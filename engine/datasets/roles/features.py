@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from engine.arrays import Doubles, Mask
-from engine.datasets.cells import is_file_name
 from engine.datasets.columns import Role
-from engine.datasets.features import stack_columns
-from engine.datasets.fields import Field
-from engine.datasets.roles import Doubt, Plan, listed
+from engine.datasets.formats.fields import Field
+from engine.datasets.formats.stacking import stack_columns
+from engine.datasets.roles.plan import Doubt, Plan, listed
 from engine.datasets.sources import named_like_labels
+from engine.datasets.spellings import is_file_name
 from engine.datasets.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 
 from engine.datasets.columns import Role
 from engine.datasets.dataset import Dataset
-from engine.datasets.fields import Field
-from engine.datasets.planning import Plans, assign_roles, open_plans
+from engine.datasets.formats.fields import Field
 from engine.datasets.preview import ColumnPreview, Preview, is_table
-from engine.datasets.reading import finish, settled, shares
-from engine.datasets.roles import Plan
+from engine.datasets.reading.steps import finish, settled, shares
+from engine.datasets.roles.plan import Plan
+from engine.datasets.roles.planning import Plans, assign_roles, open_plans
 from engine.datasets.source import Source
 from engine.errors import InputError
 from engine.progress import SILENT, Progress

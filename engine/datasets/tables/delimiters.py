@@ -2,8 +2,8 @@
 
 import re
 
-from engine.datasets.cells import is_number
 from engine.datasets.source import DELIMITERS
+from engine.datasets.spellings import is_number
 from engine.errors import InputError
 
 _SAMPLE_CHARACTERS = 1 << 21

@@ -7,13 +7,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from engine.arrays import Array, Floats
-from engine.datasets.cells import TextTable, is_file_name
 from engine.datasets.label_texts import label_texts
 from engine.datasets.saving import Provenance
+from engine.datasets.spellings import is_file_name
 from engine.datasets.vocabulary import GENDERS, is_automatic, meaning
 from engine.progress import SILENT, Progress
+
+if TYPE_CHECKING:
+    from engine.datasets.tables.cells import TextTable
 
 NUMERIC_KINDS = "fiub"
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.datasets.columns import Role
-from engine.datasets.planning import assign_roles, open_plans, row_count
-from engine.datasets.reading import settled
+from engine.datasets.reading.steps import settled
+from engine.datasets.roles.planning import assign_roles, open_plans, row_count
 from engine.datasets.source import Layout, Source
 from engine.datasets.sources import expand_sources, labels_for, named_like_labels, reads_photos
 from engine.errors import InputError

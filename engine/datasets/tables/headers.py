@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.datasets.cells import TextTable, is_file_name, is_missing, is_number
+from engine.datasets.spellings import is_file_name, is_missing, is_number
+from engine.datasets.tables.cells import TextTable
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 

@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from engine.datasets.columns import LABELS_PREFIX, Role
-from engine.datasets.feature_roles import USUAL_DIMENSIONS, guess_features
-from engine.datasets.features import read_matrix
-from engine.datasets.fields import Contents, Field, with_unique_names
+from engine.datasets.formats.fields import Contents, Field, with_unique_names
 from engine.datasets.formats.opening import open_contents
-from engine.datasets.formats.tables import refuse_long_rows
-from engine.datasets.label_roles import guess_labels
+from engine.datasets.formats.stacking import read_matrix
 from engine.datasets.limits import MAX_FEATURES, require_within_limits
-from engine.datasets.roles import Doubt, Plan, apply_choices
+from engine.datasets.roles.features import USUAL_DIMENSIONS, guess_features
+from engine.datasets.roles.labels import guess_labels
+from engine.datasets.roles.plan import Doubt, Plan, apply_choices
 from engine.datasets.saving import attribute_key
 from engine.datasets.source import AUTO, Layout, Source, TableFormat
 from engine.datasets.vocabulary import (
@@ -89,7 +88,7 @@ def assign_roles(plans: Plans, layout: Layout) -> None:
     """Follow the layout, and guess what it leaves open. Guesses that are unsafe become doubts."""
     for table in (plan.contents.table for plan in plans):
         if table:
-            refuse_long_rows(table)
+            table.refuse_long_rows()
     apply_choices(layout, plans.data, plans.labels)
     if labels := plans.labels:
         guess_labels(labels, label_count(labels))

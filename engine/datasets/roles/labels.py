@@ -1,8 +1,8 @@
 """Which fields name the rows, say who they show, or describe them."""
 
 from engine.datasets.columns import Role
-from engine.datasets.fields import Field
-from engine.datasets.roles import Doubt, Plan, listed
+from engine.datasets.formats.fields import Field
+from engine.datasets.roles.plan import Doubt, Plan, listed
 from engine.datasets.vocabulary import (
     ATTRIBUTE_NAMES,
     BOOKKEEPING_NAMES,

@@ -1,0 +1,1 @@
+"""Which of a file's fields are features, identities, file names and attributes."""
