@@ -1,6 +1,8 @@
 """Where libraries keep compiled kernels and their list of fonts. No data is ever cached."""
 
 import os
+from importlib import import_module
+from pathlib import Path
 
 from platformdirs import user_cache_path
 
@@ -11,3 +13,13 @@ def use_user_cache() -> None:
     os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "kernels"))
     # Also keeps a personal matplotlibrc out of the plots.
     os.environ["MPLCONFIGDIR"] = str(folder / "matplotlib")
+
+
+def has_kernels() -> bool:
+    """False on the very first launch."""
+    return any(Path(os.environ["NUMBA_CACHE_DIR"]).glob("*/*.nbi"))
+
+
+def compile_scoring() -> None:
+    """Fill the cache with the scoring kernels. Here, since naming it must not import numba."""
+    import_module("engine.warm_up").warm_scoring()

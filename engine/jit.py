@@ -12,7 +12,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use. Arithmetic keeps its order, so results do not depend on the CPU."""
+    """Compile on first use. Arithmetic keeps its order, so results do not depend on the CPU.
+
+    Callers pass in any scratch arrays: allocating inside a kernel doubles its compile time.
+    """
     return _compiled(function, fastmath=False)
 
 
@@ -25,7 +28,9 @@ def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
     # A frozen build gives sources relative paths, which would tie the cache to the working folder.
     source = Path(sys.executable).parent / function.__code__.co_filename
     function.__code__ = function.__code__.replace(co_filename=str(source))
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True
+    )
     with suppress(RuntimeError):  # no folder is writable, so every launch has to compile
         compiled.enable_caching()
     return cast(Function, compiled)

@@ -29,9 +29,7 @@ _SWITCH_SECONDS = 0.0005
 def run_window(paths: Sequence[Path]) -> NoReturn:
     application = start_application()
     sys.excepthook = _report_fault
-    window = MainWindow(TABS)
-    window.show()
-    preload(window)
+    window = open_window()
     if paths:
         window.open_paths(paths)
     leave(application.exec())
@@ -53,6 +51,13 @@ def start_application() -> QApplication:
     collector.timeout.connect(_collect_garbage)
     collector.start()
     return application
+
+
+def open_window() -> MainWindow:
+    window = MainWindow(TABS)
+    window.show()
+    preload(window)
+    return window
 
 
 def leave(status: int) -> NoReturn:

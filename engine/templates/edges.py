@@ -71,11 +71,13 @@ def _fit_block(values: Floats, bins: int) -> Binning:
     ranks, places = np.unique(wanted, return_inverse=True)
     kept_ranks, moments = np.empty((len(values), len(ranks)), np.int64), np.empty((2, len(values)))
     limits = np.array([values.min(axis=1), values.max(axis=1)], np.float64)
-    kept = np.sort(values[:, : _keep_near(values, limits, ranks, kept_ranks, moments)], axis=1)
+    scratch = np.empty(values.shape[1], np.uint16), np.empty(_BUCKETS + 1, np.int32)
+    most = _keep_near(values, limits, ranks, kept_ranks, moments, *scratch)
+    kept = np.sort(values[:, :most], axis=1)
     ranked = np.take_along_axis(kept, kept_ranks, axis=1).astype(np.float64)
     low, high = ranked[:, places[0]], ranked[:, places[1]]
     quantiles = low + (high - low) * (remainder / bins)
-    mean, spread = moments.astype(np.float32)
+    mean, spread = moments[0].astype(np.float32), np.sqrt(moments[1].clip(0)).astype(np.float32)
     return Binning(
         _rounded_up(quantiles[:, 1:-1].T),
         mean,
@@ -100,15 +102,20 @@ def _count_edges(features: Floats, edges: Floats, bins: Bytes) -> None:
 
 @kernel
 def _keep_near(
-    values: Floats, limits: Doubles, ranks: Array, kept_ranks: Array, moments: Doubles
+    values: Floats,
+    limits: Doubles,
+    ranks: Array,
+    kept_ranks: Array,
+    moments: Doubles,
+    buckets: Array,
+    counts: Array,
 ) -> int:
     """Move each row's values in the histogram buckets of the rising `ranks` to its front.
 
-    Also finds what those ranks are among the kept values, and the row's mean and deviation.
+    Also finds what those ranks are among the kept values, and the row's mean and variance.
     Returns the most that any row kept; rows that kept fewer are padded with infinity.
     """
     samples, most = values.shape[1], 0
-    buckets, counts = np.empty(samples, np.uint16), np.empty(_BUCKETS + 1, np.int32)
     for row in range(len(values)):
         lowest, span = limits[0, row], limits[1, row] - limits[0, row]
         scale = _BUCKETS / span if span > 0 else 0.0
@@ -121,7 +128,7 @@ def _keep_near(
             total += values[row, sample] - lowest
             squares += (values[row, sample] - lowest) ** 2
         moments[0, row] = lowest + total / samples
-        moments[1, row] = np.sqrt(max(0.0, squares / samples - (total / samples) ** 2))
+        moments[1, row] = squares / samples - (total / samples) ** 2
         _clear_unwanted(counts, ranks, kept_ranks[row])
         kept = 0
         for sample in range(samples):
@@ -129,7 +136,7 @@ def _keep_near(
                 values[row, kept] = values[row, sample]
                 kept += 1
         values[row, kept:] = np.inf
-        most = max(most, kept)
+        most = kept if kept > most else most
     return most
 
 

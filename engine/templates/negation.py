@@ -54,7 +54,9 @@ def _negate(
         )
         while done < source.shape[0] * source.shape[2]:
             words = noise(min(_NOISE_WORDS, 8 * source.size + 64))
-            done = _draw(source, target, bins, words, done)
+            done = _draw(
+                source, target, bins, words, done, *np.zeros((2, source.shape[1]), np.uint64)
+            )
         target[:, :, -1] &= last_word
 
     block_rows = max(1, _BLOCK_WORDS // positives.words.shape[1])
@@ -63,11 +65,21 @@ def _negate(
 
 
 @kernel
-def _draw(positives: Words, negatives: Words, bins: int, noise: Words, done: int) -> int:
-    """Fill words from number `done` until `noise` runs out; return how many are now filled."""
+def _draw(
+    positives: Words,
+    negatives: Words,
+    bins: int,
+    noise: Words,
+    done: int,
+    drawn: Words,
+    last_bin: Words,
+) -> int:
+    """Fill words from number `done` until `noise` runs out; return how many are now filled.
+
+    `drawn` and `last_bin` are scratch, with a word for each plane.
+    """
     rows, planes, width = positives.shape
     none, every = np.uint64(0), ~np.uint64(0)
-    drawn, last_bin = np.zeros(planes, np.uint64), np.zeros(planes, np.uint64)
     drawn_planes = 0
     for plane in range(planes):
         last_bin[plane] = every if (bins - 1) >> plane & 1 else none
@@ -76,7 +88,7 @@ def _draw(positives: Words, negatives: Words, bins: int, noise: Words, done: int
     never_too_large = every if drawn_planes < planes else none
     used = 0
     for number in range(done, rows * width):
-        row, word = divmod(number, width)
+        row, word = number // width, number % width
         drawn[planes - 1] = none
         pending = every
         while pending:

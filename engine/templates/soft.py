@@ -31,6 +31,7 @@ _REACH = 4.0  # levels cover z from −4 to 4
 _FULL_COST_AT = 3.25  # the z at which a typical feature reaches the highest cost
 _MOST_PLANES = plane_count(MOST_BINS)
 _STRIP = 256
+_NONE, _EVERY = np.uint64(0), ~np.uint64(0)
 _CACHED_BLOCKS = 4
 
 
@@ -107,7 +108,10 @@ class SoftScorer:
 
     def _score(self, negatives: Words, weights: Words, expected: Floats) -> Floats:
         scores = np.empty((len(negatives), len(weights)), np.float32)
-        _sum_costs(negatives, weights, scores)
+        # Spare columns, since rows a power of two apart would evict each other from the cache.
+        columns = min(_STRIP, len(negatives)) + 8
+        strip = np.zeros((negatives.shape[2], _MOST_PLANES, columns), np.uint64)
+        _sum_costs(negatives, weights, strip, np.zeros(columns, np.uint64), scores)
         np.subtract(expected, scores, out=scores)
         scores *= self._step
         return scores
@@ -160,43 +164,45 @@ def _cost_planes(weights: Words, probe: int, bin_: int, word: int) -> tuple[np.u
 
 
 @kernel
-def _add_costs(strip: Words, count: int, weights: Words, probe: int, totals: Words) -> None:
-    """Add one probe's costs to `totals`, vectorised over `strip[word, plane, reference]`."""
-    none, every = np.uint64(0), ~np.uint64(0)
-    for group in range(weights.shape[1] // _GROUP):
-        third, fourth = every if group & 1 else none, every if group & 2 else none
-        for word in range(len(strip)):
-            a = _cost_planes(weights, probe, _GROUP * group, word)
-            b = _cost_planes(weights, probe, _GROUP * group + 1, word)
-            c = _cost_planes(weights, probe, _GROUP * group + 2, word)
-            d = _cost_planes(weights, probe, _GROUP * group + 3, word)
+def _sum_costs(
+    negatives: Words, weights: Words, strip: Words, totals: Words, costs: Floats
+) -> None:
+    """Each probe's costs for each reference's bins, summed over positions.
+
+    References are taken a strip at a time, side by side, so that the innermost loop uses vectors.
+    """
+    for start in range(0, len(negatives), _STRIP):
+        count = _fill_strip(negatives, start, strip)
+        for probe in range(len(weights)):
+            for group in range(weights.shape[1] // _GROUP):
+                third, fourth = _EVERY if group & 1 else _NONE, _EVERY if group & 2 else _NONE
+                for word in range(len(strip)):
+                    a = _cost_planes(weights, probe, _GROUP * group, word)
+                    b = _cost_planes(weights, probe, _GROUP * group + 1, word)
+                    c = _cost_planes(weights, probe, _GROUP * group + 2, word)
+                    d = _cost_planes(weights, probe, _GROUP * group + 3, word)
+                    for at in range(count):
+                        low, high = strip[word, 0, at], strip[word, 1, at]
+                        inside = ~(strip[word, 2, at] ^ third | strip[word, 3, at] ^ fourth)
+                        in_a, in_b = inside & ~high & ~low, inside & ~high & low
+                        in_c, in_d = inside & high & ~low, inside & high & low
+                        total = totals[at]
+                        for bit in range(_COST_BITS):
+                            chosen = in_a & a[bit] | in_b & b[bit] | in_c & c[bit] | in_d & d[bit]
+                            total += count_ones(chosen) << np.uint64(bit)
+                        totals[at] = total
             for at in range(count):
-                low, high = strip[word, 0, at], strip[word, 1, at]
-                inside = ~(strip[word, 2, at] ^ third | strip[word, 3, at] ^ fourth)
-                in_a, in_b = inside & ~high & ~low, inside & ~high & low
-                in_c, in_d = inside & high & ~low, inside & high & low
-                total = totals[at]
-                for bit in range(_COST_BITS):
-                    chosen = in_a & a[bit] | in_b & b[bit] | in_c & c[bit] | in_d & d[bit]
-                    total += count_ones(chosen) << np.uint64(bit)
-                totals[at] = total
+                costs[start + at, probe] = totals[at]
+                totals[at] = 0
 
 
 @kernel
-def _sum_costs(negatives: Words, weights: Words, costs: Floats) -> None:
-    """Each probe's costs for each reference's bins, summed over positions."""
-    references, planes, width = negatives.shape
-    # Spare columns, since rows a power of two apart would evict each other from the cache.
-    strip = np.zeros((width, _MOST_PLANES, min(_STRIP, references) + 8), np.uint64)
-    totals = np.empty(_STRIP, np.uint64)
-    for start in range(0, references, _STRIP):
-        count = min(_STRIP, references - start)
-        for at in range(count):
-            for plane in range(planes):
-                for word in range(width):
-                    strip[word, plane, at] = negatives[start + at, plane, word]
-        for probe in range(len(weights)):
-            totals[:] = 0
-            _add_costs(strip, count, weights, probe, totals)
-            for at in range(count):
-                costs[start + at, probe] = totals[at]
+def _fill_strip(negatives: Words, start: int, strip: Words) -> int:
+    """Copy references from `start` on into `strip[word, plane, reference]`; return how many."""
+    left = len(negatives) - start
+    count = left if left < _STRIP else _STRIP
+    for at in range(count):
+        for plane in range(negatives.shape[1]):
+            for word in range(negatives.shape[2]):
+                strip[word, plane, at] = negatives[start + at, plane, word]
+    return count

@@ -17,10 +17,9 @@ from engine.self_test.expectations import expect
 from engine.self_test.inputs import check_input_formats
 from engine.self_test.libraries import check_large_set, check_photos
 from engine.self_test.outputs import check_data_exports, check_document_exports
-from gui.application import leave, start_application
+from gui.application import leave, open_window, start_application
 from gui.main_window import MainWindow
 from gui.self_test.driver import Driver
-from gui.tabs import TABS
 from gui.verification.evaluation_page import EvaluationPage
 
 Check = Callable[[], str]
@@ -37,8 +36,7 @@ def run_self_test(arguments: Sequence[str]) -> NoReturn:
         # The user's own preferences are neither read nor changed.
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, scratch)
         print(f"Qt platform: {start_application().platformName()}")
-        window = MainWindow(TABS)
-        window.show()
+        window = open_window()
         passed = [_passes(*check, faults) for check in _checks(window, options, scratch)]
     print(f"self-test: {sum(passed)} passed, {len(passed) - sum(passed)} failed")
     leave(0 if all(passed) else 1)
