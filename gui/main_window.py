@@ -124,6 +124,7 @@ class MainWindow(QMainWindow):
         """It shows jobs that belong to no page, and takes room only while one runs."""
         bar = self.statusBar()
         bar.setSizeGripEnabled(False)
+        bar.setContentsMargins(10, 2, 10, 6)
         bar.hide()
         for runner in self._background:
             bar.addWidget(JobBar(runner), 1)

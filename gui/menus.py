@@ -7,8 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QTabWidget
 
+from gui.enrollment.gallery_page import GalleryPage
 from gui.help import show_about
 from gui.photos.options_dialog import edit_photo_settings
 from gui.recent_files import RecentMenu
@@ -43,16 +44,25 @@ def _fill_file_menu(menu: QMenu, window: MainWindow) -> None:
     menu.addMenu(RecentMenu(menu, window.open_paths))
     _add(menu, "&Photo settings…", partial(edit_photo_settings, window))
     menu.addSeparator()
-    _add(menu, "&New gallery", window.galleries.new)
     _add(menu, "Open &gallery…", window.galleries.browse, "Ctrl+G")
-    _add(menu, "Sa&ve gallery as…", window.galleries.save_as)
+    save_gallery = _add(menu, "Sa&ve gallery as…", window.galleries.save_as)
     _add(menu, "&Close gallery", window.galleries.close)
     menu.addSeparator()
     _add(menu, "&Open study…", study.browse)
-    _add(menu, "&Save study", study.save, "Ctrl+S")
+    save_study = _add(menu, "&Save study", study.save)
     _add(menu, "Save study &as…", study.save_as, "Ctrl+Shift+S")
     menu.addSeparator()
     _add(menu, "&Quit", window.close, "Ctrl+Q")
+
+    def aim_save_shortcut() -> None:
+        """Ctrl+S saves what the page in front shows."""
+        on_gallery = isinstance(window.current_page, GalleryPage)
+        save_gallery.setShortcut("Ctrl+S" if on_gallery else "")
+        save_study.setShortcut("" if on_gallery else "Ctrl+S")
+
+    for tabs in (window.tabs, *window.tabs.findChildren(QTabWidget)):
+        tabs.currentChanged.connect(aim_save_shortcut)
+    aim_save_shortcut()
 
 
 def _fill_job_menu(menu: QMenu, window: MainWindow) -> None:

@@ -36,6 +36,8 @@ def render_pdf(document: Document, progress: Progress) -> bytes:
         story.append(_paragraph(headline.detail, "caption"))
     story += map(_note, document.notes)
     for done, section in enumerate(document.sections):
+        # Room for the first figures too, or the heading would be left behind at a page's foot.
+        story.append(platypus.CondPageBreak(330 if section.charts else 120))
         story += [_paragraph(section.title, "section"), *map(_note, section.notes)]
         for charts in section.chart_rows:
             progress.report(done / len(document.sections))
@@ -87,7 +89,11 @@ def _styles() -> dict[str, ParagraphStyle]:
 
 def _paragraph(text: str, style: str) -> platypus.Flowable:
     # Paragraphs parse markup, so all text passes through here.
-    return platypus.Paragraph(escape(text, quote=False), _styles()[style])
+    return platypus.Paragraph(escape(_unbroken(text), quote=False), _styles()[style])
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" %", "\N{NO-BREAK SPACE}%")
 
 
 def _note(note: Note) -> platypus.Flowable:
@@ -147,7 +153,7 @@ def _cells(column: Column) -> list[platypus.Flowable]:
 
 def _natural_width(column: Column) -> float:
     """Cells stay on one line, up to a limit; the title may wrap."""
-    words = [*column.title.split(), *_texts(column), "00000"]
+    words = [*_unbroken(column.title).split(" "), *_texts(column), "00000"]
     widest = max(stringWidth(word, _FONT, _CELL_POINTS) for word in words)
     return min(_WIDTH / 2.5, widest + 2 * _CELL_PADDING + 2)
 

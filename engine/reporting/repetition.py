@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from engine.reporting.document import Document, Headline, Note, Section
-from engine.reporting.report import settings_table
+from engine.reporting.document import Document, Headline, Section
+from engine.reporting.report import settings_table, text_table
 from engine.studies.analysis import Summary
 from engine.studies.replay import Repetition
 
@@ -39,8 +39,10 @@ def present_repetitions(name: str, repetitions: Sequence[Repetition]) -> Documen
 
 def _sections(repetition: Repetition) -> Iterator[Section]:
     document = repetition.document
-    figures = tuple(Note(str(headline)) for headline in document.headlines)
-    settings = settings_table(repetition.request.settings.values())
-    yield Section(document.title, tables=(settings,), notes=figures + document.notes)
+    rows = [(one.label, one.value, one.detail) for one in document.headlines]
+    figures = text_table(document.title, ("Figure", "Value", "Detail"), rows)
+    yield Section(document.title, tables=(figures,), notes=document.notes)
     for section in document.sections:
         yield replace(section, title=f"{document.title}: {section.title}")
+    settings = settings_table(repetition.request.settings.values())
+    yield Section(f"{document.title}: Settings", tables=(settings,))

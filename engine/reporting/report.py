@@ -41,8 +41,9 @@ def write_report(
 
 
 def settings_table(values: Mapping[str, object]) -> Table:
-    rows = [(name, _value_text(value)) for name, value in values.items()]
-    return _text_table("Settings", ("Setting", "Value"), rows)
+    """Named as on the command line."""
+    rows = [(name.replace("_", "-"), _value_text(value)) for name, value in values.items()]
+    return text_table("Settings", ("Setting", "Value"), rows)
 
 
 def _for_print(section: Section) -> Section:
@@ -59,7 +60,7 @@ def _appendices(document: Document, provenance: Provenance) -> Iterator[Section]
         (name, *row) for name, record in provenance.inputs.items() for row in _input_rows(record)
     ]
     tables = (
-        _text_table("Inputs", ("Input", "Source", "SHA-256"), inputs),
+        text_table("Inputs", ("Input", "Source", "SHA-256"), inputs),
         settings_table(provenance.settings),
     )
     yield Section(
@@ -94,9 +95,11 @@ def _reading_options(source: Source) -> Iterator[tuple[str, object]]:
 def _value_text(value: object) -> str:
     if isinstance(value, tuple | list):
         return ", ".join(map(str, value)) or "none"
-    return "none" if value is None else str(value)
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "not set" if value is None else str(value)
 
 
-def _text_table(title: str, heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Table:
+def text_table(title: str, heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Table:
     columns: list[list[Cell]] = [[row[place] for row in rows] for place in range(len(heads))]
     return Table(title, tuple(map(Column, heads, columns)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ def percent(fraction: float | None) -> str:
         return f"{value:.0f} %"
     # Near 100 %, the digits that matter are those of what is missing.
     telling = 10 * (100 - value) if 99 < value < 100 else abs(value)
-    decimals = min(10, max(0, 2 - math.floor(math.log10(telling))))
+    decimals = min(10, max(0, 2 - math.floor(math.log10(float(f"{telling:.3g}")))))
     return f"{value:.{decimals}f} %"
 
 
@@ -50,6 +51,12 @@ def counted(count: int, singular: str, plural: str | None = None) -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few names: "a, b and 3 more"."""
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
 def cell_text(column: Column, cell: Cell) -> str:
     if isinstance(cell, str):
         return cell
@@ -59,7 +66,7 @@ def cell_text(column: Column, cell: Cell) -> str:
         case "count":
             return f"{cell:,.0f}"
         case "number":
-            return f"{cell:.{column.digits}f}"
+            return f"{cell:z.{column.digits}f}".replace("-", "−")
         case "percent":
             return percent(cell)
         case "log10":

@@ -191,6 +191,9 @@ class Form(QScrollArea):
         if isinstance(row.field, DatasetField):
             chosen = row.field.datasets()
             self.set_hint(name, short_description(chosen[0]) if len(chosen) == 1 else "")
+        elif isinstance(row.field, FileField):
+            path = row.field.value()
+            self.set_hint(name, path.name if path else "")
         self.changed.emit(name)
 
     def _follow_attributes(self, declared: Setting, sources: tuple[str, ...]) -> None:

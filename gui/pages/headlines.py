@@ -8,6 +8,7 @@ from gui.widgets.photo_view import PhotoView
 from gui.widgets.text import label
 
 _MOST_ABREAST = 4
+_LONGEST_LINE = 24  # characters
 
 
 class HeadlinesView(QWidget):
@@ -50,8 +51,14 @@ def _tile(headline: Headline) -> QFrame:
     layout.setContentsMargins(12, 7, 12, 7)
     layout.setSpacing(1)
     layout.addWidget(label(headline.label, "faint"))
-    layout.addWidget(label(headline.value, headline.tone))
+    layout.addWidget(label(_breaking_at_commas(headline.value), headline.tone))
     if headline.detail:
         layout.addWidget(label(headline.detail, "faint"))
     layout.addStretch()
     return tile
+
+
+def _breaking_at_commas(text: str) -> str:
+    """So that "at least 57 seen, at most 1.4 × 10¹⁰" wraps between its halves."""
+    first, comma, second = text.partition(", ")
+    return f"{first},\n{second}" if comma and len(text) > _LONGEST_LINE else text

@@ -19,6 +19,7 @@ class Card(QFrame):
         self.column.addLayout(self.head)
         self.column.addWidget(content, 1)
         self.column.addWidget(self._caption)
+        self.column.addStretch()
 
     def set_texts(self, title: str, caption: str) -> None:
         self._title.setText(title)

@@ -19,7 +19,9 @@ class Exporter(QWidget):
         self.done, self.problem = label(role="faint"), label(role="problem")
         self._waiting: deque[tuple[Callable[[Progress], object], Path]] = deque()
         layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setContentsMargins(0, 0, 12, 0)
+        for line in (self.done, self.problem):
+            line.setContentsMargins(0, 0, 0, 8)
         for widget in (JobBar(self.runner), self.done, self.problem):
             layout.addWidget(widget)
         self.clear()

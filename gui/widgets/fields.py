@@ -184,6 +184,7 @@ class FileField(Field):
 
     def set_value(self, value: Path | None) -> None:
         self.editor.setText(str(value or ""))
+        self.editor.setToolTip(tooltip(self.editor.text()))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(len(dropped_paths(event.mimeData())) == 1)

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QLineEdit, QTableView
+from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 
 from engine.reporting.document import Table
 from engine.reporting.table_export import TABLE_FORMATS, save_table, table_csv
@@ -103,7 +103,13 @@ class TableCard(Card):
         self.view.show_table(table)
         self.view.setMinimumHeight(self.view.height_for(min(table.row_count, _ROWS_IN_VIEW)))
         self.view.setMaximumHeight(self.view.height_for(min(table.row_count, _MOST_ROWS_IN_VIEW)))
-        self.search.setVisible(table.row_count > _ROWS_IN_VIEW)
+        long = table.row_count > _ROWS_IN_VIEW
+        policy = self.sizePolicy()
+        policy.setVerticalPolicy(
+            QSizePolicy.Policy.Preferred if long else QSizePolicy.Policy.Maximum
+        )
+        self.setSizePolicy(policy)
+        self.search.setVisible(long)
         if self.search.isHidden():
             self.search.clear()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from engine.reporting.wording import magnitude, percent, round_percent
+from engine.reporting.wording import listed, magnitude, percent, round_percent
 
 
 @pytest.mark.parametrize(
@@ -11,6 +11,7 @@ from engine.reporting.wording import magnitude, percent, round_percent
         (1, "100 %"),
         (0.0029973, "0.300 %"),
         (1.2e-7, "0.0000120 %"),
+        (0.00099997, "0.100 %"),
         (0.973, "97.3 %"),
         (0.9908, "99.08 %"),
         (0.999997, "99.99970 %"),
@@ -30,3 +31,8 @@ def test_round_percent():
 )
 def test_magnitude(log10, text):
     assert magnitude(log10) == text
+
+
+def test_listed():
+    texts = [listed("abcd"[:count], most=2) for count in range(5)]
+    assert texts == ["", "a", "a and b", "a, b and 1 more", "a, b and 2 more"]
