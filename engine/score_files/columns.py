@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
-from engine.arrays import Integers, Mask
+from engine.arrays import Mask
 from engine.datasets.label_texts import label_texts
 from engine.datasets.labels import Labels
 from engine.datasets.tables.cells import TextTable
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
+from engine.verification.truth_words import IDLE_ZEROS, IS_GENUINE
 
 _SCORE_ENDINGS = ("score", "scores", "similarity", "distance", "cosine", "sim", "dist")
 LABEL_NAMES = (
@@ -27,11 +28,6 @@ KNOWN_NAMES = (
     *BOB_SUBJECTS,
     *(name for pair in IDENTITY_NAMES for name in pair),
     "label",
-)
-_GENUINE = ("1", "+1", "true", "yes", "genuine", "mated", "same", "match", "target", "client")
-_IMPOSTOR = (
-    *("0", "-1", "−1", "false", "no", "impostor", "imposter", "non-mated", "nonmated"),
-    *("different", "non-match", "nonmatch", "mismatch", "nontarget", "non-target"),
 )
 _SAMPLE_ROWS = 200
 
@@ -66,13 +62,13 @@ def named_score_column(table: TextTable, chosen: str | None) -> int | None:
 def holds_labels(table: TextTable, column: int) -> bool:
     """Whether nearly all cells say genuine or impostor; `mated_by_label` reports the others."""
     cells = table.column(column).gather_every(1 + len(table) // _SAMPLE_ROWS)
-    known = _label_words(cells).is_in([*_GENUINE, *_IMPOSTOR]).fill_null(False)
+    known = _label_words(cells).is_in([*IS_GENUINE]).fill_null(False)
     return bool(known.sum() >= 0.9 * len(cells))
 
 
 def mated_by_label(table: TextTable, column: int) -> Mask:
     words = _label_words(table.column(column))
-    known = words.is_in([*_GENUINE, *_IMPOSTOR]).fill_null(False)
+    known = words.is_in([*IS_GENUINE]).fill_null(False)
     if not known.all():
         row = int((~known).arg_true()[0])
         raise InputError(
@@ -84,30 +80,31 @@ def mated_by_label(table: TextTable, column: int) -> Mask:
             f"{table.name} has both 0 and -1 among its labels, so their meaning is unclear. "
             "Write 1 for genuine comparisons and one of the two for impostors."
         )
-    return words.is_in(_GENUINE).to_numpy()
+    return words.replace_strict(IS_GENUINE).to_numpy()
 
 
-def mated_by_identity(table: TextTable, first: int, second: int) -> Mask:
-    codes = identity_codes(pl.concat([table.column(first), table.column(second)])).reshape(2, -1)
-    if (unknown := np.flatnonzero(codes.min(axis=0) < 0)).size:
+def compared_people(table: TextTable, first: int, second: int) -> Labels:
+    """Who each row's reference shows, and after those who each row's probe shows."""
+    people = identities(pl.concat([table.column(first), table.column(second)]))
+    if (unknown := np.flatnonzero(~people.known.reshape(2, -1).all(axis=0))).size:
         raise InputError(
             f"{table.place(int(unknown[0]))} lacks an identity, so the comparison is neither "
             "genuine nor impostor. Correct it, or remove the row."
         )
-    mated: Mask = codes[0] == codes[1]
-    return mated
+    return people
 
 
-def identity_codes(cells: pl.Series) -> Integers:
-    """Equal for cells that name one person, such as 7 and 7.0; negative where there is none."""
+def identities(cells: pl.Series) -> Labels:
+    """Cells that name one person, such as 7 and 7.0, get one label."""
     cells = cells.fill_null("")
     spellings = cells.unique()
-    codes = Labels.from_texts(label_texts(spellings.to_numpy())).codes
-    return cells.replace_strict(spellings, pl.Series(codes)).to_numpy()
+    labels = Labels.from_texts(label_texts(spellings.to_numpy()))
+    codes = cells.replace_strict(spellings, pl.Series(labels.codes)).to_numpy()
+    return Labels(codes, labels.values)
 
 
 def _label_words(cells: pl.Series) -> pl.Series:
     """Without case, and without the zeros that programs write after 1 and -1."""
     spellings = cells.drop_nulls().unique()
-    words = spellings.str.to_lowercase().str.replace(r"[.,]0+(e\+00)?$", "")
+    words = spellings.str.to_lowercase().str.replace(IDLE_ZEROS, "")
     return cells.replace(spellings, words)

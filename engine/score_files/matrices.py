@@ -9,7 +9,7 @@ from engine.arrays import Doubles, Integers, Mask
 from engine.datasets.spellings import is_number
 from engine.datasets.tables.cells import TextTable
 from engine.errors import InputError
-from engine.score_files.columns import identity_codes
+from engine.score_files.columns import identities
 from engine.score_files.score_set import ScoreSet
 from engine.score_files.settings import ONE_SET, TWO_SETS
 
@@ -32,7 +32,8 @@ def read_matrix(table: TextTable, compares: str) -> ScoreSet | None:
 
 
 def _is_top_edge(corner: str, names: Sequence[str], body: TextTable) -> bool:
-    codes = identity_codes(pl.concat([pl.Series([corner, *names]), body.column(0)[:_SAMPLE_ROWS]]))
+    edges = pl.concat([pl.Series([corner, *names]), body.column(0)[:_SAMPLE_ROWS]])
+    codes = identities(edges).codes
     columns, rows = set(codes[1 : 1 + len(names)]), set(codes[1 + len(names) :])
     if len(body) == len(names) and columns == rows:
         return True
@@ -44,7 +45,8 @@ def _is_top_edge(corner: str, names: Sequence[str], body: TextTable) -> bool:
 
 
 def _read(names: Sequence[str], body: TextTable, compares: str) -> ScoreSet:
-    codes = identity_codes(pl.concat([pl.Series(names), body.column(0)]))
+    people = identities(pl.concat([pl.Series(names), body.column(0)]))
+    codes = people.codes
     columns, rows = codes[: len(names)], codes[len(names) :]
     if codes.min() < 0:
         raise InputError(
@@ -67,18 +69,28 @@ def _read(names: Sequence[str], body: TextTable, compares: str) -> ScoreSet:
             "cannot compare one set with itself.",
             "matrix",
         )
-    mated = rows[:, None] == columns
-    if square and compares != TWO_SETS:
-        used = _filled_triangle(scores)
-        if (
-            used is not None
-            or compares == ONE_SET
-            or _compares_with_itself(body.name, scores, rows)
-        ):
-            used = ~np.tri(len(rows), dtype=bool) if used is None else used
-            layout = "a matrix of one set against itself: each pair once, without the diagonal"
-            return ScoreSet.split(layout, scores[used], mated[used], ())
-    return ScoreSet.split("a matrix of two sets: every cell", scores.ravel(), mated.ravel(), ())
+    used = _own_pairs(body.name, scores, rows, compares) if square else None
+    layout = "a matrix of one set against itself: each pair once, without the diagonal"
+    if used is None:
+        used, layout = np.ones(scores.shape, bool), "a matrix of two sets: every cell"
+
+    def of_cells(edge: Integers) -> Integers:
+        return np.broadcast_to(edge.astype(np.int32), scores.shape)[used]
+
+    sides = np.stack([of_cells(rows[:, None]), of_cells(columns)])
+    lines = of_cells(body.lines[:, None])
+    return ScoreSet.of_people(layout, scores[used], people.values, sides, lines)
+
+
+def _own_pairs(name: str, scores: Doubles, people: Integers, compares: str) -> Mask | None:
+    """The cells that count if a square matrix compares one set with itself, or else None."""
+    if compares == TWO_SETS:
+        return None
+    if (filled := _filled_triangle(scores)) is not None:
+        return filled
+    if compares == ONE_SET or _compares_with_itself(name, scores, people):
+        return ~np.tri(len(people), dtype=bool)
+    return None
 
 
 def _require_whole_rows(body: TextTable, width: int) -> None:
@@ -101,14 +113,14 @@ def _filled_triangle(scores: Doubles) -> Mask | None:
     return lower if lower_filled else lower.T
 
 
-def _compares_with_itself(name: str, scores: Doubles, identities: Integers) -> bool:
+def _compares_with_itself(name: str, scores: Doubles, people: Integers) -> bool:
     """Whether the diagonal holds each sample against itself, and so no comparison at all."""
     diagonal = scores.diagonal()
 
     def all_are(value: float) -> bool:
         return np.allclose(diagonal, value, atol=1e-4, equal_nan=True)
 
-    if len(np.unique(identities)) == len(identities):
+    if len(np.unique(people)) == len(people):
         # Unless it is plainly idle, the diagonal holds the only genuine scores that there can be.
         return any(map(all_are, (0, 1, np.nan)))
     if all_are(diagonal[0]) or np.allclose(scores, scores.T, atol=1e-6, equal_nan=True):

@@ -2,17 +2,29 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from engine.errors import InputError, explain
 from engine.progress import Progress
 from engine.score_files.reading import read_scores, read_side, with_counted_impostors
-from engine.score_files.score_set import ScoreSet
+from engine.score_files.score_set import NamedScores, ScoreSet
 from engine.score_files.settings import ScoreSettings
 from engine.verification.curve import ErrorCurve, OperatingPoint
 from engine.verification.rates import ErrorRates, rates_from_curve
 from engine.workers import run_detached
+
+_WORST = 20
+
+
+@dataclass(frozen=True)
+class WorstComparison:
+    score: float  # as written
+    reference_identity: str
+    probe_identity: str
+    line: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +37,9 @@ class MeasuredScores:
     failed_genuine: int
     failed_impostor: int
     notes: tuple[str, ...]
+    # Empty unless the file names people.
+    worst_genuine: tuple[WorstComparison, ...] = ()
+    worst_impostor: tuple[WorstComparison, ...] = ()
 
     @property
     def looks_reversed(self) -> bool:
@@ -85,11 +100,31 @@ def _measure(
     scores = _read(files, settings, reading)
     title = " and ".join(path.name for path in files.values())
     counting.named("Counting errors").report(0)
-    curve = run_detached(lambda: scores.curve(settings.distance), counting)
+    # Distances change sign, so that a higher score is always the better match.
+    sign = -1.0 if settings.distance else 1.0
+    curve = run_detached(lambda: scores.curve(sign), counting)
     if not curve.genuine + curve.impostor:
         raise InputError(f"No score in {title} is a finite number.", next(iter(files)))
     rates = run_detached(lambda: rates_from_curve(curve), counting)
-    return MeasuredScores(title, scores.layout, rates, *scores.failures(), scores.notes), curve
+    measured = MeasuredScores(title, scores.layout, rates, *scores.failures(), scores.notes)
+    if (named := scores.named) is None:
+        return measured, curve
+    return run_detached(lambda: _by_people(measured, named, sign, curve, counting), counting), curve
+
+
+def _by_people(
+    measured: MeasuredScores, named: NamedScores, sign: float, curve: ErrorCurve, progress: Progress
+) -> MeasuredScores:
+    """With the intervals and the worst pairs, which both need to know who was compared."""
+    people, pairs = named.people, replace(named.pairs, scores=sign * named.pairs.scores)
+    rates = pairs.add_intervals(measured.rates, curve, np.arange(len(people)), progress)
+
+    def described(place: int) -> WorstComparison:
+        names = people[pairs.references[place]], people[pairs.probes[place]]
+        return WorstComparison(float(named.pairs.scores[place]), *names, int(named.lines[place]))
+
+    genuine, impostor = (tuple(map(described, pairs.worst(side, _WORST))) for side in (True, False))
+    return replace(measured, rates=rates, worst_genuine=genuine, worst_impostor=impostor)
 
 
 def _read(files: Mapping[str, Path], settings: ScoreSettings, progress: Progress) -> ScoreSet:

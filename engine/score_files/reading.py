@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Doubles, Mask
+from engine.datasets.labels import Labels
 from engine.datasets.tables.cells import TextTable
 from engine.datasets.tables.headers import split_header
 from engine.datasets.tables.text_tables import read_rows
@@ -26,6 +27,7 @@ _BY_PLACE = {
     5: (0, 2, "bob's five columns: claimed identity, model, real identity, probe, score"),
 }
 _MOST_COUNT = 2**53
+_Truth = Mask | Labels  # which comparisons are genuine, or whom they compare
 
 
 def read_scores(path: Path, settings: ScoreSettings, progress: Progress) -> ScoreSet:
@@ -98,8 +100,14 @@ def _read_list(table: TextTable, settings: ScoreSettings) -> ScoreSet:
         last = table.width - 1
         label_last = columns.holds_labels(table, last) and not columns.holds_labels(table, last - 1)
         score = last - label_last
-    mated, layout = _mated_by_name(table) or _mated_by_place(table, score)
-    return ScoreSet.split(layout, table.numbers(score), mated, table.notes)
+    truth, layout = _truth_by_name(table) or _truth_by_place(table, score)
+    scores = table.numbers(score)
+    if isinstance(truth, Labels):
+        sides = truth.codes.reshape(2, -1)
+        found = ScoreSet.of_people(layout, scores, truth.values, sides, table.lines)
+    else:
+        found = ScoreSet.labelled(layout, scores, truth)
+    return replace(found, notes=table.notes)
 
 
 def _require_even_lines(table: TextTable) -> None:
@@ -126,7 +134,7 @@ def _without_attacks(table: TextTable) -> TextTable:
     return replace(table.part(np.flatnonzero(~attacks)), notes=(*table.notes, note))
 
 
-def _mated_by_name(table: TextTable) -> tuple[Mask, str] | None:
+def _truth_by_name(table: TextTable) -> tuple[_Truth, str] | None:
     # Beside a label, columns such as "reference" and "probe" may name files and not people.
     for names in (columns.BOB_SUBJECTS, *zip(columns.LABEL_NAMES), *columns.IDENTITY_NAMES):
         found = [at for name in names if (at := columns.column_named(table, name)) is not None]
@@ -134,13 +142,13 @@ def _mated_by_name(table: TextTable) -> tuple[Mask, str] | None:
             continue
         titles = " and ".join(f"“{table.header[at]}”" for at in found)
         if len(found) == 2:
-            return columns.mated_by_identity(table, *found), f"a table with identities in {titles}"
+            return columns.compared_people(table, *found), f"a table with identities in {titles}"
         if columns.holds_labels(table, found[0]):
             return columns.mated_by_label(table, found[0]), f"a table with labels in {titles}"
     return None
 
 
-def _mated_by_place(table: TextTable, score: int) -> tuple[Mask, str]:
+def _truth_by_place(table: TextTable, score: int) -> tuple[_Truth, str]:
     if table.width == 2:
         return columns.mated_by_label(table, 1 - score), "two columns: a label and a score"
     others = [column for column in range(table.width) if column != score]
@@ -153,9 +161,9 @@ def _mated_by_place(table: TextTable, score: int) -> tuple[Mask, str]:
         claimed, real, layout = _BY_PLACE[table.width]
         # A lone column of labels is no identity; nor are two columns that never agree.
         if labels not in ([claimed], [real]):
-            mated = columns.mated_by_identity(table, claimed, real)
-            if mated.any():
-                return mated, layout
+            people = columns.compared_people(table, claimed, real)
+            if np.equal(*people.codes.reshape(2, -1)).any():
+                return people, layout
     if len(labels) == 1:
         mated = columns.mated_by_label(table, labels[0])
         return mated, f"a table with labels in column {labels[0] + 1}"

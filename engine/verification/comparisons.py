@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers, Mask, Rows
+from engine.arrays import Doubles, Integers
 from engine.datasets.labels import UNKNOWN, Labels
 from engine.pairwise.counting import KeyTile, Pairs
 from engine.pairwise.counting_keys import IGNORED, key_scores, lowest_keys_reaching
@@ -16,27 +16,12 @@ from engine.pairwise.counting_rows import AcceptedTally, GroupTally, WorstTally
 from engine.progress import Progress
 from engine.verification.all_pairs import BinnedScores, pairs_rates
 from engine.verification.curve import ErrorCurve
-from engine.verification.intervals import PersonCounts, figure_intervals, figure_thresholds
+from engine.verification.intervals import PersonCounts, figure_thresholds, with_intervals
 from engine.verification.rates import ErrorRates, rates_from_curve
+from engine.verification.scored_pairs import ScoredPairs
 from engine.workers import blocks
 
 _BATCH = 1 << 18
-
-
-@dataclass(frozen=True, eq=False)
-class ScoredPairs:
-    references: Integers
-    probes: Integers
-    genuine: Mask
-    scores: Doubles
-
-    def subset(self, chosen: Rows | Mask) -> ScoredPairs:
-        return ScoredPairs(
-            self.references[chosen], self.probes[chosen], self.genuine[chosen], self.scores[chosen]
-        )
-
-    def curve(self) -> ErrorCurve:
-        return ErrorCurve.from_scores(self.scores[self.genuine], self.scores[~self.genuine])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +81,9 @@ class SweptComparisons:
         resolved = binned.resolve(second, thresholds, [accepted, extremes], worst)
         rates = rates_from_curve(resolved.curve, targets, steps, resolved.centres)
         counts = PersonCounts.of_rows(accepted.result(), codes)
-        intervals = figure_intervals(counts, [*figures], resolved.curve, rates)
+        rates = with_intervals(rates, counts, [*figures], resolved.curve)
         impostor, genuine = (self._scored(*side) for side in extremes.result())
-        return Measurement(replace(rates, intervals=intervals), resolved.curve, impostor, genuine)
+        return Measurement(rates, resolved.curve, impostor, genuine)
 
     def by_group(
         self, groups: Labels, thresholds: Doubles, shared: float, progress: Progress
@@ -145,18 +130,11 @@ class ListedComparisons:
     def measure(
         self, targets: Sequence[float], thresholds: Sequence[float], worst: int, progress: Progress
     ) -> Measurement:
-        curve = self.pairs.curve()
+        pairs, curve = self.pairs, self.pairs.curve()
         rates = rates_from_curve(curve, targets, self.steps)
-        figures = figure_thresholds(curve, targets)
-        counts = self._person_counts(self.pairs, [*figures.values()], progress)
-        rates = replace(rates, intervals=figure_intervals(counts, [*figures], curve, rates))
-        impostor, genuine = (self.pairs.subset(self.pairs.genuine == side) for side in (0, 1))
-        return Measurement(
-            rates,
-            curve,
-            impostor.subset(np.argsort(-impostor.scores, kind="stable")[:worst]),
-            genuine.subset(np.argsort(genuine.scores, kind="stable")[:worst]),
-        )
+        rates = pairs.add_intervals(rates, curve, self.codes, progress)
+        impostor, genuine = (pairs.subset(pairs.worst(side, worst)) for side in (False, True))
+        return Measurement(rates, curve, impostor, genuine)
 
     def by_group(
         self, groups: Labels, thresholds: Doubles, shared: float, progress: Progress
@@ -168,21 +146,10 @@ class ListedComparisons:
         parts = [self.pairs.subset(group_of == group) for group in range(count + 1)]
         return GroupCounts(
             [part.curve() for part in parts],
-            [self._person_counts(part, [shared], progress) for part in parts[:-1]],
+            [part.person_counts(self.codes, [shared], progress) for part in parts[:-1]],
         )
 
     def batches(self, progress: Progress) -> Iterator[ScoredPairs]:
         for part in blocks(len(self.pairs.scores), _BATCH):
             progress.report(part.start / len(self.pairs.scores))
             yield self.pairs.subset(part)
-
-    def _person_counts(
-        self, pairs: ScoredPairs, thresholds: Sequence[float], progress: Progress
-    ) -> PersonCounts:
-        counts = np.zeros((2, 1 + len(thresholds), len(self.codes)), np.int64)
-        for place, threshold in enumerate([-np.inf, *thresholds]):
-            progress.check()
-            accepted = pairs.subset(pairs.scores >= threshold)
-            for rows in (accepted.references, accepted.probes):
-                np.add.at(counts[:, place], (accepted.genuine.astype(int), rows), 1)
-        return PersonCounts.of_rows(counts, self.codes)

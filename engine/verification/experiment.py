@@ -13,16 +13,12 @@ from engine.pairwise.counting import Block, Pairs
 from engine.pairwise.tiles import score_pairs
 from engine.privacy.schemes.settings import SLOW_SCHEMES
 from engine.progress import Progress
-from engine.verification.comparisons import (
-    Comparisons,
-    ListedComparisons,
-    ScoredPairs,
-    SweptComparisons,
-)
+from engine.verification.comparisons import Comparisons, ListedComparisons, SweptComparisons
 from engine.verification.matchers import Matchers, Scorers, stream
 from engine.verification.protocols import Fitting, Plan, Round, plan_all_pairs, plan_pair_list
 from engine.verification.samples import Samples
 from engine.verification.sampling import sample_pairs
+from engine.verification.scored_pairs import ScoredPairs
 from engine.verification.settings import FITTED_METHODS, EvaluationSettings
 from engine.verification.setup import Setup, describe_setup
 

@@ -14,10 +14,10 @@ from engine.datasets.labels import UNKNOWN
 from engine.errors import InputError
 from engine.files import replacing
 from engine.progress import Progress
-from engine.verification.comparisons import ScoredPairs
 from engine.verification.experiment import Experiment
 from engine.verification.export_files import score_files
 from engine.verification.samples import Samples
+from engine.verification.scored_pairs import ScoredPairs
 from engine.workers import blocks
 
 _LINES_AT_ONCE = 1 << 17

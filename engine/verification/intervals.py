@@ -8,8 +8,9 @@ Errors gather in a few people, so the variance is itself uncertain: Student's t 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import stdtrit
@@ -67,9 +68,9 @@ def figure_thresholds(curve: ErrorCurve, targets: Sequence[float]) -> dict[float
     return {target: threshold for target, threshold in chosen.items() if threshold is not None}
 
 
-def figure_intervals(
-    counts: PersonCounts, figures: Sequence[float | None], curve: ErrorCurve, rates: ErrorRates
-) -> Intervals:
+def with_intervals(
+    rates: ErrorRates, counts: PersonCounts, figures: Sequence[float | None], curve: ErrorCurve
+) -> ErrorRates:
     """`counts` were taken at the thresholds of `figure_thresholds`, whose keys are `figures`."""
     found: dict[float | None, Interval] = {}
     for place, target in enumerate(figures, 1):
@@ -78,8 +79,12 @@ def figure_intervals(
         if fmr and fnmr and point:
             value = point.mean_error if target is None else point.fnmr
             found[target] = _wilson(value, _at_moving_threshold(fmr, fnmr, curve, target is None))
-    by_target: Mapping[float, Interval] = {key: found[key] for key in found if key is not None}
-    return Intervals(found.get(None), by_target)
+    by_target = {target: found[target] for target in found if target is not None}
+    # Without an error an interval says little, but a looser target cannot do worse than a stricter.
+    for stricter, looser in pairwise(sorted(by_target)):
+        if by_target[looser][0] == 0:
+            by_target[looser] = 0.0, min(by_target[looser][1], by_target[stricter][1])
+    return replace(rates, intervals=Intervals(found.get(None), by_target))
 
 
 def threshold_intervals(counts: PersonCounts) -> tuple[Interval | None, Interval | None]:

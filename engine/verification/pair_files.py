@@ -11,21 +11,8 @@ from engine.datasets.tables.text_tables import read_rows
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 from engine.progress import Progress
+from engine.verification.truth_words import IDLE_ZEROS, IS_GENUINE
 
-_GENUINE = dict.fromkeys(("1", "1.0", "true", "yes", "same", "genuine", "mated", "match"), True)
-_IMPOSTOR = (
-    "0",
-    "0.0",
-    "-1",
-    "-1.0",
-    "false",
-    "no",
-    "different",
-    "impostor",
-    "non-mated",
-    "mismatch",
-)
-_LABELS = _GENUINE | dict.fromkeys(_IMPOSTOR, False)
 _HEADING = re.compile(
     r"(?:file|image|img|photo|sample|face|reference|probe|first|second|left|right|name|path)+[12ab]?"
 )
@@ -89,7 +76,7 @@ def _choose_parser(rows: list[list[str]]) -> _Parser:
     wide = [cells for cells in rows if len(cells) > 2]
     if 2 * len(wide) <= len(rows):
         return _plain_pair
-    last, leading = (sum(cells[at].casefold() in _LABELS for cells in wide) for at in (2, 0))
+    last, leading = (sum(_label(cells[at]) is not None for cells in wide) for at in (2, 0))
     if last >= leading:
         return _labelled_pair
     return lambda line, cells: _labelled_pair(line, [*cells[1:], cells[0]])
@@ -110,9 +97,12 @@ def _plain_pair(line: int, cells: list[str]) -> NamedPair | None:
 
 
 def _labelled_pair(line: int, cells: list[str]) -> NamedPair | None:
-    if len(cells) != 3 or cells[2].casefold() not in _LABELS:
-        return None
-    return NamedPair(line, (cells[0], cells[1]), _LABELS[cells[2].casefold()])
+    genuine = _label(cells[2]) if len(cells) == 3 else None
+    return None if genuine is None else NamedPair(line, (cells[0], cells[1]), genuine)
+
+
+def _label(cell: str) -> bool | None:
+    return IS_GENUINE.get(re.sub(IDLE_ZEROS, "", cell.lower()))
 
 
 def _is_data(pair: NamedPair | None) -> bool:

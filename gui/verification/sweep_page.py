@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from engine.datasets.sample import POPULATION
 from engine.templates.analyses import SWEEP
 from engine.templates.settings import SweepSettings
+from engine.verification.settings import METHOD_TITLES
 from gui.pages.analysis_page import AnalysisPage
+from gui.widgets.fields import ChecklistField
 from gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -26,14 +28,15 @@ class SweepPage(AnalysisPage["Sweep"]):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.form.add_dataset("data", "Test set", "Samples with identities.")
-        self.form.add_dataset(
-            "fit",
-            "Fitting set",
-            "Other people, to fit the encoders on.",
-            unset="Half of the people",
+        form, methods = self.form, SweepSettings.declared()["methods"]
+        form.add_dataset("data", "Dataset", "Samples with identities, to test on.")
+        form.add_settings(SweepSettings, "lengths", "bins")
+        choices = ChecklistField({method: METHOD_TITLES[method] for method in methods.choices})
+        form.add("methods", methods.label, choices, methods.help).set_value(methods.default)
+        form.add_dataset(
+            "fit", "Fitting set", "Other people, to fit the encoders on.", unset="People set aside"
         )
-        self.form.add_settings(SweepSettings, attributes_of=("fit", "data"))
+        form.add_settings(SweepSettings, attributes_of=("fit", "data"))
 
     def try_sample(self) -> None:
         self.form.set_values({"data": self.workspace.sample(POPULATION), "fit": None})

@@ -1,7 +1,7 @@
 """Error rates from score files, in words and as JSON."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 
 from msgspec.structs import replace as changed
 
@@ -10,8 +10,8 @@ from engine.reporting.document import Column, Document, Headline, Note, Section,
 from engine.reporting.verification import rate_charts, rate_tables
 from engine.reporting.verification.rate_summary import point_summary, rates_summary, target_key
 from engine.reporting.verification.series import Series
-from engine.reporting.wording import counted, percent, round_percent
-from engine.score_files.measuring import MeasuredScores, ScoreReport
+from engine.reporting.wording import percent, round_percent
+from engine.score_files.measuring import MeasuredScores, ScoreReport, WorstComparison
 from engine.studies.analysis import Summary
 from engine.verification.curve import OperatingPoint
 from engine.verification.rates import ErrorRates
@@ -46,23 +46,30 @@ def summarise_scores(report: ScoreReport) -> Summary:
 
 def present_scores(report: ScoreReport) -> Document:
     test, development = report.test, report.development
-    named = {"Test": test, "Development": development} if development else {"Scores": test}
+    named = {"Test": test, "Development": development} if development else {"Test": test}
     series = [
         Series(label, _rates_as_written(one.rates, report.distance), colour)
         for colour, (label, one) in enumerate(named.items())
     ]
-    tables = (rate_tables.overview_table(series), rate_tables.operating_points_table(series))
+    tables = (
+        *_carried_table(report),
+        rate_tables.overview_table(series, "Set"),
+        rate_tables.operating_points_table(series, "Set"),
+        _files_table(list(named.values())),
+    )
+    has_intervals = any(one.rates.intervals.eer for one in series)
     return Document(
         f"Error rates of {test.title}",
         tuple(_headlines(report)),
         tuple(note for one in named.values() for note in _notes(one, report)),
         (
-            Section("Overview", _charts(report, series), (*_carried_table(report), *tables)),
+            Section("Overview", _charts(report, series), tables),
             Section("More curves", _more_charts(report, series)),
-            Section("Files", tables=(_files_table(list(named.values())),)),
+            *_worst_section(test, report.distance),
         ),
         method=(
             rate_tables.RATES_METHOD,
+            *[rate_tables.INTERVALS_METHOD] * has_intervals,
             _FAILURES_METHOD,
             *[_DISTANCE_METHOD] * report.distance,
             *[_CARRIED_METHOD] * bool(development),
@@ -78,6 +85,8 @@ def _summary(scores: MeasuredScores, distance: bool) -> Summary:
         },
         "looks_reversed": scores.looks_reversed,
         "layout": scores.layout,
+        "worst_genuine": [*map(asdict, scores.worst_genuine)],
+        "worst_impostor": [*map(asdict, scores.worst_impostor)],
     }
 
 
@@ -93,8 +102,8 @@ def _headlines(report: ScoreReport) -> Iterator[Headline]:
     if (carried := report.carried.get(None)) and rates.impostor and not rates.rough:
         detail = f"FMR {percent(carried.fmr)}, FNMR {percent(carried.fnmr)}"
         yield Headline("HTER at the carried threshold", percent(carried.mean_error), detail)
-    failed = counted(test.failed_genuine + test.failed_impostor, "failure")
-    detail = f"{rates.genuine:,} genuine; {failed} to acquire"
+    failed = test.failed_genuine + test.failed_impostor
+    detail = f"{rates.genuine:,} genuine" + f"; {failed:,} more failed" * bool(failed)
     yield Headline("Comparisons", f"{rates.genuine + rates.impostor:,}", detail)
 
 
@@ -155,6 +164,28 @@ def _files_table(sets: list[MeasuredScores]) -> Table:
             Column("Failed impostor", [one.failed_impostor for one in sets], "count"),
         ),
     )
+
+
+def _worst_section(scores: MeasuredScores, distance: bool) -> Iterator[Section]:
+    if not (scores.worst_genuine or scores.worst_impostor):
+        return
+    kind = "Distance" if distance else "Score"
+    best, worst = ("Lowest", "Highest") if distance else ("Highest", "Lowest")
+
+    def table(title: str, pairs: Sequence[WorstComparison], caption: str) -> Table:
+        columns = (
+            Column(kind, [pair.score for pair in pairs], "number"),
+            Column("Reference identity", [pair.reference_identity for pair in pairs]),
+            Column("Probe identity", [pair.probe_identity for pair in pairs]),
+            Column("Line", [pair.line for pair in pairs], "count"),
+        )
+        return Table(f"{title} {kind.lower()}s", columns, caption)
+
+    tables = (
+        table(f"{best} impostor", scores.worst_impostor, rate_tables.ONE_PERSON_TWICE),
+        table(f"{worst} genuine", scores.worst_genuine, rate_tables.MISFILED),
+    )
+    yield Section("Worst pairs", tables=tables)
 
 
 def _point_as_written(point: OperatingPoint | None, distance: bool) -> OperatingPoint | None:

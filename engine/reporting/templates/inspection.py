@@ -133,7 +133,7 @@ def _best_matches(result: Inspection, labels: tuple[str, ...]) -> Table:
 def _rates_section(result: Inspection) -> tuple[Section, ...]:
     if result.rates is None or not result.rates.genuine + result.rates.impostor:
         return ()
-    series = [Series("negative", result.rates, "negative")]
+    series = [Series("Negative", result.rates, "negative")]
     chart = rate_charts.histogram_chart("Scores of all pairs", result.rates)
     tables = (rate_tables.overview_table(series),)
     return (Section("Error rates", (chart,), tables, rate_tables.rates_notes(result.rates)),)

@@ -14,6 +14,7 @@ from engine.reporting.wording import percent, round_percent
 from engine.studies.analysis import Summary
 from engine.templates.sweeping import Sweep, SweepPoint
 from engine.verification.rates import ErrorRates
+from engine.verification.settings import METHOD_TITLES
 
 _Figure = Callable[[ErrorRates], float | None]
 _STROKES: dict[str, Stroke] = {"negative": "solid", "soft": "dashed", "positive": "dotted"}
@@ -49,7 +50,7 @@ def present_sweep(sweep: Sweep) -> Document:
     return Document(
         f"Length and bins on {sweep.setup.title}",
         tuple(_headlines(sweep)),
-        (*rate_tables.rates_notes(sweep.cosine), *setup_notes(sweep.setup, encoder), Note(fitting)),
+        (Note(fitting), *rate_tables.rates_notes(sweep.cosine), *setup_notes(sweep.setup, encoder)),
         (
             Section(
                 "Sweep",
@@ -87,13 +88,13 @@ def _headlines(sweep: Sweep) -> Iterator[Headline]:
     yield Headline("Lowest EER", percent(errors[best]), _described(best))
     near = [point for point in errors if errors[point] <= _NEAR_BEST * errors[best]]
     smallest = min(near, key=lambda point: (point.template_bytes, errors[point]))
-    label = f"Smallest within {_NEAR_BEST} × that EER"
+    label = f"Smallest with at most {round_percent(_NEAR_BEST - 1)} more errors"
     yield Headline(label, percent(errors[smallest]), _described(smallest))
 
 
 def _described(point: SweepPoint) -> str:
     size = f"{point.template_bytes:,} bytes"
-    return f"{point.method}, L = {point.length:,}, k = {point.bins}: {size}"
+    return f"{METHOD_TITLES[point.method]}, L = {point.length:,}, k = {point.bins}: {size}"
 
 
 def _chart(sweep: Sweep, title: str, figure: _Figure) -> Chart:
@@ -109,13 +110,13 @@ def _chart(sweep: Sweep, title: str, figure: _Figure) -> Chart:
             np.array([figure(point.rates) for point in points], float),
             _STROKES[method],
             markers=True,
-            label=f"{method}, k = {bins}" if by_length else method,
+            label=METHOD_TITLES[method] + f", k = {bins}" * by_length,
             colour=bin_counts.index(bins) if by_length else method,
         )
         for (method, bins), points in groups.items()
     ]
     floor = figure(sweep.cosine) or 0.0
-    layers: tuple[Layer, ...] = (*lines, Rule("y", floor, label="cosine", colour="cosine"))
+    layers: tuple[Layer, ...] = (*lines, Rule("y", floor, label="Cosine", colour="cosine"))
     x = Axis("Template length L (positions)", "log") if by_length else Axis("Bins k", whole=True)
     logarithmic = floor > 0 and all(line.y.all() for line in lines)
     y = Axis(title.split()[0], "log" if logarithmic else "linear", percent=True)
@@ -129,7 +130,7 @@ def _table(sweep: Sweep, figures: dict[str, _Figure]) -> Table:
     return Table(
         "All combinations",
         (
-            Column("Method", ["cosine", *(point.method for point in points)]),
+            Column("Method", ["Cosine", *(METHOD_TITLES[point.method] for point in points)]),
             Column("L", [None, *(point.length for point in points)], "count"),
             Column("k", [None, *(point.bins for point in points)], "count"),
             Column("Bytes", [None, *(point.template_bytes for point in points)], "count"),

@@ -22,13 +22,6 @@ from engine.reporting.wording import counted, percent
 from engine.verification.evaluation import Evaluation, MethodResult
 from engine.verification.settings import METHOD_TITLES
 
-_INTERVALS = (
-    "The 95 % intervals resample people: a jackknife leaves out each person with all their pairs, "
-    "and Wilson's interval is taken for as many independent trials as its variance implies, with "
-    "Student's t for the few people in whom errors gather. They cover the choice of test people, "
-    "not the encoder's random draw."
-)
-
 
 def present_evaluation(result: Evaluation) -> Document:
     settings, setup = result.settings, result.setup
@@ -51,7 +44,7 @@ def present_evaluation(result: Evaluation) -> Document:
             f"{protocol} The seed is {settings.seed}.",
             *encoder_paragraphs(setup, settings.encoder),
             rate_tables.RATES_METHOD,
-            _INTERVALS,
+            f"{rate_tables.INTERVALS_METHOD} They do not cover the encoder's random draw.",
         ),
         citations=method_citations(result.methods, settings.encoder),
     )

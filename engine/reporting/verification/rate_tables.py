@@ -14,6 +14,13 @@ RATES_METHOD = (
     "The FNMR at a target FMR is measured at the lowest threshold whose FMR does not exceed the "
     "target, and only with at least 3 / target impostor pairs."
 )
+INTERVALS_METHOD = (
+    "The 95 % intervals resample people: a jackknife leaves out each person with all their pairs, "
+    "and Wilson's interval is taken for as many independent trials as its variance implies, with "
+    "Student's t for the few people in whom errors gather."
+)
+ONE_PERSON_TWICE = "A score like a genuine pair's often means one person under two names."
+MISFILED = "A sample that keeps turning up here may be filed under the wrong person."
 
 
 def eer_headline(label: str, rates: ErrorRates) -> Headline:
@@ -29,9 +36,9 @@ def eer_headline(label: str, rates: ErrorRates) -> Headline:
 def rates_notes(rates: ErrorRates) -> tuple[Note, ...]:
     """Warnings for too few pairs."""
     if not rates.genuine:
-        text = "There are no genuine pairs, so no FNMR or EER: nobody appears twice."
+        text = "There are no genuine pairs, so no FNMR or EER: no pair shows one person twice."
     elif not rates.impostor:
-        text = "There are no impostor pairs, so no FMR or EER: all samples show one person."
+        text = "There are no impostor pairs, so no FMR or EER: no pair shows two people."
     elif rates.rough:
         text = (
             f"Every rate is rough: there are fewer than {LEAST_GENUINE} genuine pairs "
@@ -42,13 +49,13 @@ def rates_notes(rates: ErrorRates) -> tuple[Note, ...]:
     return (Note(text, warning=True),)
 
 
-def overview_table(series: Sequence[Series], title: str = "Overview") -> Table:
-    """One row for each series."""
+def overview_table(series: Sequence[Series], kind: str = "Method") -> Table:
+    """One row for each series. `kind` heads the column of their labels."""
     rates = [one.rates for one in series]
     return Table(
-        title,
+        "Overview",
         (
-            Column("Method", [_label(one) for one in series]),
+            Column(kind, [_label(one) for one in series]),
             rate_column("EER", [one.eer for one in rates]),
             *_interval_column([one.intervals.eer for one in rates]),
             Column("AUC", [one.auc for one in rates], "number", 6, help="Area under the ROC."),
@@ -59,7 +66,7 @@ def overview_table(series: Sequence[Series], title: str = "Overview") -> Table:
     )
 
 
-def operating_points_table(series: Sequence[Series], title: str = "Operating points") -> Table:
+def operating_points_table(series: Sequence[Series], kind: str = "Method") -> Table:
     """The equal error point and each target FMR, with the series side by side at each."""
     rows = [(target, one) for target in series[0].rates.points for one in series]
     points = [one.rates.points[target] for target, one in rows]
@@ -68,10 +75,10 @@ def operating_points_table(series: Sequence[Series], title: str = "Operating poi
     ]
     threshold, fmr, fnmr, *counts = point_columns(points)
     return Table(
-        title,
+        "Operating points",
         (
             Column("Target", [target_text(target) for target, _ in rows]),
-            Column("Method", [_label(one) for _, one in rows]),
+            Column(kind, [_label(one) for _, one in rows]),
             fnmr,
             *_interval_column(intervals),
             fmr,

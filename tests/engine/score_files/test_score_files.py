@@ -8,6 +8,7 @@ from engine.reporting.charts import Histogram, ThresholdLine
 from engine.score_files.analyses import SCORES
 from engine.score_files.settings import ScoreSettings
 from engine.verification.export_files import EXPORT_FORMATS, score_files
+from tests.engine.verification import oracle
 
 # Claimed identity, real identity and score. The EER is 0.375.
 TRIALS = [
@@ -230,3 +231,29 @@ def test_exported_scores_read_back(cli, tmp_path, kind):
         summary = cli.json("scores", *files)
         for key in ("genuine", "impostor", "eer", "fnmr_at_fmr"):
             assert summary[key] == evaluated[method][key]
+        if kind in ("bob-4", "bob-csv"):
+            assert summary["eer_interval"] == pytest.approx(evaluated[method]["eer_interval"], 0.01)
+        else:
+            assert summary["eer_interval"] is None
+
+
+def test_a_matrix_has_the_intervals_of_the_evaluation(cli, write, tmp_path):
+    faces = oracle.faces(40, blur=1.0)
+    save_dataset(faces, tmp_path / "faces.npz")
+    evaluated = cli.json("evaluate", tmp_path / "faces.npz", "--methods", "cosine")["methods"]
+    names, unit = faces.identities.texts(), faces.unit[:]
+    summary = cli.json("scores", write(matrix(names, names, unit @ unit.T)))
+    assert summary["eer_interval"] == pytest.approx(evaluated["cosine"]["eer_interval"], 0.01)
+    for side in ("worst_genuine", "worst_impostor"):
+        ours, theirs = (one[side][0] for one in (summary, evaluated["cosine"]))
+        assert ours["probe_identity"] == theirs["probe_identity"]
+        assert names[ours["line"] - 2] == theirs["reference_identity"]
+
+
+def test_the_worst_pairs_are_named_with_their_lines(cli, write):
+    path = write("bob bob p nan\n" + lines("{claimed} {real} p {score}"))
+    worst = {"score": 3.5, "reference_identity": "cy", "probe_identity": "bob", "line": 8}
+    assert cli.json("scores", path)["worst_impostor"][0] == worst
+    distances = cli.json("scores", path, "--distance")["worst_genuine"]
+    assert [(one["score"], one["line"]) for one in distances[:2]] == [(4.5, 7), (4.5, 9)]
+    assert "Lowest impostor distances" in cli.text("scores", path, "--distance")

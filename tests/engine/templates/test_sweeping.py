@@ -49,7 +49,7 @@ def test_without_genuine_pairs_it_says_so():
     single = PEOPLE.subset(np.arange(0, 400, 4))
     document = SWEEP.present(SWEEP.job(single, settings=SweepSettings((64,)), progress=SILENT))
     assert [headline.value for headline in document.headlines] == ["not enough data"]
-    assert "no genuine pairs" in document.notes[0].text
+    assert "no genuine pairs" in document.notes[1].text
 
 
 def test_bad_grids_are_refused(cli, faces):

@@ -11,9 +11,10 @@ from engine.pairwise.counting import Block, Pairs
 from engine.pairwise.counting_keys import key_scores, lowest_keys_reaching, to_keys
 from engine.progress import SILENT
 from engine.verification.all_pairs import all_pairs_rates
-from engine.verification.comparisons import ListedComparisons, ScoredPairs, SweptComparisons
+from engine.verification.comparisons import ListedComparisons, SweptComparisons
 from engine.verification.rates import rates_from_scores
 from engine.verification.sampling import sample_pairs
+from engine.verification.scored_pairs import ScoredPairs
 from tests.engine.verification import oracle
 from tests.engine.verification.interval_coverage import coverage
 

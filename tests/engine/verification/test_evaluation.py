@@ -146,8 +146,8 @@ def test_worst_pairs_point_to_a_wrong_label_and_its_photo(tmp_path):
         "P0/P0_0001.jpg"
     }
     columns = present_evaluation(result).sections[-1].tables[0].columns
-    assert columns[1].format == "photo"
-    assert columns[1].cells[0] == str(tmp_path / "P0/P0_0001.jpg")
+    assert columns[2].format == "photo"
+    assert columns[2].cells[0] == str(tmp_path / "P0/P0_0001.jpg")
 
 
 @pytest.mark.parametrize("methods", ["negative", "positive negative"])
@@ -261,3 +261,15 @@ def test_results_fill_in_and_cancel_stops_the_rest():
     with pytest.raises(Cancelled):
         evaluate(faces(20), settings=chosen("cosine negative soft"), progress=progress)
     assert seen == [["cosine"]]
+
+
+def test_every_method_lists_its_worst_pairs():
+    result = evaluate(oracle.faces(20), settings=chosen("cosine negative", worst=2))
+    for table in present_evaluation(result).sections[-1].tables:
+        assert table.columns[0].cells == ["Cosine", "Cosine", "Negative", "Negative"]
+
+
+def test_no_error_at_a_loose_target_is_never_less_certain_than_some_at_a_strict_one():
+    rates = evaluate(oracle.faces(60, blur=0.8), settings=chosen()).methods["cosine"].rates
+    assert rates.at_fmr[0.1].false_non_matches == 0 < rates.at_fmr[0.001].false_non_matches
+    assert rates.intervals.fnmr[0.1][1] <= rates.intervals.fnmr[0.001][1]

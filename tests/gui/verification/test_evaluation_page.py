@@ -101,6 +101,24 @@ def test_the_standard_pairs_of_lfw(page, user, data, real_data):
     assert "Cosine accuracy\n99.10" in user.reads(page)
 
 
+def test_all_pairs_of_lfw(page, user, data, real_data):
+    user.drop(page.form.field("data"), real_data / "lfw.npz")
+    user.press(page, "Evaluate")
+    rates = page.finding.result.methods["cosine"].rates
+    assert (rates.genuine, rates.impostor) == (242_257, 87_307_271)
+    assert (rates.eer, rates.at_fmr[0.001].fnmr) == pytest.approx((0.0029973, 0.0052424), abs=1e-7)
+    assert "Cosine EER\n0.300" in user.reads(page)
+
+
+def test_every_method_on_the_halves_of_lfw(page, user, real_data):
+    user.drop(page.form.field("data"), real_data / "lfw-test.npz")
+    user.drop(page.form.field("fit"), real_data / "lfw-fit.npz")
+    user.press(page, "Evaluate")
+    eers = [100 * method.rates.eer for method in page.finding.result.methods.values()]
+    assert eers == pytest.approx([0.7727, 0.85, 1.05, 0.90], abs=0.12)
+    assert "Cosine EER\n0.773" in user.reads(page)
+
+
 def test_the_pages_load_no_heavy_library():
     script = (
         "import sys, gui.verification.evaluation_page, gui.verification.identification_page\n"

@@ -34,13 +34,25 @@ def test_the_sweep_runs_the_typed_grid(user, open_page):
     user.type(page.form.field("bins").editor, "3")
     user.click(page.primary_button)
     assert [point.length for point in page.finding.result.points] == [64, 512]
-    assert "negative, L = 512, k = 3: 128 bytes" in user.reads(page.results)
+    assert "Negative, L = 512, k = 3: 128 bytes" in user.reads(page.results)
 
 
-def test_the_authors_folder_opens_by_a_drop(user, open_page, real_data):
-    page = open_page(TemplatesPage)
-    user.drop(page.form.field("data"), real_data / "nfr-authors")
+def test_the_authors_workflow(user, open_page, real_data, tmp_path):
+    page, folder = open_page(TemplatesPage), real_data / "nfr-authors"
+    user.drop(page.form.field("data"), folder)
     page.form.field("data").choice.editor.setCurrentText("sample_features.npy")
     user.click(page.primary_button)
     assert "6 people" in user.reads(page.results)
+    assert "In-sample" in user.reads(page.results)
     assert page.finding.result.shown_scores.diagonal().tolist() == [1] * 10
+
+    user.drop(page.form.field("data"), folder / "pos_templates.npy")
+    user.click(page.primary_button)
+    assert "ready-made" in user.reads(page.results)
+    user.show_section(page, "Score matrix")
+    user.will_choose(tmp_path / "templates.npz")
+    user.press(page, "Export templates…")
+    saved = np.load(tmp_path / "templates.npz")
+    assert np.array_equal(saved["positives"], np.load(folder / "pos_templates.npy"))
+    differing = saved["negatives"][:, None] != saved["positives"]
+    assert np.array_equal(saved["scores"], differing.mean(axis=2))
