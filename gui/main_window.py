@@ -23,6 +23,7 @@ from gui.recent_files import note_recent
 from gui.studies.session import StudySession
 from gui.widgets.file_dialogs import dropped_paths
 from gui.widgets.job_bar import JobBar
+from gui.widgets.tab_order import order_as_laid_out
 from gui.workspace import Workspace
 
 AnyPage = TypeVar("AnyPage", bound=Page)
@@ -54,10 +55,14 @@ class MainWindow(QMainWindow):
         self.restoreGeometry(QByteArray.fromHex(recall(_GEOMETRY).encode()))
 
     @property
-    def current_page(self) -> Page:
+    def _current_tab(self) -> QTabWidget:
         tab = self.tabs.currentWidget()
         assert isinstance(tab, QTabWidget)
-        page = tab.currentWidget()
+        return tab
+
+    @property
+    def current_page(self) -> Page:
+        page = self._current_tab.currentWidget()
         assert isinstance(page, Page)
         return page
 
@@ -96,6 +101,10 @@ class MainWindow(QMainWindow):
     def offer_datasets(self, datasets: Sequence[Dataset]) -> None:
         if field := self.current_page.form.first_dataset_field():
             field.take(datasets)
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        order_as_laid_out(self.tabs.tabBar(), self._current_tab.tabBar(), self.current_page)
+        return super().focusNextPrevChild(forward)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_paths(event.mimeData())))

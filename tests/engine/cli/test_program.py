@@ -61,4 +61,4 @@ sys.exit(status)
         check=True,
     )
     assert not any(word in done.stderr for word in (b"socket.", b"PySide6", b"pyplot"))
-    assert "θ" in done.stdout.decode()
+    assert "δ" in done.stdout.decode()
