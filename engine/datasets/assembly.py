@@ -12,6 +12,7 @@ from engine.progress import SILENT, Progress
 from engine.workers import blocks
 
 Texts = Sequence[str | None]
+_BLOCK_ROWS = 1024
 
 
 def assemble(
@@ -29,14 +30,14 @@ def assemble(
     Takes over `embeddings`: a float32 array is compacted in place. `failures` gives the reasons
     for rows that the reader already knows to be unusable.
     """
-    with np.errstate(over="ignore"):
-        values = np.require(embeddings, np.float32, ["C", "W"])
+    values = _as_floats(embeddings, progress)
     lengths = row_lengths(values, progress)
     reasons = {int(row): "all zeros" for row in np.flatnonzero(lengths == 0)}
     reasons |= {int(row): "not finite" for row in np.flatnonzero(~np.isfinite(lengths))}
     reasons |= failures or {}
     kept = np.delete(np.arange(len(values)), list(reasons))
     people = None if identities is None else Labels.from_texts(identities)
+    progress.check()
     skipped = tuple(
         SkippedRow(row, reason, names[row] if names else None, people.text(row) if people else None)
         for row, reason in sorted(reasons.items())
@@ -56,9 +57,20 @@ def assemble(
     )
 
 
+def _as_floats(embeddings: Array, progress: Progress) -> Floats:
+    if embeddings.dtype == np.float32 and embeddings.flags.carray:
+        return np.asarray(embeddings)
+    values = np.empty(embeddings.shape, np.float32)
+    for rows in blocks(len(values), _BLOCK_ROWS):
+        progress.check()
+        with np.errstate(over="ignore"):
+            values[rows] = embeddings[rows]
+    return values
+
+
 def _compact(values: Floats, kept: Integers) -> Floats:
     if len(kept) < len(values):
         # Rows only move towards the front, so no block overwrites one that is still to move.
-        for rows in blocks(len(kept), 4096):
+        for rows in blocks(len(kept), _BLOCK_ROWS):
             values[rows] = values[kept[rows]]
     return values[: len(kept)]

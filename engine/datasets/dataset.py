@@ -104,7 +104,8 @@ class Dataset:
         if self.identities is None or not self.identities.values:
             raise InputError(
                 f"{self.title} has no identities, and {purpose} needs to know who each row shows. "
-                "Add a labels file with an identity column, or choose that column.",
+                "Add a labels file with an identity column, or choose that column. If each "
+                "person has a folder, choose the column of paths.",
                 field,
             )
         return self.identities

@@ -1,23 +1,31 @@
 """File names as lists spell them: with either slash, any folders before, any or no extension."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from engine.datasets.labels import tidy
-from engine.datasets.spellings import is_file_name
+from engine.datasets.labels import LABEL_BLOCK, tidy
+from engine.datasets.spellings import FILE_SUFFIXES
 from engine.progress import Progress
+from engine.workers import blocks
 
-Parts = tuple[str, ...]
+_SAMPLE_PATHS = 1000
+_MOST_GROUPS = 20
 
 
 def folders_of(paths: Sequence[str]) -> list[str | None]:
     """Each path's folder; with those above it, if two different folders have the same name."""
-    parents = [_split(path)[:-1] for path in paths]
-    distinct = set(parents) - {()}
-    if len({parent[-1] for parent in distinct}) == len(distinct):
-        return [parent[-1] if parent else None for parent in parents]
-    shared = min(_shared_depth(distinct), min(map(len, distinct)) - 1)
-    return ["/".join(parent[shared:]) or None for parent in parents]
+    parents = [_plain(path).rpartition("/")[0] for path in paths]
+    distinct = {parent for parent in parents if parent}
+    if len({parent.rpartition("/")[2] for parent in distinct}) == len(distinct):
+        return [parent.rpartition("/")[2] or None for parent in parents]
+    return [parent or None for parent in _below_root(parents)]
+
+
+def named_after_folders(paths: Sequence[str]) -> bool:
+    """Whether most files are called as in LFW: Ann_Lee/Ann_Lee_0001.jpg."""
+    sample = [_plain(path).split("/") for path in paths[:: len(paths) // _SAMPLE_PATHS + 1]]
+    alike = [parts[-2] for parts in sample if parts[1:] and parts[-1].startswith(parts[-2] + "_")]
+    # A few such folders are more likely groups, such as male/male_01.jpg.
+    return 2 * len(alike) > len(sample) and len(set(alike)) > _MOST_GROUPS
 
 
 def match_names(
@@ -35,6 +43,8 @@ def match_names(
     loose = _match_ends(ours, theirs, progress)
     if not any(loose):
         loose = _match_ends(_below_root(ours), _below_root(theirs), progress)
+    if not any(exact):
+        return loose
     taken = {place for places in exact for place in places}
     return [
         sure or [place for place in likely if place not in taken]
@@ -43,53 +53,83 @@ def match_names(
 
 
 def exact_matches(names: Sequence[str | None], listed: Sequence[str | None]) -> list[Sequence[int]]:
-    places: dict[str | None, list[int]] = defaultdict(list)
-    for place, name in enumerate(listed):
-        if name:
-            places[name].append(place)
-    return [places.get(name, ()) for name in names]
+    index = _Index(listed)
+    return [index.places(name) for name in names]
 
 
-def _split(path: str) -> Parts:
-    return tuple(part for part in path.replace("\\", "/").split("/") if part not in ("", "."))
+class _Index:
+    """Where each text stands in a list. Most stand once, and a list for each would be slow."""
+
+    def __init__(self, texts: Iterable[str | None]) -> None:
+        self._first: dict[str | None, int] = {}
+        self._repeated: dict[str | None, list[int]] = {}
+        for place, text in enumerate(texts):
+            if text and (first := self._first.setdefault(text, place)) != place:
+                self._repeated.setdefault(text, [first]).append(place)
+
+    def places(self, text: str | None) -> Sequence[int]:
+        first = self._first.get(text)
+        return () if first is None else self._repeated.get(text) or (first,)
 
 
-def _shared_depth(folders: set[Parts]) -> int:
-    levels = list(zip(*folders, strict=False))
-    return next((depth for depth, names in enumerate(levels) if len(set(names)) > 1), len(levels))
+def _plain(path: str) -> str:
+    """With single forward slashes between its parts, and none around them."""
+    path = path.replace("\\", "/").strip("/")
+    if "//" in path or "./" in path:
+        return "/".join(part for part in path.split("/") if part not in ("", "."))
+    return path
 
 
-def _loose(names: Sequence[str | None], progress: Progress) -> list[Parts]:
+def _loose(names: Sequence[str | None], progress: Progress) -> list[str]:
     paths = []
-    for name in names:
+    for rows in blocks(len(names), LABEL_BLOCK):
         progress.check()
-        stem = tidy(name or "").casefold()
-        while is_file_name(stem):
-            stem = stem.rpartition(".")[0]
-        paths.append(_split(stem))
+        for name in names[rows]:
+            stem = tidy(name or "").casefold()
+            while stem.endswith(FILE_SUFFIXES):
+                stem = stem.rpartition(".")[0]
+            paths.append(_plain(stem))
     return paths
 
 
-def _below_root(paths: list[Parts]) -> list[Parts]:
-    root = _shared_depth({path[:-1] for path in paths if path})
-    return [path[root:] for path in paths]
+def _below_root(paths: list[str]) -> list[str]:
+    """Without the folders that all of them share."""
+    root = next(filter(None, paths), "").split("/")[:-1]
+    while root and not all(path.startswith("/".join(root) + "/") for path in paths if path):
+        root.pop()
+    length = sum(len(folder) + 1 for folder in root)
+    return [path[length:] for path in paths]
 
 
-def _match_ends(ours: list[Parts], theirs: list[Parts], progress: Progress) -> list[list[int]]:
-    whole: dict[Parts, list[int]] = defaultdict(list)
-    ends: dict[Parts, list[int]] = defaultdict(list)
-    depths = set(map(len, ours)) - {0}
-    for place, path in enumerate(theirs):
-        progress.check()
-        whole[path].append(place)
-        for depth in depths:
-            if depth < len(path):
-                ends[path[-depth:]].append(place)
-    matches = []
-    for path in ours:
-        progress.check()
-        longest = (whole[path[cut:]] for cut in range(len(path)) if path[cut:] in whole)
-        matches.append(
-            whole[path] if path and path in whole else ends.get(path) or next(longest, [])
-        )
+def _match_ends(ours: list[str], theirs: list[str], progress: Progress) -> list[Sequence[int]]:
+    """For each of ours, those of theirs that equal it, or end with it, or are its longest end."""
+    our_depths, their_depths = _depths(ours), _depths(theirs)
+    matches: list[Sequence[int]] = [()] * len(ours)
+    whole = _Index(theirs) if min(their_depths) <= max(our_depths) else _Index(())
+
+    def fill(index: _Index, keys: Sequence[str | None]) -> None:
+        for rows in blocks(len(keys), LABEL_BLOCK):
+            progress.check()
+            for row, key in enumerate(keys[rows], rows.start):
+                matches[row] = matches[row] or index.places(key)
+
+    if our_depths & their_depths:
+        fill(whole, ours)
+    for depth in our_depths:
+        if depth < max(their_depths):
+            fill(_Index(_ends(theirs, depth, progress)), ours)
+    for depth in sorted(their_depths, reverse=True):
+        if depth < max(our_depths):
+            fill(whole, _ends(ours, depth, progress))
     return matches
+
+
+def _depths(paths: list[str]) -> set[int]:
+    return {path.count("/") + 1 for path in paths} or {1}
+
+
+def _ends(paths: list[str], depth: int, progress: Progress) -> list[str | None]:
+    """The last `depth` parts of each path that has more."""
+    progress.check()
+    cuts = (path.rsplit("/", depth) for path in paths)
+    return ["/".join(parts[1:]) if len(parts) > depth else None for parts in cuts]

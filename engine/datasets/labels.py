@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
+import heapq
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 
 from engine.arrays import Doubles, Integers, Mask
+from engine.workers import blocks
 
 UNKNOWN = -1
+LABEL_BLOCK = 1 << 15
+"""Labels per call of a built-in such as `sorted`, which lets no other thread run until it ends."""
 
 
 def tidy(text: str) -> str:
     """One spelling for text that looks the same: plain spaces, none outside, accents composed."""
     return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
+
+
+def tally(texts: Sequence[str | None]) -> Counter[str]:
+    """How often each text occurs that is not blank."""
+    counts: Counter[str] = Counter()
+    for rows in blocks(len(texts), LABEL_BLOCK):
+        counts.update(filter(None, texts[rows]))
+    return counts
+
+
+def _in_order(texts: list[str]) -> tuple[str, ...]:
+    runs = [sorted(texts[rows]) for rows in blocks(len(texts), LABEL_BLOCK)]
+    return tuple(text for text, _ in groupby(heapq.merge(*runs)))
 
 
 def _folded(text: str) -> str:
@@ -37,14 +55,14 @@ class Labels:
     @classmethod
     def from_texts(cls, texts: Sequence[str | None], *, fold_case: bool = False) -> Labels:
         """Blank texts are unknown. With `fold_case`, a group takes its commonest spelling."""
-        counts = Counter(texts)
-        spelling = {text: tidy(text) for text in counts if text and text.strip()}
+        counts = tally(texts)
+        spelling = {text: tidy(text) for text in counts if text.strip()}
         if fold_case:
             commonest: dict[str, str] = {}
             for text in sorted(spelling, key=lambda text: (counts[text], spelling[text])):
                 commonest[_folded(spelling[text])] = spelling[text]
             spelling = {text: commonest[_folded(clean)] for text, clean in spelling.items()}
-        values = tuple(sorted(set(spelling.values())))
+        values = _in_order(list(spelling.values()))
         position = {value: code for code, value in enumerate(values)}
         code_of: dict[str | None, int] = {text: position[clean] for text, clean in spelling.items()}
         codes = np.fromiter((code_of.get(text, UNKNOWN) for text in texts), np.int32, len(texts))
@@ -79,7 +97,7 @@ class Labels:
         used = np.unique(codes[codes != UNKNOWN])
         renumbered = np.full(len(self.values) + 1, UNKNOWN, np.int32)
         renumbered[used] = np.arange(len(used))
-        return Labels(renumbered[codes], tuple(self.values[code] for code in used))
+        return Labels(renumbered[codes], tuple(self.values[code] for code in used.tolist()))
 
     @cached_property
     def numbers(self) -> Doubles | None:

@@ -1,5 +1,6 @@
 """From a path to the datasets that it stands for, and from a dataset to its files."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from engine.photos.settings import PhotoSettings
 EXTRACTOR_FOLDERS = {"arcface": "ArcFace", "adaface": "AdaFace"}
 SUFFIXES = tuple(suffix for suffixes in FORMATS.values() for suffix in suffixes)
 _WHOLE_DATASETS = ("npz", "pickle", "parquet", "hdf5", "matlab", "safetensors")
+_TABLES = (*FORMATS["text"], *FORMATS["workbook"], *FORMATS["json"])
+_REMARKS = re.compile(r"(?i)read_?me|licen[cs]e|notes?\b|log\b|config|args\b|requirements")
 _MOST_BUNDLED_FILES = 64
 
 
@@ -36,7 +39,13 @@ def expand_sources(path: Path) -> list[Source]:
         if folder.resolve().name.lower() in EXTRACTOR_FOLDERS
         for file in _files_in(folder, FORMATS["pickle"])
     ]
-    return by_extractor or _bundles(path) or _whole_datasets(path) or [Source(path)]
+    return (
+        by_extractor
+        or _bundles(path)
+        or _lone_array(path)
+        or _whole_datasets(path)
+        or [Source(path)]
+    )
 
 
 def labels_for(data: Path, candidates: Sequence[Path]) -> Path | None:
@@ -99,6 +108,16 @@ def _bundles(folder: Path) -> list[Source]:
     features = [file for file in files if _named(file, FEATURE_NAMES) and file not in labels]
     sources = [Source(file, labels_for(file, labels)) for file in features]
     return sources if any(source.labels for source in sources) else []
+
+
+def _lone_array(folder: Path) -> list[Source]:
+    """One file of arrays is a dataset and no person. One table beside it holds its labels."""
+    files = [file for file in _files_in(folder, SUFFIXES) if not _REMARKS.match(file.name)]
+    tables = [file for file in files if file.suffix.lower() in _TABLES]
+    arrays = [file for file in files if file not in tables]
+    if len(arrays) != 1 or holds_photos(folder) or set(npy_files(folder)) - {arrays[0].name}:
+        return []
+    return [Source(arrays[0], tables[0] if len(tables) == 1 else None)]
 
 
 def _whole_datasets(folder: Path) -> list[Source]:

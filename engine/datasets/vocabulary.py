@@ -6,33 +6,38 @@ import re
 PERSON_NAMES = (
     *("identity", "identities", "identityid", "subjectid", "subject", "personid", "person"),
     *("personname", "subjectname", "people", "pid", "userid", "clientid", "participant"),
-    "participantid",
+    *("participantid", "proband", "versuchsperson", "teilnehmer", "identität"),
 )
 IDENTITY_NAMES = (*PERSON_NAMES, "label", "y", "id", "name", "classid", "class", "target", "user")
 FILE_NAMES = (
     *("filename", "fname", "file", "filepath", "path", "image", "imagename", "imagepath"),
     *("imageid", "imagefile", "img", "imgname", "imgpath", "photo", "sampleid"),
+    *("datei", "dateiname", "bild"),
 )
 FEATURE_NAMES = (
     *("embedding", "emb", "embed", "feature", "feat", "fea", "vector", "vec", "x", "encoding"),
-    *("descriptor", "representation"),
+    *("descriptor", "representation", "rep"),
 )
 ATTRIBUTE_NAMES = (
     *("gender", "sex", "age", "agegroup", "ethnicity", "race", "skintone", "group", "region"),
     *("glasses", "expression", "emotion", "pose", "yaw", "pitch", "roll", "quality", "detscore"),
     *("score", "confidence", "faceconfidence", "session", "camera", "year", "fold", "split"),
-    *("norm", "timestamp"),
+    *("norm", "timestamp", "geschlecht", "alter"),
 )
 INDEX_NAMES = ("index", "idx", "row", "rowid", "no", "nr")
 # deepface stores these beside each embedding.
 BOOKKEEPING_NAMES = ("hash", *(f"target{side}" for side in "xywh"))
 PART_NAMES = ("train", "test", "val", "valid", "dev", "eval", "gallery", "probe", "query", "all")
 COLUMN_NAMES = (*IDENTITY_NAMES, *FILE_NAMES, *FEATURE_NAMES, *ATTRIBUTE_NAMES, *INDEX_NAMES)
-GENDERS = frozenset(("m", "f", "male", "female", "man", "woman", "men", "women"))
+GENDERS = frozenset(
+    ("m", "f", "male", "female", "man", "woman", "men", "women", "männlich", "weiblich")
+)
 
 _KNOWN = frozenset((*COLUMN_NAMES, *BOOKKEEPING_NAMES))
 HEADER_NAMES = (*_KNOWN, *(f"{name}s" for name in _KNOWN))
-_AUTOMATIC = re.compile(r"(?i)|\d+|(arr_|unnamed: |column ?_?|v|var)\d+|__index_level_\d+__")
+_AUTOMATIC = re.compile(
+    r"(?i)|\d+( \(\d+\))?|(arr_|unnamed: |column ?_?|v|var)\d+|__index_level_\d+__"
+)
 
 
 def plain_name(title: str) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from engine.arrays import Array, Floats
 from engine.datasets.label_texts import label_texts
+from engine.datasets.labels import tally
 from engine.datasets.saving import Provenance
 from engine.datasets.spellings import is_file_name
 from engine.datasets.vocabulary import GENDERS, is_automatic, meaning
@@ -76,13 +77,13 @@ class Field:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(filter(None, self.texts))
+        return tally(self.texts)
 
     @property
     def unique(self) -> bool:
         return len(self.counts) == len(self.texts)
 
-    @property
+    @cached_property
     def fractional(self) -> bool:
         return self.numeric and any("." in text for text in self.counts)
 
@@ -94,11 +95,11 @@ class Field:
             for first in (0, 1)
         )
 
-    @property
+    @cached_property
     def holds_file_names(self) -> bool:
         return bool(self.counts) and all(map(is_file_name, self.counts))
 
-    @property
+    @cached_property
     def holds_genders(self) -> bool:
         """Allowing for a few rows that say something else, such as "unknown"."""
         rows = sum(count for text, count in self.counts.items() if text.lower() in GENDERS)

@@ -10,6 +10,7 @@ import numpy as np
 from engine.arrays import Array
 from engine.datasets.formats.damage import reading
 from engine.datasets.formats.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
+from engine.datasets.formats.matlab import matlab_object_note
 from engine.datasets.formats.objects import fields_of
 from engine.datasets.formats.pickles import SAVE_AS_NPZ
 from engine.datasets.limits import require_memory
@@ -36,10 +37,6 @@ def read_hdf5(path: Path, closing: ExitStack, progress: Progress, *, matlab: boo
             else:
                 fields += _fields(path.name, key, item, matlab, progress)
     return Contents(path.name, with_unique_names(fields), column_major=matlab, notes=tuple(notes))
-
-
-def matlab_object_note(key: str) -> str:
-    return f"“{key}” is a MATLAB string, table or object, which cannot be read. Save cellstr(…)."
 
 
 def _items(file: h5py.File, progress: Progress) -> Iterator[tuple[str, h5py.HLObject]]:

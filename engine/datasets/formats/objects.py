@@ -16,6 +16,7 @@ from engine.errors import InputError
 from engine.progress import Progress
 
 _MAX_DEPTH = 6
+_MOST_SETS = 4
 _SAMPLE_ROWS = 200
 _NUMBER_TYPES = (int, float, np.number)
 _SCALAR_TYPES = (str, bytes, int, float, np.generic, type(None))
@@ -66,17 +67,25 @@ class _Walk:
         if _is_split_table(mapping):
             yield from self._columns(key, list(mapping["columns"]), mapping["data"], depth)
             return
-        if members and all(isinstance(one, dict) and self._is_record(one) for one in members):
-            yield Field.of("", np.array(names, object))
-            yield from self._sequence(key, members, depth)
+        paths = all(is_file_name(name or "") for name in names)
+        # A key may have a list of records, as deepface gives for a photo. A few such keys are sets.
+        listed = paths or len(names) > _MOST_SETS
+        groups = [one if listed and isinstance(one, list) else [one] for one in members]
+        if any(groups) and all(self._is_record(one) for group in groups for one in group):
+            pairs = zip(names, groups, strict=True)
+            rows = [(name, one) for name, group in pairs for one in group or [None]]
+            yield Field.of("identity" if paths else "", np.array([row[0] for row in rows], object))
+            yield from self._sequence(key, [row[1] for row in rows], depth)
             return
         if _are_columns(mapping):
             members = [list(member.values()) for member in members]
         for name, given, member in zip(names, mapping, members, strict=True):
             yield from self.fields(_join(key, name or str(given)), member, depth)
 
-    def _is_record(self, member: dict[Any, Any]) -> bool:
+    def _is_record(self, member: object) -> bool:
         """Whether it describes one row, by holding one embedding."""
+        if not isinstance(member, dict):
+            return False
         found = [one for name, one in member.items() if meaning(str(name)) in FEATURE_NAMES]
         return bool(found) and self._vectors(found) is not None
 

@@ -21,6 +21,7 @@ _SIGNATURES = {
     b"MATLAB 7.3": "matlab 7.3",
     b"MATLAB 5": "matlab",
     b"PAR1": "parquet",
+    b"\x1f\x8b": "gzip",
     **{bytes([0x80, protocol]): "pickle" for protocol in range(2, 6)},
 }
 
@@ -45,7 +46,7 @@ def _read(path: Path, table_format: TableFormat, closing: ExitStack, share: Prog
         case "npz":
             return read_npz(path, closing, share)
         case "pickle":
-            require_memory(path.name, 2 * path.stat().st_size)
+            require_memory(path.name, path.stat().st_size)
             with path.open("rb") as stream:
                 return contents_of(path.name, load_pickle(stream, path.name, share), share)
         case "json":
@@ -66,6 +67,8 @@ def _read(path: Path, table_format: TableFormat, closing: ExitStack, share: Prog
             from engine.datasets.formats.tensors import read_safetensors
 
             return read_safetensors(path, closing, share)
+        case "gzip":
+            raise InputError(f"{path.name} is compressed. Unpack it first.")
         case _:
             from engine.datasets.formats.tables import read_text_table
 

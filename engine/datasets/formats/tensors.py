@@ -35,7 +35,7 @@ def read_safetensors(path: Path, closing: ExitStack, progress: Progress) -> Cont
             require_memory(path.name, 4 * math.prod(tensor.get_shape()))
             if tensor.get_dtype() != "BF16":
                 small = math.prod(tensor.get_shape()) <= _BLOCK_VALUES
-                return file.get_tensor(key) if small else _in_blocks(tensor, progress)
+                return file.get_tensor(key) if small else _in_blocks(path, key, tensor, progress)
             # NumPy has no bfloat16, which is the upper half of a float32.
             halves = np.frombuffer(run_detached(raw_tensors, progress)[key], "<u2")
             values: Array = np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
@@ -54,10 +54,12 @@ def read_safetensors(path: Path, closing: ExitStack, progress: Progress) -> Cont
     return Contents(path.name, with_unique_names(fields))
 
 
-def _in_blocks(tensor: Any, progress: Progress) -> Array:
+def _in_blocks(path: Path, key: str, tensor: Any, progress: Progress) -> Array:
     count, *others = shape = tensor.get_shape()
     values = np.empty(shape, tensor[:1].dtype)
     for rows in blocks(count, max(1, _BLOCK_VALUES // max(1, math.prod(others)))):
         progress.report(rows.start / count)
-        values[rows] = tensor[rows]
+        # The file is mapped into memory, and only closing it lets go of the pages that were read.
+        with safe_open(path, "numpy") as file:
+            values[rows] = file.get_slice(key)[rows]
     return values

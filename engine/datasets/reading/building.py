@@ -8,7 +8,7 @@ from engine.arrays import Array
 from engine.datasets.assembly import Texts, assemble
 from engine.datasets.columns import Role
 from engine.datasets.dataset import Dataset
-from engine.datasets.file_names import folders_of
+from engine.datasets.file_names import folders_of, named_after_folders
 from engine.datasets.formats.fields import Field
 from engine.datasets.formats.stacking import (
     in_numbered_order,
@@ -18,7 +18,7 @@ from engine.datasets.formats.stacking import (
 )
 from engine.datasets.roles.labels import attribute_name
 from engine.datasets.roles.plan import Plan
-from engine.datasets.saving import attribute_key
+from engine.datasets.saving import Provenance, attribute_key
 from engine.datasets.spellings import is_file_name
 from engine.errors import InputError
 from engine.progress import Progress
@@ -35,6 +35,10 @@ def build_dataset(plan: Plan, progress: Progress) -> Dataset:
     if embeddings.shape[1] < 2:
         raise InputError(f"{contents.name} has one value per row, which is not an embedding.")
     identities, names = _keyed_labels(plan, features) if plan.keyed else row_labels(plan)
+    saved, boxes = contents.provenance, contents.face_boxes
+    guessed = bool(not identities and saved == Provenance() and named_after_folders(names or ()))
+    if guessed and names:
+        identities = _people_in_folders(plan, names, trusted=False)
     dataset = assemble(
         contents.name,
         embeddings,
@@ -49,7 +53,6 @@ def build_dataset(plan: Plan, progress: Progress) -> Dataset:
             f"{contents.name} has no usable row. The first was skipped as: "
             f"{dataset.skipped[0].reason}."
         )
-    saved, boxes = contents.provenance, contents.face_boxes
     fitting = boxes is not None and len(boxes) == len(embeddings)
     return replace(
         dataset,
@@ -58,7 +61,7 @@ def build_dataset(plan: Plan, progress: Progress) -> Dataset:
         extractor=saved.extractor,
         photo_folder=saved.photo_folder,
         face_boxes=boxes[dataset.input_rows] if boxes is not None and fitting else None,
-        identities_from_folders=saved.identities_from_folders,
+        identities_from_folders=saved.identities_from_folders or guessed,
     )
 
 
@@ -111,7 +114,10 @@ def _keyed_labels(plan: Plan, fields: list[Field]) -> tuple[Texts | None, list[s
         keys = [key.rpartition("/")[2] for key in keys]
     if all(is_file_name(one.name) for one in fields):
         per_person = not one_each and all(key.lower().endswith(".npy") for key in keys)
-        return [key.rpartition(".")[0] for key in keys] if per_person else None, keys
+        if not per_person:
+            return None, keys
+        plan.notes.append("Each file was taken as a person.")
+        return [key.rpartition(".")[0] for key in keys], keys
     if all(one.name.startswith("arr_") for one in fields) and one_each:
         return None, None
     plan.notes.append("Each key of the file was taken as a person.")

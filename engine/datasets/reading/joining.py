@@ -34,6 +34,7 @@ def with_labels(
     join = _Joiner(dataset, data, labels, progress).join(join_by)
 
     def spread(texts: Texts) -> list[str | None]:
+        progress.check()
         return [None if place is None else texts[place] for place in join.places]
 
     identities, names = row_labels(labels)
@@ -199,9 +200,13 @@ class _Joiner:
         return [places[0] if places else None for places in matches]
 
     def _refuse_shared_lines(self, matches: list[Sequence[int]], key: Field) -> None:
-        owners: dict[int, str] = {}
+        self._progress.check()
+        owners = [""] * len(key.texts)
         for name, places in zip(self._names, matches, strict=True):
-            if places and owners.setdefault(places[0], name) != name:
+            if not places:
+                continue
+            owners[places[0]] = owners[places[0]] or name
+            if owners[places[0]] != name:
                 raise InputError(
                     f"{self._place(places[0])}: “{key.texts[places[0]]}” fits both "
                     f"“{owners[places[0]]}” and “{name}”. Write the names in full. {_BY_ORDER}"

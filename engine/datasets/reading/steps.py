@@ -107,7 +107,8 @@ def _with_donated_labels(
         labels = donated.data
         assert labels is not None
         labels.contents = replace(labels.contents, name=f"{donor.parent.name}/{donor.name}")
-        if dataset.identities and (identity := labels.the(Role.IDENTITY)):
+        own = dataset.identities and not dataset.identities_from_folders
+        if own and (identity := labels.the(Role.IDENTITY)):
             labels.assign(Role.IGNORED, identity)
         if not (labels.the(Role.ATTRIBUTE) or labels.the(Role.IDENTITY)):
             return dataset

@@ -20,7 +20,6 @@ from engine.datasets.vocabulary import (
     IDENTITY_NAMES,
     INDEX_NAMES,
     PART_NAMES,
-    plain_name,
     words,
 )
 from engine.errors import InputError
@@ -32,6 +31,7 @@ _NARROW = 16  # boxes and landmarks have fewer values than this, and embeddings 
 _FEW_KEYS = 4
 _MANY_PHOTOS = 100
 _FEATURE_COLUMN = re.compile(r"(?i)(f|x|dim|feat|feature|column )_?\d+")
+_NUMBERING = re.compile(r" \(\d+\)|\d+")
 _EDGE = 4  # labels stand this close to either end of a table
 
 
@@ -152,7 +152,7 @@ def _largest_family(plan: Plan, columns: list[Field]) -> list[Field]:
     for one in plan.having(None):
         if one.is_column and not (one.meaning and one.meaning not in FEATURE_NAMES):
             blank_header = one.name.startswith("column ")
-            families["#" if blank_header else re.sub(r"\d+", "", plain_name(one.name))].append(one)
+            families["#" if blank_header else _NUMBERING.sub("", one.name.lower())].append(one)
     numeric = set(columns)
     ranked = sorted((_span(group, numeric) for group in families.values()), key=len, reverse=True)
     if not ranked or (2 * len(ranked[0]) < len(columns) > 0 and len(ranked[0]) < _NARROW):

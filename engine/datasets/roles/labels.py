@@ -14,12 +14,16 @@ from engine.datasets.vocabulary import (
 )
 from engine.errors import InputError
 
+_BOX_SIDES = ("x", "y", "w", "h", "width", "height")
+
 
 def guess_labels(plan: Plan, rows: int) -> None:
     """Give a role to each field that has none. Labels must have `rows` values."""
     _set_aside_other_sets(plan)
     _set_aside_misfits(plan, rows)
+    _set_aside_boxes(plan)
     for one in plan.having(None):
+        plan.progress.check()
         if one.meaning in (*INDEX_NAMES, *BOOKKEEPING_NAMES) or _is_row_index(plan, one):
             plan.assign(Role.IGNORED, one)
         elif one.meaning in ATTRIBUTE_NAMES or one.holds_genders:
@@ -65,6 +69,15 @@ def _set_aside_misfits(plan: Plan, rows: int) -> None:
         plan.assign(Role.IGNORED, one)
         if one.width > 1:
             plan.notes.append(f"“{one.name}” was left out: it does not hold one value per row.")
+
+
+def _set_aside_boxes(plan: Plan) -> None:
+    """Beside a column x, the column y is a face's position and not its label."""
+    columns = {one.name.lower(): one for one in plan.having(None) if one.numeric}
+    for group in {name.rpartition("/")[0] for name in columns}:
+        box = [columns.get(f"{group}/{side}".lstrip("/")) for side in _BOX_SIDES]
+        if box[0] and box[1]:
+            plan.assign(Role.IGNORED, *filter(None, box))
 
 
 def _is_row_index(plan: Plan, one: Field) -> bool:

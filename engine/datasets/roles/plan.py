@@ -11,6 +11,7 @@ from engine.datasets.formats.fields import Contents, Field
 from engine.datasets.source import Layout
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
+from engine.progress import SILENT, Progress
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Plan:
 
     contents: Contents
     prefix: str = ""  # put before a field's name to refer to it in a `Layout`
+    progress: Progress = SILENT  # guessing reads whole columns, so Cancel must reach it
     roles: dict[Field, Role] = field(default_factory=dict)
     chosen: set[Field] = field(default_factory=set)  # the user set their roles
     keyed: bool = False  # each field with features holds the vectors of one person or file
@@ -37,12 +39,14 @@ class Plan:
 
     def having(self, role: Role | None) -> list[Field]:
         """The fields with that role, in the file's order; for None, those without one yet."""
+        self.progress.check()
         return [one for one in self.contents.fields if self.roles.get(one) == role]
 
     def the(self, role: Role) -> Field | None:
         return next(iter(self.having(role)), None)
 
     def assign(self, role: Role, *fields: Field) -> None:
+        self.progress.check()
         self.roles |= dict.fromkeys(fields, role)
 
     def reference(self, one: Field) -> str:

@@ -56,12 +56,12 @@ def open_plans(source: Source, progress: Progress) -> Iterator[Plans]:
             contents = closing.enter_context(
                 open_labels(source.labels, source.labels_format, for_labels)
             )
-            labels = Plan(contents, LABELS_PREFIX)
+            labels = Plan(contents, LABELS_PREFIX, for_labels)
         if source.path and not source.photos:
             contents = closing.enter_context(
                 open_contents(source.path, source.table_format, for_data)
             )
-            data = Plan(_with_label_columns_apart(contents, for_data))
+            data = Plan(_with_label_columns_apart(contents, for_data), progress=for_data)
         yield Plans(data, labels)
 
 
@@ -79,7 +79,10 @@ def open_labels(path: Path, table_format: TableFormat, progress: Progress) -> It
             contents = _as_columns(contents, first.read(progress).reshape(first.shape))
         elif _maps_names_to_labels(contents):
             names, labels = zip(*((one.name, one.texts[0]) for one in contents.fields), strict=True)
-            pair = [Field.of("filename", np.array(names)), Field.of("", np.array(labels, object))]
+            pair = [
+                Field.of("filename", np.array(names, object)),
+                Field.of("", np.array(labels, object)),
+            ]
             contents = replace(contents, fields=with_unique_names(pair))
         yield _named_after_file(contents, path.stem)
 

@@ -9,10 +9,8 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Doubles, Integers, Rows
-from engine.datasets.spellings import MISSING, NUMBER
+from engine.datasets.spellings import MISSING, NUMBER, THOUSANDS
 from engine.errors import InputError
-
-_THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +122,7 @@ def parse_numbers(
     """
     texts = texts.str.normalize("NFKC").str.replace_all("−", "-", literal=True)
     with_comma = texts.filter(texts.str.contains(",", literal=True))
-    unmistakable = commas_are_decimal or not with_comma.str.contains(_THOUSANDS).all()
+    unmistakable = commas_are_decimal or not with_comma.str.contains(THOUSANDS).all()
     if unmistakable and not texts.str.contains(r"^[-+]?\d*\.\d").any():
         texts = texts.str.replace(",", ".", literal=True)
     values = texts.cast(pl.Float64, strict=False)

@@ -6,14 +6,13 @@ from engine.datasets.source import DELIMITERS
 from engine.datasets.spellings import is_number
 from engine.errors import InputError
 
-_SAMPLE_CHARACTERS = 1 << 21
 _SAMPLE_LINES = 200
 QUOTED = r'"[^"]*"'
 
 
 def choose_delimiter(name: str, text: str) -> str:
     """The key in `DELIMITERS` of the first that most lines hold outside quotes and lists."""
-    sample = re.sub(rf"{QUOTED}|\[[^\[\]\n]*\]", "q", text[:_SAMPLE_CHARACTERS]).split("\n")
+    sample = re.sub(rf"{QUOTED}|\[[^\[\]\n]*\]", "q", text).split("\n")
     lines = [line for line in sample if line.strip() and line[0] != "#"][:_SAMPLE_LINES]
     for key in ("tab", "semicolon", "bar", "comma", "space"):
         holding = [

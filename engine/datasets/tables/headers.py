@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 
 _SAMPLE_ROWS = 60
+_LONG_COUNT = 16
 
 Row = list[str]
 
@@ -58,6 +60,8 @@ def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
         return False
     if _counts_columns(row):
         return not _counts_columns(later[0])
+    if not row[0] and _has_index(later) and not any(map(_is_numeric, row)):
+        return True  # pandas leaves its index unnamed
     cells = [row[column] for column in numeric if column < len(row)]
     words = sum(not _is_numeric(cell) and not is_missing(cell) for cell in cells)
     numbers = sum(map(_is_numeric, cells))
@@ -69,10 +73,18 @@ def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
     return short and (lone_title or _above_data(rows, index + 1, numeric))
 
 
+def _has_index(rows: list[Row]) -> bool:
+    firsts = [row[0] for row in rows]
+    return all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
+
+
 def _counts_columns(row: Row) -> bool:
     numbers = [cell for cell in row if is_number(cell)]
     if numbers == [str(count) for count in range(len(numbers))] and numbers and not row[0]:
         return True
+    if str(_LONG_COUNT) in numbers:  # pandas.concat starts each part's names at 0 again
+        steps = pairwise(numbers)
+        return all(b == "0" or (a.isdecimal() and b == str(int(a) + 1)) for a, b in steps)
     return len(numbers) >= 3 and any(
         numbers == [str(first + count) for count in range(len(numbers))] for first in (0, 1)
     )

@@ -1,6 +1,7 @@
 """The one reader of delimited text and workbooks, as people save them."""
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from engine.progress import SILENT, Progress
 
 AS_FOUND = TableFormat()
 _BLOCK_CHARACTERS = 1 << 23
+_SAMPLE_CHARACTERS = 1 << 21
 _MEMORY_PER_CELL = 16
 _MAX_COLUMNS = MAX_FEATURES + 1000  # labels stand beside the features
 
@@ -45,44 +47,64 @@ def read_rows(
         sheet = _stripped(read_sheet(path, table_format.sheet, progress))
         return _without_blank_rows(TextTable(path.name, sheet, np.arange(len(sheet)) + 1))
     text = read_text(path, table_format.encoding)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if re.match(r"sep=.\n", text):  # Excel's hint; the line stays, so that the others keep count
-        text = text[5:]
     delimiter = table_format.delimiter
     if delimiter == AUTO:
-        delimiter = choose_delimiter(path.name, text)
-    return _without_blank_rows(_cut(path.name, text, delimiter, progress))
-
-
-def _cut(name: str, text: str, delimiter: str, progress: Progress) -> TextTable:
-    separator = DELIMITERS[delimiter]
+        delimiter = choose_delimiter(path.name, _plain_lines(text[:_SAMPLE_CHARACTERS], first=True))
     # A quote that opens no cell, as in 5'11", is an ordinary character.
-    quoted = '"' in text and bool(re.search(f'(?m)(?:^|{re.escape(separator)}) *"', text))
+    opening = f'(?:^|[\r\n{re.escape(DELIMITERS[delimiter])}]) *"'
+    quoted = '"' in text and bool(re.search(opening, text))
+    blocks = deque(_blocks(text, quoted, progress))
+    del text  # so that each block's memory is free once it has become cells
+    return _without_blank_rows(_cut(path.name, blocks, delimiter, quoted, progress))
+
+
+def _plain_lines(text: str, *, first: bool) -> str:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Excel's hint goes, but its line stays, so that the others keep their numbers.
+    return text[5:] if first and re.match(r"sep=.\n", text) else text
+
+
+def _cut(
+    name: str, blocks: deque[str], delimiter: str, quoted: bool, progress: Progress
+) -> TextTable:
     frames, spans, lengths = [], [], []
-    for block in _blocks(text, quoted, progress):
-        frame, row_lengths = _cut_block(name, block, separator, quoted)
+    for done in range(count := len(blocks)):
+        progress.report(done / count)
+        block = blocks.popleft()
+        frame, row_lengths = _cut_block(name, block, DELIMITERS[delimiter], quoted)
         lengths.append(row_lengths)
-        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-        spans.append(frame.select(breaks).to_series() + 1 if quoted else np.ones(len(frame), int))
-        frames.append(_stripped(frame))
+        if quoted and len(frame) < block.count("\n") + (not block.endswith("\n")):
+            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            spans.append(frame.select(breaks).to_series().to_numpy() + 1)
+        else:
+            spans.append(np.ones(len(frame), int))
+        frames.append(_stripped(frame) if _is_padded(block, DELIMITERS[delimiter]) else frame)
     heights = np.concatenate(spans).astype(np.int64)
     require_memory(name, _MEMORY_PER_CELL * len(heights) * max(frame.width for frame in frames))
     cells, lines = pl.concat(frames, how="diagonal"), np.cumsum(heights) - heights + 1
     return TextTable(name, cells, lines, delimiter, lengths=np.concatenate(lengths))
 
 
+def _is_padded(block: str, separator: str) -> bool:
+    """Whether a cell may have spaces around it, or be "". Stripping every cell is slow."""
+    mark = f"\\x{ord(separator):02x}"
+    space, edge = rf"[\s--[\n{mark}]]", rf"[\n{mark}]"
+    pattern = rf"(^|{edge}){space}|{space}({edge}|$)"
+    return '"' in block or bool(pl.Series([block]).str.contains(pattern)[0])
+
+
 def _blocks(text: str, quoted: bool, progress: Progress) -> Iterator[str]:
     """Runs of whole rows, short enough for Cancel to act between them."""
     start = 0
     while start < len(text):
-        progress.report(start / len(text))
+        progress.check()
         end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
         inside = quoted and text.count('"', start, end) % 2
         while inside and end < len(text):
             previous, end = end, text.find("\n", end) + 1 or len(text)
             inside ^= text.count('"', previous, end) % 2
-        yield text[start:end]
+        yield _plain_lines(text[start:end], first=not start)
         start = end
 
 

@@ -115,4 +115,4 @@ def test_endless_nesting_is_refused(faces):
     bomb = {"leaf": 1}
     for _ in range(40):
         bomb = {"a": bomb, "b": bomb}
-    assert "nested too deeply" in faces.refusal(faces.write("a.pkl", pickle.dumps(bomb)))
+    assert "repeats its own" in faces.refusal(faces.write("a.pkl", pickle.dumps(bomb)))
