@@ -48,9 +48,13 @@ def test_a_gallery_comes_back_as_it_was_saved(saved, reopen):
     assert list(saved.path.parent.iterdir()) == [saved.path]
 
 
-def test_the_format_1_fixture_opens_and_scores_as_it_did():
-    known = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
-    gallery = Gallery.open(FIXTURES / "format-1.gallery", known["passphrase"])
+@pytest.mark.parametrize(
+    ("name", "enlarge"), [("format-1", "rotations"), ("format-1-network", "network")]
+)
+def test_the_format_1_fixtures_open_and_score_as_they_did(name, enlarge):
+    known = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
+    gallery = Gallery.open(FIXTURES / f"{name}.gallery", known["passphrase"])
+    assert gallery.contents.encoder.enlarge == enlarge
     assert sorted(gallery.contents.people.names) == known["identities"]
     probes = assemble("probes", np.array(known["probes"]), identities=known["claims"])
     for method, expected in known["methods"].items():
