@@ -10,7 +10,7 @@ from engine.gallery.contents import Contents, Origin
 from engine.gallery.fitting import fit_for_gallery
 from engine.gallery.people import People
 from engine.gallery.rows import checksum
-from engine.gallery.settings import GALLERY_METHODS, EnrollSettings
+from engine.gallery.settings import EnrollSettings
 from engine.progress import Progress
 
 _FROZEN = "The encoder is fitted once and never changes. Leave that out, or start a new gallery."
@@ -52,7 +52,7 @@ def require_same_choices(
             raise InputError(
                 f"{declared.label}: the gallery has {theirs}, not {ours}. {_FROZEN}", name
             )
-    targets = {contents.origin.fmr, *(contents.decision(name).target for name in GALLERY_METHODS)}
+    targets = contents.origin.fmr, contents.target_fmr
     if "fmr" in insisted and settings.calibration.fmr not in targets:
         raise InputError(
             "The gallery has another target FMR, and enrolling never moves its thresholds. "

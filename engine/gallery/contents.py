@@ -71,6 +71,12 @@ class Contents:
     def decision(self, method: str) -> Decision:
         return self.decisions.get(method, Decision())
 
+    @property
+    def target_fmr(self) -> float:
+        """The one last asked for. A new calibration keeps it unless told otherwise."""
+        targets = (decision.target for decision in self.decisions.values())
+        return next(filter(None, targets), self.origin.fmr)
+
     def require_comparable(self, data: Dataset, field: str = "data") -> None:
         """Refuse embeddings of another model than the gallery's."""
         if data.dimension != self.encoder.dimension:

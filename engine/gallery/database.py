@@ -1,7 +1,6 @@
 """The SQLite file around a gallery's sealed values: transactions, and faults in plain words."""
 
 import os
-import secrets
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from engine.errors import InputError
+from engine.files import draft_beside, require_folder
 from engine.progress import Progress
 
 FORMAT = 1
@@ -72,8 +72,7 @@ def require_gallery(path: Path, progress: Progress) -> None:
 def require_vacant(path: Path) -> None:
     if os.path.lexists(path):
         raise NameTaken(path)
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    require_folder(path)
 
 
 @contextmanager
@@ -101,7 +100,7 @@ def transaction(
 def creation(path: Path) -> Iterator[sqlite3.Connection]:
     """The empty tables of a new gallery, which appears at `path` whole or not at all."""
     require_vacant(path)
-    draft = path.with_name(f".antipode-{secrets.token_hex(8)}.part")
+    draft = draft_beside(path)
     try:
         with _explained(path), closing(_connect(draft, "mode=rwc")) as connection:
             marks = f"application_id = {_APPLICATION_ID}", f"user_version = {FORMAT}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Bytes, Floats
+from engine.arrays import Bytes, Floats, Integers
 from engine.datasets.dataset import Dataset, SkippedRow
 from engine.datasets.labels import Labels, tidy
 from engine.datasets.unit_rows import row_lengths
@@ -17,7 +17,7 @@ from engine.gallery.gallery import Gallery
 from engine.gallery.people import People
 from engine.gallery.rows import chosen_rows, enrolled_names
 from engine.gallery.settings import EnrollSettings
-from engine.pairwise.packing import unpack
+from engine.pairwise.packing import PackedTemplates, unpack
 from engine.progress import SILENT, Progress
 from engine.reporting.wording import counted
 from engine.templates.encoder import Encoder
@@ -73,24 +73,26 @@ def enroll(
     now = np.full(len(positives), int(time.time()))
     negatives = negate_securely(positives, negating.named("Encoding"))
     arrivals = People(names.values, negatives, names.counts(), now)
-    admitted: list[int] = []
-    known: list[str] = []
+    before = contents.people
 
     def admit(newest: Contents) -> Contents:
+        nonlocal before
         newest.require_comparable(data)
-        admitted[:], known[:] = _admitted(newest.people, arrivals.names, settings)
-        people = newest.people.including(arrivals.subset(np.array(admitted, np.int64)))
+        before = newest.people  # another program may have enrolled some meanwhile
+        people = before.including(arrivals.subset(_admitted(before, names.values, settings)))
         return replace(newest, people=people, extractor=newest.extractor or data.extractor)
 
     progress.check()
     contents = gallery.begin(admit(contents)) if first else gallery.update(admit, writing)
-    example = None
-    if admitted:
-        shown = [unpack(side.subset(np.array(admitted[:1]))) for side in (positives, negatives)]
-        example = arrivals.names[admitted[0]], np.vstack(shown)[:, :_SHOWN_POSITIONS]
-    replaced, passed_over = (len(known), 0) if settings.replace else (0, len(known))
-    skipped = _skipped_rows(chosen, names)
-    return Enrollment(contents, len(admitted), replaced, passed_over, skipped, example)
+    admitted = _admitted(before, names.values, settings)
+    return Enrollment(
+        contents,
+        enrolled=len(admitted),
+        replaced=len(before) + len(admitted) - len(contents.people),
+        passed_over=len(arrivals) - len(admitted),
+        skipped=_skipped_rows(chosen, names),
+        example=_example(arrivals, positives, admitted[:1]),
+    )
 
 
 def remove(
@@ -107,10 +109,8 @@ def remove(
     return len(leaving), gallery.update(change, progress)
 
 
-def _admitted(
-    people: People, names: Sequence[str], settings: EnrollSettings
-) -> tuple[list[int], list[str]]:
-    """The places in `names` of those to store, and the names that are enrolled already."""
+def _admitted(people: People, names: Sequence[str], settings: EnrollSettings) -> Integers:
+    """The places in `names` of those to store."""
     known = [name for name in names if name in people.places]
     if known and not (settings.replace or settings.only_new):
         raise InputError(
@@ -118,8 +118,16 @@ def _admitted(
             f"{counted(len(names), 'person', 'people')}). Nothing was changed.",
             "replace",
         )
-    wanted = (settings.replace or name not in people.places for name in names)
-    return [place for place, stored in enumerate(wanted) if stored], known
+    return np.flatnonzero([settings.replace or name not in people.places for name in names])
+
+
+def _example(
+    people: People, positives: PackedTemplates, place: Integers
+) -> tuple[str, Bytes] | None:
+    if not len(place):
+        return None
+    both = [unpack(side.subset(place)) for side in (positives, people.negatives)]
+    return people.names[place[0]], np.vstack(both)[:, :_SHOWN_POSITIONS]
 
 
 def _mean_rows(data: Dataset, names: Labels, encoder: Encoder) -> Floats:

@@ -75,11 +75,7 @@ def verify(
         require_possible(settings.method, settings.threshold)
         decision = Decision(settings.threshold, None, decision.calibration)
     claimed = None if settings.claim is None else tidy(settings.claim)
-    claims: list[str | None] = own_names(data) if claimed is None else [claimed] * len(data)
-    if len(data) and claimed is None and not any(claims):
-        raise InputError(
-            f"The rows of {data.title} have no identities. Say whom they claim to be.", "claim"
-        )
+    claims: list[str | None] = [claimed] * len(data) if claimed else _own_claims(data, contents)
     scores = _claim_scores(contents, settings.method, data, claims, progress)
     verdicts = [
         _judge(probe, claim, scores.get(row), decision.threshold)
@@ -127,6 +123,16 @@ def _prepare(
     contents = gallery.current(progress)
     contents.require_comparable(data)
     return contents, chosen_rows(data, rows)
+
+
+def _own_claims(data: Dataset, contents: Contents) -> list[str | None]:
+    """File names stand for identities only where people were enrolled under them."""
+    claims = own_names(data)
+    if len(data) and not data.people and contents.people.places.keys().isdisjoint(claims):
+        raise InputError(
+            f"{data.title} does not say who is shown. Give the claimed identity (--claim).", "claim"
+        )
+    return claims
 
 
 def _scorer(

@@ -58,6 +58,10 @@ def own_names(data: Dataset) -> list[str | None]:
     return [one or tidy(file) or None for one, file in zip(identities, files, strict=True)]
 
 
+def has_unlabelled_rows(data: Dataset | None) -> bool:
+    return data is not None and (data.identities is None or not data.identities.known.all())
+
+
 def enrolled_names(whole: Dataset, data: Dataset, name: str | None, distinct_rows: bool) -> Labels:
     """The name under which each row of `data`, the chosen part of `whole`, is enrolled."""
     if name is not None:

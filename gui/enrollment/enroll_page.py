@@ -5,6 +5,7 @@ from dataclasses import replace
 from engine.datasets.dataset import Dataset
 from engine.datasets.sample import POPULATION
 from engine.gallery.gallery import Gallery
+from engine.gallery.rows import has_unlabelled_rows
 from engine.gallery.settings import EnrollSettings
 from engine.progress import Progress
 from engine.reporting.gallery.overview import present_enrollment
@@ -39,6 +40,9 @@ class EnrollPage(GalleryPage):
             unset="All of the dataset above",
         )
         self.form.add_settings(EnrollSettings, omit=("replace", "only_new"), attributes_of=())
+        erasable = self.form.field("erase")
+        assert isinstance(erasable, ChecklistField)
+        self._erasable = erasable
         self.management = Management(self)
         self._last: tuple[Dataset, Dataset | None, EnrollSettings] | None = None
         self.session.writers.append(self.runner)
@@ -61,7 +65,6 @@ class EnrollPage(GalleryPage):
         super().on_changed(name)
         if name in ("data", "fit"):
             self._offer_attributes(self.form.value("erase"))
-            self._show_fields()
 
     def may_close(self) -> bool:
         return self.session.may_discard(self.window().close)
@@ -97,21 +100,19 @@ class EnrollPage(GalleryPage):
         for name in _FIRST_TIME_FIELDS:
             self.form.show_field(name, first)
         self.form.advanced_button.setVisible(first)
-        used = [one for one in (self.dataset(), self._fitting_set()) if one is not None]
-        unlabelled = any(one.identities is None or not one.identities.known.all() for one in used)
-        self.form.show_field("distinct_rows", unlabelled)
+        used = self.dataset(), self._fitting_set()
+        self.form.show_field("distinct_rows", any(map(has_unlabelled_rows, used)))
+        self.form.show_field("erase", first and bool(self._erasable.boxes))
         if first:
             self.form.set_hint("gallery", "")
 
     def _offer_attributes(self, wanted: tuple[str, ...]) -> None:
         """A wish to erase outlasts a change of data: dropping it silently would leak."""
         source = self.form.value("fit") or self.dataset()
-        field = self.form.field("erase")
-        assert isinstance(field, ChecklistField)
-        field.set_options(
-            {name: name for name in (*(source.attributes if source else ()), *wanted)}
-        )
-        field.set_value(wanted)
+        names = *(source.attributes if source else ()), *wanted
+        self._erasable.set_options({name: name for name in names})
+        self._erasable.set_value(wanted)
+        self._show_fields()
 
     def _take_encoder(self, settings: EncoderSettings) -> None:
         self.session.leave_sample()

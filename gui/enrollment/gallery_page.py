@@ -88,6 +88,7 @@ class MatchingPage(GalleryPage):
         self._edited_since_start = False
         self.session.switched.connect(self.runner.cancel)
         self.session.changed.connect(self._follow_gallery)
+        self.session.probed.connect(self._offer_probes)
 
     def run(self) -> None:
         inputs, settings = self.form.inputs(), self.form.settings(self.settings_type)
@@ -108,6 +109,8 @@ class MatchingPage(GalleryPage):
 
         self._edited_since_start = False
         self.runner.start(work, finish)
+        if not _is_sample(data):
+            self.session.probed.emit(data)
 
     def try_sample(self) -> None:
         gallery, people = Gallery(SAMPLE_TITLE), self.workspace.sample(POPULATION)
@@ -126,6 +129,11 @@ class MatchingPage(GalleryPage):
         super().on_changed(name)
         self._edited_since_start = True
         self.results.set_stale(True)
+
+    def _offer_probes(self, data: Dataset) -> None:
+        """Whoever has verified a probe often searches for it next, and the other way round."""
+        if self.dataset() is None:
+            self.form.set_values({"data": data})
 
     def _follow_gallery(self) -> None:
         if self._scored is not self.session.gallery.contents:

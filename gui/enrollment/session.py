@@ -32,6 +32,7 @@ class GallerySession(QObject):
     changed = Signal()  # another gallery is in front, or its contents or file have changed
     switched = Signal()  # just before `changed`, if another gallery is in front
     sample_left = Signal()
+    probed = Signal(object)  # a dataset of the user's was verified or searched
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)

@@ -9,6 +9,7 @@ from engine.datasets.dataset import Dataset
 from engine.errors import InputError
 from engine.gallery.contents import Contents
 from engine.gallery.gallery import Gallery
+from engine.gallery.rows import has_unlabelled_rows
 from engine.gallery.settings import CalibrationSettings, ThresholdSettings
 from engine.progress import Progress
 from engine.reporting.wording import round_percent
@@ -40,8 +41,10 @@ class ThresholdDialog(CheckedDialog):
         super().__init__(parent, "Threshold", "Set the threshold", form)
         self._gallery = gallery
         self.resize(420, 330)
-        decision = gallery.contents.decision("negative") if gallery.contents else None
-        points = decision.calibration.points if decision and decision.calibration else ()
+        contents = gallery.contents
+        assert contents is not None
+        decision = contents.decision("negative")
+        points = decision.calibration.points if decision.calibration else ()
         ways = {
             "calibrate": "Calibrate on a dataset",
             **({"retarget": "Take another FMR of the last calibration"} if points else {}),
@@ -53,8 +56,8 @@ class ThresholdDialog(CheckedDialog):
         targets = {point.target: round_percent(point.target) for point in points}
         form.add("target", "Target FMR", ChoiceField(targets))
         form.add_settings(ThresholdSettings)
-        form.set_values({"data": data, "target": decision and decision.target})
-        if decision and points and decision.threshold is None:
+        form.set_values({"data": data, "fmr": contents.target_fmr, "target": contents.target_fmr})
+        if points and decision.threshold is None:
             form.set_values({"way": "retarget"})
         form.changed.connect(self._show_fields)
         self._show_fields()
@@ -80,3 +83,5 @@ class ThresholdDialog(CheckedDialog):
         for way, names in _FIELDS.items():
             for name in names:
                 self.form.show_field(name, way == self.form.value("way"))
+        if not has_unlabelled_rows(self.form.value("data")):
+            self.form.show_field("distinct_rows", False)

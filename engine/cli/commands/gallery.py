@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from engine.cli.command import Outcome, add_settings, read_settings, require_writable, set_runner
@@ -40,7 +41,8 @@ def configure(parser: ArgumentParser) -> None:
     calibrating = add(
         "calibrate",
         _calibrate,
-        "Set the thresholds: from DATA, from the stored calibration (--fmr alone), or as typed.",
+        "Set the thresholds: from DATA (at the gallery's own target FMR unless --fmr is given), "
+        "from the stored calibration (--fmr alone), or as typed.",
     )
     calibrating.add_argument("data", type=Path, nargs="?", metavar="DATA", help="Labelled rows.")
     add_settings(calibrating, CalibrationSettings)
@@ -97,6 +99,8 @@ def _set_thresholds(arguments: Namespace, progress: Progress) -> Contents:
         return type_threshold(gallery, typed.method, typed.threshold, working)
     if arguments.data is None:
         return take_target(gallery, settings.fmr, working)
+    if "fmr" not in arguments:
+        settings = replace(settings, fmr=gallery.current().target_fmr)
     data = read_data(arguments.data, arguments, reading)
     return calibrate(gallery, data, settings=settings, progress=working)
 

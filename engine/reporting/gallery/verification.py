@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.reporting import citations
-from engine.reporting.charts import Chart, Layer, Line, Points, Rule
+from engine.reporting.charts import Chart, Layer, Line, Rule
 from engine.reporting.document import Column, Document, Headline, Note, Section, Table
 from engine.reporting.gallery import decisions
 from engine.reporting.gallery.probes import (
@@ -32,7 +32,7 @@ def present_verification(result: Verification, portraits: Portraits) -> Document
     single = verdicts[0] if len(verdicts) == 1 else None
     tables = () if single else (_verdict_table(result),)
     return Document(
-        f"{probe_name(single.probe)} as {single.claim}" if single else "Verification of claims",
+        _single_title(single) if single else "Verification of claims",
         (
             *(_single_headlines(single, method) if single else _count_headlines(result)),
             decisions.threshold_headline("Threshold", method, result.decision),
@@ -69,8 +69,13 @@ def _outcome(verdict: Verdict) -> str:
     return {True: "Accepted", False: "Rejected", None: "No decision"}[verdict.accepted]
 
 
+def _single_title(verdict: Verdict) -> str:
+    probe = probe_name(verdict.probe)
+    return f"Does {probe} show {verdict.claim}?" if verdict.claim else f"Verification of {probe}"
+
+
 def _single_headlines(verdict: Verdict, method: str) -> tuple[Headline, ...]:
-    score = "None" if verdict.score is None else decisions.score_text(method, verdict.score)
+    score = "–" if verdict.score is None else decisions.score_text(method, verdict.score)
     return (
         Headline(
             "Decision",
@@ -112,21 +117,18 @@ def _charts(result: Verification) -> tuple[Chart, ...]:
     scores = np.array([one.score for one in result.verdicts if one.score is not None])
     if not len(scores) or result.decision.calibration is None:
         return ()
-    layers: list[Layer]
+    layer: Layer
     if len(scores) == 1:
-        layers = [
-            Rule("x", scores[0], "solid", colour="ink"),
-            Points(scores, np.zeros(1), label="This probe", colour="ink"),
-        ]
+        layer = Rule("x", scores[0], "solid", label="This probe", colour="ink")
     else:
         # Heights are scaled to the calibration's narrower bins, so that equal areas mean the same.
         counts, edges = np.histogram(scores, min(_PROBE_BINS, 2 * int(np.sqrt(len(scores)))))
         narrow = result.decision.calibration.edges
         heights = counts / len(scores) * min(1.0, (narrow[1] - narrow[0]) / (edges[1] - edges[0]))
         outline = edges.repeat(2), np.pad(heights.repeat(2), 1)
-        layers = [Line(*outline, label="These probes", colour="ink")]
+        layer = Line(*outline, label="These probes", colour="ink")
     title = "Where the score falls" if len(scores) == 1 else "Where the scores fall"
-    return (decisions.calibration_chart(title, result.method, result.decision, layers),)
+    return (decisions.calibration_chart(title, result.method, result.decision, [layer]),)
 
 
 def _verdict_table(result: Verification) -> Table:

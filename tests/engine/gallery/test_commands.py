@@ -31,7 +31,8 @@ def test_a_gallery_from_first_enrollment_to_export(cli, faces, file_of, tmp_path
 
     assert 0.75 < cli.json("gallery", "calibrate", path, "--fmr", "1%")["threshold"] < 0.85
     more = file_of(faces(50, 2), "more.npz")
-    assert cli.json("gallery", "calibrate", path, more)["thresholds"]["soft"]["fmr"] <= 0.001
+    stricter = cli.json("gallery", "calibrate", path, more, "--fmr", 0.001)
+    assert stricter["thresholds"]["soft"]["fmr"] <= 0.001
     assert cli.json("gallery", "calibrate", path, "--threshold", 0.9)["threshold"] == 0.9
     assert "either" in cli.error("gallery", "calibrate", path, more, "--threshold", 0.9)
 
@@ -51,6 +52,14 @@ def test_a_gallery_from_first_enrollment_to_export(cli, faces, file_of, tmp_path
     assert "--overwrite" in cli.error("gallery", "export", path, "--out", tmp_path / "t.npz")
 
 
+def test_a_new_calibration_keeps_the_gallerys_target(cli, faces, file_of, tmp_path):
+    path, people = tmp_path / "g", file_of(faces(100, 2))
+    cli.json("enroll", people, "--gallery", path, "--length", 512, "--fmr", 0.0002)
+    cli.json("gallery", "calibrate", path, "--threshold", 0.9)
+    thresholds = cli.json("gallery", "calibrate", path, people)["thresholds"]
+    assert [one["target_fmr"] for one in thresholds.values()] == [0.0002, 0.0002]
+
+
 def test_there_is_one_result_per_input_row_in_order(cli, saved, faces, tmp_path):
     rows = faces(4, seed=1).embeddings * [[1], [0], [1], [1]]
     claims = ["Person 0000", "Person 0001", "Stranger", "Person 0002"]
@@ -68,6 +77,7 @@ def test_there_is_one_result_per_input_row_in_order(cli, saved, faces, tmp_path)
 
 def test_a_file_of_one_row_is_enrolled_under_its_name(cli, saved, faces, tmp_path):
     np.save(tmp_path / "ada.npy", faces(1, first=99).embeddings[0])
+    assert "--claim" in cli.error("verify", tmp_path / "ada.npy", "--gallery", saved.path)
     cli.json("enroll", tmp_path / "ada.npy", "--gallery", saved.path)
     [result] = cli.json("verify", tmp_path / "ada.npy", "--gallery", saved.path)["results"]
     assert (result["claim"], result["score"]) == ("ada.npy", 1)

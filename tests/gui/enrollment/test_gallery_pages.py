@@ -159,7 +159,13 @@ def test_a_looser_fmr_is_offered_and_a_failed_calibration_keeps_it(user, page, e
     user.will_answer("Set the threshold")
     user.press(page, "Threshold…")
     assert page.session.gallery.contents.decision("negative").target == 0.005
-    user.will_answer("Set the threshold")  # now it offers to calibrate on the 40 people
+
+    def ask_too_much(dialog):  # now it offers to calibrate on the 40 people
+        assert dialog.form.value("fmr") == 0.005
+        user.type(dialog.form.field("fmr").editor, "0.1")
+        user.click(dialog.action_button, wait=False)
+
+    user.on_dialog(ask_too_much)
     user.press(page, "Threshold…")
     assert "needs 3,000 impostor pairs" in page.problem.text()
     assert page.session.gallery.contents.decision("negative").target == 0.005
@@ -271,6 +277,45 @@ def test_chosen_encoder_settings_outlast_a_change_of_data(user, window, page, pe
     assert page.form.settings(EncoderSettings) == chosen
     user.click(page.primary_button)
     assert "no attribute “gender”" in user.reads(page.form)
+
+
+def test_a_verified_probe_is_ready_for_a_search(user, window, enrolled, tmp_path):
+    probe_page, search_page = window.page(ProbePage), window.page(SearchPage)
+    np.save(tmp_path / "visitor.npy", FACES[7])
+    window.show_page(probe_page)
+    user.drop(window, tmp_path / "visitor.npy")
+    user.click(probe_page.primary_button)
+    assert "does not say who is shown" in user.reads(probe_page.form)
+    window.show_page(search_page)
+    user.click(search_page.primary_button)
+    assert figures(search_page)["Best candidate"] == NAMES[7]
+
+
+def test_the_threshold_from_lfw_fit_holds_on_strangers(user, window, page, real_data, tmp_path):
+    user.drop(window, real_data / "lfw-fit.npz")
+    user.click(page.primary_button)
+    assert float(figures(page)["Threshold"]) == pytest.approx(0.7927, abs=0.001)
+    user.will_choose(tmp_path / "lfw.gallery")
+    will_type(user, "secret", "secret")
+    user.press(page, "Save…")
+    user.press(page, "New")
+    will_type(user, "secret")
+    user.press(page, "Open…")
+    assert figures(page)["People"] == "2,867"
+
+    # Nobody of lfw-test is enrolled, so each of these claims is an impostor's.
+    with np.load(real_data / "lfw-test.npz") as test:
+        strangers = test["embeddings"].repeat(16, axis=0)
+    names = sorted(page.session.gallery.contents.people.names)
+    claims = np.random.default_rng(0).choice(names, len(strangers))
+    np.savez(tmp_path / "impostors.npz", embeddings=strangers, identity=claims)
+    probe_page = window.page(ProbePage)
+    window.show_page(probe_page)
+    user.drop(window, tmp_path / "impostors.npz")
+    user.click(probe_page.primary_button)
+    shown = figures(probe_page)
+    assert shown["Not scored"] == "0"
+    assert 0.0005 < int(shown["Accepted"]) / len(claims) < 0.002
 
 
 def test_the_pages_import_no_heavy_library():
