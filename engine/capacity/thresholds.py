@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from engine.capacity.matchers import FMRS, Matcher, preset_matchers
-from engine.capacity.people import confirmed_people
 from engine.capacity.settings import CapacitySettings
 from engine.datasets.dataset import Dataset
 from engine.errors import InputError
@@ -46,7 +45,7 @@ def choose_matchers(
     _require_one_extractor(data)
     for dataset in data:
         dataset.require_comparable(reference, "reference")
-    return [(_calibrated(reference, settings, progress),)] * len(data)
+    return [(_calibrated(reference, progress),)] * len(data)
 
 
 def stated_matchers(data: Sequence[Dataset], settings: CapacitySettings) -> list[Matchers]:
@@ -70,15 +69,9 @@ def _require_one_extractor(data: Sequence[Dataset]) -> None:
         model.require_comparable(dataset, "data")
 
 
-def _calibrated(reference: Dataset, settings: CapacitySettings, progress: Progress) -> Matcher:
-    reference.require_identities("a reference set", "reference")
-    people = confirmed_people(reference, settings)
-    if people is None:
-        raise InputError(
-            f"The identities of {reference.title} are only its sub-folders. Confirm that each is "
-            "one person (--folders-are-people).",
-            "folders_are_people",
-        )
+def _calibrated(reference: Dataset, progress: Progress) -> Matcher:
+    # Giving it as the labelled reference says that its sub-folders, if any, are people.
+    people = reference.require_identities("a reference set", "reference")
     counts = people.counts().astype(int)
     impostors = (int(counts.sum()) ** 2 - int(counts @ counts)) // 2
     if len(counts) < LEAST_PEOPLE or impostors < impostors_needed(FMRS[0]):

@@ -85,7 +85,7 @@ class CapacityPage(LivePage["CapacityResult"]):
         super().on_changed(name)
         if name == "data":
             self._drop_unfit_real_set()
-        if name in ("data", "reference", "real"):
+        if name in ("data", "real"):
             self._follow_inputs()
 
     def _add_inputs(self) -> None:
@@ -121,7 +121,8 @@ class CapacityPage(LivePage["CapacityResult"]):
     def _follow_inputs(self) -> None:
         real = self.form.value("real")
         self.form.show_field("leakage", real is not None)
-        chosen = (*self.form.value("data"), self.form.value("reference"), real)
+        self.thresholds.offer_presets({one.dimension for one in self.form.value("data")})
+        chosen = (*self.form.value("data"), real)
         from_folders = {one for one in chosen if one is not None and one.identities_from_folders}
         if from_folders - self._from_folders:
             self.form.set_values({"folders_are_people": False})  # it was said of other folders

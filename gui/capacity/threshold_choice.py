@@ -1,8 +1,11 @@
 """The fields that say where thresholds come from: one list, and under it what that choice needs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from PySide6.QtGui import QStandardItemModel
+
+from engine.capacity.matchers import PRESET_DIMENSION
 from engine.errors import InputError
 from gui.pages.form import Form
 from gui.widgets.fields import ChoiceField
@@ -28,6 +31,15 @@ class ThresholdChoice:
         """Call once the other fields have been added."""
         for name in self._others:
             self._form.show_field(name, name == self.field.value())
+
+    def offer_presets(self, dimensions: Collection[int]) -> None:
+        """Grey out the presets unless they could fit features of all these dimensions."""
+        model = self.field.editor.model()
+        assert isinstance(model, QStandardItemModel)
+        fitting = all(dimension == PRESET_DIMENSION for dimension in dimensions)
+        for row in range(1 + len(self._others), model.rowCount()):
+            model.item(row).setEnabled(fitting)
+            model.item(row).setToolTip(f"For {PRESET_DIMENSION}-d ArcFace or AdaFace features.")
 
     def preset(self) -> str | None:
         """The value of the setting. Raises InputError while the choice is incomplete."""

@@ -38,7 +38,7 @@ def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
     caption = f"At {point_text(shown[0].estimate.reading)}."
     lowest = float(np.nan_to_num(capacities).min())
     if size := equal_size(shown):
-        low, median, high = _equal_size_capacities(shown)
+        low, median, high = equal_size_capacities(shown)
         layers.append(Bars(names, median, low, high, label=f"{size:,} rows", colour=_EQUAL_ROWS))
         lowest = float(np.nanmin([lowest, *low]))
         caption += " Whiskers span the repeated subsets."
@@ -57,7 +57,7 @@ def equal_size_columns(series: Sequence[SetSeries], missing: str) -> list[Column
     size = equal_size(series)
     if size is None:
         return []
-    low, median, high = _equal_size_capacities(series)
+    low, median, high = equal_size_capacities(series)
     return [
         figures(f"Capacity at {size:,} rows", median, "log10", missing=missing),
         figures("Lowest", low, "log10"),
@@ -65,7 +65,7 @@ def equal_size_columns(series: Sequence[SetSeries], missing: str) -> list[Column
     ]
 
 
-def _equal_size_capacities(series: Sequence[SetSeries]) -> Doubles:
+def equal_size_capacities(series: Sequence[SetSeries]) -> Doubles:
     """Three rows: the lowest, the median and the highest."""
     estimates = (one.estimate for one in series)
     unknown = [math.nan] * 3

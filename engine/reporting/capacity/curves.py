@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from engine.arrays import Doubles
 from engine.capacity.estimates import Estimate, Point
 from engine.capacity.geometry import log10_ceiling
+from engine.capacity.matchers import Matcher
 from engine.reporting.capacity.parts import CAPACITY_AXIS, CEILING, Series, figures, point_text
 from engine.reporting.charts import Axis, Chart, Layer, Line, Points, Rule
 from engine.reporting.document import Column, Note, Table
@@ -18,6 +19,7 @@ PUBLISHED_NOTE = Note(
     "a hemisphere, interpolates on a coarse grid of thresholds, and stops at 10,000 rows. Use it "
     "to compare with the paper, and quote the exact figure."
 )
+_THRESHOLD_AXIS = Axis("Cosine threshold")
 _MARGIN = 0.08
 _HIGHEST_COSINE = 0.999  # at 1, a φ of 0 has no bound
 
@@ -43,8 +45,28 @@ def threshold_chart(
     layers += ceiling_lines(series, x, threshold=x)
     if first.at is not None:
         layers.append(Rule("x", first.at, label=f"Cosine {first.at:.4g}", colour="ink"))
-    caption = caption or f"Dots mark the operating points: {first.matcher.name}."
-    return Chart(title, Axis("Cosine threshold"), CAPACITY_AXIS, tuple(layers), caption)
+    caption = caption or f"Dots mark {_points_text(first.matcher)}."
+    return Chart(title, _THRESHOLD_AXIS, CAPACITY_AXIS, tuple(layers), caption)
+
+
+def share_chart(title: str, series: Sequence[Series]) -> Chart:
+    """Curves that span many powers of ten lie on top of each other. Their shares do not."""
+    x = threshold_range(series[0].estimate)
+    layers: list[Layer] = []
+    for one in series:
+        ceiling = log10_ceiling(one.estimate.dimension, one.estimate.intra_angle, x)
+        layers.append(one.line(x, one.estimate.log10_capacity(threshold=x) - ceiling))
+    layers.append(Rule("y", 0.0, "dotted", label=CEILING, colour="reference"))
+    caption = "Each capacity divided by its ceiling: the share of the sphere that the set spans."
+    return Chart(
+        title, _THRESHOLD_AXIS, Axis("Capacity / ceiling", "log10"), tuple(layers), caption
+    )
+
+
+def _points_text(matcher: Matcher) -> str:
+    if not matcher.fmrs:
+        return "the typed thresholds"
+    return f"FMR {', '.join(map(round_percent, matcher.fmrs))} on {matcher.name}"
 
 
 def threshold_range(estimate: Estimate) -> Doubles:

@@ -56,7 +56,7 @@ def groups_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section
     tables = (_groups_table(everyone, settings), points_table(named, "Operating points of groups"))
     notes = [*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots))]
     if lacking := [one.name for one in sets if not one.measured.grouped]:
-        notes.append(Note(f"Without “{settings.by}”: {listed(lacking, _MOST_NAMED)}."))
+        notes.append(Note(f"No “{settings.by}” is given for {listed(lacking, _MOST_NAMED)}."))
     return Section("Groups", tuple(charts), tables, tuple(notes))
 
 
@@ -77,8 +77,9 @@ def _small_notes(groups: Sequence[SetSeries], sets: int) -> list[Note]:
 
 def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Table:
     readings = [one.estimate.reading for one in groups]
+    titles = [one.measured.title for one in groups]
     columns = [
-        Column("Set", [one.measured.title for one in groups]),
+        *([Column("Set", [*titles])] if len(set(titles)) > 1 else []),
         Column("Group", [one.name for one in groups]),
         Column("Rows", [one.population.samples for one in groups], "count"),
         angle_column("θ", (one.estimate.inter_angle for one in groups)),
@@ -94,4 +95,6 @@ def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Ta
         caption += f" Distinct faces were counted at cosine {' or '.join(counted_at)}."
     if any(one.measured.angles.identities for one in groups):
         caption += " A person belongs to the group of most of their rows."
+    if len(set(titles)) == 1:
+        caption = f"The groups of {titles[0]}. {caption}"
     return Table(f"Capacity by {settings.by}", tuple(columns), caption)

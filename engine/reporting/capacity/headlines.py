@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from engine.capacity.estimates import Estimate
 from engine.capacity.results import CapacityResult
 from engine.reporting.capacity.angles import outlier_warning
+from engine.reporting.capacity.comparison import equal_size, equal_size_capacities
 from engine.reporting.capacity.leakage import leakage_warning
 from engine.reporting.capacity.parts import SetSeries, listed, point_text
 from engine.reporting.document import Headline, Note
@@ -26,7 +27,7 @@ def headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headli
         )
         return _bounds("Different people", one), ceiling_headline(one.estimate), angles
     if len(sets) <= _MOST_TILES:
-        return tuple(_bounds(one.name, one) for one in sets)
+        return tuple(_bounds(_with_size(one), one) for one in sets)
     ranked = sorted(sets, key=lambda one: one.estimate.reading.log10_capacity)
     return (
         _bounds(f"Highest of {len(sets)}: {ranked[-1].name}", ranked[-1]),
@@ -44,22 +45,23 @@ def ceiling_headline(estimate: Estimate) -> Headline:
 def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...]:
     least = result.settings.smallest_group
     findings = {
-        "The cap covers half the sphere or more, so the capacity says more about the dimension "
-        "than about the generator": [one for one in sets if _near_ceiling(one.estimate)],
-        f"With fewer than {least} rows, θ is a rough guess": [
+        "the capacity is half its ceiling or more, so it says more about the dimension than "
+        "about the generator": [one for one in sets if _near_ceiling(one.estimate)],
+        f"with fewer than {least} rows, θ is a rough guess": [
             one for one in sets if one.population.samples < least
         ],
-        "More distinct faces were seen than the capacity allows, so φ is too wide for this data "
+        "more distinct faces were seen than the capacity allows, so φ is too wide for this data "
         "or θ too narrow": [one for one in sets if _bounds_cross(one)],
     }
     for one in sets:
         if reason := one.measured.unconditional_because:
-            findings.setdefault(f"Estimated without identities, because {reason}", []).append(one)
-    notes = [Note(f"{text}: {_names(some)}.", True) for text, some in findings.items() if some]
+            findings.setdefault(f"estimated without identities, because {reason}", []).append(one)
+    notes = [Note(f"{_names(some)}: {text}.", True) for text, some in findings.items() if some]
     notes += _first_few(
         [outlier_warning(one, result.settings.quantile) for one in sets], "Outliers"
     )
     notes += _first_few([leakage_warning(one, result.chance) for one in sets], "Leakage")
+    notes += _equal_size_notes(sets)
     if result.counts_lag:
         notes.append(
             Note("Distinct counts are those of the earlier threshold until you run again.")
@@ -70,11 +72,27 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
     return tuple(notes)
 
 
+def _equal_size_notes(sets: Sequence[SetSeries]) -> list[Note]:
+    """Tiles side by side invite a comparison, which is fair only at one size."""
+    size = equal_size(sets)
+    if size is None or len(sets) < 2 or not all(one.estimate.equal_size_angles for one in sets):
+        return []
+    fair = "see Sample size"
+    if len(sets) <= _MOST_TILES:
+        medians = equal_size_capacities(sets)[1]
+        fair = ", ".join(map(_figure, medians.tolist())) + ", in the same order"
+    return [Note(f"More rows raise both bounds. Capacities at {size:,} rows each: {fair}.")]
+
+
 def _first_few(notes: Sequence[Note | None], section: str) -> list[Note]:
     given = [note for note in notes if note is not None]
     more = counted(len(given) - _MOST_NAMED, "more set")
     rest = [Note(f"The same holds for {more}: see {section}.", True)] * (len(given) > _MOST_NAMED)
     return given[:_MOST_NAMED] + rest
+
+
+def _with_size(one: SetSeries) -> str:
+    return f"{one.name} · {counted(one.population.samples, 'row')}"
 
 
 def _bounds(label: str, one: SetSeries) -> Headline:

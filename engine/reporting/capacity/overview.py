@@ -6,7 +6,12 @@ from dataclasses import replace
 from engine.capacity.estimates import Estimate, estimate
 from engine.capacity.results import CapacityResult
 from engine.reporting.capacity.comparison import bar_chart
-from engine.reporting.capacity.curves import PUBLISHED_NOTE, points_table, threshold_chart
+from engine.reporting.capacity.curves import (
+    PUBLISHED_NOTE,
+    points_table,
+    share_chart,
+    threshold_chart,
+)
 from engine.reporting.capacity.parts import (
     HUES,
     SetSeries,
@@ -25,6 +30,8 @@ def capacity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Secti
         charts.append(threshold_chart(f"Capacity against threshold{ending}", lot))
         if len(lot) > HUES:
             charts.append(bar_chart(f"Capacity by set{ending}", lot))
+        elif len(lot) > 1:
+            charts.append(share_chart(f"Share of the ceiling{ending}", lot))
     estimates = [one.estimate for one in sets]
     tables = [points_table(estimates), _sets_table(sets)]
     if len(sets) > 1:

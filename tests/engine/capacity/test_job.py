@@ -14,6 +14,7 @@ from engine.capacity.estimates import estimate, revised
 from engine.capacity.job import estimate_capacity
 from engine.capacity.settings import CapacitySettings
 from engine.progress import Cancelled, Progress
+from engine.reporting.wording import magnitude
 from engine.serialisation import to_json
 
 
@@ -75,6 +76,14 @@ def test_sub_folders_are_people_only_once_confirmed(faces):
     assert summary(dataset, folders_are_people=True)[0]["identities"]["count"] == 10
 
 
+def test_the_sub_folders_of_a_reference_set_need_no_confirming(faces):
+    rows, names = faces.people(50, 2)
+    reference = replace(faces.dataset(rows, identities=names), identities_from_folders=True)
+    data = [faces.dataset(faces.rows(30))]
+    [measured] = estimate_capacity(data, reference, settings=CapacitySettings()).sets
+    assert len(measured.matchers[0].thresholds) == 3
+
+
 def test_groups_are_estimated_alone_and_small_ones_say_so(faces):
     rows, ages = faces.rows(150), ["25"] * 90 + ["30"] * 55 + ["70"] * 4 + [None]
     groups = summary(faces.dataset(rows, attributes={"age": ages}), by="Age", distinct=True)[0]
@@ -99,6 +108,17 @@ def test_a_person_counts_in_one_group_with_that_groups_own_intra_angle(faces):
         halves = np.arccos([faces.cosines(own).min() for own in np.split(rows, 10)]) / 2
         assert groups[name]["samples"] == 30
         assert groups[name]["intra_angle"] == pytest.approx(np.median(halves), abs=1e-5)
+
+
+def test_a_comparison_names_its_sizes_and_shows_shares_of_the_ceiling(faces):
+    result = run(*(faces.dataset(faces.rows(count, seed=count)) for count in (600, 150)))
+    document, entries = CAPACITY.present(result), CAPACITY.summarise(result)["datasets"]
+    assert [one.label for one in document.headlines] == ["set · 600 rows", "set (2) · 150 rows"]
+    fair = ", ".join(magnitude(one["equal_size"]["log10_capacity"]) for one in entries)
+    assert any(f"at 150 rows each: {fair}" in note.text for note in document.notes)
+    line, point = document.sections[0].charts[1].layers[0], entries[0]["points"][0]
+    share = point["log10_capacity"] - point["log10_ceiling"]
+    assert line.y[line.x == point["threshold"]] == pytest.approx([share])
 
 
 def test_equal_size_removes_the_advantage_of_more_rows(faces):

@@ -4,10 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
 
 from engine.capacity import measuring
 from engine.datasets.assembly import assemble
 from engine.datasets.saving import save_dataset
+from engine.serialisation import to_json
 from gui.capacity.calculator_page import CalculatorPage
 from gui.capacity.capacity_page import CapacityPage
 
@@ -49,7 +51,7 @@ def cells(page, table, column):
 
 def test_the_sample_gives_a_full_result(user, page):
     user.click(page.results.sample_button)
-    assert user.reads(page.results).count("seen, at most") == 2
+    assert user.reads(page.results).count("seen,\nat most") == 2
     titles = [section.title for section in page.results.document.sections]
     assert {"Angles", "Distinct", "Groups", "Sample size", "Outliers", "Leakage"} <= set(titles)
     assert not page.results.stale
@@ -61,7 +63,7 @@ def test_reference_values(user, page, real_data):
     estimate(
         user, page, *(real_data / f"{name}.npz" for name in names), thresholds="0.456, 0.353, 0.204"
     )
-    assert "at least 57 seen, at most 1.4 × 10¹⁰" in user.reads(page.results)
+    assert "at least 57 seen,\nat most 1.4 × 10¹⁰" in user.reads(page.results)
     assert cells(page, "Sets", "Skipped") == [0, 0, 3, 0]
     inter = [0.959338, 1.028905, 1.081980, 1.084831]
     assert cells(page, "Sets", "θ (rad)") == pytest.approx(inter, abs=1e-6)
@@ -92,6 +94,8 @@ def test_the_page_asks_for_thresholds_and_refuses_an_unfit_preset(user, page, tm
     user.click(page.primary_button)
     assert "There is no default" in user.reads(page.form)
     choose(page.thresholds.field, "ArcFace/LFW")
+    choices = page.thresholds.field.editor
+    assert not choices.model().item(choices.currentIndex()).isEnabled()
     user.click(page.primary_button)
     assert "Presets are for 512-d" in user.reads(page.form)
     assert page.finding is None
@@ -201,6 +205,36 @@ def test_restoring_a_request_gives_it_again(user, open_page, page_type):
     fill(user, page, thresholds="0.1", intra_angle="0.3")
     page.restore({**request.inputs, **request.settings.values()})
     assert page.request() == request
+
+
+def test_a_study_is_saved_reopened_and_repeated(user, open_page, page, cli, tmp_path):
+    random = np.random.default_rng(0)
+    rows = random.standard_normal((50, 16)).repeat(2, axis=0) + random.normal(0, 0.2, (100, 16))
+    np.savez(tmp_path / "real.npz", embeddings=rows, identity=np.arange(100) // 2)
+    user.drop(page.window(), write(tmp_path / "a.npz"), write(tmp_path / "b.npz", seed=1))
+    choose(page.thresholds.field, "reference set")
+    user.drop(page.form.field("reference"), tmp_path / "real.npz")
+    user.click(page.primary_button)
+    fill(user, page, quantile="20")  # followed without a run, and the study must know of it
+    shown, study = page.results.document, tmp_path / "three.antipode-study"
+    user.will_choose(study)
+    [save] = [
+        one
+        for one in page.window().findChildren(QAction)
+        if one.text().replace("&", "") == "Save study"
+    ]
+    save.trigger()
+    user.wait()
+
+    repeated = cli.json("run", study)
+    assert repeated["same"]
+    angles = [one["inter_angle"] for one in repeated["analyses"][0]["result"]["datasets"]]
+    assert angles == cells(page, "Sets", "θ (rad)")
+    reopened = open_page(CapacityPage)
+    user.drop(reopened.window(), study)
+    assert to_json(reopened.results.document) == to_json(shown)
+    user.click(reopened.primary_button)
+    assert to_json(reopened.finding.document) == to_json(shown)
 
 
 def test_the_calculator_gives_the_reference_values_as_one_types(user, open_page):
