@@ -12,16 +12,13 @@ from engine.errors import InputError
 from engine.verification.truth_words import IDLE_ZEROS, IS_GENUINE
 
 _SCORE_ENDINGS = ("score", "scores", "similarity", "distance", "cosine", "sim", "dist")
-LABEL_NAMES = (
-    *("label", "genuine", "isgenuine", "mated", "ismated", "same", "issame", "target"),
-    *("groundtruth", "truth", "ytrue", "class", "type", "match", "ismatch", "y"),
-)
 BOB_SUBJECTS = ("biorefsubjectid", "probesubjectid")
 IDENTITY_NAMES = (
     ("biorefreferenceid", "probereferenceid"),  # bob before its version 7
     ("claimedid", "realid"),
     *((f"reference{end}", f"probe{end}") for end in ("subjectid", "identity", "id", "")),
     *((f"{start}1", f"{start}2") for start in ("identity", "subject", "person", "id")),
+    ("bioreftemplateid", "probetemplateid"),  # bob's lists of attacks name nobody else
 )
 KNOWN_NAMES = (
     *_SCORE_ENDINGS,

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Doubles, Integers, Mask
-from engine.datasets.spellings import is_number
+from engine.datasets.spellings import is_number, to_number
 from engine.datasets.tables.cells import TextTable
 from engine.errors import InputError
 from engine.score_files.columns import identities
@@ -38,7 +38,8 @@ def _is_top_edge(corner: str, names: Sequence[str], body: TextTable) -> bool:
     if len(body) == len(names) and columns == rows:
         return True
     # The first line of a list of comparisons starts with an identity; a corner does not.
-    if codes[0] in rows or is_number(corner):
+    # And it ends with a score, where an edge ends with a name.
+    if codes[0] in rows or is_number(corner) or (to_number(names[-1]) or 0) % 1:
         return False
     shared = len(columns & rows)
     return shared > 1 and 2 * shared >= min(len(columns), len(rows))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.datasets.labels import Labels
 from engine.errors import InputError, explain
 from engine.progress import Progress
 from engine.score_files.reading import read_scores, read_side, with_counted_impostors
@@ -124,7 +125,18 @@ def _by_people(
         return WorstComparison(float(named.pairs.scores[place]), *names, int(named.lines[place]))
 
     genuine, impostor = (tuple(map(described, pairs.worst(side, _WORST))) for side in (True, False))
-    return replace(measured, rates=rates, worst_genuine=genuine, worst_impostor=impostor)
+    notes = (*measured.notes, *_spelling_notes(people))
+    return replace(
+        measured, rates=rates, notes=notes, worst_genuine=genuine, worst_impostor=impostor
+    )
+
+
+def _spelling_notes(people: tuple[str, ...]) -> Iterator[str]:
+    """A name typed in two ways turns genuine pairs into impostors."""
+    alike = [rows for rows in Labels.from_texts(people, fold_case=True).groups() if len(rows) > 1]
+    if alike:
+        first, second = (people[place][:40] for place in alike[0][:2])
+        yield f"Names that differ only in case count as two people: “{first}” and “{second}”."
 
 
 def _read(files: Mapping[str, Path], settings: ScoreSettings, progress: Progress) -> ScoreSet:

@@ -18,6 +18,7 @@ from engine.score_files import columns
 from engine.score_files.matrices import read_matrix
 from engine.score_files.score_set import ScoreSet
 from engine.score_files.settings import ScoreSettings
+from engine.verification.truth_words import LABEL_NAMES
 from engine.workers import run_detached
 
 # By the number of columns: where the claimed and the real identity stand.
@@ -136,7 +137,7 @@ def _without_attacks(table: TextTable) -> TextTable:
 
 def _truth_by_name(table: TextTable) -> tuple[_Truth, str] | None:
     # Beside a label, columns such as "reference" and "probe" may name files and not people.
-    for names in (columns.BOB_SUBJECTS, *zip(columns.LABEL_NAMES), *columns.IDENTITY_NAMES):
+    for names in (columns.BOB_SUBJECTS, *zip(LABEL_NAMES), *columns.IDENTITY_NAMES):
         found = [at for name in names if (at := columns.column_named(table, name)) is not None]
         if len(found) < len(names) or table.header is None:
             continue

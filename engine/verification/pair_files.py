@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.datasets.labels import tidy
+from engine.datasets.spellings import is_file_name
 from engine.datasets.tables.cells import TextTable
 from engine.datasets.tables.text_tables import read_rows
 from engine.datasets.vocabulary import plain_name
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.verification.truth_words import IDLE_ZEROS, IS_GENUINE
+from engine.verification.truth_words import IDLE_ZEROS, IS_GENUINE, LABEL_NAMES
 
 _HEADING = re.compile(
     r"(?:file|image|img|photo|sample|face|reference|probe|first|second|left|right|name|path)+[12ab]?"
@@ -33,8 +34,12 @@ class NamedPair:
 class PairFile:
     title: str
     pairs: list[NamedPair]
-    folds: int  # of equal size, one after another
+    fold_of: list[int]  # of each pair, from 0
     headings: tuple[int, ...]  # lines before the first pair that were passed over
+
+    @property
+    def folds(self) -> int:
+        return max(self.fold_of) + 1
 
 
 _Parser = Callable[[int, list[str]], NamedPair | None]
@@ -48,6 +53,7 @@ def read_pairs(path: Path, progress: Progress) -> PairFile:
 
 
 def _parse(table: TextTable, progress: Progress) -> PairFile:
+    table, fold_names = _named_columns(table)
     rows = []
     for row in table.cells.iter_rows():
         progress.check()
@@ -57,16 +63,41 @@ def _parse(table: TextTable, progress: Progress) -> PairFile:
     for line, cells in zip(table.lines.tolist(), rows, strict=True):
         progress.check()
         parsed.append(parse(line, cells))
-    first = next((at for at, pair in enumerate(parsed[:_MOST_HEADINGS]) if _is_data(pair)), 0)
+    first = _first_pair(rows, parsed)
     if not all(parsed[first:]):
         form = _LFW_FORM if parse is _lfw_pair else _PLAIN_FORM
         raise InputError(f"{table.place(parsed.index(None, first))} is not a pair. Write {form}.")
     pairs = [pair for pair in parsed[first:] if pair]
-    folds = 1
-    if parse is _lfw_pair and first and all(cell.isdecimal() for cell in rows[first - 1]):
+    fold_of = [0] * len(pairs)
+    if fold_names:
+        fold_of = _named_folds(table, fold_names, first)
+    elif parse is _lfw_pair and first and all(cell.isdecimal() for cell in rows[first - 1]):
         first -= 1
-        folds = _announced_folds(table, first, len(pairs))
-    return PairFile(table.name, pairs, folds, tuple(table.lines[:first].tolist()))
+        fold_of = _announced_folds(table, first, len(pairs))
+    return PairFile(table.name, pairs, fold_of, tuple(table.lines[:first].tolist()))
+
+
+def _named_columns(table: TextTable) -> tuple[TextTable, list[str | None]]:
+    """Where a heading names the two files and the label: those columns, and each row's fold."""
+    for row in range(min(len(table), _MOST_HEADINGS)):
+        names = [*map(plain_name, table.row(row))]
+        files = [place for place, name in enumerate(names) if _HEADING.fullmatch(name)]
+        labels = [names.index(name) for name in LABEL_NAMES if name in names]
+        if len(files) == 2 and labels:
+            folds = table.column(names.index("fold")).to_list() if "fold" in names else []
+            return replace(table, cells=table.cells[:, [*files, labels[0]]]), folds
+    return table, []
+
+
+def _first_pair(rows: list[list[str]], parsed: list[NamedPair | None]) -> int:
+    """The row after the headings. One that names a sample is a pair, however badly written."""
+    first = next((at for at, pair in enumerate(parsed[:_MOST_HEADINGS]) if _is_data(pair)), 0)
+    named = {name for pair in parsed[first:] if pair for name in pair.people or pair.files}
+    for row, cells in enumerate(rows[:first]):
+        words = [cell for cell in cells if not cell.isdecimal()]
+        if sum(map(is_file_name, words)) == 2 or named.intersection(words[:1]):
+            return row
+    return first
 
 
 def _choose_parser(rows: list[list[str]]) -> _Parser:
@@ -110,7 +141,15 @@ def _is_data(pair: NamedPair | None) -> bool:
     return pair is not None and not all(_HEADING.fullmatch(plain_name(one)) for one in pair.files)
 
 
-def _announced_folds(table: TextTable, row: int, found: int) -> int:
+def _named_folds(table: TextTable, names: list[str | None], first: int) -> list[int]:
+    """Folds are numbered in the order in which they appear."""
+    if None in names[first:]:
+        raise InputError(f"{table.place(names.index(None, first))} names no fold. Fill it in.")
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(names[first:]))}
+    return [numbers[name] for name in names[first:]]
+
+
+def _announced_folds(table: TextTable, row: int, found: int) -> list[int]:
     """LFW's first line gives the folds, if there are several, and each one's pairs of each kind."""
     numbers = [int(cell[:10]) for cell in table.row(row) if cell]
     folds, each = [1, *numbers][-2:]
@@ -119,4 +158,4 @@ def _announced_folds(table: TextTable, row: int, found: int) -> int:
             f"{table.place(row)} announces {2 * folds * each:,} pairs, but {found:,} follow. The "
             "file may have been cut short. To use it as a single fold, delete that line."
         )
-    return folds
+    return [place // (2 * each) for place in range(found)]

@@ -57,13 +57,13 @@ def match_pairs(
     if listed.pairs[0].genuine is None:
         data.require_identities("a pair list without labels", "pairs")
     found, lost = [], []
-    for place, pair in enumerate(listed.pairs):
+    for pair, fold in zip(listed.pairs, listed.fold_of, strict=True):
         progress.check()
         outcome = _match(pair, row_of, data)
         if isinstance(outcome, LostPair):
             lost.append(outcome)
         else:
-            found.append((*outcome, place * listed.folds // len(listed.pairs)))
+            found.append((*outcome, fold))
     if not found:
         raise InputError(
             f"No pair of {listed.title} can be scored on {data.title}. The list names "

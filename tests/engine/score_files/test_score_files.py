@@ -82,6 +82,10 @@ def counts(summary):
             "{claimed},{real},,{score}",
             "bio_ref_reference_id,probe_reference_id,probe_attack_type,score\nann,ann,print,0.1",
         ),
+        lines(
+            "{claimed},{real},0,,{score}",
+            "bio_ref_template_id,probe_template_id,probe_key,probe_attack_type,score",
+        ),
     ],
 )
 def test_every_layout_gives_the_same_rates(cli, write, text):
@@ -175,6 +179,7 @@ def test_one_of_several_score_columns_is_chosen_by_name(cli, write):
         (lines("{sign} {score}") + "1 high\n", "line 9, column 2: “high”"),
         (lines("{claimed} {real} p {score}") + "ann ann 7\n", "line 9 has 3 cells"),
         (lines("{claimed},{real},p,{score}") + "ann,,p,7\n", "line 9 lacks an identity"),
+        (lines("{claimed} {real} p {score}") + "a b c d 0.5\n", "line 9 has 5 cells"),
         (lines("a b c d e {score}"), "does not say which"),
         (lines("a{row}.jpg,b{row}.jpg,{score}"), "does not say which"),
         (matrix([*"aabb", "Total"], "aabb", [*ONE_SET, [2] * 4]), "“Total” stands on only one"),
@@ -248,6 +253,11 @@ def test_a_matrix_has_the_intervals_of_the_evaluation(cli, write, tmp_path):
         ours, theirs = (one[side][0] for one in (summary, evaluated["cosine"]))
         assert ours["probe_identity"] == theirs["probe_identity"]
         assert names[ours["line"] - 2] == theirs["reference_identity"]
+
+
+def test_a_name_in_two_spellings_is_pointed_out(cli, write):
+    path = write(lines("{claimed} {real} p {score}") + "ANN ann p 4\n")
+    assert "“ANN” and “ann”" in cli.text("scores", path)
 
 
 def test_the_worst_pairs_are_named_with_their_lines(cli, write):

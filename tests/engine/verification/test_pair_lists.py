@@ -45,6 +45,8 @@ def lfw_list(folds, each=6):
         "image1;image2\nP0_0001;P0_0002\n\nP0_0003;P1_0001\n".encode("utf-16"),
         "My pairs\nreference,probe,same\np0_0001.png,P0_0002.png,yes\nP0_0003,P1_0001,no\n",
         "1 lfw\\P0\\P0_0001.jpg lfw\\P0\\P0_0002.jpg\n0 P0_0003.jpg P1_0001.jpg\n",
+        ",label,img1,img2,remark\n0,1E+00,P0_0001,P0_0002,\n1,0.0,P0_0003,P1_0001,blurred\n",
+        "name1,imagenum1,name2,imagenum2\nP0,1,P0,2\nP0,3,P1,1\n",
     ],
 )
 def test_every_form_gives_the_same_pairs(listing, content):
@@ -55,6 +57,12 @@ def test_every_form_gives_the_same_pairs(listing, content):
         (0, 1, 1),
         (2, 3, 0),
     ]
+
+
+def test_a_column_can_name_the_folds(listing):
+    lines = "fold,img1,img2,same\n7,a,b,1\n3,c,d,0\n7,e,f,0\n"
+    listed = read_pairs(listing(lines), SILENT)
+    assert (listed.folds, listed.fold_of) == (2, [0, 1, 0])
 
 
 def test_numbered_files_are_not_taken_for_lfw_lines(listing):
@@ -71,6 +79,9 @@ def test_numbered_files_are_not_taken_for_lfw_lines(listing):
         ("2\t2\nP0\t1\t2\nP0\t3\tP1\t1\n", "announces 8 pairs, but 2 follow"),
         ("P0\t1\t2\nP0\tx\tP1\t1\n", "line 2 is not a pair"),
         ("a,b,1\nc,d,perhaps\n", "line 2 is not a pair"),
+        ("a.jpg,b.jpg,perhaps\nc.jpg,d.jpg,1\ne.jpg,f.jpg,0\n", "line 1 is not a pair"),
+        ("P0\t1\ttwo\nP0\t3\tP1\t1\n", "line 1 is not a pair"),
+        ("img1,img2,same,fold\na,b,1,1\nc,d,0,\n", "line 3 names no fold"),
         ("just\nwords\n", "line 1 is not a pair"),
         ("x.jpg,y.jpg\n", "No pair of pairs.txt can be scored"),
         ("", "empty"),
