@@ -54,8 +54,8 @@ def jobs():
             "Detect and embed 807 photos",
             (Contender("Antipode", ours), Contender("One photo at a time", plain_loop)),
             must=2.5,
-            tolerance=0.06,  # strangers differ by more in half of their values
-            stray_share=0.01,
+            tolerance=0.1,  # strangers differ by more in a fifth of their values
+            stray_share=0.003,
             needs=PHOTOS,
         ),
     )
