@@ -35,7 +35,9 @@ def apply_scheme(scheme: str) -> None:
     application.setProperty("dark", theme.dark)
     application.setPalette(_palette(theme))
     sheet = (RESOURCES / "window.qss").read_text(encoding="utf-8")
-    application.setStyleSheet(sheet % vars(theme))
+    edge = QColor(theme.line).lighter(135) if theme.dark else QColor(theme.line).darker(120)
+    extras = {"edge": edge.name(), "tick": (RESOURCES / "tick.png").as_posix()}
+    application.setStyleSheet(sheet % (vars(theme) | extras))
 
 
 def _palette(theme: Theme) -> QPalette:

@@ -50,7 +50,9 @@ def set_scale(axes: Axes, name: str, axis: Axis) -> None:
         side.get_major_locator().set_params(numticks=7)
     else:
         whole = axis.scale == "log10" or axis.whole
-        side.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))
+        side.set_major_locator(
+            MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2 if whole else 4)
+        )
     side.set_minor_locator(NullLocator())
     tick_text = _tick_text(axis)
     side.set_major_formatter(FuncFormatter(lambda value, _: tick_text(value)))

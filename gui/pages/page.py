@@ -1,5 +1,6 @@
 """The frame of every page: inputs and one primary button on the left, results on the right."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar, TypeVar
@@ -19,6 +20,7 @@ from gui.workspace import Workspace
 
 Result = TypeVar("Result")
 _COLUMN_WIDTH = 290
+_OPTION_HINT = re.compile(r" \(--[\w-]+\)")  # such as " (--claim)", meant for the command line
 
 
 class Page(QWidget):
@@ -82,6 +84,7 @@ class Page(QWidget):
         self.results.exporter.start(job, path)
 
     def show_problem(self, message: str, field: str = "") -> None:
+        message = _OPTION_HINT.sub("", message)
         if not self.form.show_problem(message, field):
             show_text(self.problem, message)
 
