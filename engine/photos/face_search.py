@@ -72,11 +72,11 @@ class FaceSearch:
         return face is not None and face.confidence >= self.confidence
 
     def _straightened(self, face: Face) -> Face:
-        """YuNet sees only a part of a tilt, so it looks again while a tilted face turns."""
+        """YuNet sees only a part of a tilt, so it looks again while turning makes it surer."""
         for _ in range(_MOST_LOOKS):
             before, face = face, self._look_again(face) or face
             step = aligned_view(face.landmarks).step
-            if abs(cmath.phase(step)) < _SLIGHT_TILT:
+            if abs(cmath.phase(step)) < _SLIGHT_TILT or face.confidence < before.confidence:
                 break
             if abs(cmath.phase(step / aligned_view(before.landmarks).step)) < _SETTLED_TILT:
                 break
