@@ -11,9 +11,6 @@ from engine.pairwise.scorers import CosineScorer, NegativeScorer, PositiveScorer
 from engine.progress import SILENT, Progress
 from engine.templates.encoder import Encoder
 from engine.templates.negation import negate
-from engine.templates.settings import METHODS
-
-__all__ = ["METHODS", "MethodScorers"]
 
 
 class MethodScorers:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from engine.arrays import Array, Doubles, Integers
+from engine.arrays import Doubles, Integers
 from engine.verification.curve import ErrorCurve, OperatingPoint
 from engine.verification.histograms import ScoreHistogram, score_histogram
 
@@ -61,16 +61,6 @@ class ErrorRates:
     def rough(self) -> bool:
         """There are too few genuine pairs for any rate to be quoted."""
         return self.genuine < LEAST_GENUINE
-
-
-def rates_from_scores(
-    genuine: Array,
-    impostor: Array,
-    targets: Sequence[float] = FMR_TARGETS,
-    steps: int | None = None,
-) -> ErrorRates:
-    """Scores must be finite. With `steps`, they are multiples of 1 / steps."""
-    return rates_from_curve(ErrorCurve.from_scores(genuine, impostor), targets, steps)
 
 
 def rates_from_curve(

@@ -13,14 +13,10 @@ from engine.studies.analysis import Request
 from engine.templates.settings import EncoderSettings
 from engine.verification.analyses import EVALUATION
 from engine.verification.export_files import EXPORT_FORMATS, score_files
-from engine.verification.settings import (
-    ENCODED_METHODS,
-    FITTED_METHODS,
-    METHOD_TITLES,
-    EvaluationSettings,
-)
+from engine.verification.settings import ENCODED_METHODS, FITTED_METHODS, EvaluationSettings
 from gui.pages.analysis_page import AnalysisPage, Finding
-from gui.widgets.fields import ChecklistField, ChoiceField
+from gui.verification.method_fields import add_methods_and_fitting_set
+from gui.widgets.fields import ChoiceField
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import ask
 from gui.workspace import Workspace
@@ -35,7 +31,6 @@ _PROTOCOLS = {
     "probes": "References against probes",
     "pairs": "A list of pairs",
 }
-_METHODS = METHOD_TITLES | {"ive": "Elimination", "noise": "Cosine noise"}  # to fit two abreast
 _USUAL_FOLDS = 5
 _NEEDED_BY = {
     **dict.fromkeys(EncoderSettings.declared(), ENCODED_METHODS),
@@ -90,16 +85,13 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
             super().on_changed(name)
 
     def _fill_form(self) -> None:
-        form, methods = self.form, EvaluationSettings.declared()["methods"]
+        form = self.form
         form.add_dataset("data", "Dataset", "Samples with identities, to test on.")
         form.add("protocol", "Protocol", ChoiceField(_PROTOCOLS), "Which pairs are compared.")
         form.add_settings(EvaluationSettings, "folds")
         form.add_dataset("probes", "Probes", "Each is compared with each sample of the dataset.")
         form.add_file("pairs", "Pair list", "In LFW's form, or two file names on each line.")
-        form.add("methods", methods.label, ChecklistField(_METHODS), methods.help)
-        form.add_dataset(
-            "fit", "Fitting set", "Other people, to fit the encoder on.", unset="People set aside"
-        )
+        add_methods_and_fitting_set(form, EvaluationSettings)
         form.add_dataset(
             "dev",
             "Development set",
@@ -108,7 +100,7 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         )
         form.add_settings(EvaluationSettings, "by")
         form.add_settings(EvaluationSettings, attributes_of=("fit", "dev", "data"))
-        form.set_values({"methods": methods.default, "folds": _USUAL_FOLDS})
+        form.set_values({"folds": _USUAL_FOLDS})
 
     def _show_relevant_fields(self) -> None:
         form = self.form

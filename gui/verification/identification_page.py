@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from engine.datasets.sample import POPULATION
-from engine.templates.settings import METHODS, EncoderSettings
+from engine.templates.settings import EncoderSettings
 from engine.verification.analyses import IDENTIFICATION
-from engine.verification.settings import ENCODED_METHODS, METHOD_TITLES, IdentificationSettings
+from engine.verification.settings import ENCODED_METHODS, IdentificationSettings
 from gui.pages.analysis_page import AnalysisPage
-from gui.widgets.fields import ChecklistField
+from gui.verification.method_fields import add_methods_and_fitting_set
 from gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class IdentificationPage(AnalysisPage["Identification"]):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        form, methods = self.form, IdentificationSettings.declared()["methods"]
+        form = self.form
         form.blockSignals(True)
         form.add_dataset("data", "Dataset", "The people to enroll, with identities.")
         form.add_dataset(
@@ -36,11 +36,7 @@ class IdentificationPage(AnalysisPage["Identification"]):
             unset="The dataset's other samples",
         )
         form.add_settings(IdentificationSettings, "strangers")
-        choices = ChecklistField({method: METHOD_TITLES[method] for method in METHODS})
-        form.add("methods", methods.label, choices, methods.help).set_value(methods.default)
-        form.add_dataset(
-            "fit", "Fitting set", "Other people, to fit the encoder on.", unset="People set aside"
-        )
+        add_methods_and_fitting_set(form, IdentificationSettings)
         form.add_settings(IdentificationSettings, attributes_of=("fit", "data"))
         form.blockSignals(False)
 

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 from engine.datasets.sample import POPULATION
 from engine.templates.analyses import SWEEP
 from engine.templates.settings import SweepSettings
-from engine.verification.settings import METHOD_TITLES
 from gui.pages.analysis_page import AnalysisPage
-from gui.widgets.fields import ChecklistField
+from gui.verification.method_fields import add_methods_and_fitting_set
 from gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -28,14 +27,10 @@ class SweepPage(AnalysisPage["Sweep"]):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        form, methods = self.form, SweepSettings.declared()["methods"]
+        form = self.form
         form.add_dataset("data", "Dataset", "Samples with identities, to test on.")
         form.add_settings(SweepSettings, "lengths", "bins")
-        choices = ChecklistField({method: METHOD_TITLES[method] for method in methods.choices})
-        form.add("methods", methods.label, choices, methods.help).set_value(methods.default)
-        form.add_dataset(
-            "fit", "Fitting set", "Other people, to fit the encoders on.", unset="People set aside"
-        )
+        add_methods_and_fitting_set(form, SweepSettings)
         form.add_settings(SweepSettings, attributes_of=("fit", "data"))
 
     def try_sample(self) -> None:

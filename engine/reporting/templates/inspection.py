@@ -105,7 +105,7 @@ def _row_names(labels: tuple[str, ...]) -> tuple[str, ...]:
     if len(labels) > _MOST_NAMED_ROWS:
         return ()
     return tuple(
-        label if label == f"row {number}" else f"{label} · {number}"
+        label if label == f"row {number}" else f"{label} (row {number})"
         for number, label in enumerate(labels, 1)
     )
 

@@ -70,9 +70,10 @@ def _protocol(result: Evaluation) -> str:
 def _headline(name: str, method: MethodResult) -> Headline:
     title, rates = METHOD_TITLES[name], method.rates
     if method.accuracy and not rates.rough:
-        error = percent(method.accuracy.standard_error)
-        detail = f"± {error} · EER {percent(rates.eer)}"
-        return Headline(f"{title} accuracy", percent(method.accuracy.mean), detail)
+        # To two decimals, as papers quote it.
+        mean, error = 100 * method.accuracy.mean, 100 * method.accuracy.standard_error
+        detail = f"± {error:.2f} · EER {percent(rates.eer)}"
+        return Headline(f"{title} accuracy", f"{mean:.2f} %", detail)
     return rate_tables.eer_headline(f"{title} EER", rates)
 
 

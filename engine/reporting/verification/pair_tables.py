@@ -27,7 +27,7 @@ def lost_table(report: ListReport) -> Table:
         (
             Column("Line", [pair.line for pair in report.lost], "count"),
             Column("Sample", [pair.name for pair in report.lost]),
-            Column("It is", [LOSS_REASONS[pair.reason] for pair in report.lost]),
+            Column("The sample is", [LOSS_REASONS[pair.reason] for pair in report.lost]),
         ),
     )
 

@@ -68,8 +68,10 @@ def threshold_chart(title: str, rates: ErrorRates, *, threshold: float | None = 
     return Chart(title, Axis("Threshold"), y, (*lines, *_threshold_line(rates, threshold)))
 
 
-def det_chart(series: Sequence[Series], title: str = "DET curve") -> Chart:
-    return curves_det_chart(title, [(one.label, one.colour, one.rates.curve) for one in series])
+def det_chart(series: Sequence[Series]) -> Chart:
+    return curves_det_chart(
+        "DET curve", [(one.label, one.colour, one.rates.curve) for one in series]
+    )
 
 
 def curves_det_chart(title: str, curves: Sequence[tuple[str, Colour, ErrorCurve]]) -> Chart:
@@ -95,7 +97,7 @@ def curves_det_chart(title: str, curves: Sequence[tuple[str, Colour, ErrorCurve]
     )
 
 
-def roc_chart(series: Sequence[Series], title: str = "ROC curve") -> Chart:
+def roc_chart(series: Sequence[Series]) -> Chart:
     series = [one for one in series if one.rates.equal_error]
     left = _lowest_rate([one.rates.impostor for one in series])
     lines = []
@@ -105,7 +107,7 @@ def roc_chart(series: Sequence[Series], title: str = "ROC curve") -> Chart:
         shown = line.x >= left
         lines.append(replace(line, x=line.x[shown], y=line.y[shown]))
     x = Axis("False match rate", "log", (left, 1.0), percent=True)
-    return Chart(title, x, Axis("True match rate", percent=True), tuple(lines))
+    return Chart("ROC curve", x, Axis("True match rate", percent=True), tuple(lines))
 
 
 def _stroke(place: int) -> Stroke:

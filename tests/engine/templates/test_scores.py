@@ -6,9 +6,9 @@ from engine.datasets.sample import POPULATION, PROBES, sample_dataset
 from engine.pairwise.packing import unpack
 from engine.pairwise.tiles import score_matrix, score_pairs
 from engine.templates.encoder import Encoder, fit_encoder
-from engine.templates.methods import METHODS, MethodScorers
+from engine.templates.methods import MethodScorers
 from engine.templates.prediction import predict_negative_counts
-from engine.templates.settings import EncoderSettings
+from engine.templates.settings import METHODS, EncoderSettings
 from engine.templates.soft import SoftScorer
 from engine.verification.all_pairs import all_pairs_rates
 

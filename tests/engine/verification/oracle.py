@@ -5,6 +5,13 @@ from fractions import Fraction
 import numpy as np
 
 from engine.datasets.assembly import assemble
+from engine.verification.curve import ErrorCurve
+from engine.verification.rates import rates_from_curve
+
+
+def rates_from_scores(genuine, impostor, *options, **named):
+    """Antipode's own rates of scores that are held whole."""
+    return rates_from_curve(ErrorCurve.from_scores(genuine, impostor), *options, **named)
 
 
 def errors(genuine, impostor, threshold):

@@ -12,11 +12,11 @@ from engine.pairwise.counting_keys import key_scores, lowest_keys_reaching, to_k
 from engine.progress import SILENT
 from engine.verification.all_pairs import all_pairs_rates
 from engine.verification.comparisons import ListedComparisons, SweptComparisons
-from engine.verification.rates import rates_from_scores
 from engine.verification.sampling import sample_pairs
 from engine.verification.scored_pairs import ScoredPairs
 from tests.engine.verification import oracle
 from tests.engine.verification.interval_coverage import coverage
+from tests.engine.verification.oracle import rates_from_scores
 
 TARGETS = (0.1, 0.01, 0.001)
 VALUES = {

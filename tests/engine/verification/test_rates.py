@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from engine.verification.curve import ErrorCurve, impostors_needed
-from engine.verification.rates import rates_from_scores
 from tests.engine.verification import oracle
+from tests.engine.verification.oracle import rates_from_scores
 
 tied_scores = st.lists(st.integers(0, 6), min_size=1, max_size=60)
 any_scores = st.lists(st.floats(-5, 5, width=32), min_size=1, max_size=60)
