@@ -57,7 +57,7 @@ def share_chart(title: str, series: Sequence[Series]) -> Chart:
         ceiling = log10_ceiling(one.estimate.dimension, one.estimate.intra_angle, x)
         layers.append(one.line(x, one.estimate.log10_capacity(threshold=x) - ceiling))
     layers.append(Rule("y", 0.0, "dotted", label=CEILING, colour="reference"))
-    caption = "Each capacity divided by its ceiling: the share of the sphere that the set spans."
+    caption = "The share of the sphere that each set's cap covers."
     return Chart(
         title, _THRESHOLD_AXIS, Axis("Capacity / ceiling", "log10"), tuple(layers), caption
     )
@@ -78,22 +78,26 @@ def threshold_range(estimate: Estimate) -> Doubles:
 def ceiling_lines(
     series: Sequence[Series], x: Doubles, threshold: ArrayLike | None = None
 ) -> list[Line]:
-    """One line for each φ: grey if it is everyone's, and otherwise in its series' colour."""
-    owners = {one.estimate.intra_angle: one for one in reversed(series)}
+    """One line for each φ: in its series' colour if only one of several has that φ."""
+    owners: dict[float, list[Series]] = {}
+    for one in series:
+        owners.setdefault(one.estimate.intra_angle, []).append(one)
     lines = []
-    for intra, owner in owners.items():
+    for intra, (owner, *others) in owners.items():
         at = owner.estimate.threshold if threshold is None else threshold
         y = np.broadcast_to(log10_ceiling(owner.estimate.dimension, intra, at), x.shape)
-        colour = "reference" if len(owners) == 1 else owner.colour
+        colour = "reference" if others or len(series) == 1 else owner.colour
         lines.append(Line(x, y.copy(), "dotted", label=CEILING, colour=colour))
     return lines
 
 
-def points_table(estimates: Sequence[Estimate], title: str = "Operating points") -> Table:
+def points_table(
+    estimates: Sequence[Estimate], title: str = "Operating points", of: str = "Set"
+) -> Table:
     rows = [(one.name, point) for one in estimates for point in listed_points(one)]
     points = [point for _, point in rows]
     published = any(one.published_angles for one in estimates)
-    names = (Column("Set", [name for name, _ in rows]),) if len(estimates) > 1 else ()
+    names = (Column(of, [name for name, _ in rows]),) if len(estimates) > 1 else ()
     return Table(title, (*names, *threshold_columns(points), *capacity_columns(points, published)))
 
 

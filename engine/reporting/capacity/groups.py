@@ -15,15 +15,14 @@ from engine.reporting.capacity.parts import (
     angle_column,
     distinct_column,
     figures,
-    listed,
     point_text,
     uncharted_notes,
 )
 from engine.reporting.charts import Chart
 from engine.reporting.document import Column, Note, Section, Table
+from engine.reporting.wording import listed
 
 _TOO_SMALL = "too small"
-_MOST_NAMED = 5
 
 
 def _group_series(whole: SetSeries, settings: CapacitySettings) -> list[SetSeries]:
@@ -53,10 +52,13 @@ def groups_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section
         if 0 < len(drawn) <= 2 * HUES:
             charts.append(threshold_chart(f"{title}, against threshold", drawn))
     named = [replace(one.estimate, name=_full_name(one, len(sets))) for one in everyone]
-    tables = (_groups_table(everyone, settings), points_table(named, "Operating points of groups"))
+    tables = (
+        _groups_table(everyone, settings),
+        points_table(named, "Operating points of groups", "Group"),
+    )
     notes = [*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots))]
     if lacking := [one.name for one in sets if not one.measured.grouped]:
-        notes.append(Note(f"No “{settings.by}” is given for {listed(lacking, _MOST_NAMED)}."))
+        notes.append(Note(f"No “{settings.by}” is given for {listed(lacking)}."))
     return Section("Groups", tuple(charts), tables, tuple(notes))
 
 
@@ -69,10 +71,7 @@ def _small_notes(groups: Sequence[SetSeries], sets: int) -> list[Note]:
     for group in groups:
         if reason := group.estimate.obstacle:
             names.setdefault(reason, []).append(_full_name(group, sets))
-    return [
-        Note(f"No estimate ({reason}) for {listed(some, _MOST_NAMED)}.")
-        for reason, some in names.items()
-    ]
+    return [Note(f"No estimate ({reason}) for {listed(some)}.") for reason, some in names.items()]
 
 
 def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Table:

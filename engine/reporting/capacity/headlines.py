@@ -8,9 +8,9 @@ from engine.capacity.results import CapacityResult
 from engine.reporting.capacity.angles import outlier_warning
 from engine.reporting.capacity.comparison import equal_size, equal_size_capacities
 from engine.reporting.capacity.leakage import leakage_warning
-from engine.reporting.capacity.parts import SetSeries, listed, point_text
+from engine.reporting.capacity.parts import SetSeries, point_text
 from engine.reporting.document import Headline, Note
-from engine.reporting.wording import counted, magnitude, percent
+from engine.reporting.wording import counted, listed, magnitude, percent
 
 _MOST_TILES = 4
 _MOST_NAMED = 3
@@ -52,6 +52,10 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
         ],
         "more distinct faces were seen than the capacity allows, so φ is too wide for this data "
         "or θ too narrow": [one for one in sets if _bounds_cross(one)],
+        "φ comes from identities, but for the other sets from a threshold. To compare them, "
+        "set one φ for all, or choose to ignore identities": _conditional_among_others(
+            result, sets
+        ),
     }
     for one in sets:
         if reason := one.measured.unconditional_because:
@@ -114,6 +118,13 @@ def _intra_source(one: SetSeries) -> str:
     if people is None:
         return "from the strictest threshold"
     return f"from {counted(len(people.measured), 'identity', 'identities')}"
+
+
+def _conditional_among_others(result: CapacityResult, sets: Sequence[SetSeries]) -> list[SetSeries]:
+    """The two ways to φ can differ by more powers of ten than any two generators do."""
+    conditional = [one for one in sets if one.measured.angles.identities]
+    mixed = len(conditional) < len(sets) and result.settings.intra_angle is None
+    return conditional if mixed else []
 
 
 def _near_ceiling(estimate: Estimate) -> bool:

@@ -70,11 +70,6 @@ def uncharted_notes(count: int) -> tuple[Note, ...]:
     return (Note(text),) if count > MOST_CHARTED else ()
 
 
-def listed(names: Sequence[str], most: int) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
-
-
 def point_text(point: Point) -> str:
     cosine = f"cosine {point.threshold:.4g}"
     return cosine if point.fmr is None else f"FMR {round_percent(point.fmr)}, {cosine}"

@@ -61,6 +61,14 @@ def test_identities_give_the_intra_angle_and_single_rows_are_left_out(faces):
     assert summary(dataset, unconditional=True)[0]["identities"] is None
 
 
+def test_sets_with_and_without_identities_are_not_compared_unawares(faces):
+    rows, names = faces.people(20, 3)
+    sets = faces.dataset(rows, "labelled", identities=names), faces.dataset(rows)
+    assert "labelled: φ comes from identities" in warnings(run(*sets))
+    for remedy in ({"unconditional": True}, {"intra_angle": 0.3}):
+        assert "φ comes from" not in warnings(run(*sets, **remedy))
+
+
 def test_two_labels_for_one_face_are_one_distinct_identity(faces):
     rows, _ = faces.people(10, 4, dimension=64)
     dataset = faces.dataset(rows, identities=[f"p{row // 2:02}" for row in range(40)])
