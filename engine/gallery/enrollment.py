@@ -19,12 +19,11 @@ from engine.gallery.rows import chosen_rows, enrolled_names
 from engine.gallery.settings import EnrollSettings
 from engine.pairwise.packing import PackedTemplates, unpack
 from engine.progress import SILENT, Progress
-from engine.reporting.wording import counted
+from engine.reporting.wording import counted, listed
 from engine.templates.encoder import Encoder
 from engine.templates.negation import negate_securely
 
 _SHOWN_POSITIONS = 64
-_LISTED_NAMES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +102,7 @@ def remove(
 
     def change(contents: Contents) -> Contents:
         if unknown := [name for name in leaving if name not in contents.people.places]:
-            raise InputError(f"Not enrolled: {_listed(unknown)}. Nobody was removed.")
+            raise InputError(f"Not enrolled: {_quoted(unknown)}. Nobody was removed.")
         return replace(contents, people=contents.people.without(leaving))
 
     return len(leaving), gallery.update(change, progress)
@@ -114,7 +113,7 @@ def _admitted(people: People, names: Sequence[str], settings: EnrollSettings) ->
     known = [name for name in names if name in people.places]
     if known and not (settings.replace or settings.only_new):
         raise InputError(
-            f"Enrolled already: {_listed(known)} ({len(known):,} of "
+            f"Enrolled already: {_quoted(known)} ({len(known):,} of "
             f"{counted(len(names), 'person', 'people')}). Nothing was changed.",
             "replace",
         )
@@ -154,6 +153,5 @@ def _skipped_rows(data: Dataset, names: Labels) -> tuple[SkippedRow, ...]:
     return tuple(sorted(skipped, key=lambda one: one.row))
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _LISTED_NAMES:,} more" if len(names) > _LISTED_NAMES else ""
-    return ", ".join(f"“{name}”" for name in names[:_LISTED_NAMES]) + more
+def _quoted(names: Sequence[str]) -> str:
+    return listed([f"“{name}”" for name in names], 3)

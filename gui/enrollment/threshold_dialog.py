@@ -40,7 +40,7 @@ class ThresholdDialog(CheckedDialog):
         self.form = form = Form(workspace)
         super().__init__(parent, "Threshold", "Set the threshold", form)
         self._gallery = gallery
-        self.resize(420, 330)
+        self.resize(420, 300)
         contents = gallery.contents
         assert contents is not None
         decision = contents.decision("negative")

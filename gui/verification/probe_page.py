@@ -27,13 +27,23 @@ class ProbePage(MatchingPage):
         super().__init__(workspace)
         self._offered: tuple[str, ...] = ()
         self._names = QStringListModel(self)
-        completer = QCompleter(self._names, self)
+        self._completer = completer = QCompleter(self._names, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         claim = self.form.field("claim")
         assert isinstance(claim, TextField)
         claim.editor.setCompleter(completer)
+        # Queued, since Qt opens the list only after it has announced the edit.
+        claim.editor.textEdited.connect(
+            self._close_needless_list, Qt.ConnectionType.QueuedConnection
+        )
         self.session.changed.connect(self._offer_names)
+
+    def _close_needless_list(self, text: str) -> None:
+        """While it is open, it swallows the click on Verify."""
+        settled = self._completer.completionCount() == 1 and text in self._offered
+        if (settled or not text) and (popup := self._completer.popup()):
+            popup.hide()
 
     def _offer_names(self) -> None:
         contents = self.session.gallery.contents

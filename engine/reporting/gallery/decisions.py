@@ -106,7 +106,7 @@ def false_match_text(decision: Decision, comparisons: int) -> str:
     chance = 1 - (1 - decision.point.fmr) ** comparisons
     rounded = round_percent(float(f"{chance:.2g}"))
     share = "nearly all" if chance > 0.99 else f"up to about {rounded} of"
-    return f" Here {share} strangers would pass it for someone."
+    return f" Against this many people, {share} strangers would pass it."
 
 
 def _pairs(calibration: Calibration) -> str:

@@ -29,7 +29,8 @@ def present_search(result: Search, portraits: Portraits) -> Document:
     rankings = result.rankings
     single = rankings[0] if len(rankings) == 1 else None
     best = single.candidates[0][0] if single and single.candidates else None
-    sections = [Section("Candidates", tables=(_candidate_table(result, portraits),))]
+    title = "Candidates" if single else "All candidates"
+    sections = [Section(title, tables=(_candidate_table(result, portraits),))]
     if not single and any(len(ranking.candidates) > 1 for ranking in rankings):
         sections.insert(0, Section("Best per probe", tables=(_best_table(result, portraits),)))
     return Document(

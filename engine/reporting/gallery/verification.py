@@ -91,7 +91,10 @@ def _count_headlines(result: Verification) -> tuple[Headline, ...]:
     counts = Counter(map(_outcome, result.verdicts))
     reasons = Counter(verdict.reason for verdict in result.verdicts if verdict.reason)
     scored = len(result.verdicts) - reasons.total()
-    commonest = "".join(f"{count:,}: {why}" for why, count in reasons.most_common(1))
+    commonest = "".join(
+        why if len(reasons) == 1 else f"{count:,} of them: {why}"
+        for why, count in reasons.most_common(1)
+    )
     unscored = Headline("Not scored", f"{reasons.total():,}", commonest)
     if result.decision.threshold is None or not scored:
         return Headline("Scored", f"{scored:,}"), unscored

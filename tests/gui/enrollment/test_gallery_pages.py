@@ -131,7 +131,8 @@ def test_one_person_at_a_time_then_a_typed_threshold(user, window, page, tmp_pat
     window.show_page(probe_page)
     user.drop(window, tmp_path / "Ada.npy")
     user.type(probe_page.form.field("claim").editor, "Bo")
-    probe_page.form.field("claim").editor.completer().popup().hide()
+    user.wait()
+    assert not probe_page.form.field("claim").editor.completer().popup().isVisible()
     user.click(probe_page.primary_button)
     assert figures(probe_page)["Decision"] == "No decision"
 
