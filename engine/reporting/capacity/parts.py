@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,7 +62,14 @@ def by_matcher(sets: Sequence[SetSeries]) -> list[tuple[str, list[SetSeries]]]:
     lots: dict[str, list[SetSeries]] = {}
     for one in sets:
         lots.setdefault(one.estimate.matcher.name, []).append(one)
-    return [(f": {name}" if len(lots) > 1 else "", lot) for name, lot in lots.items()]
+    if len(lots) <= 1:
+        return [("", lot) for lot in lots.values()]
+    return [(f": {name}", list(map(_without_extractor, lot))) for name, lot in lots.items()]
+
+
+def _without_extractor(one: SetSeries) -> SetSeries:
+    """For legends under a title that names it already."""
+    return replace(one, estimate=replace(one.estimate, name=one.measured.generator))
 
 
 def uncharted_notes(count: int) -> tuple[Note, ...]:
