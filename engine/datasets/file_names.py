@@ -7,6 +7,7 @@ from engine.datasets.spellings import FILE_SUFFIXES
 from engine.progress import Progress
 from engine.workers import blocks
 
+_SUFFIXES = frozenset(FILE_SUFFIXES)
 _SAMPLE_PATHS = 1000
 _MOST_GROUPS = 20
 
@@ -86,8 +87,8 @@ def _loose(names: Sequence[str | None], progress: Progress) -> list[str]:
         progress.check()
         for name in names[rows]:
             stem = tidy(name or "").casefold()
-            while stem.endswith(FILE_SUFFIXES):
-                stem = stem.rpartition(".")[0]
+            while stem[(dot := stem.rfind(".")) :] in _SUFFIXES:
+                stem = stem[:dot]
             paths.append(_plain(stem))
     return paths
 

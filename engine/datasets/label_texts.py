@@ -47,6 +47,8 @@ def _respelt(values: list[Given], spell: Callable[[Given], Spelt]) -> Iterator[S
 
 
 def _text(value: object) -> str:
+    if isinstance(value, str):
+        return tidy(value)
     if isinstance(value, bytes):
         value = decode(value)
     return "" if value is None else tidy(str(value))

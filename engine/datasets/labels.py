@@ -22,6 +22,8 @@ LABEL_BLOCK = 1 << 15
 
 def tidy(text: str) -> str:
     """One spelling for text that looks the same: plain spaces, none outside, accents composed."""
+    if text.isascii():
+        return text.strip()
     return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 

@@ -53,6 +53,7 @@ class RoleTable(QWidget):
         # Labels first: behind hundreds of features, nobody would see them.
         self._listed = sorted(range(len(columns)), key=lambda at: self.roles[at] is Role.FEATURES)
         self._fill()
+        self.view.selectRow(0)
 
     def _assign(self, role: Role) -> None:
         for place in [self._listed[row] for row in self.view.selected_rows()]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from engine.datasets.tables.cells import TextTable
 
 NUMERIC_KINDS = "fiub"
+_SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +103,9 @@ class Field:
     @cached_property
     def holds_genders(self) -> bool:
         """Allowing for a few rows that say something else, such as "unknown"."""
-        rows = sum(count for text, count in self.counts.items() if text.lower() in GENDERS)
-        return 2 * rows > self.counts.total()
+        sample = list(filter(None, self.texts))
+        sample = sample[:: len(sample) // _SAMPLE_ROWS + 1]
+        return 2 * sum(text.lower() in GENDERS for text in sample) > len(sample)
 
 
 @dataclass(frozen=True, eq=False)

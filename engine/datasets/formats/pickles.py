@@ -142,7 +142,7 @@ class _Unpickler(pickle._Unpickler):
     def _load_short_tuple(self, length: int) -> None:
         self.stack[-length:] = [_Tuple(self.stack[-length:])]
 
-    dispatch = pickle._Unpickler.dispatch | {  # type: ignore[assignment]
+    dispatch = pickle._Unpickler.dispatch | {
         pickle.FRAME[0]: _skip_frame,
         pickle.BYTEARRAY8[0]: _load_bytearray,
         pickle.BINFLOAT[0]: _load_floats,

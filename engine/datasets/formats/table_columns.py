@@ -28,7 +28,7 @@ Place = Callable[[int], str]
 
 
 def text_field(name: str, cells: pl.Series, place: Place) -> Field:
-    sample = cells.drop_nulls().head(SAMPLE_ROWS)
+    sample = (cells.drop_nulls() if cells.has_nulls() else cells).head(SAMPLE_ROWS).rechunk()
     sample = sample.filter(~sample.str.to_lowercase().is_in(_NO_VECTOR))
     if 2 * sample.str.contains(_VECTOR).sum() > len(sample):
         _refuse_split_vectors(cells, place)

@@ -1,5 +1,6 @@
 """Opening data with a person at hand, who can see each column's role and correct it."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 
@@ -11,10 +12,13 @@ from engine.datasets.reading.steps import finish, settled, shares
 from engine.datasets.roles.plan import Plan
 from engine.datasets.roles.planning import Plans, assign_roles, open_plans
 from engine.datasets.source import Source
+from engine.datasets.spellings import to_number
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 
 _EXAMPLES = 5
+_LONGEST_NUMBER = 12
+_OPTION = re.compile(r" \(--[a-z -]+\)")  # the preview has its own inputs for these
 
 
 def preview_source(source: Source, progress: Progress = SILENT) -> Preview:
@@ -73,7 +77,8 @@ def _has_choices(plans: Plans) -> bool:
 
 def _preview(source: Source, plans: Plans, problem: str) -> Preview:
     columns = tuple(column for plan in plans for column in _columns(plan))
-    return Preview(source, columns, tuple(doubt.question for doubt in plans.doubts), problem)
+    doubts = tuple(doubt.question for doubt in plans.doubts)
+    return Preview(source, columns, doubts, _OPTION.sub("", problem))
 
 
 def _columns(plan: Plan) -> Iterator[ColumnPreview]:
@@ -82,8 +87,15 @@ def _columns(plan: Plan) -> Iterator[ColumnPreview]:
     for place, one in enumerate(contents.fields):
         role = plan.roles.get(one, Role.IGNORED)
         cells = head.to_series(place).to_list() if head is not None else _first_values(one)
-        examples = " · ".join("blank" if cell is None else str(cell)[:40] for cell in cells)
+        examples = " · ".join(map(_example, cells))
         yield ColumnPreview(contents.name, plan.prefix, one.name, role, examples)
+
+
+def _example(cell: object) -> str:
+    """numpy.savetxt writes 25 as 2.500000000000000000e+01."""
+    text = "blank" if cell is None else str(cell)
+    number = to_number(text) if len(text) > _LONGEST_NUMBER and not text.isdecimal() else None
+    return text[:40] if number is None else f"{number:.7g}"
 
 
 def _first_values(one: Field) -> list[object]:

@@ -120,10 +120,11 @@ def parse_numbers(
 
     Commas are decimal marks if no text has a point, unless all of them could separate thousands.
     """
-    texts = texts.str.normalize("NFKC").str.replace_all("−", "-", literal=True)
+    if (texts.str.len_bytes() != texts.str.len_chars()).any():
+        texts = texts.str.normalize("NFKC").str.replace_all("−", "-", literal=True)
     with_comma = texts.filter(texts.str.contains(",", literal=True))
     unmistakable = commas_are_decimal or not with_comma.str.contains(THOUSANDS).all()
-    if unmistakable and not texts.str.contains(r"^[-+]?\d*\.\d").any():
+    if len(with_comma) and unmistakable and not texts.str.contains(r"^[-+]?\d*\.\d").any():
         texts = texts.str.replace(",", ".", literal=True)
     values = texts.cast(pl.Float64, strict=False)
     failed = (values.is_null() & texts.is_not_null()).arg_true()

@@ -88,10 +88,9 @@ def _cut(
 
 def _is_padded(block: str, separator: str) -> bool:
     """Whether a cell may have spaces around it, or be "". Stripping every cell is slow."""
-    mark = f"\\x{ord(separator):02x}"
-    space, edge = rf"[\s--[\n{mark}]]", rf"[\n{mark}]"
-    pattern = rf"(^|{edge}){space}|{space}({edge}|$)"
-    return '"' in block or bool(pl.Series([block]).str.contains(pattern)[0])
+    if '"' in block or not block.isascii() or (separator != "\t" and "\t" in block):
+        return True
+    return separator != " " and " " in block
 
 
 def _blocks(text: str, quoted: bool, progress: Progress) -> Iterator[str]:
@@ -112,14 +111,14 @@ def _cut_block(
     name: str, block: str, separator: str, quoted: bool
 ) -> tuple[pl.DataFrame, Integers]:
     """The block's cells, and how many of them each row has."""
-    whole = pl.Series([block])
     if separator == " ":
-        whole = whole.str.replace_all(r"[ \t]{2,}|\t", " ").str.replace_all(r"(?m)^ | $", "")
+        block = _replaced(block, r"[ \t]{2,}|\t", " ")
+        block = _replaced(block, r"(?m)^ | $", "")
     elif quoted:
-        opening = f'(?m)(^|{re.escape(separator)}) +"'
-        whole = whole.str.replace_all(opening, '${1}"').str.replace_all(r'(?m)" +$', '"')
-    bare = whole.str.replace_all(QUOTED, "") if quoted else whole
-    counts = bare.str.split("\n").explode().str.count_matches(separator, literal=True).to_numpy()
+        block = _replaced(block, f'(?m)(^|{re.escape(separator)}) +"', '${1}"')
+        block = _replaced(block, r'(?m)" +$', '"')
+    lines = pl.Series([_replaced(block, QUOTED, "") if quoted else block]).str.split("\n").explode()
+    counts = lines.str.count_matches(separator, literal=True).to_numpy()
     width = int(counts.max()) + 1
     if width > _MAX_COLUMNS:
         raise InputError(f"{name} has {width:,} columns; the limit is {MAX_FEATURES:,} features.")
@@ -128,7 +127,7 @@ def _cut_block(
     header = separator.join(map(str, range(width)))
     try:
         frame = pl.read_csv(
-            f"{header}\n{whole[0]}".encode(),
+            f"{header}\n{block}".encode(),
             separator=separator,
             quote_char='"' if quoted else None,
             infer_schema=False,
@@ -141,6 +140,11 @@ def _cut_block(
             "The file may have been cut short."
         ) from error
     return frame, np.resize(counts + 1, len(frame))
+
+
+def _replaced(text: str, pattern: str, replacement: str) -> str:
+    """Faster than `re.sub`, and other threads run meanwhile."""
+    return str(pl.Series([text]).str.replace_all(pattern, replacement)[0])
 
 
 def _stripped(cells: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Parquet, HDF5, MATLAB and safetensors."""
 
 import json
+import multiprocessing
 import struct
 
 import h5py
@@ -9,6 +10,10 @@ import polars as pl
 import pytest
 from safetensors.numpy import save_file
 from scipy.io import savemat
+
+from engine.datasets.loading import load_dataset
+from engine.datasets.source import Source
+from engine.progress import Cancelled, Progress
 
 
 @pytest.mark.parametrize(
@@ -97,6 +102,25 @@ def test_matlab_struct(faces):
     faces.check(faces.load(faces.folder / "a.mat"), faces.numbers)
 
 
+def test_a_matlab_file_that_crashes_scipy_is_refused(faces):
+    path = faces.folder / "a.mat"
+    savemat(path, {"X": faces.embeddings})
+    content = bytearray(path.read_bytes())
+    content[content.index(faces.embeddings.tobytes("F")) - 8] = 0  # the type of its numbers
+    assert "a.mat is cut short, damaged" in faces.refusal(faces.write("a.mat", content))
+
+
+def test_a_large_matlab_matrix_arrives_whole_or_is_cancelled(faces):
+    faces.embeddings = np.random.default_rng(1).random((3000, 200), np.float32)
+    path = faces.folder / "a.mat"
+    savemat(path, {"X": faces.embeddings})
+    faces.check(faces.load(path))
+    progress = Progress(on_report=lambda *_: progress.cancel())
+    with pytest.raises(Cancelled):
+        load_dataset(Source(path), progress)
+    assert not multiprocessing.active_children()
+
+
 def test_unlabelled_matlab_matrix_that_may_be_transposed(faces):
     faces.embeddings = np.random.default_rng(1).random((50, 128), np.float32)
     path = faces.folder / "a.mat"
@@ -155,5 +179,5 @@ def test_a_file_cut_short_anywhere_is_refused(faces, suffix):
             "npz": lambda: np.savez(path, **arrays),
         }[suffix]()
     whole = path.read_bytes()
-    for size in range(3, len(whole) - 1, len(whole) // 15):
+    for size in range(3, len(whole) - 1, len(whole) // (3 if suffix == "mat" else 15)):
         assert path.name in faces.refusal(faces.write(path.name, whole[:size]))

@@ -1,6 +1,7 @@
 import io
 import os
 import pickle
+import tracemalloc
 from collections import OrderedDict, defaultdict
 
 import numpy as np
@@ -116,3 +117,57 @@ def test_endless_nesting_is_refused(faces):
     for _ in range(40):
         bomb = {"a": bomb, "b": bomb}
     assert "repeats its own" in faces.refusal(faces.write("a.pkl", pickle.dumps(bomb)))
+
+
+def peak_memory(action):
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        pickle.NONE + pickle.LONG_BINPUT + (1 << 24).to_bytes(4, "little"),
+        pickle.NONE + pickle.PUT + b"16777216\n",
+        *(
+            opcode + (1 << 28).to_bytes(8, "little")
+            for opcode in (pickle.BYTEARRAY8, pickle.BINBYTES8, pickle.BINUNICODE8, pickle.FRAME)
+        ),
+    ],
+)
+def test_a_false_index_or_length_claims_no_memory(damaged):
+    def refuse():
+        with pytest.raises(InputError, match="damaged"):
+            unpickle(b"\x80\x05" + damaged)
+
+    assert peak_memory(refuse) < 20e6
+
+
+def test_one_row_cannot_stand_for_gigabytes():
+    with pytest.raises(InputError, match="repeats its own"):
+        unpickle(pickle.dumps([[0.5] * 10_000] * 50_000))
+
+
+def test_a_deeply_nested_key_is_refused():
+    key = pickle.NONE + pickle.TUPLE1 * 200_000
+    with pytest.raises(InputError, match="damaged"):
+        unpickle(pickle.EMPTY_DICT + key + pickle.NONE + pickle.SETITEM + pickle.STOP)
+
+
+@given(st.lists(st.floats(allow_nan=False) | st.integers(), max_size=6), st.integers(0, 5))
+def test_long_lists_of_numbers_come_back_exactly(numbers, protocol):
+    values = [*numbers, *[0.1 * count for count in range(1500)], "G" * 9, *numbers]
+    assert unpickle(pickle.dumps(values, protocol)) == values
+
+
+@pytest.mark.parametrize("protocol", [4, 5])
+def test_a_large_array_is_held_once(faces, protocol):
+    values = np.random.default_rng(0).random((30_000, 512), np.float32)
+    path = faces.write("a.pkl", pickle.dumps({"feats": values}, protocol))
+    loaded = []
+    assert peak_memory(lambda: loaded.append(faces.load(path))) < 1.5 * values.nbytes
+    np.testing.assert_array_equal(loaded[0].embeddings, values)
