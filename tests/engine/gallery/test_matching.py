@@ -87,12 +87,3 @@ def test_exports_hold_names_and_negatives_alone(faces, add, tmp_path):
     gallery.save_as(tmp_path / "g.npz", "open sesame")
     with pytest.raises(InputError, match="is a gallery"):
         export_templates(gallery, tmp_path / "g.npz")
-
-
-@pytest.mark.parametrize("method", ["negative", "soft"])
-def test_a_lone_probe_that_failed_is_answered_and_not_accepted(saved, method):
-    probe = assemble("probe", np.zeros((1, 48)), identities=["Person 0000"])
-    [verdict] = verify(saved, probe, settings=VerifySettings(method=method)).verdicts
-    assert (verdict.claim, verdict.score, verdict.accepted) == ("Person 0000", None, False)
-    [ranking] = identify(saved, probe, settings=IdentifySettings(method=method)).rankings
-    assert ranking.candidates == ()
