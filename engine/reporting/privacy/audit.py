@@ -23,7 +23,8 @@ def present_audit(audit: Audit) -> Document:
     unprotected, protected = audit.finished("cosine"), audit.finished(settings.scheme)
     verdict = []
     if unprotected and protected:
-        verdict.append(Note(measure.verdict(unprotected, protected), warning=protected.leaks))
+        sentence = measure.verdict(unprotected, protected)
+        verdict.append(Note(sentence, warning=not measure.reassuring(protected)))
     return Document(
         f"Privacy audit of {audit.facts.title}",
         (*_leakage_headlines(measure, unprotected, protected), *_face_headlines(audit)),

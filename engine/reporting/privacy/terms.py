@@ -16,6 +16,7 @@ TEMPLATE_TITLES = {
     "positive": "Positive templates",
     **PROTECTIONS,
 }
+_SIZEABLE = 0.25  # of the way from guessing to perfect reading
 _FAMILIES = {"linear": "linear", "svm": "RBF SVM", "forest": "random forest", "neighbours": "k-NN"}
 TEST_TITLES = {
     f"{view}_{family}": f"{view.title()} {title}"
@@ -78,6 +79,12 @@ class Measure:
             return 1 - after.advantage / before.advantage if unprotected.leaks else None
         return 1 - after.value / before.value if before.value else None
 
+    def reassuring(self, findings: Findings) -> bool:
+        """No leak was found, and by tests that would not have missed a sizeable one."""
+        best = findings.strongest
+        room = self.chance if self.numeric else 1 - self.chance
+        return not findings.leaks and best.advantage + 2 * best.advantage_error < _SIZEABLE * room
+
     def verdict(self, unprotected: Findings, protected: Findings) -> str:
         """One sentence, from the strongest test."""
         best, source = protected.strongest, _in_a_sentence(protected.method)
@@ -87,8 +94,11 @@ class Measure:
             f"{self.text(best.value)}, against {self.text(self.chance)} by guessing and "
             f"{self.text(unprotected.strongest.value)} on unprotected embeddings"
         )
+        name = self.facts.attribute
+        if self.reassuring(protected):
+            return f"No test reads {name} from {source} beyond luck: {figures}."
         if not protected.leaks:
-            return f"No test reads {self.facts.attribute} from {source} beyond luck: {figures}."
+            return f"These people are too few to tell if {name} leaks from {source}: {figures}."
         partly = best.advantage < unprotected.strongest.advantage / 2
         can = "can still be partly" if partly else "can be"
         return f"{self.subject} {can} read from {source}: {figures}."

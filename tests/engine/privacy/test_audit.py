@@ -93,11 +93,19 @@ def test_results_fill_in_and_no_verdict_comes_before_its_last_test(run):
 
 
 def test_shuffled_labels_give_chance():
-    result = audited(population(lambda faces, random: random.random(len(faces)) < 0.3))
+    data = population(lambda faces, random: random.random(len(faces)) < 0.3, count=1600, photos=1)
+    result = audited(data)
     for findings in result.findings.values():
         assert not findings.leaks
         assert findings.strongest.value < 0.6
     assert AUDIT.summarise(result)["verdict"].startswith("No test reads trait")
+
+
+def test_too_few_people_do_not_give_a_clean_bill():
+    data = population(lambda faces, _: np.arange(len(faces)) % 2, count=60, photos=1)
+    verdict = AUDIT.present(audited(data, scheme="noise")).notes[0]
+    assert verdict.warning
+    assert "too few to tell" in verdict.text
 
 
 def test_an_attribute_that_no_linear_classifier_sees_is_found():
