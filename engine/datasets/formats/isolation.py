@@ -23,7 +23,7 @@ _RESERVE_BYTES = 200_000_000
 def read_isolated(read: Callable[[Path], Value], path: Path, progress: Progress) -> Value:
     """`read(path)`, or its exception. A crash becomes a `ValueError`, and Cancel ends the process.
 
-    `read` must be a module's function.
+    `read` must be a module's function, or a `partial` of one.
     """
     context = multiprocessing.get_context("spawn")  # a fork would copy other threads' locks
     ours, theirs = context.Pipe(duplex=False)

@@ -5,7 +5,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from engine.datasets.formats.fields import Contents
+from engine.datasets.formats.hdf5 import read_hdf5
 from engine.datasets.formats.json_files import read_json
+from engine.datasets.formats.matlab import read_matlab
 from engine.datasets.formats.numpy_files import read_npy, read_npy_folder, read_npz
 from engine.datasets.formats.objects import contents_of
 from engine.datasets.formats.pickles import SAVE_AS_NPZ, load_pickle
@@ -56,12 +58,8 @@ def _read(path: Path, table_format: TableFormat, closing: ExitStack, share: Prog
 
             return read_parquet(path, closing, share)
         case "hdf5" | "matlab 7.3":
-            from engine.datasets.formats.hdf5 import read_hdf5
-
-            return read_hdf5(path, closing, share, matlab=kind != "hdf5")
+            return read_hdf5(path, share, matlab=kind != "hdf5")
         case "matlab":
-            from engine.datasets.formats.matlab import read_matlab
-
             return read_matlab(path, share)
         case "safetensors":
             from engine.datasets.formats.tensors import read_safetensors

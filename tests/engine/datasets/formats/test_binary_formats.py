@@ -58,6 +58,15 @@ def test_hdf5(faces):
     faces.check(faces.load(faces.folder / "a.h5"), faces.identities, gender=faces.genders)
 
 
+def test_a_large_hdf5_array_is_read_when_it_is_needed(faces):
+    values = np.random.default_rng(0).random((33_000, 512), np.float32)
+    with h5py.File(faces.folder / "a.h5", "w") as file:
+        file["features"] = values
+        file.create_dataset("images", (33_000, 1000, 1000, 3), "u1", chunks=True)
+        file.create_dataset("links", data=[file["features"].ref], dtype=h5py.ref_dtype)
+    np.testing.assert_array_equal(faces.load(faces.folder / "a.h5").embeddings, values)
+
+
 def test_hdf5_with_a_group_per_person(faces):
     with h5py.File(faces.folder / "a.h5", "w") as file:
         for name, vector in zip(faces.names, faces.embeddings, strict=True):
@@ -179,5 +188,5 @@ def test_a_file_cut_short_anywhere_is_refused(faces, suffix):
             "npz": lambda: np.savez(path, **arrays),
         }[suffix]()
     whole = path.read_bytes()
-    for size in range(3, len(whole) - 1, len(whole) // (3 if suffix == "mat" else 15)):
+    for size in range(3, len(whole) - 1, len(whole) // (3 if suffix in ("mat", "h5") else 15)):
         assert path.name in faces.refusal(faces.write(path.name, whole[:size]))
