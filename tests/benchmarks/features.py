@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from tests.benchmarks.job import REAL_DATA, Contender, Job, Run, normal_rows
+from tests.benchmarks.job import Contender, Job, Run, normal_rows
 
-PHOTOS, MODELS = REAL_DATA / "photos" / "lfw-fold1", REAL_DATA / "models"
 PASSPHRASE = "a passphrase for the benchmark"
 
 
@@ -76,19 +75,9 @@ def gallery_addition(folder):
     return Run(lambda: enroll(gallery, people(1, first=next(numbers)), settings=EnrollSettings()))
 
 
-def photos(_folder):
-    from engine.photos.loading import load_photos
-    from engine.photos.settings import PhotoSettings
-
-    settings = PhotoSettings(
-        recognizer=str(MODELS / "mobilefacenet.onnx"), detector=str(MODELS / "yunet_n_dynamic.onnx")
-    )
-    return Run(partial(load_photos, PHOTOS, settings))
-
-
-def steps(name, title, named, needs=None):
+def steps(name, title, named):
     contenders = tuple(Contender(step, prepare, peer=False) for step, prepare in named.items())
-    return Job(name, title, contenders, needs=needs)
+    return Job(name, title, contenders)
 
 
 def jobs():
@@ -112,5 +101,4 @@ def jobs():
                 "add one person": gallery_addition,
             },
         ),
-        steps("photos", "807 photos of LFW", {"detect and embed": photos}, needs=PHOTOS),
     )

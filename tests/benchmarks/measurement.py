@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from tests.benchmarks import cosines, encoding, error_rates, features, scoring
+from tests.benchmarks import cosines, encoding, error_rates, features, photos, scoring
 
 MOST_RUNS, SECONDS_FOR_RUNS = 7, 10
 ROOT = Path(__file__).resolve().parents[2]
@@ -26,7 +26,7 @@ class Measurement:
 
 def all_jobs():
     """By name. Their targets depend on the instruction set, so choose that first."""
-    modules = scoring, cosines, error_rates, encoding, features
+    modules = scoring, cosines, error_rates, encoding, photos, features
     return {job.name: job for module in modules for job in module.jobs()}
 
 
