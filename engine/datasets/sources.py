@@ -8,9 +8,12 @@ from engine.datasets.source import FORMATS, Source
 from engine.datasets.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,
+    FILE_NAMES,
     IDENTITY_NAMES,
+    meaning,
     meanings,
     other_words,
+    part_of,
 )
 from engine.photos.files import is_photo, walk_files
 from engine.photos.loading import holds_photos
@@ -39,13 +42,8 @@ def expand_sources(path: Path) -> list[Source]:
         if folder.resolve().name.lower() in EXTRACTOR_FOLDERS
         for file in _files_in(folder, FORMATS["pickle"])
     ]
-    return (
-        by_extractor
-        or _bundles(path)
-        or _lone_array(path)
-        or _whole_datasets(path)
-        or [Source(path)]
-    )
+    found = (find(path) for find in (_bundles, _lone_array, _parts, _whole_datasets))
+    return by_extractor or next(filter(None, found), [Source(path)])
 
 
 def labels_for(data: Path, candidates: Sequence[Path]) -> Path | None:
@@ -111,13 +109,27 @@ def _bundles(folder: Path) -> list[Source]:
 
 
 def _lone_array(folder: Path) -> list[Source]:
-    """One file of arrays is a dataset and no person. One table beside it holds its labels."""
+    """One file of arrays is a dataset and no person. One list beside it holds its labels."""
     files = [file for file in _files_in(folder, SUFFIXES) if not _REMARKS.match(file.name)]
-    tables = [file for file in files if file.suffix.lower() in _TABLES]
-    arrays = [file for file in files if file not in tables]
-    if len(arrays) != 1 or holds_photos(folder) or set(npy_files(folder)) - {arrays[0].name}:
+    lists = [file for file in files if file.suffix.lower() in _TABLES or _is_list(file)]
+    arrays = [file for file in files if file not in lists]
+    if len(arrays) != 1 or holds_photos(folder) or any("/" in name for name in npy_files(folder)):
         return []
-    return [Source(arrays[0], tables[0] if len(tables) == 1 else None)]
+    return [Source(arrays[0], lists[0] if len(lists) == 1 else None)]
+
+
+def _is_list(file: Path) -> bool:
+    return meaning(file.stem) in (*IDENTITY_NAMES, *ATTRIBUTE_NAMES, *FILE_NAMES)
+
+
+def _parts(folder: Path) -> list[Source]:
+    """train.npy and test.npy are sets, where other names would be people."""
+    files = _files_in(folder, FORMATS["npy"])
+    parts = {part_of(file.stem) for file in files}
+    apart = all(parts) and len(parts) == len(files) and not any(map(_is_list, files))
+    if not files or not apart or len(npy_files(folder)) > len(files):
+        return []
+    return [Source(file) for file in files]
 
 
 def _whole_datasets(folder: Path) -> list[Source]:

@@ -30,7 +30,7 @@ BOOKKEEPING_NAMES = ("hash", *(f"target{side}" for side in "xywh"))
 PART_NAMES = ("train", "test", "val", "valid", "dev", "eval", "gallery", "probe", "query", "all")
 COLUMN_NAMES = (*IDENTITY_NAMES, *FILE_NAMES, *FEATURE_NAMES, *ATTRIBUTE_NAMES, *INDEX_NAMES)
 GENDERS = frozenset(
-    ("m", "f", "male", "female", "man", "woman", "men", "women", "männlich", "weiblich")
+    ("m", "f", "male", "female", "man", "woman", "men", "women", "w", "männlich", "weiblich")
 )
 
 _KNOWN = frozenset((*COLUMN_NAMES, *BOOKKEEPING_NAMES))

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import pickle
+import signal
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -47,6 +48,7 @@ def read_isolated(read: Callable[[Path], Value], path: Path, progress: Progress)
 
 
 def _serve(read: Callable[[Path], object], path: Path, parent: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the parent, which ends this
     try:
         result = read(path)
     except Exception as error:

@@ -68,7 +68,8 @@ def _list_field(name: str, column: pl.LazyFrame, rows: int, place: Place) -> Fie
     def read(progress: Progress) -> Array:
         with reading(name, _KIND):
             step = max(1, _BATCH_VALUES // max(1, shape[1]))
-            batches = (column[part].collect().to_series() for part in blocks(rows, step))
+            frames = (run_detached(column[part].collect, progress) for part in blocks(rows, step))
+            batches = (frame.to_series() for frame in frames)
             return read_vectors(batches, shape, place, progress)
 
     return Field(sample.name, shape, True, read)

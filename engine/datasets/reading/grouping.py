@@ -36,7 +36,8 @@ def group_paths(paths: Sequence[Path], progress: Progress = SILENT) -> list[Sour
     if stray := [path for path in labels if all(one.labels != path for one in sources)]:
         raise InputError(
             f"{stray[0].name} holds no embeddings that can be read. If it holds labels, open it "
-            "together with just the one file that they belong to."
+            "with just the file that they belong to. A dataset takes one labels file, so put "
+            "several columns of labels into one table."
         )
     return sources
 

@@ -82,8 +82,9 @@ def _counts_columns(row: Row) -> bool:
     numbers = [cell for cell in row if is_number(cell)]
     if numbers == [str(count) for count in range(len(numbers))] and numbers and not row[0]:
         return True
-    if str(_LONG_COUNT) in numbers:  # pandas.concat starts each part's names at 0 again
-        steps = pairwise(numbers)
+    counts = [cell.removesuffix(".0") for cell in numbers]
+    if str(_LONG_COUNT) in counts:  # pandas.concat starts each part's names at 0 again
+        steps = pairwise(counts)
         return all(b == "0" or (a.isdecimal() and b == str(int(a) + 1)) for a, b in steps)
     return len(numbers) >= 3 and any(
         numbers == [str(first + count) for count in range(len(numbers))] for first in (0, 1)

@@ -75,6 +75,15 @@ def test_a_folder_with_one_array_is_not_one_person(faces):
     faces.check(faces.load(faces.folder / "run"), faces.identities)
 
 
+def test_arrays_named_as_labels_or_sets_are_not_people(faces):
+    faces.npy("run/resnet.npy", faces.embeddings)
+    faces.npy("run/labels.npy", faces.numbers)
+    faces.check(faces.load(faces.folder / "run"), faces.numbers)
+    for name in ("train", "test"):
+        faces.npy(f"sets/{name}.npy", faces.embeddings)
+    assert "holds 2 datasets" in faces.refusal(faces.folder / "sets")
+
+
 def test_the_preview_shortens_numbers_and_names_no_option(faces):
     np.savetxt(faces.folder / "y.txt", [0, *faces.numbers])
     features = faces.npy("x.npy", faces.embeddings)
