@@ -8,7 +8,7 @@ differences. So each difference is believed only as far as it shows again in oth
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from engine.arrays import Doubles, Integers
+from engine.arrays import Doubles, Integers, Mask
 from engine.erasure.attributes import deal
 from engine.erasure.moments import centred, on_eigenvalues, root, scatter
 from engine.erasure.step import Step
@@ -78,22 +78,26 @@ def _confirmed_excess(
     progress: Progress,
 ) -> Doubles:
     """Each group's covariance less the common one: axes from some people, sizes from the others."""
-    count, rank = groups.max() + 1, white.shape[1]
-    shares = np.bincount(groups, weights) / weights.sum()
-    total = np.zeros((count, rank, rank))
+    sizes = np.bincount(groups, weights)
 
-    def excess(chosen: Integers) -> Doubles:
-        parts = [chosen[groups[chosen] == group] for group in range(count)]
-        own = np.array([scatter(white[part], weights[part]) for part in parts])
-        return np.asarray(own - np.tensordot(shares, own, 1))
+    def covariances(chosen: Mask) -> Doubles:
+        parts = (chosen & (groups == group) for group in range(len(sizes)))
+        return np.array([scatter(white[part], weights[part]) for part in parts])
 
+    def excess(own: Doubles) -> Doubles:
+        return np.asarray(own - np.tensordot(sizes / sizes.sum(), own, 1))
+
+    whole = covariances(np.ones(len(white), bool))
+    total = np.zeros_like(whole)
     for turn in range(_ROUNDS):
         folds = deal(people, groups, FOLDS, random)
         for fold in range(FOLDS):
             progress.report((turn * FOLDS + fold) / (_ROUNDS * FOLDS))
-            axes = np.linalg.eigh(excess(np.flatnonzero(folds != fold))).eigenvectors
-            sizes = (axes * (excess(np.flatnonzero(folds == fold)) @ axes)).sum(axis=1)
-            total += (axes * sizes[:, None]) @ axes.mT
+            held = covariances(folds == fold)
+            share = (np.bincount(groups, weights * (folds == fold)) / sizes)[:, None, None]
+            axes = np.linalg.eigh(excess((whole - share * held) / (1 - share))).eigenvectors
+            confirmed = (axes * (excess(held) @ axes)).sum(axis=1)
+            total += (axes * confirmed[:, None]) @ axes.mT
     return total / (_ROUNDS * FOLDS)
 
 

@@ -11,6 +11,7 @@ from engine.pairwise.tiles import score_pairs
 from engine.progress import Progress
 from engine.verification.rates import LEAST_GENUINE
 from engine.verification.sampling import sample_pairs
+from engine.workers import run_detached
 
 BINS = 100
 _PAIRS = 400_000
@@ -31,7 +32,8 @@ def measure_linkability(
     scorer: Scorer, people: Integers, random: np.random.Generator, progress: Progress
 ) -> Linkability | None:
     """From a sample of the pairs. None if there are too few of either kind."""
-    first, second = sample_pairs(Block(scorer, np.arange(len(people))), people, _PAIRS, random)
+    block = Block(scorer, np.arange(len(people)))
+    first, second = run_detached(lambda: sample_pairs(block, people, _PAIRS, random), progress)
     mated = people[first] == people[second]
     if min(mated.sum(), (~mated).sum()) < LEAST_GENUINE:
         return None

@@ -131,5 +131,7 @@ def setting_title(settings: AuditSettings, length: int | None = None) -> str:
             details = f"L = {length or encoder.length}, k = {encoder.bins}"
             details += f", enlargement {encoder.enlarge}" * (encoder.enlarge != "rotations")
             if encoder.erase:
-                details += f", {encoder.erasure} erasure of {' and '.join(encoder.erase)}"
+                details += f", {encoder.erasure} erasure"
+            if encoder.erase not in ((), (settings.attribute,)):
+                details += f" of {' and '.join(encoder.erase)}"
     return f"{TEMPLATE_TITLES[settings.scheme]}, {details}"

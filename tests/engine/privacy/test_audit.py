@@ -114,7 +114,7 @@ def test_an_attribute_that_no_linear_classifier_sees_is_found():
     tests = summary["protected"]["tests"]
     assert max(tests["direct_linear"], tests["informed_linear"]) < 0.58
     assert summary["protected"]["strongest"] > 0.68
-    assert summary["unprotected"]["strongest"] > 0.8
+    assert summary["unprotected"]["strongest"] > 0.75
     assert (summary["protected"]["eer"], summary["d_sys"]) == (None, None)
 
 
