@@ -60,7 +60,8 @@ def _parser(chosen: str) -> ArgumentParser:
     parser = _Parser(
         prog="antipode",
         description="Negative face templates, verification and generator capacity. "
-        "Without arguments, the window opens.",
+        "Without arguments, or with files alone, the window opens. "
+        "--self-test checks the installation.",
     )
     parser.add_argument("--version", action="version", version=f"Antipode {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

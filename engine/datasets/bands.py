@@ -6,10 +6,9 @@ import numpy as np
 
 from engine.arrays import Doubles
 from engine.datasets.dataset import Dataset
-from engine.datasets.labels import UNKNOWN, Labels
+from engine.datasets.labels import MOST_CODES, UNKNOWN, Labels
 from engine.settings import setting
 
-_MOST_CODES = 10  # up to so many different numbers name categories, as 0 and 1 do for gender
 _DECADE = 10.0
 
 
@@ -31,7 +30,7 @@ def attribute_groups(
     and after them any other labels, such as "90+".
     """
     labels = dataset.attribute(name, field)
-    numbers = np.array([_number(value) for value in labels.values])
+    numbers = labels.value_numbers
     numeric = np.isfinite(numbers)
     if not numeric.any():
         return labels
@@ -60,17 +59,10 @@ def by_majority(groups: Labels, identities: Labels) -> Labels:
     return Labels(codes, groups.values).subset(np.arange(len(codes)))
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
-
-
 def _cut(numbers: Doubles, is_age: bool, width: float | None) -> tuple[list[int], list[str]]:
     """Each number's group, and the groups' names."""
     codes, places = np.unique(numbers, return_inverse=True)
-    if len(codes) <= _MOST_CODES and not (is_age and codes[-1] > _MOST_CODES):
+    if len(codes) <= MOST_CODES and not (is_age and codes[-1] > MOST_CODES):
         return places.tolist(), [_text(code) for code in codes]
     width = width or (_DECADE if is_age else 10.0 ** math.floor(math.log10(np.ptp(codes) / 2)))
     # Rounded first, or 0.3 / 0.1 would fall just short of 3.

@@ -92,6 +92,7 @@ class Dataset:
 
     def attribute(self, name: str, field: str | None = None) -> Labels:
         """The attribute of that name, in any case; `field` is the setting that asked for it."""
+        self.require_rows(1, f"reading “{name}”", field)
         labels = self.attributes.get(name.strip().lower())
         if labels is None:
             others = ", ".join(self.attributes)
@@ -101,6 +102,7 @@ class Dataset:
 
     def require_identities(self, purpose: str, field: str | None = None) -> Labels:
         """`purpose` completes the sentence "… needs to know who each row shows"."""
+        self.require_rows(1, purpose, field)
         if self.identities is None or not self.identities.values:
             raise InputError(
                 f"{self.title} has no identities, and {purpose} needs to know who each row shows. "
@@ -112,7 +114,8 @@ class Dataset:
 
     def require_rows(self, least: int, purpose: str, field: str | None = None) -> None:
         if len(self) < least:
-            failed = f" ({len(self.skipped):,} more were skipped)" if self.skipped else ""
+            reason = self.skipped[0].reason if self.skipped else ""
+            failed = reason and f" ({len(self.skipped):,} skipped; the first: {reason})"
             raise InputError(
                 f"{self.title} has {len(self):,} usable row{'' if len(self) == 1 else 's'}"
                 f"{failed}, and {purpose} needs at least {least:,}.",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from engine.arrays import Doubles, Integers, Mask
 from engine.workers import blocks
 
 UNKNOWN = -1
+MOST_CODES = 10  # up to so many different numbers name categories, as 0 and 1 do for gender
 LABEL_BLOCK = 1 << 15
 """Labels per call of a built-in such as `sorted`, which lets no other thread run until it ends."""
 
@@ -102,10 +104,20 @@ class Labels:
         return Labels(renumbered[codes], tuple(self.values[code] for code in used.tolist()))
 
     @cached_property
-    def numbers(self) -> Doubles | None:
-        """Each row's label as a number, NaN where unknown; None unless all labels are numbers."""
-        try:
-            lookup = np.array([*map(float, self.values), np.nan])
-        except ValueError:
+    def value_numbers(self) -> Doubles:
+        """Each of `values` as a finite number, or NaN."""
+        return np.array([_number(value) for value in self.values], np.float64)
+
+    @property
+    def quantities(self) -> Doubles | None:
+        """Each row's number, NaN where it has none; None if there are too few to be a measure."""
+        if np.isfinite(self.value_numbers).sum() <= MOST_CODES:
             return None
-        return lookup[self.codes] if self.values and np.isfinite(lookup[:-1]).all() else None
+        return np.append(self.value_numbers, np.nan)[self.codes]
+
+
+def _number(text: str) -> float:
+    try:
+        return number if math.isfinite(number := float(text)) else math.nan
+    except ValueError:
+        return math.nan

@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.arrays import Doubles, Integers, Mask
 from engine.datasets.dataset import Dataset
-from engine.datasets.labels import UNKNOWN, Labels
+from engine.datasets.labels import UNKNOWN
 from engine.errors import InputError
 from engine.reporting.wording import counted
 
-_MOST_NUMBERED_GROUPS = 10
 _MOST_GROUPS = 20
 _BANDS = 4
 _PHOTO_DISCOUNT = 0.8
-
-
-def quantities(labels: Labels) -> Doubles | None:
-    """Each row's number, NaN where it has none; or None for groups, which few numbers encode."""
-    numbers = np.full(len(labels.values) + 1, np.nan)
-    for code, value in enumerate(labels.values):
-        with suppress(ValueError):
-            numbers[code] = float(value)
-    numbers[np.isinf(numbers)] = np.nan
-    return numbers[labels.codes] if np.isfinite(numbers).sum() > _MOST_NUMBERED_GROUPS else None
 
 
 def people_of(data: Dataset) -> Integers:
@@ -70,7 +58,7 @@ class Attribute:
 def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> Attribute:
     """Raises InputError unless most labelled people are in groups of `least_people` or more."""
     labels = data.attribute(name, field)
-    numbers = quantities(labels)
+    numbers = labels.quantities
     codes = labels.codes if numbers is None else _bands(numbers)
     known = codes != UNKNOWN
     # A person whose label varies between photos counts once, for the label of the first.

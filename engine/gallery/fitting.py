@@ -5,7 +5,6 @@ import numpy as np
 from engine.arrays import Doubles, Integers
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import Labels
-from engine.erasure.attributes import quantities
 from engine.errors import InputError
 from engine.gallery.sampling import count_people, fitting_sample, person_codes
 from engine.progress import Progress
@@ -45,7 +44,7 @@ def _require_crowd(data: Dataset, codes: Integers, what: str, field: str) -> Non
 
 
 def _require_hidden_groups(data: Dataset, codes: Integers, attribute: str, labels: Labels) -> None:
-    numbers = quantities(labels)
+    numbers = labels.quantities
     known = labels.known if numbers is None else ~np.isnan(numbers)
     _require_crowd(data, codes[known], f"Erasure of {attribute}", "erase")
     if numbers is not None:

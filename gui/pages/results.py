@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QHBoxLayout,
+    QLabel,
     QPushButton,
     QScrollArea,
     QStackedWidget,
@@ -157,7 +158,7 @@ class ResultView(QWidget):
         return area
 
 
-def _invitation(title: str, purpose: str, hint: QWidget, sample_button: QPushButton) -> QWidget:
+def _invitation(title: str, purpose: str, hint: QLabel, sample_button: QPushButton) -> QWidget:
     widget = QWidget()
     layout = QVBoxLayout(widget)
     layout.setContentsMargins(140, 0, 152, 60)

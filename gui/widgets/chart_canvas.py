@@ -152,7 +152,8 @@ class ChartCanvas(FigureCanvasQTAgg):
         self.draw()
 
     def _pixel(self, position: QPointF) -> Doubles:
-        return np.multiply([position.x(), self.height() - position.y()], self.devicePixelRatioF())
+        ratio = self.devicePixelRatioF()
+        return np.array([ratio * position.x(), ratio * (self.height() - position.y())])
 
     def _look_at(self, corners: Doubles) -> None:
         """Show what now lies between two corners. Pixels serve every kind of scale alike."""

@@ -48,11 +48,6 @@ def build_dataset(plan: Plan, progress: Progress) -> Dataset:
         failures=dict.fromkeys(_absent_rows(embeddings), _NO_EMBEDDING),
         progress=checking,
     )
-    if not len(dataset):
-        raise InputError(
-            f"{contents.name} has no usable row. The first was skipped as: "
-            f"{dataset.skipped[0].reason}."
-        )
     fitting = boxes is not None and len(boxes) == len(embeddings)
     return replace(
         dataset,

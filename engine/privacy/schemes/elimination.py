@@ -8,7 +8,6 @@ import numpy as np
 from engine.arrays import Array, Doubles, Floats, Integers
 from engine.datasets.dataset import Dataset
 from engine.datasets.unit_rows import UnitRows
-from engine.erasure.attributes import quantities
 from engine.errors import InputError
 from engine.pairwise.scorers import CosineScorer
 from engine.privacy.schemes.settings import SchemeSettings
@@ -55,7 +54,7 @@ def fit_elimination(
             f"“{settings.eliminate}” does not vary in {data.title}, so no feature tells it.",
             "eliminate",
         )
-    numbers = quantities(labels)
+    numbers = labels.quantities
     known = labels.known if numbers is None else ~np.isnan(numbers)
     rows = random.permutation(np.flatnonzero(known))[:_MOST_ROWS]
     unit, targets = data.unit[rows], (labels.codes if numbers is None else numbers)[rows]

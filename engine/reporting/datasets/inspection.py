@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+import numpy as np
+
 from engine.datasets.dataset import Dataset
 from engine.datasets.inspection import Inspection
 from engine.datasets.labels import Labels
@@ -98,8 +100,8 @@ def _counts(labels: Labels) -> dict[str, int]:
 
 
 def _values(labels: Labels) -> str:
-    if len(labels.values) > _COMMONEST and labels.numbers is not None:
-        numbers = labels.numbers[labels.known]
+    numbers = labels.value_numbers
+    if len(numbers) > _COMMONEST and np.isfinite(numbers).all():
         return f"{numbers.min():g} to {numbers.max():g}"
     common = [f"{value} ({n:,})" for value, n in Counter(_counts(labels)).most_common(_COMMONEST)]
     return ", ".join(common) + (", …" if len(labels.values) > _COMMONEST else "")

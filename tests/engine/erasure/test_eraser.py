@@ -76,7 +76,7 @@ def test_strong_erasure_hides_what_linear_erasure_leaves():
 def test_several_attributes_go_at_once_and_people_stay_recognisable(sample, eraser):
     erased = eraser.apply(sample.unit[:])
     gender, region, age = (sample.attribute(name) for name in ("gender", "region", "age"))
-    for target in (gender.codes, region.codes == 0, region.codes == 2, age.numbers):
+    for target in (gender.codes, region.codes == 0, region.codes == 2, age.quantities):
         before, after = (
             np.abs(np.corrcoef(rows.T, target)[-1, :-1]).max() for rows in (sample.unit[:], erased)
         )

@@ -123,7 +123,6 @@ def test_failed_rows_are_skipped_with_their_reasons(faces):
     ("values", "cause"),
     [
         (np.zeros((0, 20)), "empty"),
-        (np.zeros((3, 20)), "no usable row"),
         (np.ones((3, 4, 5)), "(3, 4, 5)"),
         (np.array(["a", "b"]), "If it holds labels"),
         (np.ones((3, 20), complex), "no embeddings"),
