@@ -22,4 +22,4 @@ def has_kernels() -> bool:
 
 def compile_scoring() -> None:
     """Fill the cache with the scoring kernels. Here, since naming it must not import numba."""
-    import_module("engine.warm_up").warm_scoring()
+    import_module("engine.warm_up").warm_scoring(backwards=True)

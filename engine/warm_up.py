@@ -26,14 +26,14 @@ def warm_encoding(progress: Progress) -> None:
     negate(encoder.positives(_few_rows().embeddings, progress), random, progress)
 
 
-def warm_scoring(progress: Progress = SILENT) -> None:
-    """Needs none of the encoding kernels at first, so that two processes can share the work."""
+def warm_scoring(progress: Progress = SILENT, *, backwards: bool = False) -> None:
+    """A second process goes `backwards`, so that the two meet in the middle."""
     data, random = _few_rows(), np.random.default_rng(0)
     encoder = fit_encoder(data, _SHORT, random, progress)
     bins = random.integers(encoder.bins, size=(len(data), encoder.length), dtype=np.uint8)
     templates = pack(bins, encoder.bins)
-    scorers = SoftScorer(encoder, templates, data.embeddings), NegativeScorer(templates, templates)
-    for scorer in scorers:
+    scorers = NegativeScorer(templates, templates), SoftScorer(encoder, templates, data.embeddings)
+    for scorer in reversed(scorers) if backwards else scorers:
         all_pairs_rates(scorer, data.require_identities("the warm-up").codes, progress)
     for scorer in scorers:
         scorer.tile(slice(0, 1), slice(0, 1))

@@ -16,7 +16,7 @@ from engine import __version__
 from engine.errors import explain
 from engine.logbook import log_fault
 from gui.main_window import MainWindow
-from gui.preloading import preload
+from gui.preloading import preload, share_first_compilation
 from gui.tabs import TABS
 from gui.theme import apply_scheme, chosen_scheme
 from gui.widgets.text import tell
@@ -45,7 +45,6 @@ def start_application() -> QApplication:
     application.setApplicationVersion(__version__)
     application.setWindowIcon(QIcon(str(RESOURCES / "icon.png")))
     application.setStyle("Fusion")
-    apply_scheme(chosen_scheme())
     application.styleHints().colorSchemeChanged.connect(lambda: apply_scheme(chosen_scheme()))
     collector = QTimer(application, interval=_COLLECT_MILLISECONDS)
     collector.timeout.connect(_collect_garbage)
@@ -54,7 +53,10 @@ def start_application() -> QApplication:
 
 
 def open_window() -> MainWindow:
+    share_first_compilation()
     window = MainWindow(TABS)
+    # Styled afterwards: under a style sheet, building takes twice as long.
+    apply_scheme(chosen_scheme())
     window.show()
     preload(window)
     return window

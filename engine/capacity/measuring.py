@@ -74,7 +74,7 @@ class SetMeasurer:
     def separate_people(self, known: MeasuredSet, progress: Progress) -> MeasuredSet:
         assert self.people is not None
         threshold = known.matchers[0].strictest
-        separation = measure_separation(self.dataset.unit, self.people, threshold, progress)
+        separation = measure_separation(self.dataset, self.people, threshold, progress)
         return replace(known, separation=separation)
 
     def find_outliers(self, known: MeasuredSet, progress: Progress) -> MeasuredSet:

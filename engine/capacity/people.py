@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from engine.arrays import Doubles, Integers
 from engine.capacity.settings import CapacitySettings
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import Labels
+from engine.datasets.mean_faces import mean_faces
 from engine.datasets.unit_rows import UnitRows
 from engine.pairwise.distinct import distinct_rows
 from engine.pairwise.extremes import nearest_matches
@@ -37,19 +36,9 @@ def conditioning_people(dataset: Dataset, settings: CapacitySettings) -> Labels 
 
 
 def measure_separation(
-    unit: UnitRows, people: Labels, threshold: float, progress: Progress
+    data: Dataset, people: Labels, threshold: float, progress: Progress
 ) -> Separation:
     averaging, searching, counting = progress.split(1, 2, 1)
-    means = _mean_faces(unit, people, averaging)
+    means = UnitRows.of(mean_faces(data, people.groups(), averaging))
     cosines, nearest = nearest_matches(means, None, searching)
     return Separation(nearest, cosines, threshold, len(distinct_rows(means, threshold, counting)))
-
-
-def _mean_faces(unit: UnitRows, people: Labels, progress: Progress) -> UnitRows:
-    sums = np.empty((len(people.values), unit.dimension), np.float32)
-    for person, rows in enumerate(people.groups()):
-        progress.report(person / len(sums))
-        total = unit[rows].sum(axis=0, dtype=np.float64)
-        # Rows that cancel out have no mean direction.
-        sums[person] = total if total.any() else unit[rows[:1]][0]
-    return UnitRows.of(sums)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Bytes, Floats, Integers
+from engine.arrays import Bytes, Integers
 from engine.datasets.dataset import Dataset, SkippedRow
 from engine.datasets.labels import Labels, tidy
-from engine.datasets.unit_rows import row_lengths
+from engine.datasets.mean_faces import mean_faces
 from engine.errors import InputError
 from engine.gallery.beginning import first_contents, require_same_choices
 from engine.gallery.contents import Contents
@@ -20,7 +20,6 @@ from engine.gallery.settings import EnrollSettings
 from engine.pairwise.packing import PackedTemplates, unpack
 from engine.progress import SILENT, Progress
 from engine.reporting.wording import counted, listed
-from engine.templates.encoder import Encoder
 from engine.templates.negation import negate_securely
 
 _SHOWN_POSITIONS = 64
@@ -68,7 +67,10 @@ def enroll(
         _admitted(contents.people, names.values, settings)  # refuse before the work is done
 
     encoder = contents.encoder
-    positives = encoder.positives(_mean_rows(chosen, names, encoder), encoding.named("Encoding"))
+    as_given = encoder.enlarge == "none" and encoder.eraser is None
+    averaging, encoding = encoding.named("Encoding").split(1, 5)
+    means = mean_faces(chosen, names.groups(), averaging, as_given=as_given)
+    positives = encoder.positives(means, encoding)
     now = np.full(len(positives), int(time.time()))
     negatives = negate_securely(positives, negating.named("Encoding"))
     arrivals = People(names.values, negatives, names.counts(), now)
@@ -127,24 +129,6 @@ def _example(
         return None
     both = [unpack(side.subset(place)) for side in (positives, people.negatives)]
     return people.names[place[0]], np.vstack(both)[:, :_SHOWN_POSITIONS]
-
-
-def _mean_rows(data: Dataset, names: Labels, encoder: Encoder) -> Floats:
-    """One embedding per name. A lone row stays bit for bit as it is, and so scores exactly 1."""
-    normalises = encoder.enlarge != "none" or encoder.eraser is not None
-    rows = data.unit if normalises else data.embeddings
-    groups = names.groups()
-    means = data.embeddings[[group[0] for group in groups]]
-    for person, group in enumerate(groups):
-        if len(group) > 1:
-            means[person] = rows[group].mean(axis=0, dtype=np.float64)
-    if len(cancelled := np.flatnonzero(row_lengths(means) == 0)):
-        raise InputError(
-            f"The rows of “{names.values[cancelled[0]]}” cancel each other out, so they cannot "
-            "show one face. Check their labels.",
-            "data",
-        )
-    return means
 
 
 def _skipped_rows(data: Dataset, names: Labels) -> tuple[SkippedRow, ...]:

@@ -12,6 +12,7 @@ from engine.progress import Progress
 from engine.workers import run_detached
 
 OWN_FACES = 3000
+_SOLVED_AT_ONCE = 400
 _LEAST_NOISE = 0.02  # of the features' variance
 
 
@@ -50,10 +51,25 @@ class Inverter:
         system = self._gram.copy()
         system[np.diag_indices_from(system)] += ridge or 1.0
         if self._wide:
-            weights = self._templates.T @ solve(system, self._unit, assume_a="pos")
+            weights = self._templates.T @ _solve(system, self._unit)
         else:
-            weights = solve(system, self._templates.T @ self._unit, assume_a="pos")
+            weights = _solve(system, self._templates.T @ self._unit)
         return directions(templates @ weights + (self._mean - self._centre @ weights))
+
+
+def _solve(system: Floats, targets: Floats) -> Floats:
+    """Solve a positive definite system by halves.
+
+    SciPy's solver holds the GIL and would freeze the window. Products do not, and do most of this.
+    """
+    if len(system) <= _SOLVED_AT_ONCE:
+        return np.asarray(solve(system, targets, assume_a="pos"), np.float32)
+    half = len(system) // 2
+    side = np.hstack([system[:half, half:], targets[:half]])
+    links, first = np.hsplit(_solve(system[:half, :half], side), [len(system) - half])
+    below = system[half:, :half]
+    second = _solve(system[half:, half:] - below @ links, targets[half:] - below @ first)
+    return np.vstack([first - links @ second, second])
 
 
 def estimate_positives(negatives: Sequence[Bytes], bins: int) -> tuple[Floats, float]:

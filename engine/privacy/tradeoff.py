@@ -10,8 +10,10 @@ from engine.privacy.audit import fit_protection, has_small_fit
 from engine.privacy.cohort import CohortFacts, gather
 from engine.privacy.examination import Examiner, Findings
 from engine.privacy.exposure import EncoderHolder, expose_embeddings, expose_scheme
+from engine.privacy.schemes.settings import SchemeSettings
 from engine.privacy.settings import AuditSettings, TradeoffSettings
 from engine.progress import Progress
+from engine.templates.settings import EncoderSettings
 from engine.verification.matchers import Matchers
 
 _FIELDS = {"erase": "fit", "eliminate": "fit", "block_size": "block_sizes"}
@@ -39,22 +41,24 @@ def compare_schemes(
     candidates = list(settings.candidates())
     data.require_identities("the error rate of a trade-off", "data")
     costs = [3 if one.scheme == "negative" else 2 for one in candidates]
-    fitting, first, *shares = progress.split(0.15 * len(costs), 1, *costs)
-    cohort = gather(data, fit, settings.attribute, settings.seed, fitting)
+    first, fitting, *shares = progress.split(1, 0.15 * len(costs), *costs)
+    cohort = gather(data, fit, settings.attribute, settings.seed, first)
+    examiner = Examiner(cohort, settings.seed)
+    bare = Matchers(cohort.fit, (), EncoderSettings(), SchemeSettings(), settings.seed, first)
+    unprotected = examiner.examine("cosine", bare, expose_embeddings(cohort), _ignore, first)
+    small_fit = any(has_small_fit(cohort, one) for one in candidates)
+    result = Tradeoff(settings, cohort.facts, examiner.judge.chance, small_fit, unprotected)
+    progress.publish(result)
     # Everything is fitted first, so that a bad setting shows before minutes are spent.
     try:
         fits = zip(candidates, fitting.split(*[1] * len(costs)), strict=True)
         fitted = [fit_protection(cohort, one, share) for one, share in fits]
     except InputError as error:
         raise InputError(str(error), _FIELDS.get(error.field or "", error.field)) from None
-    examiner = Examiner(cohort, settings.seed)
-    unprotected = examiner.examine("cosine", fitted[0], expose_embeddings(cohort), _ignore, first)
-    small_fit = any(has_small_fit(cohort, one) for one in candidates)
-    result = Tradeoff(settings, cohort.facts, examiner.judge.chance, small_fit, unprotected)
     for one, matchers, share in zip(candidates, fitted, shares, strict=True):
-        progress.publish(result)
         point = Point(one, _examine(examiner, one, matchers, share))
         result = replace(result, points=(*result.points, point))
+        progress.publish(result)
     return result
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Floats, Integers
+from engine.arrays import Doubles, Integers
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import UNKNOWN
+from engine.datasets.mean_faces import mean_faces
 from engine.errors import InputError
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import Scorer
@@ -66,7 +67,8 @@ def measure_identification(
     matchers = Matchers(learnt_from, methods, settings.encoder, SchemeSettings(), seed, learning)
     others = {"fit": fit if fitting == "separate" else None}
     setup = describe_setup(plan, [matchers.encoder], others, progress)
-    references = _references(data, reference_rows, progress)
+    enrolled = data.require_identities("a gallery").subset(reference_rows).groups()
+    references = mean_faces(data, [reference_rows[rows] for rows in enrolled], progress)
     scorers = Scorers(matchers, references, plan.samples.embeddings(probe_rows), seed)
     mated, found = int(np.count_nonzero(mates != UNKNOWN)), dict[str, SearchRates]()
     sizes = len(references), mated, len(mates) - mated
@@ -119,15 +121,3 @@ def _mates(reference_codes: Integers, probe_codes: Integers) -> Integers:
             "data",
         )
     return np.where(mated, people.searchsorted(probe_codes), UNKNOWN)
-
-
-def _references(data: Dataset, enrolled: Integers, progress: Progress) -> Floats:
-    """Each person's mean direction, at their mean length for encoders that do not normalise."""
-    people = data.require_identities("a gallery").subset(enrolled)
-    groups = [enrolled[places] for places in people.groups()]
-    references = data.embeddings[[rows[0] for rows in groups]]
-    for person, rows in enumerate(groups):
-        progress.check()
-        if len(rows) > 1 and (mean := data.unit[rows].mean(axis=0)).any():
-            references[person] = mean * data.lengths[rows].mean()
-    return references

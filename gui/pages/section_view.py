@@ -14,10 +14,12 @@ from engine.serialisation import to_json
 from gui.widgets.exporter import Exporter
 from gui.widgets.table import TableCard
 from gui.widgets.text import label
-from gui.widgets.turns import take_turns
+from gui.widgets.turns import importing, take_turns
 
 if TYPE_CHECKING:
     from gui.widgets.plot import PlotCard
+
+PLOTTING_MODULE = "engine.reporting.chart_export"  # brings matplotlib, which loads slowly
 
 
 class NotesView(QWidget):
@@ -65,6 +67,8 @@ class SectionView(QWidget):
     def _fill(self, section: Section) -> Iterator[None]:
         discard([*self.plots[len(section.charts) :], *self.tables[len(section.tables) :]])
         del self.plots[len(section.charts) :], self.tables[len(section.tables) :]
+        if section.charts:
+            yield from importing(PLOTTING_MODULE)
         for place, cell in enumerate(_grid_cells(section)):
             self._show_chart(place, section.charts[place])
             self._grid.addWidget(self.plots[place], *cell)
@@ -77,7 +81,6 @@ class SectionView(QWidget):
 
     def _show_chart(self, place: int, chart: Chart) -> None:
         if place == len(self.plots):
-            # Imported late: matplotlib would double the time that the window takes to open.
             from gui.widgets.plot import PlotCard
 
             self.plots.append(PlotCard(self._exporter))

@@ -19,7 +19,7 @@ from engine.settings import Setting
 from gui.widgets.file_dialogs import ANY_FILE, choose_file, dropped_paths
 from gui.widgets.text import label, show_text, tool_button, tooltip, without_mnemonic
 
-_LONG_TEXT = 24  # characters; more may be cut off in the input column
+_CHECKLIST_PIXELS = 190  # of text, in the input column
 
 
 class Field(QWidget):
@@ -144,9 +144,11 @@ class ChecklistField(Field):
             box.deleteLater()
         self.boxes = {}
         for place, (value, text) in enumerate(options.items()):
-            box = self.boxes[value] = QCheckBox(without_mnemonic(text))
+            room = _CHECKLIST_PIXELS // self._columns
+            short = self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+            box = self.boxes[value] = QCheckBox(without_mnemonic(short))
             box.setMinimumWidth(1)
-            box.setToolTip(tooltip(text) if len(text) > _LONG_TEXT // self._columns else "")
+            box.setToolTip(tooltip(text) if short != text else "")
             box.setChecked(value in before)
             box.toggled.connect(self.changed)
             self.grid.addWidget(box, 1 + place // self._columns, place % self._columns)

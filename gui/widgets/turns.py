@@ -1,6 +1,9 @@
 """Slow work on the GUI thread, cut into steps so that input is handled between any two."""
 
 from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from threading import Thread
 
 from PySide6.QtCore import QObject, QTimer
 from shiboken6 import isValid
@@ -13,6 +16,21 @@ def take_turns(owner: QObject, steps: Iterator[None]) -> None:
     if not _queue:
         QTimer.singleShot(0, _step)
     _queue[owner] = steps
+
+
+def importing(module: str) -> Iterator[None]:
+    """Steps that pass the time while another thread imports a module."""
+    loading = _loading(module)
+    while loading.is_alive():
+        loading.join(0.01)
+        yield
+
+
+@cache
+def _loading(module: str) -> Thread:
+    thread = Thread(target=import_module, args=(module,), daemon=True)
+    thread.start()
+    return thread
 
 
 def idle() -> bool:

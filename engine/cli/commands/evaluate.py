@@ -1,21 +1,20 @@
 """`antipode evaluate`: the error rates of scoring methods on a labelled dataset."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from engine.cli.command import (
     Outcome,
-    add_settings,
     outcome_of,
     read_settings,
     require_writable,
     set_runner,
 )
-from engine.cli.data_options import add_data_options, read_data, read_optional_data
+from engine.cli.experiment import FIT, ExperimentCommand
 from engine.progress import Progress
-from engine.studies.analysis import Request
 from engine.verification.analyses import EVALUATION
 from engine.verification.evaluation import measure
 from engine.verification.experiment import prepare
@@ -23,22 +22,18 @@ from engine.verification.export import export_scores
 from engine.verification.export_files import EXPORT_FORMATS, score_files
 from engine.verification.settings import EvaluationSettings
 
-_OTHER_DATA = {
-    "fit": "Other people, to fit the encoder on. Default: half of DATA's people.",
+_OTHER_DATA = FIT | {
     "probes": "Compare each of these samples with each of DATA's.",
     "dev": "Fix thresholds on these people, and measure at them on DATA.",
 }
+_COMMAND = ExperimentCommand(EVALUATION, "Samples with identities.", _OTHER_DATA)
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("data", type=Path, metavar="DATA", help="Samples with identities.")
-    for name, explanation in _OTHER_DATA.items():
-        parser.add_argument(f"--{name}", type=Path, metavar="DATA", help=explanation)
+    _COMMAND.add_options(parser)
     parser.add_argument(
         "--pairs", type=Path, metavar="FILE", help="Compare only the pairs that this file lists."
     )
-    add_settings(parser, EvaluationSettings)
-    add_data_options(parser, *_OTHER_DATA)
     export = parser.add_argument_group("exporting scores")
     export.add_argument(
         "--export-scores", type=Path, metavar="FILE", help="Write every score, a file per method."
@@ -59,11 +54,10 @@ def _run(arguments: Namespace, progress: Progress) -> Outcome:
         for one in paths:
             require_writable(one, arguments)
     reading, preparing, measuring, exporting = progress.split(1, 1, 4, 20 * bool(path))
-    inputs: dict[str, Any] = {"data": read_data(arguments.data, arguments, reading)}
-    inputs |= {name: read_optional_data(arguments, reading, name) for name in _OTHER_DATA}
-    inputs["pairs"] = arguments.pairs
+    request = _COMMAND.request(arguments, reading, pairs=arguments.pairs)
+    inputs: Mapping[str, Any] = request.inputs
     experiment = prepare(**inputs, settings=settings, progress=preparing)
-    outcome = outcome_of(Request(EVALUATION, inputs, settings), measure(experiment, measuring))
+    outcome = outcome_of(request, measure(experiment, measuring))
     if path is None:
         return outcome
     written = export_scores(experiment, path, kind, exporting)

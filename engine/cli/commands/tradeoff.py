@@ -1,10 +1,6 @@
 """`antipode tradeoff`: error rate against leakage, for several protection schemes."""
 
-from argparse import ArgumentParser
-
-from engine.cli.commands.audit import configure_for
+from engine.cli.experiment import FIT, ExperimentCommand
 from engine.privacy.analyses import TRADEOFF
 
-
-def configure(parser: ArgumentParser) -> None:
-    configure_for(TRADEOFF, parser)
+configure = ExperimentCommand(TRADEOFF, "Samples with identities and the attribute.", FIT).configure
