@@ -8,9 +8,9 @@ import numpy as np
 
 from engine.arrays import Doubles, Integers, Mask
 from engine.datasets.dataset import Dataset
-from engine.datasets.labels import UNKNOWN
+from engine.datasets.labels import UNKNOWN, Labels
 from engine.errors import InputError
-from engine.reporting.wording import counted
+from engine.reporting.wording import counted, listed
 
 _MOST_GROUPS = 20
 _BANDS = 4
@@ -66,14 +66,8 @@ def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> A
     sizes = np.bincount(codes[known][first_row])
     kept = np.flatnonzero(sizes >= least_people)
     if len(kept) < 2 or 2 * sizes[kept].sum() < sizes.sum():
-        needed = (
-            f"two or more groups of at least {least_people} people each"
-            if numbers is None
-            else f"varied numbers for at least {_BANDS * least_people} people"
-        )
         raise InputError(
-            f"“{name}” in {data.title} has {counted(len(labels.values), 'value')} among "
-            f"{counted(len(first_row), 'person', 'people')}, but it takes {needed}. Use more "
+            f"“{name}” in {data.title} {_shortfall(labels, sizes, least_people)}. Use more "
             "labelled people, or another attribute.",
             field,
         )
@@ -87,6 +81,17 @@ def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> A
     names = tuple(labels.values[code] for code in kept) if numbers is None else ()
     left_out = np.setdiff1d(labels.codes[groups == UNKNOWN], UNKNOWN)
     return Attribute(groups, names, numbers, tuple(labels.values[code] for code in left_out))
+
+
+def _shortfall(labels: Labels, sizes: Integers, least_people: int) -> str:
+    known = f"is known for {counted(int(sizes.sum()), 'person', 'people')}"
+    if labels.quantities is not None:
+        return f"{known}, but it takes varied numbers for at least {_BANDS * least_people} people"
+    groups = [f"{size:,} “{label}”" for label, size in zip(labels.values, sizes, strict=False)]
+    return (
+        f"{known} ({listed(groups) or 'no labels'}), but most must be in two or more groups of at "
+        f"least {least_people} people each"
+    )
 
 
 def _bands(numbers: Doubles) -> Integers:

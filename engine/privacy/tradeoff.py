@@ -70,9 +70,8 @@ def _examine(
     if matchers.encoder is None:
         exposure = expose_scheme(matchers.schemes[scheme], cohort, seed, exposing)
     else:
-        exposure = EncoderHolder(matchers.encoder, cohort, seed, exposing).expose_negatives(
-            exposing
-        )
+        holder = EncoderHolder(matchers.encoder, cohort, seed, exposing)
+        exposure = holder.expose_negatives(exposing)
     return examiner.examine(scheme, matchers, exposure, _ignore, examining)
 
 

@@ -44,10 +44,9 @@ def recovery_section(findings: Sequence[Findings], gathered: Accumulation | None
         Line(
             np.array([*curve], float),
             np.array([recovery.cosine for recovery in curve.values()]),
-            stroke="solid" if name == _ONE_PHOTO else "dashed",
             markers=True,
             label=name,
-            colour="negative",
+            colour="negative" if name == _ONE_PHOTO else "genuine",
         )
         for name, curve in curves.items()
         if curve
@@ -73,12 +72,11 @@ def linkability_section(findings: Sequence[Findings]) -> Section:
         return Section("Linkability", notes=(Note(f"Linkability needs {needs}."),))
     pairs = next(iter(measured.values()))
     few = pairs.mated_pairs < _FEW_MATED
+    caution = " With so few mated pairs it comes out too high." if few else ""
     note = Note(
         f"Linkability compares stored templates with each other: {pairs.mated_pairs:,} mated "
         f"pairs (different photos of one person) and {pairs.non_mated_pairs:,} non-mated. D_sys is "
-        "0 if the two cannot be told apart, and 1 if they always can."
-        + " With so few mated pairs it comes out too high."
-        * few,
+        f"0 if the two cannot be told apart, and 1 if they always can.{caution}",
         warning=few,
     )
     charts = tuple(_linkability_chart(method, one) for method, one in measured.items())

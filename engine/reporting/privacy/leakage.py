@@ -30,8 +30,8 @@ def overview_section(
         for one in findings
     }
     caption = (
-        f"{_INTERVALS} Direct tests see only templates, informed tests hold the encoder too, and "
-        "the score-based test sends probes."
+        f"{_INTERVALS} Direct tests see only templates, informed tests hold the encoder too "
+        "(embeddings have none), and the score-based test sends probes."
     )
     title = f"{measure.subject}, by the strongest test of each kind"
     chart = _bar_chart(measure, title, _KINDS, best_of_kind, caption)

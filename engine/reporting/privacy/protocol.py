@@ -8,29 +8,28 @@ from engine.privacy.inversion import OWN_FACES
 from engine.privacy.votes import VOTERS
 from engine.reporting.document import Note
 from engine.reporting.verification.setup import people
-from engine.reporting.wording import counted
+from engine.reporting.wording import counted, listed
 from engine.templates.settings import FEW_PEOPLE
 from engine.verification.experiment import SAMPLED_PAIRS
 
 _ROUGH_GROUP = 30
-_MOST_NAMED = 5
 SAMPLED_EER = f"PE-MIU's EER is from a seeded sample of about {SAMPLED_PAIRS:,} impostor pairs."
 
 
 def cohort_notes(facts: CohortFacts, small_fit: bool) -> Iterator[Note]:
     """Warnings first."""
+    doubts = []
     if facts.smallest_group < _ROUGH_GROUP:
-        yield Note(
+        doubts.append(
             f"The tests were scored on as few as {people(facts.smallest_group)} in a group, so the "
-            "figures are rough and a leak may be missed.",
-            warning=True,
+            "figures are rough and a leak may be missed."
         )
     if small_fit:
-        yield Note(
-            f"The fit is small (under {FEW_PEOPLE} people), so these figures may not hold for a "
-            "larger one.",
-            warning=True,
+        doubts.append(
+            f"The protection was fitted on under {FEW_PEOPLE} people, so a larger fit may differ."
         )
+    if doubts:
+        yield Note(" ".join(doubts), warning=True)
     if not facts.has_identities:
         yield Note(
             f"{facts.title} has no identities, so there is no EER or linkability, and each row "
@@ -38,9 +37,8 @@ def cohort_notes(facts: CohortFacts, small_fit: bool) -> Iterator[Note]:
         )
     elif not facts.fit_has_identities:
         yield Note("The fitting set has no identities, so only identical rows were kept apart.")
-    labels = ", ".join(facts.left_out[:_MOST_NAMED]) + "…" * (len(facts.left_out) > _MOST_NAMED)
     why = f"under {LEAST_PEOPLE} people" if facts.group_names else "not numbers"
-    unusable = f" ({labels}: {why})" if labels else ""
+    unusable = f" ({listed(facts.left_out)}: {why})" if facts.left_out else ""
     left_out = {
         "that failed to acquire": facts.failures,
         "without an identity": facts.unnamed,

@@ -27,7 +27,7 @@ def test_audit_prints_its_json_and_writes_a_report(cli, files, tmp_path):
     assert 0 < found["recovery_cosine"] < 1
     assert 0 < found["d_sys"] < 1
     assert "strong erasure of gender" in report.read_text()
-    assert "The fit is small" in report.read_text()
+    assert "fitted on under 300 people" in report.read_text()
 
 
 def test_tradeoff_prints_a_row_for_each_point(cli, files):

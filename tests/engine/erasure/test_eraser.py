@@ -146,11 +146,11 @@ def test_rows_without_a_label_play_no_part(kind):
 @pytest.mark.parametrize(
     ("labels", "complaint"),
     [
-        (["same"] * 200, "1 value among 200 people"),
+        (["same"] * 200, "200 “same”"),
         ([f"file {row}" for row in range(200)], "two or more groups"),
         ([f"group {row % 25}" for row in range(200)], "the limit is 20"),
         ([f"group {row % 8}" for row in range(200)], "7 of the 8 directions"),
-        ([None] * 200, "0 values"),
+        ([None] * 200, "no labels"),
     ],
 )
 def test_an_attribute_that_cannot_be_erased_is_refused(labels, complaint):

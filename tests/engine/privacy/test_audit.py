@@ -55,8 +55,7 @@ def test_a_planted_attribute_is_found_by_every_kind_of_test(run):
     summary = AUDIT.summarise(run[0])
     for template in ("unprotected", "positive", "protected"):
         assert summary[template]["strongest"] == max(summary[template]["tests"].values()) > 0.8
-    for test in ("direct_linear", "informed_svm", "informed_forest", "score_based"):
-        assert summary["protected"]["tests"][test] > 0.7
+        assert min(summary[template]["tests"].values()) > 0.75
     before, after = (summary[side]["strongest"] for side in ("unprotected", "protected"))
     assert summary["suppression_rate"] == pytest.approx((before - after) / before)
     assert summary["verdict"].startswith("Trait can be read from negative templates")
@@ -113,8 +112,11 @@ def test_an_attribute_that_no_linear_classifier_sees_is_found():
     summary = AUDIT.summarise(audited(data, length=1024))
     tests = summary["protected"]["tests"]
     assert max(tests["direct_linear"], tests["informed_linear"]) < 0.58
-    assert summary["protected"]["strongest"] > 0.68
-    assert summary["unprotected"]["strongest"] > 0.75
+    # Each on its own, or one sound test would cover for the rest. Luck stays under 0.58.
+    for family in ("svm", "forest", "neighbours"):
+        assert summary["unprotected"]["tests"][f"direct_{family}"] > 0.65
+        assert tests[f"informed_{family}"] > 0.62
+    assert tests["score_based"] > 0.62
     assert (summary["protected"]["eer"], summary["d_sys"]) == (None, None)
 
 
@@ -135,7 +137,7 @@ def test_a_point_of_the_trade_off_is_the_audit_of_its_settings(run, planted):
     protected = AUDIT.summarise(run[0])["protected"]
     assert all(plain[key] == protected[key] for key in ("tests", "eer", "d_sys"))
     assert [one["settings"]["erasure"] for one in (linear, strong)] == ["linear", "strong"]
-    assert max(one["strongest"] for one in (linear, strong, eliminated)) < 0.72
+    assert max(one["strongest"] for one in (linear, strong, eliminated)) < 0.65 < plain["strongest"]
     assert noiseless["eer"] == summary["unprotected"]["eer"] < shuffled["eer"]
     assert noiseless["recovery_cosine"] > 0.999
 
@@ -177,7 +179,7 @@ def test_bad_settings_are_refused(planted, values, field, complaint):
 
 def test_too_few_people_and_too_many_points_are_refused():
     sample = sample_dataset(POPULATION)
-    with pytest.raises(InputError, match="at least 10 people"):
+    with pytest.raises(InputError, match=r"13 people \(7 “female” and 6 “male”\).* at least 10"):
         audited(sample.subset(np.arange(100)), attribute="gender")
     with pytest.raises(InputError, match="Too few different faces"):
         audited(replace(sample, embeddings=np.ones_like(sample.embeddings)), attribute="gender")
