@@ -7,7 +7,7 @@ from engine.photos.conventions import mean_cosine
 from engine.photos.folders import PhotoFolder
 from engine.photos.models import Models
 from engine.photos.settings import AUTO, LARGEST, PhotoSettings
-from engine.reporting.wording import counted
+from engine.reporting.wording import counted, listed
 
 _NAMED = 3
 _FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 10, 1000
@@ -50,8 +50,8 @@ def _convention(models: Models) -> str:
 def _unclear_levels(folder: PhotoFolder) -> str:
     return (
         f"The photos lie {folder.depth} folders deep, so it is unclear which level names the "
-        "people, and none was taken. Say what the folder levels mean, as in "
-        "--folder-levels gender,identity."
+        "people, and none was taken. Read them again and say what each level means "
+        "(--folder-levels gender,identity on the command line)."
     )
 
 
@@ -60,8 +60,7 @@ def _several_faces(dataset: Dataset, settings: PhotoSettings) -> str:
     if not names:
         return ""
     taken = "largest" if settings.several_faces == LARGEST else "one nearest the centre"
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
     return (
         f"In {counted(len(names), 'photo')} with several faces, the {taken} was taken: "
-        f"{', '.join(names[:_NAMED])}{more}."
+        f"{listed(names, _NAMED)}."
     )

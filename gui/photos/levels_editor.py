@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QLineEdit, QVBoxLayout, QWidget
 from engine.errors import InputError
 from engine.photos.folders import FolderOutline
 from engine.photos.settings import IDENTITY, IGNORE
-from engine.reporting.wording import counted
+from engine.reporting.wording import counted, listed
 from gui.widgets.fields import ChoiceField
 from gui.widgets.text import label
 
 _ATTRIBUTE = "attribute"
 _MEANINGS = {IDENTITY: "People", _ATTRIBUTE: "An attribute", IGNORE: "Nothing"}
-_EXAMPLES = 4
+_EXAMPLES = 3
 
 
 class LevelRow(QWidget):
@@ -27,12 +27,12 @@ class LevelRow(QWidget):
         self.meaning.set_value(meaning)
         self.name.hide()
         self.meaning.changed.connect(lambda: self.name.setVisible(self._is_attribute()))
-        examples = ", ".join(folders[:_EXAMPLES]) + (", …" if len(folders) > _EXAMPLES else "")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
-        layout.addWidget(label(f"What do the {title} stand for? ({examples})"))
+        layout.addWidget(label(f"What do the {title} stand for?"))
         layout.addWidget(self.meaning)
+        layout.addWidget(label(listed(folders, _EXAMPLES), "faint"))
 
     def value(self) -> str:
         if not self._is_attribute():

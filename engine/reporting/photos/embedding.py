@@ -1,6 +1,5 @@
 """What became of a folder of photos, as a document and as JSON."""
 
-from collections import Counter
 from pathlib import Path
 
 from engine.datasets.dataset import Dataset
@@ -22,7 +21,6 @@ _YUNET = (
 
 def present_embedding(dataset: Dataset, destination: Path) -> Document:
     assert dataset.extractor is not None
-    reasons = Counter(row.reason for row in dataset.skipped).most_common(1)
     skipped = Table(
         "Skipped photos",
         (
@@ -36,7 +34,7 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
         f"Embeddings of {dataset.title}",
         (
             Headline("Embedded", counted(len(dataset), "photo"), f"saved in {destination}"),
-            Headline("Skipped", f"{len(dataset.skipped):,}", reasons[0][0] if reasons else ""),
+            Headline("Skipped", f"{len(dataset.skipped):,}"),
             Headline("Identities", f"{dataset.people:,}"),
             Headline("Features", f"{dataset.dimension:,}", dataset.extractor.name),
         ),
