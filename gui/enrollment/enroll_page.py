@@ -19,6 +19,7 @@ from gui.workspace import Workspace
 
 _FIRST_TIME_FIELDS = ("fit", "fmr", *EncoderSettings.declared())
 _ENCODER_IS_FIXED = "This gallery's encoder is fixed. Press New to use the settings that you chose."
+_ENCODER_IS_TAKEN = "The settings that you chose are filled in below, some under Advanced."
 
 
 class EnrollPage(GalleryPage):
@@ -45,8 +46,10 @@ class EnrollPage(GalleryPage):
         self._erasable = erasable
         self.management = Management(self)
         self._last: tuple[Dataset, Dataset | None, EnrollSettings] | None = None
+        self._taken = EncoderSettings()  # from another page; the next try of the sample keeps it
         self.session.writers.append(self.runner)
         self.session.changed.connect(self._show_fields)
+        self.session.changed.connect(lambda: self.form.set_hint("gallery", ""))
         workspace.encoder_chosen.connect(self._take_encoder)
         self._show_fields()
 
@@ -58,7 +61,8 @@ class EnrollPage(GalleryPage):
 
     def try_sample(self) -> None:
         self.session.show_sample(Gallery(SAMPLE_TITLE))
-        self.fill_for_sample(POPULATION)
+        taken, self._taken = self._taken, EncoderSettings()
+        self.fill_for_sample(POPULATION, **taken.values())
         self.run()
 
     def on_changed(self, name: str) -> None:
@@ -87,6 +91,7 @@ class EnrollPage(GalleryPage):
 
         def finish() -> None:
             self._last = None
+            self.session.enrolled_from.add(data)
             self.form.set_values({"name": None})  # or the next person would get it too
 
         self.management.write(work, finish)
@@ -103,8 +108,6 @@ class EnrollPage(GalleryPage):
         used = self.dataset(), self._fitting_set()
         self.form.show_field("distinct_rows", any(map(has_unlabelled_rows, used)))
         self.form.show_field("erase", first and bool(self._erasable.boxes))
-        if first:
-            self.form.set_hint("gallery", "")
 
     def _offer_attributes(self, wanted: tuple[str, ...]) -> None:
         """A wish to erase outlasts a change of data: dropping it silently would leak."""
@@ -115,8 +118,10 @@ class EnrollPage(GalleryPage):
         self._show_fields()
 
     def _take_encoder(self, settings: EncoderSettings) -> None:
+        self._taken = settings
         self.session.leave_sample()
         self._offer_attributes(settings.erase)
         self.form.set_values(settings.values())
-        self.form.set_hint("gallery", _ENCODER_IS_FIXED if self.session.gallery.contents else "")
+        hint = _ENCODER_IS_FIXED if self.session.gallery.contents else _ENCODER_IS_TAKEN
+        self.form.set_hint("gallery", hint)
         self.wants_attention.emit()

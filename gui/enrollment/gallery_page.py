@@ -95,11 +95,11 @@ class MatchingPage(GalleryPage):
         data, job, present = inputs["data"], self.job, self.present
         assert isinstance(data, Dataset)
         gallery = self.gallery_for(data)
-        others = [one for one in self.workspace.datasets if one is not data]
+        albums = self._albums(data)
 
         def work(progress: Progress) -> tuple[Document, Contents | None]:
             result = job(gallery, data, settings=settings, progress=progress)
-            return present(result, find_portraits(others)), gallery.contents
+            return present(result, find_portraits(albums)), gallery.contents
 
         def finish(outcome: tuple[Document, Contents | None]) -> None:
             document, self._scored = outcome
@@ -129,6 +129,12 @@ class MatchingPage(GalleryPage):
         super().on_changed(name)
         self._edited_since_start = True
         self.results.set_stale(True)
+
+    def _albums(self, probes: Dataset) -> list[Dataset]:
+        """Where enrolled faces may be, the surest first. A probe's own label may be false."""
+        enrolled, opened = self.session.enrolled_from, self.workspace.datasets
+        others = (one for one in opened if one not in enrolled and one is not probes)
+        return [*(one for one in opened if one in enrolled), *others]
 
     def _offer_probes(self, data: Dataset) -> None:
         """Whoever has verified a probe often searches for it next, and the other way round."""

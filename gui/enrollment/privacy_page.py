@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from engine.datasets.sample import POPULATION
 from engine.privacy.analyses import AUDIT
 from engine.privacy.settings import PROTECTIONS, SCHEME_FIELDS, AuditSettings
+from engine.templates.settings import EncoderSettings
 from gui.pages.analysis_page import AnalysisPage
 from gui.pages.form import Form
 from gui.widgets.fields import ChoiceField
@@ -46,6 +47,11 @@ class PrivacyPage(AnalysisPage["Audit"]):
         self.form.add("scheme", scheme.label, ChoiceField(PROTECTIONS), scheme.help)
         self.form.add_settings(AuditSettings, attributes_of=("fit", "data"))
         self._show_relevant_fields()
+        self.enroll_button = self.results.add_button(
+            "Enroll with this", self._enroll, "Take the audited settings to enrollment."
+        )
+        self.enroll_button.setEnabled(False)
+        self.finding_changed.connect(lambda: self.enroll_button.setEnabled(bool(self._audited())))
 
     def try_sample(self) -> None:
         choose_sample(self.form, self.workspace)
@@ -55,6 +61,14 @@ class PrivacyPage(AnalysisPage["Audit"]):
         super().on_changed(name)
         if name in ("scheme", "enlarge", "erase"):
             self._show_relevant_fields()
+
+    def _audited(self) -> EncoderSettings | None:
+        """The encoder of the result on show, which the form may no longer match."""
+        settings = self.finding.result.settings if self.finding else None
+        return settings.encoder if settings and settings.scheme == "negative" else None
+
+    def _enroll(self) -> None:
+        self.workspace.encoder_chosen.emit(self._audited())
 
     def _show_relevant_fields(self) -> None:
         form = self.form

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from engine.datasets.dataset import Dataset
 from engine.errors import InputError
 from engine.gallery.database import SUFFIX, require_gallery, require_vacant
 from engine.gallery.gallery import Gallery
@@ -45,6 +47,8 @@ class GallerySession(QObject):
         self.runner = JobRunner(self)  # opens and saves
         self.runner.failed.connect(self._report)
         self.writers = [self.runner]
+        self.enrolled_from: WeakSet[Dataset] = WeakSet()  # into the gallery in front
+        self.switched.connect(lambda: self.enrolled_from.clear())
 
     @property
     def gallery(self) -> Gallery:

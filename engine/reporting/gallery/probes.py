@@ -31,10 +31,10 @@ def probe_name(probe: Probe) -> str:
 
 
 def probe_photos(probe: Probe, name: str | None, portraits: Portraits) -> tuple[Photo, ...]:
-    """The probe with its detected box, beside a photo of `name`."""
-    photos = [Photo(probe.photo, f"Probe: {probe_name(probe)}", probe.box)] if probe.photo else []
-    if portrait := portraits.get(name or ""):
-        photos.append(Photo(portrait, f"{name}, from an open dataset"))
+    """The probe with its detected box, beside another photo of the enrolled person `name`."""
+    photos = [Photo(probe.photo, "Probe", probe.box)] if probe.photo else []
+    if name and (portrait := portraits.get(name)) and portrait != probe.photo:
+        photos.append(Photo(portrait, name))
     return tuple(photos)
 
 

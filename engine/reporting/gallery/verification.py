@@ -30,6 +30,7 @@ _PROBE_BINS = 60
 def present_verification(result: Verification, portraits: Portraits) -> Document:
     verdicts, method = result.verdicts, result.method
     single = verdicts[0] if len(verdicts) == 1 else None
+    compared = single.claim if single and single.score is not None else None
     tables = () if single else (_verdict_table(result),)
     return Document(
         _single_title(single) if single else "Verification of claims",
@@ -39,7 +40,7 @@ def present_verification(result: Verification, portraits: Portraits) -> Document
         ),
         (*decisions.missing_threshold_notes(result.decision), *_lax_notes(result)),
         (Section("Scores", _charts(result), tables),),
-        photos=probe_photos(single.probe, single.claim, portraits) if single else (),
+        photos=probe_photos(single.probe, compared, portraits) if single else (),
         method=(decisions.SCORE_METHOD[method], decisions.THRESHOLD_METHOD),
         citations=(citations.NEGATIVE_TEMPLATES,),
     )

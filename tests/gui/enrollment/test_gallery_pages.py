@@ -345,3 +345,14 @@ def test_enroll_from_one_photo_and_verify_from_another(user, window, page, real_
         assert figures(probe_page)["Decision"] == decision
         probe, portrait = probe_page.results.document.photos
         assert (probe.path, len(probe.box), portrait.path) == (str(photo), 4, str(albums[0][0]))
+
+
+def test_the_sample_is_enrolled_with_the_protection_just_chosen(user, page):
+    page.workspace.encoder_chosen.emit(
+        EncoderSettings(length=512, erase=("gender",), erasure="linear")
+    )
+    assert "filled in below" in user.reads(page.form)
+    user.click(page.results.sample_button)
+    encoder = page.session.gallery.contents.encoder
+    assert (encoder.length, encoder.eraser is not None) == (512, True)
+    assert "filled in below" not in user.reads(page.form)

@@ -23,6 +23,10 @@ def test_the_sample_gives_a_full_audit(open_page, user):
         assert len(page.results.section.plots) == plots
     user.click(page.form.field("erase").boxes["gender"])
     assert page.results.stale
+    chosen = []
+    page.workspace.encoder_chosen.connect(chosen.append)
+    user.click(page.enroll_button)
+    assert chosen == [EncoderSettings(length=512)]
 
 
 def test_only_the_chosen_protection_has_a_say(open_page, user):
@@ -34,6 +38,7 @@ def test_only_the_chosen_protection_has_a_say(open_page, user):
     assert not page.form.field("erase").isVisible()
     user.click(page.primary_button)
     assert list(page.finding.result.findings) == ["cosine", "noise"]
+    assert not page.enroll_button.isEnabled()
 
 
 def test_a_point_goes_to_enrollment_by_mouse_and_by_keyboard(open_page, user, qtbot):

@@ -10,13 +10,14 @@ from gui.enrollment.enroll_page import EnrollPage
 from gui.photos.options_dialog import edit_photo_settings
 from gui.preferences import recall, remember
 from gui.verification.probe_page import ProbePage
+from gui.verification.search_page import SearchPage
 from gui.widgets.photo_view import PhotoView
 from tests.engine.photos.tiny_models import recogniser, saved, write_crops
 
 
 @pytest.fixture
 def window(user):
-    return user.open_window({"Enrollment": (EnrollPage,), "Verification": (ProbePage,)})
+    return user.open_window({"Enrollment": (EnrollPage,), "Verification": (ProbePage, SearchPage)})
 
 
 @pytest.fixture
@@ -84,6 +85,33 @@ def test_a_person_is_enrolled_from_one_photo_and_verified_from_another(
         qtbot.waitUntil(lambda view=view: view.thumbnails.get(view.photo.path) is not None)
 
 
+def test_a_second_picture_is_of_an_enrolled_person_and_never_the_probe(
+    user, qtbot, window, page, model, folder
+):
+    def answer(dialog):
+        qtbot.waitUntil(lambda: dialog.levels.rows != [], timeout=60_000)
+        confirm(user, dialog)
+
+    def pictures(matching, **values):
+        window.show_page(matching)
+        matching.form.set_values({"data": page.dataset(), **values})
+        user.click(matching.primary_button)
+        shown = matching.results.document.photos
+        return [(one.caption, Path(one.path).relative_to(folder).as_posix()) for one in shown]
+
+    remember("photos/recognizer", model)
+    user.on_dialog(answer)
+    user.drop(window, folder)
+    page.form.set_values({"rows": ["1"]})
+    user.click(page.primary_button)
+
+    verifying, searching = window.page(ProbePage), window.page(SearchPage)
+    both = [("Probe", "female/2.png"), ("female", "female/1.png")]
+    assert pictures(verifying, rows=["2"]) == pictures(searching, rows=["2"]) == both
+    assert pictures(verifying, rows=["2"], claim="male") == both[:1]
+    assert pictures(verifying, rows=["1"], claim="female") == [("Probe", "female/1.png")]
+
+
 def test_a_wrong_model_keeps_the_dialog_open_and_is_not_remembered(
     user, qtbot, window, page, model, folder
 ):
@@ -113,7 +141,7 @@ def test_the_user_says_what_sub_folders_mean(
     user, qtbot, window, page, model, folder, meaning, people, attributes
 ):
     def answer(dialog):
-        qtbot.waitUntil(lambda: "female, male" in user.reads(dialog), timeout=60_000)
+        qtbot.waitUntil(lambda: "female and male" in user.reads(dialog), timeout=60_000)
         (row,) = dialog.levels.rows
         row.meaning.set_value(meaning)
         if row.name.isVisible():
