@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     draft = draft_beside(path)
     try:
         with draft.open("xb") as stream:
+            if path.is_file():
+                shutil.copymode(path, draft)  # a file that was made private stays so
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

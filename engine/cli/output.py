@@ -8,6 +8,7 @@ from engine.cli.command import Outcome, require_writable
 from engine.progress import Progress
 from engine.reporting.plain_text import document_text
 from engine.reporting.report import require_report_format, write_report
+from engine.reporting.wording import without_controls
 from engine.serialisation import to_json
 from engine.studies.provenance import record_result
 
@@ -24,7 +25,7 @@ class _StatusLine:
     def show(self, fraction: float, stage: str) -> None:
         if time.monotonic() >= self._due and sys.stderr.isatty():
             self._due = time.monotonic() + 0.1
-            self._write(f"{stage or 'Working'}: {fraction:.0%}")
+            self._write(f"{without_controls(stage) or 'Working'}: {fraction:.0%}")
 
     def clear(self) -> None:
         if self._width:

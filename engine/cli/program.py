@@ -1,5 +1,6 @@
 """The `antipode` command: choose a subcommand, run it, print its outcome or one message."""
 
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import NoReturn
 from engine import __version__
 from engine.errors import InputError, explain
 from engine.logbook import log_fault
+from engine.reporting.wording import without_controls
 
 COMMANDS = {
     "enroll": "Store people in a gallery as negative templates.",
@@ -31,6 +33,7 @@ COMMANDS = {
 BAD_INPUT = 2
 _FAULT = 1
 _INTERRUPTED = 130
+_PIPE_CLOSED = 141
 
 
 class _Parser(ArgumentParser):
@@ -49,9 +52,14 @@ def run_command(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         print("antipode: interrupted.", file=sys.stderr)
         return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would flush again as it ends.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
     except Exception as error:
         message = explain(error)
-        print(f"antipode: {message or log_fault(error)}", file=sys.stderr)
+        lines = f"antipode: {message or log_fault(error)}".split("\n")
+        print(*map(without_controls, lines), sep="\n", file=sys.stderr)
         return BAD_INPUT if message else _FAULT
     return 0
 

@@ -9,7 +9,7 @@ from engine.progress import Progress
 from engine.reporting.chart_export import chart_picture
 from engine.reporting.charts import Chart
 from engine.reporting.document import Column, Document, Headline, Note, Section, Table
-from engine.reporting.wording import cell_text
+from engine.reporting.wording import cell_text, unbroken
 from resources import RESOURCES
 
 
@@ -58,7 +58,7 @@ def _figure(chart: Chart, progress: Progress) -> str:
 
 
 def _table(table: Table) -> str:
-    head = _element("tr", (_text("th", one.title, _style(one)) for one in table.columns))
+    head = _element("tr", (_text("th", unbroken(one.title), _style(one)) for one in table.columns))
     cells = [
         [_text("td", cell_text(column, cell), _style(column)) for cell in column.cells]
         for column in table.columns

@@ -20,7 +20,7 @@ from engine.reporting.chart_export import chart_picture, print_size
 from engine.reporting.charts import Chart
 from engine.reporting.document import Column, Document, Note, Table
 from engine.reporting.palette import LIGHT
-from engine.reporting.wording import cell_text
+from engine.reporting.wording import cell_text, unbroken
 
 _MARGIN = 50
 _WIDTH = A4[0] - 2 * _MARGIN - 12  # a frame has padding of its own
@@ -89,11 +89,7 @@ def _styles() -> dict[str, ParagraphStyle]:
 
 def _paragraph(text: str, style: str) -> platypus.Flowable:
     # Paragraphs parse markup, so all text passes through here.
-    return platypus.Paragraph(escape(_unbroken(text), quote=False), _styles()[style])
-
-
-def _unbroken(text: str) -> str:
-    return text.replace(" %", "\N{NO-BREAK SPACE}%")
+    return platypus.Paragraph(escape(unbroken(text), quote=False), _styles()[style])
 
 
 def _note(note: Note) -> platypus.Flowable:
@@ -153,7 +149,7 @@ def _cells(column: Column) -> list[platypus.Flowable]:
 
 def _natural_width(column: Column) -> float:
     """Cells stay on one line, up to a limit; the title may wrap."""
-    words = [*_unbroken(column.title).split(" "), *_texts(column), "00000"]
+    words = [*unbroken(column.title).split(" "), *_texts(column), "00000"]
     widest = max(stringWidth(word, _FONT, _CELL_POINTS) for word in words)
     return min(_WIDTH / 2.5, widest + 2 * _CELL_PADDING + 2)
 

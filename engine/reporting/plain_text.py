@@ -3,10 +3,7 @@
 import sys
 
 from engine.reporting.document import Document, Note, Table
-from engine.reporting.wording import cell_text
-
-# Users' text must not reach the terminal as escape sequences.
-_CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+from engine.reporting.wording import cell_text, without_controls
 
 
 def document_text(document: Document, most_rows: int = sys.maxsize) -> str:
@@ -16,7 +13,7 @@ def document_text(document: Document, most_rows: int = sys.maxsize) -> str:
         lines += _note_lines(section.notes)
         for table in section.tables:
             lines += ["", *_table_lines(table.for_print(most_rows, "--all-rows shows all."))]
-    return "\n".join(line.translate(_CONTROLS).rstrip() for line in lines)
+    return "\n".join(without_controls(line).rstrip() for line in lines)
 
 
 def _note_lines(notes: tuple[Note, ...]) -> list[str]:

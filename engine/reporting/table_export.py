@@ -9,7 +9,7 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.files import replacing
 from engine.reporting.document import Cell, Column, Table
-from engine.reporting.wording import cell_text
+from engine.reporting.wording import cell_text, without_controls
 
 TABLE_FORMATS = {".csv": "CSV", ".tex": "LaTeX"}
 _UNITS = {"percent": " (fraction)", "log10": " (log10)"}
@@ -35,6 +35,9 @@ _LATEX = str.maketrans(
                 "δ": r"\delta",
                 "ρ": r"\rho",
                 "π": r"\pi",
+                "∞": r"\infty",
+                "₀": "_0",
+                "₁": "_1",
                 "×": r"\times",
                 "≤": r"\leq",
                 "≥": r"\geq",
@@ -109,5 +112,5 @@ def _latex_cells(column: Column) -> list[str]:
 
 def _latex(text: str) -> str:
     digits = str.maketrans(_SUPERSCRIPTS, "-0123456789")
-    escaped = " ".join(text.split()).translate(_LATEX)
+    escaped = " ".join(without_controls(text).split()).translate(_LATEX)
     return re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: f"$^{{{run[0].translate(digits)}}}$", escaped)

@@ -11,6 +11,17 @@ if TYPE_CHECKING:
 
 NOT_ENOUGH_DATA = "not enough data"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+
+
+def without_controls(line: str) -> str:
+    """Users' text must not reach a terminal as escape sequences."""
+    return line.translate(_CONTROLS)
+
+
+def unbroken(text: str) -> str:
+    """Text in which no line can break between a number and its percent sign."""
+    return text.replace(" %", "\N{NO-BREAK SPACE}%")
 
 
 def percent(fraction: float | None) -> str:
@@ -62,6 +73,8 @@ def cell_text(column: Column, cell: Cell) -> str:
         return cell
     if cell is None or math.isnan(cell):
         return column.missing
+    if math.isinf(cell):
+        return "∞" if cell > 0 else "0" if column.format == "log10" else "−∞"
     match column.format:
         case "count":
             return f"{cell:,.0f}"

@@ -31,3 +31,12 @@ def test_the_log_has_the_place_of_a_fault_but_not_its_text(tmp_path, monkeypatch
     assert "KeyError" in log
     assert "test_files.py" in log
     assert name not in log
+
+
+def test_a_private_file_stays_private(tmp_path):
+    path = tmp_path / "names.csv"
+    path.touch(mode=0o600)
+    before = path.stat().st_mode
+    with replacing(path) as stream:
+        stream.write(b"new")
+    assert path.stat().st_mode == before

@@ -62,3 +62,16 @@ sys.exit(status)
     )
     assert not any(word in done.stderr for word in (b"socket.", b"PySide6", b"pyplot"))
     assert "δ" in done.stdout.decode()
+
+
+def test_a_message_holds_no_terminal_escape(cli):
+    assert "\x1b" not in cli.error("evaluate", "\x1b[2Jabsent.npz")
+
+
+def test_a_closed_pipe_ends_a_command_quietly():
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        command = [sys.executable, MANUAL.parent / "main.py", *CALCULATION]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False)
+    assert (done.returncode, done.stderr) == (141, b"")
