@@ -57,7 +57,9 @@ class Setting:
         return ", ".join(self._format_one(one) for one in values)
 
     def check(self, value: Any) -> None:
-        for one in () if value is None else value if self.many else (value,):
+        if self.many and not isinstance(value, tuple | list):
+            self._refuse(f"must be a list, not “{value}”.")
+        for one in value if self.many else () if value is None and self.optional else (value,):
             if not isinstance(one, _ACCEPTED[self.kind]):
                 self._refuse(f"must be {_KIND_NAMES[self.kind]}, not “{one}”.")
             if self.choices and one not in self.choices:
@@ -126,7 +128,8 @@ class Settings:
             if not isinstance(member, Setting):
                 given[name] = member.from_values(values)
             elif name in values:
-                given[name] = tuple(values[name]) if member.many else values[name]
+                value = values[name]
+                given[name] = tuple(value) if isinstance(value, list) else value
         return cls(**given)
 
     def values(self) -> dict[str, Any]:

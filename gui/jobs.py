@@ -18,7 +18,14 @@ _POLL_MILLISECONDS = 15
 class _Run:
     """All that the worker touches. The GUI thread polls it, so no Qt object meets the worker."""
 
-    def __init__(self, job: Callable[[Progress], object]) -> None:
+    def __init__(
+        self,
+        job: Callable[[Progress], object],
+        on_result: Callable[[Any], object],
+        on_partial: Callable[[Any], object] | None,
+        durable: bool,
+    ) -> None:
+        self.on_result, self.on_partial, self.durable = on_result, on_partial, durable
         self.status = (0.0, "")
         self.partials: list[object] = []
         self.result: object = None
@@ -51,9 +58,6 @@ class JobRunner(QObject):
         super().__init__(parent)
         self._run: _Run | None = None
         self._abandoned: list[_Run] = []
-        self._durable = False
-        self._on_result: Callable[[Any], object] = print
-        self._on_partial: Callable[[Any], object] | None = None
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
 
@@ -64,7 +68,7 @@ class JobRunner(QObject):
     @property
     def writing(self) -> bool:
         """Whether a durable job is under way, beside which no other can start."""
-        return self.busy and self._durable
+        return self._run is not None and self._run.durable
 
     def start(
         self,
@@ -83,8 +87,7 @@ class JobRunner(QObject):
             self.failed.emit("A change is still being written. Try again when it is done.", "")
             return
         self._abandon()
-        self._on_result, self._on_partial, self._durable = on_result, on_partial, durable
-        self._run = _Run(job)
+        self._run = _Run(job, on_result, on_partial, durable)
         self._run.thread.start()
         self._timer.start()
         self.busy_changed.emit(True)
@@ -93,7 +96,7 @@ class JobRunner(QObject):
         if self._run is None:
             return
         self._run.progress.cancel()
-        if not self._durable:
+        if not self._run.durable:
             self._abandon()
             self.busy_changed.emit(False)
             self.cancelled.emit()
@@ -101,9 +104,10 @@ class JobRunner(QObject):
     def shut_down(self) -> None:
         """Cancel, and wait only for a write, which must end whole."""
         self.cancel()
-        if self._run is not None:
+        while self._run is not None:  # the end of one write can start the next
             self._run.thread.join()
             self._poll()
+            self.cancel()
 
     def _abandon(self) -> None:
         if self._run is not None:
@@ -124,14 +128,14 @@ class JobRunner(QObject):
             if waiting := len(run.partials):
                 newest = run.partials[waiting - 1]
                 del run.partials[:waiting]
-                if self._on_partial:
-                    self._on_partial(newest)
+                if run.on_partial:
+                    run.on_partial(newest)
 
     def _finish(self, run: _Run) -> None:
         self._run = None
         self.busy_changed.emit(False)
         if run.error is None:
-            self._on_result(run.result)
+            run.on_result(run.result)
         elif isinstance(run.error, Cancelled):
             self.cancelled.emit()
         else:

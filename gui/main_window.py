@@ -113,6 +113,11 @@ class MainWindow(QMainWindow):
         self.open_paths(dropped_paths(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if page := next((one for one in self.pages if one.results.exporter.runner.busy), None):
+            self.show_page(page)  # where the export shows its progress and can be cancelled
+            page.results.exporter.when_done(self.close)
+            event.ignore()
+            return
         if not (self.study.may_discard(self.close) and all(one.may_close() for one in self.pages)):
             event.ignore()
             return

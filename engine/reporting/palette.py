@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 _BLUE, _ORANGE, _GREEN, _PURPLE, _SKY, _VERMILION, _OLIVE, _GREY = range(8)
-_SERIES = (_BLUE, _ORANGE, _GREEN, _PURPLE, _SKY, _VERMILION, _OLIVE, _GREY)
 _MEANINGS = {
     "genuine": _BLUE,  # also mated pairs and FNMR
     "impostor": _VERMILION,  # also non-mated pairs and FMR
@@ -15,6 +14,10 @@ _MEANINGS = {
     "intra": _ORANGE,  # φ
     "reference": _GREY,  # chance, ceilings, real sets
 }
+
+
+def is_colour(meaning: str | int) -> bool:
+    return isinstance(meaning, int) or meaning in (*_MEANINGS, "ink")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Theme:
     def colour(self, meaning: str | int) -> str:
         """`meaning` is a name above, "ink" (thresholds, probes, predictions) or a series number."""
         if isinstance(meaning, int):
-            return self.hues[_SERIES[meaning % len(_SERIES)]]
+            return self.hues[meaning % len(self.hues)]
         return self.ink if meaning == "ink" else self.hues[_MEANINGS[meaning]]
 
 

@@ -9,6 +9,7 @@ import msgspec
 
 from engine.datasets.dataset import Dataset
 from engine.datasets.source import Source
+from engine.errors import InputError, explain
 from engine.progress import Progress
 from engine.reporting.document import Document
 from engine.serialisation import to_json
@@ -29,26 +30,40 @@ class Repetition:
     same: bool | None  # None if the study held no result to compare with
 
 
-def load_sources(records: Iterable[InputRecord], progress: Progress) -> dict[Source, Dataset]:
-    """Load each source once, leaving out those of which a file is missing."""
+def load_sources(
+    records: Iterable[InputRecord], progress: Progress
+) -> tuple[dict[Source, Dataset], list[str]]:
+    """Load each source that has its files, once. Also says why any of them could not be read."""
     from engine.datasets.loading import load_dataset  # late: the readers are slow to import
 
     present = [one for one in records if all(file.path.exists() for file in one.files)]
     sources = list(dict.fromkeys(source for record in present for source in record.sources))
-    shares = progress.split(*[1] * len(sources))
-    return {one: load_dataset(one, share) for one, share in zip(sources, shares, strict=True)}
+    datasets, problems = {}, []
+    for source, share in zip(sources, progress.split(*[1] * len(sources)), strict=True):
+        try:
+            datasets[source] = load_dataset(source, share)
+        except (InputError, OSError) as error:
+            problems.append(str(explain(error)))
+    return datasets, problems
 
 
 def entry_request(entry: Entry, datasets: Mapping[Source, Dataset]) -> Request[Any]:
     """An input that is not among `datasets` is left unset."""
     analysis = analysis_named(entry.analysis)
+    if unknown := sorted(entry.provenance.settings.keys() - analysis.settings_type.declared()):
+        raise InputError(
+            f"The analysis “{analysis.name}” has no setting “{unknown[0]}”. "
+            "Correct the name, or open the study with a newer Antipode."
+        )
     inputs = {name: _input(record, datasets) for name, record in entry.provenance.inputs.items()}
     return Request(analysis, inputs, analysis.settings_type.from_values(entry.provenance.settings))
 
 
 def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
     loading, *shares = progress.muted().split(0.3, *[1] * len(study.entries))
-    datasets = load_sources(study.records, loading)
+    datasets, problems = load_sources(study.records, loading)
+    if problems:
+        raise InputError(problems[0])
     repetitions = []
     for entry, share in zip(study.entries, shares, strict=True):
         request = entry_request(entry, datasets)

@@ -1,5 +1,8 @@
 """The study file: open datasets, settings and results, as versioned JSON. No embeddings."""
 
+import math
+from codecs import BOM_UTF8
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,9 @@ from msgspec.structs import replace
 from engine.errors import InputError
 from engine.files import replacing
 from engine.progress import Progress
+from engine.reporting.charts import Axis, Chart, Rule, ThresholdLine
 from engine.reporting.document import Document
+from engine.reporting.soundness import flawed_parts
 from engine.serialisation import from_json, to_json
 from engine.studies.analysis import Request
 from engine.studies.provenance import InputRecord, Provenance, record_result
@@ -60,11 +65,25 @@ def record_entry(
         return Entry(request.analysis.name, provenance)
     result, document = found
     sections = tuple(
-        replace(section, charts=tuple(chart for chart in section.charts if not chart.private))
+        replace(section, charts=tuple(_storable(one) for one in section.charts if not one.private))
         for section in document.sections
     )
     summary = request.analysis.summarise(result)
     return Entry(request.analysis.name, provenance, summary, replace(document, sections=sections))
+
+
+def _storable(chart: Chart) -> Chart:
+    """Without lines and limits that are not finite. JSON has no such number, and none is drawn."""
+
+    def bounded(axis: Axis) -> Axis:
+        return axis if all(map(math.isfinite, axis.limits or ())) else replace(axis, limits=None)
+
+    layers = tuple(
+        layer
+        for layer in chart.layers
+        if not isinstance(layer, Rule | ThresholdLine) or math.isfinite(layer.value)
+    )
+    return replace(chart, x=bounded(chart.x), y=bounded(chart.y), layers=layers)
 
 
 def save_study(study: Study, path: Path) -> None:
@@ -76,7 +95,7 @@ def save_study(study: Study, path: Path) -> None:
 def read_study(path: Path) -> Study:
     if path.stat().st_size > _LARGEST_BYTES:
         raise InputError(f"{path.name} is over 1 GB, which no study is.")
-    content = path.read_bytes()
+    content = path.read_bytes().removeprefix(BOM_UTF8)
     try:
         header = from_json(content, _Header)
         if header.format != _FORMAT:
@@ -86,6 +105,21 @@ def read_study(path: Path) -> Study:
                 f"{path.name} has study format {header.version}, and this Antipode reads up to "
                 f"{FORMAT_VERSION}. Open it with a newer Antipode."
             )
-        return from_json(content, _File).study
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        study = from_json(content, _File).study
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path.name} is damaged or is not an Antipode study: {error}.") from None
+    if flaw := next(_flaws(study), None):
+        raise InputError(f"{path.name} is damaged: {flaw}. Use a copy that was not edited.")
+    return study
+
+
+def _flaws(study: Study) -> Iterator[str]:
+    for record in study.records:
+        hashed = {file.path for file in record.files}
+        for source in record.sources:
+            # Else one file would be checked and another read.
+            if not source.sample and not (source.path and source.path.absolute() in hashed):
+                yield f"it has no hash for the input {source.path}"
+    for entry in study.entries:
+        for title in flawed_parts(entry.document) if entry.document else ():
+            yield f"the parts of “{title}” do not fit together"

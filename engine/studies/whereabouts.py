@@ -85,4 +85,5 @@ def _paths(study: Study) -> list[Path]:
 def _hash_now(file: FileRecord, record: InputRecord, progress: Progress) -> str:
     sources = (source for source in record.sources if source.path == file.path)
     parts = next((hashed_units(source)[file.path] for source in sources), [])
-    return unit_hash(file.path, parts, progress)
+    # A labels file inside the folder is listed even when it has gone.
+    return unit_hash(file.path, filter(Path.exists, parts), progress)

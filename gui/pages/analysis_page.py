@@ -38,9 +38,9 @@ class AnalysisPage(Page, Generic[Result]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.finding: Finding[Result] | None = None  # the last complete result
-        self.edited = False  # whether the form has changed since the last run began
-        self.runner.cancelled.connect(self.results.mark_incomplete)
-        self.runner.failed.connect(self.results.mark_incomplete)
+        self.edited = False  # whether the form has moved on from the result or running job
+        self.runner.cancelled.connect(self._break_off)
+        self.runner.failed.connect(self._break_off)
 
     def request(self) -> Request[Result]:
         """What the form asks for now. Raises InputError."""
@@ -79,6 +79,10 @@ class AnalysisPage(Page, Generic[Result]):
     def _finish(self, finding: Finding[Result]) -> None:
         self.show_finding(finding)
         self.results.set_stale(self.edited)
+
+    def _break_off(self) -> None:
+        self.edited |= self.results.stale or self.finding is None
+        self.results.mark_incomplete()
 
     def _fill_in(self, finding: Finding[Result]) -> None:
         self.finding = None

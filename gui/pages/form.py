@@ -162,6 +162,9 @@ class Form(QScrollArea):
                     raise InputError("Choose this first, or drop a file here.", name)
         return inputs
 
+    def clear_inputs(self) -> None:
+        self.set_values({name: None for name, row in self._rows.items() if row.field.is_input})
+
     def first_dataset_field(self) -> DatasetField | None:
         fields = (row.field for row in self._rows.values() if row.shown)
         return next((field for field in fields if isinstance(field, DatasetField)), None)

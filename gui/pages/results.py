@@ -102,6 +102,8 @@ class ResultView(QWidget):
 
     def clear(self) -> None:
         self.document = self._provenance = None
+        self._headlines.show_headlines((), ())
+        self._show_section()
         show_text(self.banner, "")
         self._stack.setCurrentIndex(0)
 

@@ -13,7 +13,7 @@ from engine.datasets.dataset import Dataset
 from engine.datasets.source import Source
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.studies.provenance import record_input
+from engine.studies.provenance import InputRecord, record_input
 from engine.studies.replay import entry_request, load_sources
 from engine.studies.study import STUDY_SUFFIX, Entry, Study, read_study, record_entry, save_study
 from engine.studies.whereabouts import Trouble, find_troubles, follow_study, relocate
@@ -39,13 +39,16 @@ class StudySession(QObject):
         self._window, self._workspace = window, workspace
         self._pages = {page.analysis.name: page for page in pages}
         self._stored: dict[str, Entry] = {}  # results from the file, until their page has new ones
+        # As the file had them, so that saving while an input is away loses nothing:
+        self._planned: dict[str, Entry] = {}  # settings not run yet, until their page changes
+        self._absent: list[InputRecord] = []  # open datasets that could not be loaded
         self._edits = self._saved_edits = 0
         self.path: Path | None = None
         self.runner = JobRunner(self)
         self.runner.failed.connect(lambda message, _: tell(window, message))
         workspace.datasets_changed.connect(self._note_edit)
         for name, page in self._pages.items():
-            page.form.changed.connect(self._note_edit)
+            page.form.changed.connect(lambda _, name=name: self._note_form(name))
             page.finding_changed.connect(partial(self._note_finding, name))
 
     @property
@@ -86,10 +89,11 @@ class StudySession(QObject):
     def _write(self, path: Path, then: Callable[[], object] | None) -> None:
         recorders = [one for page in self._pages.values() for one in self._recorders(page)]
         datasets, edits = list(self._workspace.datasets), self._edits
+        absent = self._absent
 
         def job(progress: Progress) -> None:
             saving = progress.named("Saving the study")
-            records = tuple(record_input(dataset, saving) for dataset in datasets)
+            records = (*(record_input(dataset, saving) for dataset in datasets), *absent)
             save_study(Study(records, tuple(record(saving) for record in recorders)), path)
 
         def finish(_: None) -> None:
@@ -107,7 +111,9 @@ class StudySession(QObject):
             recorders.append(partial(record_entry, finding.request, found, finding.found_at))
         elif stored := self._stored.get(page.analysis.name):
             recorders.append(lambda _: stored)
-        if page.results.stale or (page.edited and not recorders):
+        if planned := self._planned.get(page.analysis.name):
+            recorders.append(lambda _: planned)
+        elif page.results.stale or ((page.edited or page.runner.busy) and not recorders):
             try:
                 recorders.append(partial(record_entry, page.request(), None, time.time()))
             except InputError:
@@ -136,11 +142,16 @@ class StudySession(QObject):
             accepted |= {place}
         self.runner.start(
             partial(load_sources, study.records),
-            lambda datasets: self._restore(study, datasets, path, accepted),
+            lambda loaded: self._restore(study, *loaded, path, accepted),
         )
 
     def _restore(
-        self, study: Study, datasets: Mapping[Source, Dataset], path: Path, doubted: frozenset[Path]
+        self,
+        study: Study,
+        datasets: Mapping[Source, Dataset],
+        problems: list[str],
+        path: Path,
+        doubted: frozenset[Path],
     ) -> None:
         try:
             requests = [entry_request(entry, datasets) for entry in study.entries]
@@ -153,11 +164,16 @@ class StudySession(QObject):
         for entry, request in zip(study.entries, requests, strict=True):
             page = self._pages[entry.analysis]
             page.restore({**request.inputs, **request.settings.values()})
-            if entry.document is not None:
+            if entry.document is None:
+                self._planned[entry.analysis] = entry
+            else:
                 self._show_stored(page, entry, doubted)
+        self._absent = [one for one in study.datasets if not datasets.keys() >= {*one.sources}]
         if study.entries:
             self._pages[study.entries[0].analysis].wants_attention.emit()
         self._settle(path, self._edits)
+        if problems:
+            tell(self._window, "\n\n".join(["The study is open without some data.", *problems]))
 
     def _show_stored(self, page: AnalysisPage[Any], entry: Entry, doubted: frozenset[Path]) -> None:
         assert entry.document is not None
@@ -170,6 +186,7 @@ class StudySession(QObject):
     def _clear(self) -> None:
         for page in self._pages.values():
             page.forget_finding()
+            page.form.clear_inputs()  # a study names only the inputs that it has
         for dataset in list(self._workspace.datasets):
             self._workspace.close(dataset)
         for page in self._pages.values():
@@ -182,6 +199,10 @@ class StudySession(QObject):
 
     def _note_finding(self, name: str) -> None:
         self._stored.pop(name, None)
+        self._note_form(name)
+
+    def _note_form(self, name: str) -> None:
+        self._planned.pop(name, None)
         self._note_edit()
 
     def _note_edit(self) -> None:

@@ -19,6 +19,8 @@ from gui.widgets.turns import take_turns
 DOTS_PER_INCH = 100
 _REACH = 8  # how near the pointer must be to a line or a point, in pixels
 _ZOOM_STEP = 1.25
+# Painting a shape that is millions of pixels wide can take minutes.
+_LEAST_ZOOM, _MOST_ZOOM = 0.1, 1e4
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
     Qt.Key.Key_Right: (1, 0),
@@ -42,6 +44,7 @@ class ChartCanvas(FigureCanvasQTAgg):
         self.threshold: float | None = None  # where the user has put the line
         self._theme = current_theme()
         self._laid_out = False
+        self._magnification = 1.0
         self._grabbed: Doubles | None = None  # where the pointer last was while panning
         self._dragging_threshold = False
         super().__init__(Figure(dpi=DOTS_PER_INCH))
@@ -54,14 +57,16 @@ class ChartCanvas(FigureCanvasQTAgg):
         self.reset_view()
 
     def reset_view(self) -> None:
-        self.drawing = None
+        self.drawing, self._magnification = None, 1.0
         self.draw_idle()
 
     def zoom(self, factor: float, centre: Doubles | None = None) -> None:
         if self.drawing:
+            before = self._magnification
+            self._magnification = min(_MOST_ZOOM, max(_LEAST_ZOOM, before * factor))
             corners = self.drawing.axes.bbox.get_points()
             centre = corners.mean(axis=0) if centre is None else centre
-            self._look_at(centre + (corners - centre) / factor)
+            self._look_at(centre + (corners - centre) * before / self._magnification)
 
     def position_of(self, x: float, y: float) -> QPoint:
         """Where a point of the data lies in the widget."""

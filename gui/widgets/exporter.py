@@ -18,6 +18,7 @@ class Exporter(QWidget):
         self.runner = JobRunner(self)
         self.done, self.problem = label(role="faint"), label(role="problem")
         self._waiting: deque[tuple[Callable[[Progress], object], Path]] = deque()
+        self._afterwards: Callable[[], object] | None = None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 12, 0)
         for line in (self.done, self.problem):
@@ -32,6 +33,10 @@ class Exporter(QWidget):
         self.clear()
         self._waiting.append((job, path))
         self._start_next()
+
+    def when_done(self, action: Callable[[], object]) -> None:
+        """Act once the exports under way have ended, unless one fails: that must be seen."""
+        self._afterwards = action
 
     def clear(self) -> None:
         show_text(self.done, "")
@@ -51,4 +56,8 @@ class Exporter(QWidget):
         show_text(self.done, done)
         if problem:
             show_text(self.problem, problem)
+            self._afterwards = None
         self._start_next()
+        if self._afterwards and not self.runner.busy:
+            action, self._afterwards = self._afterwards, None
+            action()

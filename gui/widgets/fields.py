@@ -1,5 +1,6 @@
 """Editors for one value each, which a form reads and writes in one way."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -182,7 +183,8 @@ class FileField(Field):
 
     def value(self) -> Path | None:
         text = self.editor.text().strip()
-        return Path(text).expanduser() if text else None
+        # Path.expanduser raises for a name such as “~scores.csv”.
+        return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111
 
     def set_value(self, value: Path | None) -> None:
         self.editor.setText(str(value or ""))

@@ -1,5 +1,7 @@
 """The one table widget: it sorts, searches, copies and exports."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
@@ -8,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 from engine.reporting.document import Table
 from engine.reporting.table_export import TABLE_FORMATS, save_table, table_csv
 from engine.reporting.wording import cell_text
+from gui.jobs import JobRunner
 from gui.widgets.card import Card
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
@@ -24,6 +27,7 @@ class TableView(QTableView):
         self.setAlternatingRowColors(True)
         self.rows = TableModel(self)
         self.setModel(self.rows)
+        self._copier = JobRunner(self)
         self.rows.thumbnails.arrived.connect(self.viewport().update)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -36,6 +40,8 @@ class TableView(QTableView):
         self.setSortingEnabled(True)
 
     def show_table(self, table: Table) -> None:
+        if table.title != self.rows.table.title:
+            self.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
         self.rows.set_table(table)
         self.setAccessibleName(table.title)
         metrics = self.fontMetrics()
@@ -67,21 +73,26 @@ class TableView(QTableView):
         shown = {row for span in spans for row in range(span.top(), span.bottom() + 1)}
         return [self.rows.order[row] for row in sorted(shown)]
 
-    def shown_table(self, *, selection_only: bool = False) -> Table:
-        rows = (selection_only and self.selected_rows()) or self.rows.order
-        table = self.rows.table
-        columns = [replace(one, cells=[one.cells[row] for row in rows]) for one in table.columns]
-        return replace(table, columns=tuple(columns))
+    def shown_table(self) -> Table:
+        return _with_rows(self.rows.table, self.rows.order)
 
     def copy(self) -> None:
         """The selected rows, or all, as text that pastes into a spreadsheet."""
-        QApplication.clipboard().setText(table_csv(self.shown_table(selection_only=True), "\t"))
+        table, rows = self.rows.table, self.selected_rows() or self.rows.order
+        self._copier.start(
+            lambda _: table_csv(_with_rows(table, rows), "\t"), QApplication.clipboard().setText
+        )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
         else:
             super().keyPressEvent(event)
+
+
+def _with_rows(table: Table, rows: Sequence[int]) -> Table:
+    columns = [replace(one, cells=[one.cells[row] for row in rows]) for one in table.columns]
+    return replace(table, columns=tuple(columns))
 
 
 class TableCard(Card):
@@ -99,19 +110,20 @@ class TableCard(Card):
         self.export_button.clicked.connect(self._save)
 
     def show_table(self, table: Table) -> None:
+        # A card is reused for other tables, whose rows an old search would hide.
+        long = table.row_count > _ROWS_IN_VIEW
+        if not long or table.title != self.view.rows.table.title:
+            self.search.clear()
         self.set_texts(table.title, table.caption)
         self.view.show_table(table)
         self.view.setMinimumHeight(self.view.height_for(min(table.row_count, _ROWS_IN_VIEW)))
         self.view.setMaximumHeight(self.view.height_for(min(table.row_count, _MOST_ROWS_IN_VIEW)))
-        long = table.row_count > _ROWS_IN_VIEW
         policy = self.sizePolicy()
         policy.setVerticalPolicy(
             QSizePolicy.Policy.Preferred if long else QSizePolicy.Policy.Maximum
         )
         self.setSizePolicy(policy)
         self.search.setVisible(long)
-        if self.search.isHidden():
-            self.search.clear()
 
     def _save(self) -> None:
         table = self.view.shown_table()

@@ -9,6 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel
 
 from engine.datasets.sample import POPULATION
+from engine.reporting.document import Column, Table
 from engine.reporting.palette import DARK
 from engine.settings import Settings, seed_setting, setting
 from engine.studies.analysis import Analysis
@@ -145,6 +146,7 @@ def test_tables_sort_with_missing_cells_last_and_copy_what_is_selected(page, use
     assert list(view.rows.order) == [2, 0, 1]
     view.selectRow(0)
     qtbot.keyClick(view, Qt.Key.Key_C, Qt.KeyboardModifier.ControlModifier)
+    user.wait()
     assert QApplication.clipboard().text().splitlines()[1:] == ["abe\t0.001\t"]
     view.rows.set_search("ZOË")
     assert list(view.rows.order) == [0]
@@ -170,3 +172,30 @@ def test_a_name_completed_with_its_ending_replaces_nothing_unasked(page, user, t
     user.will_answer("Cancel")
     user.click(page.results.report_button)
     assert (tmp_path / "report.html").read_text() == "old"
+
+
+def test_a_search_and_a_sorting_end_with_their_table(page):
+    def numbered(title):
+        return Table(title, (Column("Name", [f"{title} {row}" for row in range(20)]),))
+
+    card = page.results.section.tables[0]
+    card.show_table(numbered("pair"))
+    card.search.setText("pair 1")
+    card.view.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    card.show_table(numbered("person"))
+    assert card.view.shown_table() == numbered("person")
+
+
+def test_a_file_name_may_start_with_a_tilde(page):
+    field = page.form.add_file("list", "List", "")
+    field.editor.setText("~scores.csv")
+    assert field.value().name == "~scores.csv"
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1e3])
+def test_plots_can_be_zoomed_without_end(page, user, factor):
+    for plot in page.results.section.plots:
+        for _ in range(120):
+            plot.canvas.zoom(factor)
+        user.wait()
+        assert np.isfinite(plot.canvas.drawing.axes.axis()).all()

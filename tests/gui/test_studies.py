@@ -2,10 +2,13 @@
 
 import json
 import shutil
+import threading
+from functools import partial
 
 import numpy as np
 import pytest
 from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication
 
 from engine.datasets.sample import POPULATION, sample_dataset
 from engine.serialisation import to_json
@@ -164,4 +167,64 @@ def test_closing_with_unsaved_results_asks_first(window, user, lab):
     window.close()
     user.wait()
     assert (lab / "late.antipode-study").exists()
+    assert not window.isVisible()
+
+
+def save(window, user):
+    choose_menu(window, "Save study")
+    user.wait()
+    return json.loads(window.study.path.read_text())["study"]
+
+
+def test_a_study_takes_no_input_from_the_work_that_it_replaces(window, study, lab, user):
+    page = window.pages[0]
+    page.form.set_values({"pairs": lab / "other-pairs.txt"})
+    user.will_answer("Discard")
+    user.drop(window, study)
+    assert page.form.value("pairs") is None
+
+
+def test_saving_while_an_input_is_away_loses_nothing(window, study, lab, user):
+    window.pages[0].form.set_values({"length": 512})
+    window.page(TemplatesPage).form.set_values({"data": window.workspace.datasets[0]})
+    before = save(window, user)
+    assert len(before["entries"]) == 3
+    (lab / "people.npz").unlink()
+    reopened, _ = reopen(user, study, ["Open without it"])
+    assert save(reopened, user) == before
+
+
+def test_results_show_although_their_input_can_no_longer_be_read(study, lab, user):
+    (lab / "people.npz").write_bytes(b"spoilt")
+    reopened, page = reopen(user, study, ["Use the changed one"])
+    assert page.results.document.headlines
+    box = QApplication.activeModalWidget()
+    assert "without some data" in user.reads(box)
+    box.close()
+    assert not reopened.workspace.datasets
+
+
+def test_the_settings_of_a_cancelled_run_are_saved(window, study, user):
+    page = window.page(TemplatesPage)
+    page.form.set_values({"data": window.workspace.datasets[0], "seed": 11})
+    page.trigger()
+    page.runner.cancel()
+    assert save(window, user)["entries"][-1]["provenance"]["settings"]["seed"] == 11
+
+
+def test_closing_waits_for_the_exports_under_way(window, study, lab, user):
+    gate = threading.Event()
+
+    def write(path, progress):
+        gate.wait(5)
+        progress.check()
+        path.touch()
+
+    paths = [lab / "first.csv", lab / "second.csv"]
+    for path in paths:
+        window.pages[0].export(partial(write, path), path)
+    window.close()
+    gate.set()
+    user.wait()
+    assert all(path.exists() for path in paths)
     assert not window.isVisible()
