@@ -1,7 +1,7 @@
 """Offline help, from the same files as the manual, and the About box."""
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QColor, QImage, QTextCursor, QTextDocument, QTextTable
+from PySide6.QtCore import QEvent, Qt, QUrl
+from PySide6.QtGui import QColor, QImage, QTextCursor, QTextDocument, QTextFormat, QTextTable
 from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
@@ -59,23 +59,31 @@ class HelpWindow(QDialog):
         self.show()
         self.raise_()
 
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            _style(self.view.document())
+        super().changeEvent(event)
+
     def _show_row(self, row: int) -> None:
         self.view.setMarkdown((MANUAL / self._pages[row]).read_text(encoding="utf-8"))
-        _space_out(self.view.document())
+        _style(self.view.document())
 
 
 def _title(name: str) -> str:
     return (MANUAL / name).read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
 
 
-def _space_out(document: QTextDocument) -> None:
-    """Qt sets Markdown tightly, and without padding in tables."""
+def _style(document: QTextDocument) -> None:
+    """Qt sets Markdown tightly, with code like prose and without padding in tables."""
+    theme = current_theme()
     block = document.begin()
     while block.isValid():
         style = block.blockFormat()
         style.setNonBreakableLines(False)
         if style.headingLevel() > 1:
             style.setTopMargin(18)
+        if style.hasProperty(QTextFormat.Property.BlockCodeFence):
+            style.setBackground(QColor(theme.window))
         QTextCursor(block).setBlockFormat(style)
         block = block.next()
     for frame in document.rootFrame().childFrames():
@@ -83,7 +91,10 @@ def _space_out(document: QTextDocument) -> None:
             table_style = frame.format()
             table_style.setCellPadding(4)
             table_style.setBorderCollapse(True)
-            table_style.setBorderBrush(QColor(current_theme().line))
+            table_style.setBorderStyle(table_style.BorderStyle.BorderStyle_Solid)
+            table_style.setBorderBrush(QColor(theme.line))
+            table_style.setTopMargin(8)
+            table_style.setBottomMargin(8)
             frame.setFormat(table_style)
 
 
