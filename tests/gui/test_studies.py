@@ -10,7 +10,9 @@ import pytest
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
+from engine.datasets.loading import load_dataset
 from engine.datasets.sample import POPULATION, sample_dataset
+from engine.datasets.source import Layout, Source
 from engine.serialisation import to_json
 from gui.capacity.calculator_page import CalculatorPage
 from gui.verification.evaluation_page import EvaluationPage
@@ -228,3 +230,21 @@ def test_closing_waits_for_the_exports_under_way(window, study, lab, user):
     user.wait()
     assert all(path.exists() for path in paths)
     assert not window.isVisible()
+
+
+def test_column_roles_and_a_labels_file_survive_a_move(user, lab):
+    np.save(lab / "faces.npy", sample_dataset(POPULATION).embeddings[:8])
+    (lab / "who.csv").write_text("".join(f"p{n // 2};q{n // 4}\n" for n in range(8)))
+    source = Source(
+        lab / "faces.npy", lab / "who.csv", layout=Layout(identity_column=("column 2",))
+    )
+    window = user.open_window(TABS)
+    window.workspace.add(load_dataset(source))
+    user.will_choose(lab / "work")
+    before = json.dumps(save(window, user))
+    moved = lab.rename(lab.with_name("elsewhere"))
+    reopened, _ = reopen(user, moved / "work.antipode-study")
+    assert reopened.workspace.datasets[0].people == 2
+    assert json.dumps(save(reopened, user)) == before.replace(
+        *(json.dumps(str(one))[:-1] for one in (lab, moved))
+    )
