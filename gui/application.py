@@ -13,6 +13,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from engine import __version__
+from engine.cli.program import BAD_INPUT
 from engine.errors import explain
 from engine.logbook import log_fault
 from gui.main_window import MainWindow
@@ -23,16 +24,26 @@ from gui.widgets.text import tell
 from resources import RESOURCES
 
 _COLLECT_MILLISECONDS = 1000
+_NO_SCREEN = "There is no display for the window. “antipode --help” lists the commands."
 _SWITCH_SECONDS = 0.0005
 
 
 def run_window(paths: Sequence[Path]) -> NoReturn:
+    if not has_screen():
+        print(f"antipode: {_NO_SCREEN}", file=sys.stderr)
+        leave(BAD_INPUT)
     application = start_application()
     sys.excepthook = _report_fault
     window = open_window()
     if paths:
         window.open_paths(paths)
     leave(application.exec())
+
+
+def has_screen() -> bool:
+    """Without one, Qt would abort the process."""
+    names = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
+    return sys.platform != "linux" or any(map(os.environ.get, names))
 
 
 def start_application() -> QApplication:

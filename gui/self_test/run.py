@@ -1,5 +1,6 @@
 """Runs every check, prints a line for each, and exits with 1 if any failed."""
 
+import os
 import sys
 import time
 import traceback
@@ -17,7 +18,7 @@ from engine.self_test.expectations import expect
 from engine.self_test.inputs import check_input_formats
 from engine.self_test.libraries import check_large_set, check_photos
 from engine.self_test.outputs import check_data_exports, check_document_exports
-from gui.application import leave, open_window, start_application
+from gui.application import has_screen, leave, open_window, start_application
 from gui.main_window import MainWindow
 from gui.self_test.driver import Driver
 from gui.verification.evaluation_page import EvaluationPage
@@ -30,6 +31,8 @@ def run_self_test(arguments: Sequence[str]) -> NoReturn:
     parser.add_argument("--photos", type=Path, metavar="FOLDER", help="Also embed these photos.")
     add_photo_options(parser)
     options = parser.parse_args(arguments)
+    if not has_screen():
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
     faults: list[BaseException] = []
     sys.excepthook = lambda _, error, __: faults.append(error)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
