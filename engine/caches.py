@@ -20,6 +20,7 @@ def has_kernels() -> bool:
     return any(Path(os.environ["NUMBA_CACHE_DIR"]).glob("*/*.nbi"))
 
 
-def compile_scoring() -> None:
-    """Fill the cache with the scoring kernels. Here, since naming it must not import numba."""
+def fill_cache() -> None:
+    """Compile the scoring kernels and list the fonts, in a process beside the window's."""
     import_module("engine.warm_up").warm_scoring(backwards=True)
+    import_module("matplotlib.font_manager")

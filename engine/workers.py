@@ -14,6 +14,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_LARGEST_REUSED_BYTES = 16 << 20
 _POLL_SECONDS = 0.05
 _THREAD_NAME = "antipode-worker"
 
@@ -23,6 +24,9 @@ def _pool() -> ThreadPoolExecutor:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise every
+    # tile's memory goes back to the system and is faulted in again, which costs a quarter.
+    bytes(_LARGEST_REUSED_BYTES)
     return ThreadPoolExecutor(WORKERS, _THREAD_NAME)
 
 

@@ -16,6 +16,7 @@ from engine import __version__
 from engine.cli.program import BAD_INPUT
 from engine.errors import explain
 from engine.logbook import log_fault
+from gui.jobs import JobRunner
 from gui.main_window import MainWindow
 from gui.preloading import preload, share_first_compilation
 from gui.tabs import TABS
@@ -23,7 +24,7 @@ from gui.theme import apply_scheme, chosen_scheme
 from gui.widgets.text import tell
 from resources import RESOURCES
 
-_COLLECT_MILLISECONDS = 1000
+_COLLECT_MILLISECONDS = 250
 _NO_SCREEN = "There is no display for the window. “antipode --help” lists the commands."
 _SWITCH_SECONDS = 0.0005
 
@@ -80,11 +81,17 @@ def leave(status: int) -> NoReturn:
 
 
 def _collect_garbage() -> None:
-    """As the interpreter would: young objects often, and all of them only rarely."""
+    """As the interpreter would, except that the slow full collection waits until no job runs."""
     counts, limits = gc.get_count(), gc.get_threshold()
-    due = [age for age in range(3) if counts[age] > limits[age]]
-    if due:
-        gc.collect(due[-1])
+    if counts[2] > limits[2] and not _any_job_runs():
+        gc.collect()
+    elif counts[0] > limits[0]:
+        gc.collect(1 if counts[1] > limits[1] else 0)
+
+
+def _any_job_runs() -> bool:
+    windows = QApplication.topLevelWidgets()
+    return any(runner.busy for window in windows for runner in window.findChildren(JobRunner))
 
 
 def _report_fault(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:

@@ -1,5 +1,7 @@
 """The one job runner: work goes to a thread, and its outcome comes back on the GUI thread."""
 
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +15,13 @@ from engine.progress import Cancelled, Progress
 
 Result = TypeVar("Result")
 _POLL_MILLISECONDS = 15
+_NICENESS = 8
+
+
+def _give_way() -> None:
+    """Let the window go first when all cores are busy. Threads started from here inherit this."""
+    if sys.platform == "linux":  # elsewhere it would slow the whole process
+        os.nice(_NICENESS)
 
 
 class _Run:
@@ -40,6 +49,7 @@ class _Run:
         self.status = (fraction, stage)
 
     def _work(self) -> None:
+        _give_way()
         try:
             self.result = self._job(self.progress)
         except Exception as error:

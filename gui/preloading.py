@@ -6,7 +6,7 @@ from importlib import import_module
 
 from PySide6.QtCore import QObject, QTimer
 
-from engine.caches import compile_scoring, has_kernels
+from engine.caches import fill_cache, has_kernels
 from engine.progress import Progress
 from gui.jobs import JobRunner
 from gui.pages.section_view import PLOTTING_MODULE
@@ -17,7 +17,7 @@ _FIRST_PAINT_MILLISECONDS = 80
 def share_first_compilation() -> None:
     """A process compiles one kernel at a time, so on the first launch a second one helps."""
     if not has_kernels():
-        multiprocessing.get_context("spawn").Process(target=compile_scoring, daemon=True).start()
+        multiprocessing.get_context("spawn").Process(target=fill_cache, daemon=True).start()
 
 
 def preload(window: QObject) -> None:
@@ -30,5 +30,8 @@ def _load(progress: Progress) -> None:
     warm_up = import_module("engine.warm_up")
     warm_up.warm_encoding(progress)
     warm_up.warm_scoring(progress)
-    import_module(PLOTTING_MODULE)
     warm_up.warm_evaluation(progress)
+    # Listing the fonts holds the GIL, so that is left to the second process.
+    for child in multiprocessing.active_children():
+        child.join()
+    import_module(PLOTTING_MODULE)
