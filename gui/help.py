@@ -17,7 +17,7 @@ from gui.theme import current_theme
 from resources import MANUAL
 
 _PICTURE_WIDTH = 680
-_FIRST_PAGES = ("enrollment.md", "verification.md", "capacity.md", "privacy.md")
+_FIRST_PAGES = ("window.md", "enrollment.md", "verification.md", "capacity.md", "privacy.md")
 
 
 class _ManualView(QTextBrowser):
