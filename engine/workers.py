@@ -14,7 +14,7 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_LARGEST_REUSED_BYTES = 16 << 20
+_LARGEST_REUSED_BYTES = 31 << 20  # glibc goes no higher than 32 MB
 _POLL_SECONDS = 0.05
 _THREAD_NAME = "antipode-worker"
 

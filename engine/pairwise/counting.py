@@ -6,12 +6,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from engine.arrays import Array, Integers
+from engine.arrays import Array, Integers, Mask
 from engine.datasets.labels import UNKNOWN
 from engine.pairwise.counting_kernels import count_bins, count_places
 from engine.pairwise.counting_keys import BINS, IGNORED, PLACES, bins_of, first_keys, to_keys
@@ -107,8 +107,13 @@ class Pairs:
         keys[row_codes == UNKNOWN] = IGNORED
         keys[:, column_codes == UNKNOWN] = IGNORED
         if tile.diagonal:
-            np.copyto(keys, IGNORED, where=np.tri(len(keys), dtype=bool))
+            np.copyto(keys, IGNORED, where=_on_or_below_diagonal(len(keys)))
         return KeyTile(keys, rows, columns, row_codes, column_codes)
+
+
+@lru_cache(2)
+def _on_or_below_diagonal(side: int) -> Mask:
+    return np.tri(side, dtype=np.bool_)
 
 
 class _KeyScorer:
@@ -181,12 +186,16 @@ class PlaceTally:
 
     def __init__(self, binned: KeyCounts, chosen: Integers) -> None:
         self._binned, self._chosen = binned, chosen
+        self._least = int(binned.keys[chosen].min())
         self._slots = np.zeros(BINS, np.uint8)
         self._slots[bins_of(binned.keys[chosen])] = np.arange(len(chosen)) + 1
         self._counts = ThreadCounts(2, len(chosen), PLACES)
 
     def add(self, tile: KeyTile) -> None:
-        count_places(tile.keys, tile.row_codes, tile.column_codes, self._slots, self._counts.mine())
+        keys, codes = tile.keys.reshape(-1), (tile.row_codes, tile.column_codes)
+        # Thresholds lie high, so few keys get this far, and finding them uses vectors.
+        places = np.flatnonzero(keys >= self._least)
+        count_places(keys, places, *codes, self._slots, self._counts.mine())
 
     def result(self) -> KeyCounts:
         counts, binned = self._counts.take_total(), self._binned

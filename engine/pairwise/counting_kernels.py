@@ -43,16 +43,19 @@ def scatter(values: Array, places: Array, out: Array) -> None:
 
 @kernel
 def count_places(
-    keys: Array, row_codes: Array, column_codes: Array, slots: Array, counts: Array
+    keys: Array, places: Array, row_codes: Array, column_codes: Array, slots: Array, counts: Array
 ) -> None:
-    """Count each key of the bins that have a slot, numbered from 1, in 2 × slots × PLACES."""
-    for row in range(keys.shape[0]):
-        for column in range(keys.shape[1]):
-            key = keys[row, column]
-            slot = slots[np.uint32((key >> PLACE_BITS) + BINS // 2)]
-            if slot:
-                side = 1 if column_codes[column] == row_codes[row] else 0
-                counts[side, slot - 1, key & (PLACES - 1)] += 1
+    """Count the flat tile's keys at `places` in 2 × slots × PLACES, if their bin has a slot.
+
+    Slots are numbered from 1.
+    """
+    width = len(column_codes)
+    for place in places:
+        key = keys[place]
+        slot = slots[np.uint32((key >> PLACE_BITS) + BINS // 2)]
+        if slot:
+            side = 1 if column_codes[place % width] == row_codes[place // width] else 0
+            counts[side, slot - 1, key & (PLACES - 1)] += 1
 
 
 @kernel

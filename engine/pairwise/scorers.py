@@ -12,6 +12,7 @@ from engine.pairwise.popcount import all_differences, paired_differences
 
 # Not 1,024: rows exactly a page apart would compete for the same places in the cache.
 _LONGEST_SIDE = 960
+_MOST_VALUES_HELD = 1 << 22
 
 
 class Scorer(Protocol):
@@ -61,7 +62,8 @@ class CosineScorer:
     bounds = (-1.0, 1.0)
 
     def __init__(self, references: UnitRows, probes: UnitRows) -> None:
-        self.references, self.probes = references, probes
+        self.references = _scaled_if_small(references)
+        self.probes = self.references if probes is references else _scaled_if_small(probes)
         self.shape = len(references), len(probes)
         self.tile_shape = square_tile(references.dimension, 1 << 31)
 
@@ -70,6 +72,11 @@ class CosineScorer:
 
     def pairs(self, references: Integers, probes: Integers) -> Floats:
         return _within_bounds(np.vecdot(self.references[references], self.probes[probes]))
+
+
+def _scaled_if_small(unit: UnitRows) -> UnitRows | Floats:
+    """A small set is scaled once and not for every tile. The values are the same."""
+    return unit[:] if len(unit) * unit.dimension <= _MOST_VALUES_HELD else unit
 
 
 def _within_bounds(cosines: Floats) -> Floats:

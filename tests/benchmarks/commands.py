@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,13 @@ VARIED = [(10_000, dimension, 4) for dimension in (128, 192, 512, 2048)]
 VARIED += [(10_000, 512, 3), (10_000, 512, 16), (100_000, 192, 4)]
 
 
-def write_people(path, count, dimension, photos=5):
+def write_people(path, count, dimension):
+    """In another process, since a command's peak memory starts from that of its parent."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(_write_people, path, count, dimension).result()
+
+
+def _write_people(path, count, dimension, photos=5):
     people = np.arange(count) // photos
     rows = normal_rows(count, dimension)
     rows += normal_rows(count // photos, dimension, seed=1)[people]
@@ -38,7 +45,7 @@ def timed(command, data):
     )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    return f"{time.perf_counter() - started:.1f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+    return f"{time.perf_counter() - started:.1f} s, {usage.ru_maxrss * 1024 / 1e6:,.0f} MB"
 
 
 def varied(data):

@@ -5,9 +5,12 @@ from bisect import bisect_left
 import numpy as np
 
 from tests.benchmarks.job import REAL_DATA, Contender, Job, Run, in_blocks, normalise
+from tests.benchmarks.targets import AVX2
 
 LFW = REAL_DATA / "lfw.npz"
 FMRS = (1e-2, 1e-3, 1e-4, 1e-5)
+# On some processors, NumPy's AVX-512 sort is several times slower than its AVX2 one.
+AVX2_SORT = {"NPY_DISABLE_CPU_FEATURES": AVX2["NPY_DISABLE_CPU_FEATURES"]}
 
 
 def load():
@@ -87,7 +90,8 @@ def jobs():
             (
                 Contender("Antipode", ours),
                 Contender("NumPy product and sort", numpy_sort),
-                Contender("bob.measure", bob_measure),
+                Contender("NumPy product and AVX2 sort", numpy_sort, environment=AVX2_SORT),
+                Contender("bob.measure, AVX2 sort", bob_measure, environment=AVX2_SORT),
             ),
             must=3,
             aim=6,

@@ -4,9 +4,9 @@ A contender imports its libraries inside `prepare`, so that its process holds no
 matters for peak memory, and because importing `engine` pins BLAS to one thread.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import joblib
@@ -32,6 +32,7 @@ class Contender:
     name: str
     prepare: Callable[[Path], Run]
     peer: bool = True  # False for a row that is there for scale, and no rival
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

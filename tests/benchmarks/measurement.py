@@ -1,5 +1,6 @@
 """Times one contender, in a process of its own."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -33,7 +34,8 @@ def all_jobs():
 def measure(job, number, folder):
     """None if the contender failed; its traceback is then on standard error."""
     command = [sys.executable, "-m", __name__, job.name, str(number), folder]
-    if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+    environment = {**os.environ, **job.contenders[number].environment}
+    if subprocess.call(command, cwd=ROOT, env=environment, stdout=sys.stderr):
         return None
     return Measurement(*pickle.loads((folder / RESULT).read_bytes()))
 
