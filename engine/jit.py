@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile on first use. Arithmetic keeps its order, so results do not depend on the CPU.
 
-    Callers pass in any scratch arrays: allocating inside a kernel doubles its compile time.
+    Callers pass in any scratch arrays: allocating inside a kernel makes it slow to compile.
     """
     return _compiled(function, fastmath=False)
 
