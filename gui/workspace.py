@@ -16,7 +16,7 @@ Shared = TypeVar("Shared")
 class Workspace(QObject):
     datasets_changed = Signal()
     dataset_replaced = Signal(object, object)  # old and new, after `datasets_changed`
-    encoder_chosen = Signal(object)  # EncoderSettings that the user wants to enroll with
+    encoder_chosen = Signal(object, object)  # EncoderSettings to enroll with, and the fitting set
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)

@@ -64,6 +64,11 @@ class Dataset:
     def people(self) -> int:
         return len(self.identities.values) if self.identities else 0
 
+    @property
+    def is_sample(self) -> bool:
+        """Whether this is one of the built-in synthetic sets."""
+        return bool(self.source and self.source.sample)
+
     def row_name(self, row: int) -> str:
         """How to point users to a row: its file name, or its place in the input, from 1."""
         name = self.names[row] if self.names else ""

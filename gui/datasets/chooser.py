@@ -60,7 +60,7 @@ class DatasetField(Field):
 
     def take(self, opened: Sequence[Dataset]) -> None:
         """Choose datasets that were just opened. They join real ones, and displace samples."""
-        real = [one for one in self.datasets() if not (one.source and one.source.sample)]
+        real = [one for one in self.datasets() if not one.is_sample]
         # Of several for one place, a set with identities serves more jobs.
         best = next((one for one in opened if one.people), opened[0])
         self.set_value([*real, *opened] if self._many else best)

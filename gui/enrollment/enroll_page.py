@@ -19,7 +19,7 @@ from gui.workspace import Workspace
 
 _FIRST_TIME_FIELDS = ("fit", "fmr", *EncoderSettings.declared())
 _ENCODER_IS_FIXED = "This gallery's encoder is fixed. Press New to use the settings that you chose."
-_ENCODER_IS_TAKEN = "The settings that you chose are filled in below, some under Advanced."
+_ENCODER_IS_TAKEN = "What was audited is filled in below, some of it under Advanced."
 
 
 class EnrollPage(GalleryPage):
@@ -117,9 +117,11 @@ class EnrollPage(GalleryPage):
         self._erasable.set_value(wanted)
         self._show_fields()
 
-    def _take_encoder(self, settings: EncoderSettings) -> None:
+    def _take_encoder(self, settings: EncoderSettings, fit: Dataset) -> None:
         self._taken = settings
         self.session.leave_sample()
+        if not fit.is_sample:  # real people's gallery is never fitted on synthetic ones
+            self.form.set_values({"fit": self.workspace.add(fit)})
         self._offer_attributes(settings.erase)
         self.form.set_values(settings.values())
         hint = _ENCODER_IS_FIXED if self.session.gallery.contents else _ENCODER_IS_TAKEN

@@ -45,7 +45,7 @@ class GalleryPage(Page):
 
     def gallery_for(self, data: Dataset) -> Gallery:
         """The user's own data never meets the sample's gallery, which is thrown away unasked."""
-        if self.session.showing_sample and not _is_sample(data):
+        if self.session.showing_sample and not data.is_sample:
             self.session.require_idle()
             self.session.leave_sample()
         return self.session.gallery
@@ -70,7 +70,7 @@ class GalleryPage(Page):
         return gallery is not None
 
     def _put_samples_away(self) -> None:
-        if (data := self.dataset()) is not None and _is_sample(data):
+        if (data := self.dataset()) is not None and data.is_sample:
             self.form.set_values({"data": None})
 
 
@@ -109,7 +109,7 @@ class MatchingPage(GalleryPage):
 
         self._edited_since_start = False
         self.runner.start(work, finish)
-        if not _is_sample(data):
+        if not data.is_sample:
             self.session.probed.emit(data)
 
     def try_sample(self) -> None:
@@ -144,7 +144,3 @@ class MatchingPage(GalleryPage):
     def _follow_gallery(self) -> None:
         if self._scored is not self.session.gallery.contents:
             self.results.set_stale(True)
-
-
-def _is_sample(data: Dataset) -> bool:
-    return bool(data.source and data.source.sample)

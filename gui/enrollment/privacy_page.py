@@ -1,6 +1,6 @@
 """The page that measures what templates leak."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine.datasets.sample import POPULATION
 from engine.privacy.analyses import AUDIT
@@ -30,6 +30,15 @@ def choose_sample(form: Form, workspace: Workspace) -> None:
         form.set_values({"attribute": "gender"})
 
 
+def enroll_with(page: AnalysisPage[Any], settings: EncoderSettings) -> None:
+    """Hand an encoder's settings to enrollment, with the data that the result on show fitted on."""
+    if page.shown_request is None:
+        page.show_problem("The data of this result is missing. Open it, and run again.")
+        return
+    inputs = page.shown_request.inputs
+    page.workspace.encoder_chosen.emit(settings, inputs.get("fit") or inputs["data"])
+
+
 class PrivacyPage(AnalysisPage["Audit"]):
     title = "Privacy"
     purpose = (
@@ -48,7 +57,7 @@ class PrivacyPage(AnalysisPage["Audit"]):
         self.form.add_settings(AuditSettings, attributes_of=("fit", "data"))
         self._show_relevant_fields()
         self.enroll_button = self.results.add_button(
-            "Enroll with this", self._enroll, "Take the audited settings to enrollment."
+            "Enroll with this", self._enroll, "Enroll with the audited settings and fitting set."
         )
         self.enroll_button.setEnabled(False)
         self.finding_changed.connect(lambda: self.enroll_button.setEnabled(bool(self._audited())))
@@ -68,7 +77,8 @@ class PrivacyPage(AnalysisPage["Audit"]):
         return settings.encoder if settings and settings.scheme == "negative" else None
 
     def _enroll(self) -> None:
-        self.workspace.encoder_chosen.emit(self._audited())
+        if settings := self._audited():
+            enroll_with(self, settings)
 
     def _show_relevant_fields(self) -> None:
         form = self.form

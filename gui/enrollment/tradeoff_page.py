@@ -10,7 +10,7 @@ from engine.privacy.settings import LISTS, PROTECTIONS, TradeoffSettings
 from engine.reporting.charts import Points
 from engine.serialisation import from_json
 from engine.templates.settings import EncoderSettings
-from gui.enrollment.privacy_page import add_people, choose_sample
+from gui.enrollment.privacy_page import add_people, choose_sample, enroll_with
 from gui.pages.analysis_page import AnalysisPage
 from gui.widgets.fields import ChecklistField
 from gui.widgets.text import without_mnemonic
@@ -39,7 +39,7 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
         form.set_values({"schemes": schemes.default})
         self.enroll_menu = QMenu(self)
         self.enroll_menu.aboutToShow.connect(self._list_points)
-        explanation = "Take a point's settings to enrollment, as a click on a green point does."
+        explanation = "Enroll with a point's settings and fitting set, as a click on it does."
         self.enroll_button = self.results.add_button("Enroll with", lambda: None, explanation)
         self.enroll_button.setMenu(self.enroll_menu)
         self.results.section.point_clicked.connect(self._enroll_with)
@@ -68,4 +68,4 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
             self.enroll_menu.addAction("No negative templates are plotted").setEnabled(False)
 
     def _enroll_with(self, key: str) -> None:
-        self.workspace.encoder_chosen.emit(from_json(key.encode(), EncoderSettings))
+        enroll_with(self, from_json(key.encode(), EncoderSettings))

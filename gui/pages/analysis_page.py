@@ -38,6 +38,8 @@ class AnalysisPage(Page, Generic[Result]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.finding: Finding[Result] | None = None  # the last complete result
+        # Behind the result on show, also one that is filling in or that a study kept:
+        self.shown_request: Request[Result] | None = None
         self.edited = False  # whether the form has moved on from the result or running job
         self.runner.cancelled.connect(self._break_off)
         self.runner.failed.connect(self._break_off)
@@ -62,13 +64,13 @@ class AnalysisPage(Page, Generic[Result]):
     def show_finding(self, finding: Finding[Result]) -> None:
         """Show a complete result; also one that the page derived from the last without a job."""
         self.finding = finding
-        request = finding.request
+        request = self.shown_request = finding.request
         self.results.show_document(finding.document, request.inputs, request.settings)
         self.finding_changed.emit()
 
     def forget_finding(self) -> None:
         self.runner.cancel()
-        self.finding = None
+        self.finding = self.shown_request = None
         self.results.clear()
         self.finding_changed.emit()
 
@@ -85,7 +87,7 @@ class AnalysisPage(Page, Generic[Result]):
         self.results.mark_incomplete()
 
     def _fill_in(self, finding: Finding[Result]) -> None:
-        self.finding = None
+        self.finding, self.shown_request = None, finding.request
         self.results.show_document(finding.document, partial=True)
         self.finding_changed.emit()
 

@@ -13,6 +13,7 @@ from engine.datasets.dataset import Dataset
 from engine.datasets.source import Source
 from engine.errors import InputError
 from engine.progress import Progress
+from engine.studies.analysis import Request
 from engine.studies.provenance import InputRecord, record_input
 from engine.studies.replay import entry_request, load_sources
 from engine.studies.study import STUDY_SUFFIX, Entry, Study, read_study, record_entry, save_study
@@ -167,7 +168,7 @@ class StudySession(QObject):
             if entry.document is None:
                 self._planned[entry.analysis] = entry
             else:
-                self._show_stored(page, entry, doubted)
+                self._show_stored(page, entry, request, doubted)
         self._absent = [one for one in study.datasets if not datasets.keys() >= {*one.sources}]
         if study.entries:
             self._pages[study.entries[0].analysis].wants_attention.emit()
@@ -175,12 +176,16 @@ class StudySession(QObject):
         if problems:
             tell(self._window, "\n\n".join(["The study is open without some data.", *problems]))
 
-    def _show_stored(self, page: AnalysisPage[Any], entry: Entry, doubted: frozenset[Path]) -> None:
+    def _show_stored(
+        self, page: AnalysisPage[Any], entry: Entry, request: Request[Any], doubted: frozenset[Path]
+    ) -> None:
         assert entry.document is not None
         self._stored[entry.analysis] = entry
         records = entry.provenance.inputs.values()
         in_doubt = any(file.path in doubted for record in records for file in record.files)
         page.results.show_stored(entry.document, entry.provenance, _CHANGED if in_doubt else "")
+        # An input that could not be loaded must not pass for one that was never given.
+        page.shown_request = None if None in request.inputs.values() else request
         page.edited = False
 
     def _clear(self) -> None:

@@ -9,6 +9,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from engine.datasets.assembly import assemble
+from engine.datasets.sample import POPULATION
 from engine.gallery import sealing
 from engine.gallery.enrollment import enroll, remove
 from engine.gallery.gallery import Gallery
@@ -272,7 +273,7 @@ def test_closing_offers_to_save(user, window, page, enrolled, tmp_path):
 def test_chosen_encoder_settings_outlast_a_change_of_data(user, window, page, people):
     window.show_page(window.page(SearchPage))
     chosen = EncoderSettings(bins=5, erase=("gender",), erasure="linear")
-    window.workspace.encoder_chosen.emit(chosen)
+    window.workspace.encoder_chosen.emit(chosen, window.workspace.sample(POPULATION))
     assert window.current_page is page
     user.drop(window, people)
     assert page.form.settings(EncoderSettings) == chosen
@@ -349,7 +350,8 @@ def test_enroll_from_one_photo_and_verify_from_another(user, window, page, real_
 
 def test_the_sample_is_enrolled_with_the_protection_just_chosen(user, page):
     page.workspace.encoder_chosen.emit(
-        EncoderSettings(length=512, erase=("gender",), erasure="linear")
+        EncoderSettings(length=512, erase=("gender",), erasure="linear"),
+        page.workspace.sample(POPULATION),
     )
     assert "filled in below" in user.reads(page.form)
     user.click(page.results.sample_button)

@@ -1,9 +1,13 @@
 import numpy as np
+import pytest
 from PySide6.QtCore import Qt, QTimer
 
 from engine.datasets.sample import POPULATION, sample_dataset
+from engine.datasets.saving import save_dataset
+from engine.gallery.rows import checksum
 from engine.reporting.charts import Points
 from engine.templates.settings import EncoderSettings
+from gui.enrollment.enroll_page import EnrollPage
 from gui.enrollment.privacy_page import PrivacyPage
 from gui.enrollment.tradeoff_page import TradeoffPage
 
@@ -24,7 +28,7 @@ def test_the_sample_gives_a_full_audit(open_page, user):
     user.click(page.form.field("erase").boxes["gender"])
     assert page.results.stale
     chosen = []
-    page.workspace.encoder_chosen.connect(chosen.append)
+    page.workspace.encoder_chosen.connect(lambda settings, _: chosen.append(settings))
     user.click(page.enroll_button)
     assert chosen == [EncoderSettings(length=512)]
 
@@ -47,7 +51,7 @@ def test_a_point_goes_to_enrollment_by_mouse_and_by_keyboard(open_page, user, qt
     page.form.set_values({"attribute": "gender", "schemes": ["negative"], "lengths": [256]})
     user.click(page.primary_button)
     chosen = []
-    page.workspace.encoder_chosen.connect(chosen.append)
+    page.workspace.encoder_chosen.connect(lambda settings, _: chosen.append(settings))
     plot = page.results.section.plots[0]
     unprotected, ours = (layer for layer in plot.chart.layers if isinstance(layer, Points))
     for points in (unprotected, ours):
@@ -63,3 +67,75 @@ def test_a_point_goes_to_enrollment_by_mouse_and_by_keyboard(open_page, user, qt
     qtbot.keyClick(page.enroll_button, Qt.Key.Key_Space)
     qtbot.waitUntil(lambda: len(chosen) == 2)
     assert chosen[1] == EncoderSettings(length=256, erase=("gender",))
+
+
+@pytest.fixture
+def files(tmp_path):
+    """Three files with nobody in common."""
+    everyone = sample_dataset(POPULATION)
+    paths = {name: tmp_path / f"{name}.npz" for name in ("data", "fit", "staff")}
+    for part, path in enumerate(paths.values()):
+        rows = np.flatnonzero(everyone.identities.codes % 3 == part)[:480]
+        save_dataset(everyone.subset(rows), path)
+    return paths
+
+
+def audit(open_page, user, page_type, **paths):
+    page = open_page(page_type, EnrollPage)
+    for name, path in paths.items():
+        user.drop(page.form.field(name), path)
+    small = {"schemes": ["negative"], "lengths": [256], "length": 256}
+    page.form.set_values({"attribute": "gender", **small})
+    user.click(page.primary_button)
+    return page, page.window().page(EnrollPage)
+
+
+def enroll_with_first_point(page):
+    page.enroll_menu.aboutToShow.emit()
+    page.enroll_menu.actions()[0].trigger()
+
+
+@pytest.mark.parametrize("page_type", [PrivacyPage, TradeoffPage])
+@pytest.mark.parametrize("inputs", [("data", "fit"), ("data",)])
+def test_the_gallery_is_fitted_on_what_was_audited(open_page, user, files, page_type, inputs):
+    page, enrolling = audit(open_page, user, page_type, **{name: files[name] for name in inputs})
+    audited = page.form.value(inputs[-1])
+    user.drop(enrolling.form.field("data"), files["staff"])
+    # Neither what the forms hold by now nor closing the dataset has a say.
+    for form in (page.form, enrolling.form):
+        form.set_values({"fit": enrolling.dataset()})
+    page.workspace.close(audited)
+    if page_type is PrivacyPage:
+        user.click(page.enroll_button)
+    else:
+        enroll_with_first_point(page)
+    user.click(enrolling.primary_button)
+    contents = enrolling.session.gallery.contents
+    assert (contents.origin.fit_checksum, contents.encoder.length) == (checksum(audited), 256)
+
+
+def test_a_study_hands_on_its_fitting_set_and_no_other(open_page, user, files, tmp_path):
+    page, enrolling = audit(open_page, user, TradeoffPage, data=files["data"], fit=files["fit"])
+    study = page.window().study
+    user.will_choose(tmp_path / "audit.antipode-study")
+    study.save()
+    user.wait()
+    study.open(study.path)
+    user.wait()
+    enroll_with_first_point(page)
+    assert enrolling.form.value("fit").title == "fit.npz"
+
+    files["fit"].unlink()
+    user.will_answer("Open without it")
+    study.open(study.path)
+    user.wait()
+    enroll_with_first_point(page)
+    assert enrolling.form.value("fit") is None
+    assert "The data of this result is missing" in user.reads(page)
+
+
+def test_the_synthetic_sample_never_becomes_the_fitting_set(open_page):
+    enrolling = open_page(EnrollPage)
+    workspace = enrolling.workspace
+    workspace.encoder_chosen.emit(EncoderSettings(length=256), workspace.sample(POPULATION))
+    assert (enrolling.form.value("length"), enrolling.form.value("fit")) == (256, None)
