@@ -62,6 +62,8 @@ def measure_angles(unit: UnitRows, people: Labels | None, progress: Progress) ->
     pairs_within = 0.0 if people is None else float(np.square(people.counts(), dtype=float).sum())
     across, within = progress.split(len(unit) ** 2, pairs_within)
     lowest, partners = lowest_cosines(unit, across)
+    if len(unit) == 1:  # a generator that makes a single face spans no angle
+        lowest, partners = np.ones(1), np.arange(1)
     identities = None
     if people is not None:
         widest, means = widest_within_groups(unit, people.groups(), within)

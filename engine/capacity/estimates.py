@@ -127,7 +127,7 @@ def revised(
         return None
     sets = result.sets
     if settings.preset or settings.thresholds:
-        found = stated_matchers(data, settings)
+        found, result = stated_matchers(data, settings), replace(result, reference_repeats=0)
         sets = tuple(replace(one, matchers=own) for one, own in zip(sets, found, strict=True))
     elif result.settings.preset or result.settings.thresholds:
         return None

@@ -25,7 +25,8 @@ def log10_capacity(
 ) -> Doubles:
     """How many caps of φ + δ have the area of one of θ + δ, for a cosine threshold; at least 1."""
     population = log10_cap_share(dimension, np.add(inter_angle, half_angle(threshold)))
-    return np.maximum(0.0, population + log10_ceiling(dimension, intra_angle, threshold))
+    with np.errstate(invalid="ignore"):  # two caps without area have no ratio
+        return np.maximum(0.0, population + log10_ceiling(dimension, intra_angle, threshold))
 
 
 def log10_ceiling(dimension: int, intra_angle: ArrayLike, threshold: ArrayLike) -> Doubles:

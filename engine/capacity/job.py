@@ -14,6 +14,7 @@ from engine.capacity.settings import CapacitySettings
 from engine.capacity.subsets import common_size, curve_pairs, subset_pairs
 from engine.capacity.thresholds import choose_matchers
 from engine.datasets.dataset import Dataset
+from engine.datasets.duplicates import without_repeats
 from engine.errors import InputError
 from engine.progress import SILENT, Progress
 
@@ -37,9 +38,13 @@ def estimate_capacity(
     progress: Progress = SILENT,
 ) -> CapacityResult:
     """`reference` is a labelled set that gives thresholds; `real` is one to compare with."""
+    given_real = real
+    reference, real = (
+        None if one is None else without_repeats(one, progress) for one in (reference, real)
+    )
     _check_real_set(real, settings)
     measurers = [
-        SetMeasurer(dataset, title, real, settings)
+        SetMeasurer(dataset, title, None if dataset is given_real else real, settings, progress)
         for dataset, title in zip(data, _unique_titles(data), strict=True)
     ]
     if settings.by is not None and not any(one.groups for one in measurers):
@@ -49,12 +54,18 @@ def estimate_capacity(
     chance_rows = len(real) if real is not None and settings.leakage else 0
     calibrating, *shares, for_chance = progress.split(
         0 if reference is None else _CALIBRATION_COST * len(reference) ** 2 / 2,
-        *(len(dataset) ** 2 / 2 for dataset in data),
+        *(len(one.rows) ** 2 / 2 for one in measurers),
         *(step.pairs for step in steps),
         chance_rows * min(chance_rows, CHANCE_ROWS),
     )
     matchers = choose_matchers(data, reference, settings, calibrating.named("Finding thresholds"))
-    result = CapacityResult(settings, (), None if real is None else real.title)
+    result = CapacityResult(
+        settings,
+        (),
+        None if real is None else real.title,
+        reference_repeats=0 if reference is None else reference.repeats,
+        real_repeats=0 if real is None else real.repeats,
+    )
     known: dict[SetMeasurer, MeasuredSet] = {}
     for measurer, own, share in zip(measurers, matchers, shares, strict=False):
         known[measurer] = measurer.start(own, share.named("Measuring angles"))
@@ -96,7 +107,7 @@ def _unique_titles(data: Sequence[Dataset]) -> Iterator[str]:
 
 def _later_steps(measurers: Sequence[SetMeasurer], settings: CapacitySettings) -> list[_Step]:
     """The first step of every set, then the second of every set, and so on."""
-    size = common_size([len(one.dataset) for one in measurers], settings)
+    size = common_size([len(one.rows) for one in measurers], settings)
     group_size = common_size([size for one in measurers for size in one.group_sizes], settings)
     plans = [_plan(one, size, group_size, settings) for one in measurers]
     return [step for steps in zip_longest(*plans) for step in steps if step is not None]
@@ -105,7 +116,7 @@ def _later_steps(measurers: Sequence[SetMeasurer], settings: CapacitySettings) -
 def _plan(
     one: SetMeasurer, size: int | None, group_size: int | None, settings: CapacitySettings
 ) -> Iterator[_Step]:
-    rows = len(one.dataset)
+    rows = len(one.rows)
     if settings.distinct:
         yield _Step(one, one.count_distinct, "Counting distinct faces", rows**2 / 8)
     yield _Step(one, one.find_outliers, "Looking for outliers", rows**2 / 4)

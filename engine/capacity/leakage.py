@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Floats
+from engine.arrays import Doubles, Floats, Integers
 from engine.capacity.subsets import random_rows
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import Labels
@@ -65,16 +65,19 @@ class Leakage:
     closest: tuple[ClosePair, ...]
 
 
-def measure_leakage(generated: Dataset, real: Dataset, progress: Progress) -> Leakage:
-    cosines, matches = nearest_matches(generated.unit, real.unit, progress)
+def measure_leakage(
+    generated: Dataset, measured: Integers, real: Dataset, progress: Progress
+) -> Leakage:
+    """Search the real set with the `measured` rows. An exact copy of a real face is a finding."""
+    cosines, matches = nearest_matches(generated.unit.subset(measured), real.unit, progress)
     rows = np.argsort(-cosines, kind="stable")[:_PAIRS_LISTED]
     closest = tuple(
         ClosePair(
             float(cosines[row]),
-            generated.row_name(row),
+            generated.row_name(measured[row]),
             real.row_name(match),
             real.identities.text(match) if real.identities else None,
-            generated.photo(row),
+            generated.photo(measured[row]),
             real.photo(match),
         )
         for row, match in zip(rows.tolist(), matches[rows].tolist(), strict=True)

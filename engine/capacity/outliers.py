@@ -25,22 +25,28 @@ class Outlier:
     without: Minima  # of the set without this row and the outliers before it
 
 
-def find_outliers(dataset: Dataset, angles: Angles, progress: Progress) -> tuple[Outlier, ...]:
-    """The fewest rows that supply half of the minima, up to `MOST_OUTLIERS`, commonest first."""
-    shares = np.bincount(angles.partners, minlength=len(dataset)) / len(dataset)
+def find_outliers(
+    dataset: Dataset, measured: Integers, angles: Angles, progress: Progress
+) -> tuple[Outlier, ...]:
+    """The fewest rows that supply half of the minima, up to `MOST_OUTLIERS`, commonest first.
+
+    `angles` are those of the `measured` rows.
+    """
+    unit = dataset.unit.subset(measured)
+    shares = np.bincount(angles.partners, minlength=len(unit)) / len(unit)
     rows = np.argsort(-shares, kind="stable")
     needed = int(np.searchsorted(np.cumsum(shares[rows]), 0.5)) + 1
-    rows = rows[: min(needed, MOST_OUTLIERS, len(dataset) // _ROWS_PER_OUTLIER)]
+    rows = rows[: min(needed, MOST_OUTLIERS, len(unit) // _ROWS_PER_OUTLIER)]
     if not len(rows):
         return ()
-    removing, restoring = progress.split(len(dataset), len(rows))
-    lowest = _lowest_without(dataset.unit, angles, rows, removing)
-    cosines = score_matrix(CosineScorer(dataset.unit.subset(rows), dataset.unit), restoring)
+    removing, restoring = progress.split(len(unit), len(rows))
+    lowest = _lowest_without(unit, angles, rows, removing)
+    cosines = score_matrix(CosineScorer(unit.subset(rows), unit), restoring)
     # With all of them out, putting them back one by one needs only their own cosines.
     outliers: list[Outlier] = []
     for row, its_cosines in zip(rows.tolist()[::-1], cosines[::-1], strict=True):
         present = ~np.isnan(lowest)
-        named = dataset.row_name(row), dataset.photo(row)
+        named = dataset.row_name(measured[row]), dataset.photo(measured[row])
         outliers.insert(0, Outlier(*named, float(shares[row]), Minima.of(lowest[present])))
         lowest = np.minimum(lowest, its_cosines)
         lowest[row] = its_cosines[present].min()

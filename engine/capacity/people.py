@@ -1,5 +1,6 @@
 """Which labels count as people, and how many of those people a matcher tells apart."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.arrays import Doubles, Integers
@@ -29,16 +30,19 @@ def confirmed_people(dataset: Dataset, settings: CapacitySettings) -> Labels | N
     return None if unconfirmed else dataset.identities
 
 
-def conditioning_people(dataset: Dataset, settings: CapacitySettings) -> Labels | None:
+def conditioning_people(
+    dataset: Dataset, rows: Integers, settings: CapacitySettings
+) -> Labels | None:
     """The identities from which φ is measured, or None for an unconditional estimate."""
     people = None if settings.unconditional else confirmed_people(dataset, settings)
-    return people if people is not None and (people.counts() > 1).any() else None
+    return people if people is not None and (people.subset(rows).counts() > 1).any() else None
 
 
 def measure_separation(
-    data: Dataset, people: Labels, threshold: float, progress: Progress
+    data: Dataset, groups: Sequence[Integers], threshold: float, progress: Progress
 ) -> Separation:
+    """`groups` holds each identity's rows."""
     averaging, searching, counting = progress.split(1, 2, 1)
-    means = UnitRows.of(mean_faces(data, people.groups(), averaging))
+    means = UnitRows.of(mean_faces(data, groups, averaging))
     cosines, nearest = nearest_matches(means, None, searching)
     return Separation(nearest, cosines, threshold, len(distinct_rows(means, threshold, counting)))

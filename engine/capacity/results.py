@@ -21,7 +21,8 @@ class Distinct:
     """The rows kept on a walk through `samples` rows."""
 
     threshold: float
-    rows: Integers
+    rows: Integers  # of the dataset as it was given
+    steps: Integers  # at which the walk met them
     samples: int
 
     @property
@@ -29,7 +30,7 @@ class Distinct:
         return len(self.rows)
 
     def among_first(self, samples: Integers | int) -> Integers:
-        return np.asarray(np.searchsorted(self.rows, samples))
+        return np.asarray(np.searchsorted(self.steps, samples))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +38,17 @@ class Population:
     """A whole set, or one group of it."""
 
     name: str
-    samples: int
+    samples: int  # measured
+    repeats: int  # further rows, which repeat those exactly
     angles: Angles | None  # None if it is too small
     published: Angles | None = None  # of the rows that the paper's procedure would take
     equal_size: Subsets | None = None
     distinct: tuple[Distinct, ...] = ()  # one for each strictest threshold
+
+    @property
+    def given(self) -> int:
+        """Its usable rows, repeats included."""
+        return self.samples + self.repeats
 
     def distinct_for(self, matcher: Matcher) -> Distinct | None:
         """The count at its strictest threshold or, if that has moved since, one at another."""
@@ -86,6 +93,8 @@ class CapacityResult:
     sets: tuple[MeasuredSet, ...]
     real_title: str | None = None
     chance: Chance | None = None
+    reference_repeats: int = 0
+    real_repeats: int = 0
 
     @property
     def counts_lag(self) -> bool:

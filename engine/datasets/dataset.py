@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from engine.arrays import Floats, Integers
 from engine.datasets.columns import ColumnUse
 from engine.datasets.extractor import Extractor, require_same_extractor
-from engine.datasets.labels import Labels
+from engine.datasets.labels import UNKNOWN, Labels
 from engine.datasets.source import Source
 from engine.datasets.unit_rows import UnitRows
 from engine.errors import InputError
@@ -48,6 +50,7 @@ class Dataset:
     read_at: float = field(default_factory=time.time)  # a file changed later is not this data
     warnings: tuple[str, ...] = ()  # notes that must not be missed
     columns: tuple[ColumnUse, ...] = ()  # how its files were read
+    repeats: int = 0  # exact repeats that a job has left out of it
 
     def __len__(self) -> int:
         return len(self.embeddings)
@@ -68,6 +71,11 @@ class Dataset:
     def is_sample(self) -> bool:
         """Whether this is one of the built-in synthetic sets."""
         return bool(self.source and self.source.sample)
+
+    @property
+    def identity_labels(self) -> Labels:
+        """`identities`, all unknown where there are none."""
+        return self.identities or Labels(np.full(len(self), UNKNOWN, np.int32), ())
 
     def row_name(self, row: int) -> str:
         """How to point users to a row: its file name, or its place in the input, from 1."""
@@ -93,6 +101,7 @@ class Dataset:
             face_boxes=None if self.face_boxes is None else self.face_boxes[rows],
             skipped=(),
             source=None,
+            repeats=0,
         )
 
     def attribute(self, name: str, field: str | None = None) -> Labels:
@@ -121,6 +130,7 @@ class Dataset:
         if len(self) < least:
             reason = self.skipped[0].reason if self.skipped else ""
             failed = reason and f" ({len(self.skipped):,} skipped; the first: {reason})"
+            failed += " besides exact repeats" * bool(self.repeats)
             raise InputError(
                 f"{self.title} has {len(self):,} usable row{'' if len(self) == 1 else 's'}"
                 f"{failed}, and {purpose} needs at least {least:,}.",

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from engine.arrays import Array, Integers, Mask
 from engine.datasets.dataset import Dataset
+from engine.datasets.duplicates import find_copies, without_repeats
+from engine.datasets.labels import UNKNOWN
 from engine.erasure.attributes import Attribute, deal, people_of, read_attribute
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.verification.matchers import stream
-from engine.verification.samples import Samples
 
 MOST_ROWS = 6000  # bounds the classifiers, whose fits cannot be interrupted
 MOST_PHOTOS = 10  # of one person, where rows must be sampled
@@ -35,6 +34,8 @@ class CohortFacts:
     scoring_people: int
     smallest_group: int  # of scoring people
     failures: int
+    repeats: int  # exact repeats, left out
+    fit_repeats: int  # the same, of a separate fitting set
     unnamed: int  # rows left out for want of an identity
     shared: int  # rows left out because the fitting set has them or their person
     unsampled: int
@@ -71,10 +72,11 @@ def gather(
     if not name:
         offered = ", ".join(data.attributes) or "none; add a labels file"
         raise InputError(f"Choose an attribute to audit. {data.title} has: {offered}.", "attribute")
-    read_attribute(data, name, LEAST_PEOPLE, "attribute")
+    data = without_repeats(data, progress)
+    remaining = data.title + ", without its exact repeats," * bool(data.repeats)
+    read_attribute(replace(data, title=remaining), name, LEAST_PEOPLE, "attribute")
     progress = progress.named("Splitting the people")
-    fingerprints = Samples(data).fingerprints(progress)
-    people = _joined(people_of(data), fingerprints)
+    people = np.unique(people_of(data), return_inverse=True)[1]
     # A row without an identity may show any of the named people.
     usable = data.identities.known if data.identities and data.people else np.ones(len(data), bool)
     if fit is None:
@@ -84,7 +86,8 @@ def gather(
         fitting = replace(half, title=f"the fitting half of {data.title}")
     else:
         data.require_comparable(fit, "fit")
-        fitting, fitted = fit, np.isin(people, people[_shared(data, fit, fingerprints, progress)])
+        fitting = without_repeats(fit, progress)
+        fitted = np.isin(people, people[_shared(data, fit, progress)])
         _require_others(data, fit, usable & ~fitted)
     rows = _sampled(np.flatnonzero(usable & ~fitted), people, stream(seed, "sample"))
     title = data.title if len(rows) == len(data) else f"the tested part of {data.title}"
@@ -93,12 +96,6 @@ def gather(
     training, scoring, folds = _halves(people, attribute, stream(seed, "halves"))
     first_rows = scoring[np.unique(people[scoring], return_index=True)[1]]
     smallest = int(np.bincount(attribute.groups[first_rows], minlength=attribute.group_count).min())
-    if smallest <= FOLDS:
-        raise InputError(
-            f"Too few different faces of {data.title} are left in one group of “{name}”, once "
-            "repeated rows count as one person. Use more people.",
-            "data",
-        )
     facts = CohortFacts(
         attribute=name.strip(),
         title=data.title,
@@ -110,6 +107,8 @@ def gather(
         scoring_people=len(first_rows),
         smallest_group=smallest,
         failures=len(data.skipped),
+        repeats=data.repeats,
+        fit_repeats=fitting.repeats,
         unnamed=int(np.sum(~usable)),
         shared=0 if fit is None else int(np.sum(usable & fitted)),
         unsampled=int(np.sum(usable & ~fitted)) - len(rows),
@@ -120,16 +119,8 @@ def gather(
     return Cohort(fitting, tested, attribute, people, training, scoring, folds, facts)
 
 
-def _joined(people: Integers, fingerprints: Integers) -> Integers:
-    """Rows with the very same embedding show one person, whatever they are called."""
-    first, second = (np.unique(keys, return_inverse=True)[1] for keys in (people, fingerprints))
-    size = 2 * len(people)
-    links = coo_array((np.ones(len(people)), (first, len(people) + second)), (size, size))
-    return np.asarray(connected_components(links, directed=False)[1][first])
-
-
-def _shared(data: Dataset, fit: Dataset, fingerprints: Integers, progress: Progress) -> Mask:
-    shared = np.isin(fingerprints, Samples(fit).fingerprints(progress))
+def _shared(data: Dataset, fit: Dataset, progress: Progress) -> Mask:
+    shared: Mask = find_copies(data, fit, progress) != UNKNOWN
     if data.identities and fit.identities:
         names = set(fit.identities.values)
         codes = [code for code, name in enumerate(data.identities.values) if name in names]

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.arrays import Doubles
 from engine.datasets.dataset import Dataset
+from engine.datasets.duplicates import find_originals, is_repeat, leave_out, places_without_repeats
 from engine.errors import InputError
 from engine.pairwise.packing import PackedTemplates, pack
 from engine.pairwise.scorers import NegativeScorer
@@ -29,6 +30,7 @@ MOST_ROWS = 5000  # the exported matrix grows with their square
 @dataclass(frozen=True, eq=False)
 class Inspection:
     data: Dataset
+    repeats: int  # rows that share another row's templates, and join neither fit nor rates
     encoder: Encoder | None  # None for ready-made templates
     positives: PackedTemplates
     negatives: PackedTemplates
@@ -52,21 +54,23 @@ def inspect_templates(
             "data",
         )
     random = np.random.default_rng(settings.seed)
-    fitting, encoding, negating, showing, scoring = progress.split(10, 3, 1, 1, 3)
-    encoder = None
+    fitting, encoding, negating, scoring, showing = progress.split(10, 3, 1, 3, 1)
+    originals = find_originals(data, progress)
+    faces, encoder = leave_out(data, is_repeat(originals)), None
     if settings.rows_hold == "positives" or (settings.rows_hold == "auto" and _holds_bins(data)):
-        positives = _ready_made(data, settings.encoder)
+        positives = _ready_made(faces, settings.encoder)
     else:
-        encoder = fit_encoder(data, settings.encoder, random, fitting)
-        positives = encoder.positives(data.embeddings, encoding.named("Encoding"))
+        encoder = fit_encoder(faces, settings.encoder, random, fitting)
+        positives = encoder.positives(faces.embeddings, encoding.named("Encoding"))
     negatives = negate(positives, random, negating)
-    shown = slice(settings.shown)
-    scores = score_matrix(NegativeScorer(negatives.subset(shown), positives.subset(shown)), showing)
     rates = None
-    if data.identities is not None:
+    if faces.identities is not None:
         scorer = NegativeScorer(negatives, positives)
-        rates = all_pairs_rates(scorer, data.identities.codes, scoring.named("Comparing pairs"))
-    return Inspection(data, encoder, positives, negatives, scores, rates)
+        rates = all_pairs_rates(scorer, faces.identities.codes, scoring.named("Comparing pairs"))
+    shown, places = slice(settings.shown), places_without_repeats(originals)
+    positives, negatives = positives.subset(places), negatives.subset(places)
+    scores = score_matrix(NegativeScorer(negatives.subset(shown), positives.subset(shown)), showing)
+    return Inspection(data, faces.repeats, encoder, positives, negatives, scores, rates)
 
 
 def _holds_bins(data: Dataset) -> bool:

@@ -100,15 +100,16 @@ def prepare(
     for field, other in (("fit", fit), ("dev", dev)):
         if other is not None:
             data.require_comparable(other, field)
-    fit = dev if fit is None else fit
-    fitting, seed = choose_fitting(settings.methods, fit), settings.seed
+    fitting, seed = choose_fitting(settings.methods, dev if fit is None else fit), settings.seed
     planning, learning = progress.split(pairs is not None, 10)
     if pairs is None:
-        samples = Samples(data, probes)
-        plan = plan_all_pairs(samples, fitting, settings.folds, stream(seed, "split"), planning)
+        random = stream(seed, "split")
+        plan = plan_all_pairs(data, probes, fitting, settings.folds, random, planning)
     else:
         fitting = "theory" if fitting == "half" and not _needs_people(settings) else fitting
         plan = plan_pair_list(data, pairs, fitting, stream(seed, "split"), planning)
+    dev = None if dev is None else plan.samples.set_apart(dev, progress)
+    fit = dev if fit is None else plan.samples.set_apart(fit, progress)
     groups = _groups(plan, settings)
     dev_plan = None if dev is None else _plan_development(dev)
     matchers = [

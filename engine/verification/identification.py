@@ -19,7 +19,6 @@ from engine.verification.experiment import choose_fitting, fitting_data
 from engine.verification.matchers import Matchers, Scorers, stream
 from engine.verification.protocols import Plan, plan_all_pairs
 from engine.verification.rates import thinned
-from engine.verification.samples import Samples
 from engine.verification.settings import METHOD_TITLES, IdentificationSettings
 from engine.verification.setup import Setup, describe_setup
 
@@ -59,7 +58,8 @@ def measure_identification(
     methods, seed = list(dict.fromkeys(settings.methods)), settings.seed
     learning, *shares = progress.split(*[1] * (1 + len(methods)))
     fitting = choose_fitting(settings.methods, fit)
-    plan = plan_all_pairs(Samples(data, probes), fitting, None, stream(seed, "split"), learning)
+    plan = plan_all_pairs(data, probes, fitting, None, stream(seed, "split"), learning)
+    data, fit = plan.samples.data, None if fit is None else plan.samples.set_apart(fit, progress)
     reference_rows, probe_rows = _choose_sides(plan, settings)
     codes = plan.samples.people.codes
     mates = _mates(codes[reference_rows], codes[probe_rows])

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.arrays import Integers, Mask
 from engine.datasets.dataset import Dataset
+from engine.datasets.duplicates import find_copies, leave_out, without_repeats
 from engine.datasets.labels import UNKNOWN
 from engine.errors import InputError
 from engine.progress import Progress
@@ -56,18 +57,23 @@ class Plan:
 
 
 def plan_all_pairs(
-    samples: Samples,
+    data: Dataset,
+    probes: Dataset | None,
     fitting: Fitting,
     folds: int | None,
     random: np.random.Generator,
     progress: Progress,
 ) -> Plan:
     """`fitting` is "half" where the dataset must supply the fit; folds then take its place."""
-    for dataset, field in zip(samples.datasets, ("data", "probes"), strict=False):
-        dataset.require_identities("measuring error rates", field)
-        samples.data.require_comparable(dataset, field)
-    repeated = _repeated_probes(samples, progress)
-    codes = np.where(repeated, UNKNOWN, samples.people.codes)
+    for dataset, field in ((data, "data"), (probes, "probes")):
+        if dataset is not None:
+            dataset.require_identities("measuring error rates", field)
+            data.require_comparable(dataset, field)
+    data, repeated_probes = without_repeats(data, progress), 0
+    if probes is not None:
+        probes, repeated_probes = _new_probes(without_repeats(probes, progress), data, progress)
+    samples = Samples(data, probes)
+    codes = samples.people.codes
     reference = np.arange(len(codes)) < len(samples.data)
 
     def testing(chosen: Mask) -> Round:
@@ -86,7 +92,7 @@ def plan_all_pairs(
         rounds = [testing(~np.isin(codes, _half(codes[reference], samples.data, random)))]
     else:
         rounds = [testing(codes != UNKNOWN)]
-    return Plan(samples, rounds, fitting, int(repeated.sum()))
+    return Plan(samples, rounds, fitting, repeated_probes)
 
 
 def plan_pair_list(
@@ -159,18 +165,17 @@ def _deal(people: int, folds: int, random: np.random.Generator) -> Integers:
     return random.permutation(people) % folds
 
 
-def _repeated_probes(samples: Samples, progress: Progress) -> Mask:
-    """A sample compared with itself would pass for a perfect genuine pair."""
-    repeated = np.zeros(len(samples.people), bool)
-    if samples.probes is None:
-        return repeated
-    keys = samples.fingerprints(progress) ^ samples.people.codes
-    first = len(samples.data)
-    repeated[first:] = np.isin(keys[first:], keys[:first]) & samples.people.known[first:]
-    if np.array_equal(repeated[first:], samples.people.known[first:]):
+def _new_probes(probes: Dataset, data: Dataset, progress: Progress) -> tuple[Dataset, int]:
+    """The probes that repeat no reference, under whatever name, and the number of those that do.
+
+    A sample compared with itself would pass for a perfect match.
+    """
+    copies, known = find_copies(probes, data, progress), probes.identity_labels.known
+    repeated = (copies != UNKNOWN) & data.identity_labels.known[copies] & known
+    if np.array_equal(repeated, known):
         raise InputError(
-            f"Every probe in {samples.probes.title} is also a reference, and would be compared "
-            "with itself. Choose other samples, or no probe set.",
+            f"Every probe in {probes.title} is also a reference, and would be compared with "
+            "itself. Choose other samples, or no probe set.",
             "probes",
         )
-    return repeated
+    return leave_out(probes, repeated), int(repeated.sum())

@@ -10,7 +10,8 @@ import numpy as np
 from engine.arrays import Floats, Integers
 from engine.datasets.bands import attribute_groups
 from engine.datasets.dataset import Dataset
-from engine.datasets.labels import Labels
+from engine.datasets.duplicates import find_copies, leave_out, without_repeats
+from engine.datasets.labels import UNKNOWN, Labels
 from engine.progress import Progress
 
 
@@ -30,6 +31,7 @@ class Overlap:
     title: str
     people: int | None  # by name; None if either side has no identities
     rows: int  # tested rows whose very embedding it holds
+    repeats: int  # its rows that were left out as exact repeats
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ class Samples:
     @cached_property
     def people(self) -> Labels:
         """The same name is the same person in both datasets."""
-        return _joined([one.identities or _unknown(len(one)) for one in self.datasets])
+        return _joined([one.identity_labels for one in self.datasets])
 
     def embeddings(self, rows: Integers) -> Floats:
         """The rows must rise, and lie in one dataset."""
@@ -63,30 +65,31 @@ class Samples:
         holder = replace(self.data, attributes={attribute.strip().lower(): labels})
         return attribute_groups(holder, attribute, band_width)
 
+    def set_apart(self, other: Dataset, progress: Progress) -> Dataset:
+        """A fitting or development set without repeats of its own, or of ours under other names.
+
+        People who are shared by name are the user's choice, and so is a set of nothing but copies.
+        The result is then reported as in-sample.
+        """
+        other = without_repeats(other, progress)
+        renamed, theirs = np.zeros(len(other), bool), other.identity_labels
+        for dataset in self.datasets:
+            copies, ours = find_copies(other, dataset, progress), dataset.identity_labels
+            for row in np.flatnonzero((copies != UNKNOWN) & theirs.known).tolist():
+                renamed[row] |= ours.text(int(copies[row])) not in (None, theirs.text(row))
+        return other if renamed.all() else leave_out(other, renamed)
+
     def overlap(self, other: Dataset, rows: Integers, progress: Progress) -> Overlap:
         ours = self.people.subset(rows).values
         people = len({*ours} & {*other.identities.values}) if ours and other.identities else None
-        shared = np.isin(self.fingerprints(progress)[rows], Samples(other).fingerprints(progress))
-        return Overlap(other.title, people, int(shared.sum()))
-
-    def fingerprints(self, progress: Progress) -> Integers:
-        """A number for each row, equal for equal embeddings."""
-        numbers = []
-        for dataset in self.datasets:
-            for embedding in dataset.embeddings:
-                progress.check()
-                numbers.append(hash(embedding.tobytes()))
-        return np.array(numbers, np.int64)
+        copies = np.concatenate([find_copies(one, other, progress) for one in self.datasets])
+        return Overlap(other.title, people, int(np.sum(copies[rows] != UNKNOWN)), other.repeats)
 
     def _locate(self, row: int) -> tuple[Dataset, int]:
         """A row's dataset, and the number of that dataset's first row."""
         if self.probes is None or row < len(self.data):
             return self.data, 0
         return self.probes, len(self.data)
-
-
-def _unknown(count: int) -> Labels:
-    return Labels.from_texts([None] * count)
 
 
 def _joined(parts: list[Labels]) -> Labels:

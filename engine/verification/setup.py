@@ -32,9 +32,10 @@ class Setup:
     rounds: int
     samples: int  # tested
     people: int
-    attempted: int  # rows of the inputs, failed ones included
+    attempted: int  # rows of the inputs, failed and repeated ones included
     failures: int
     unlabelled: int
+    repeats: int  # exact repeats within the dataset and within the probes
     repeated_probes: int
     pair_list: ListReport | None
     encoder: EncoderFacts | None
@@ -50,6 +51,7 @@ def describe_setup(
 ) -> Setup:
     samples, rows = plan.samples, plan.tested_rows
     failures = sum(len(dataset.skipped) for dataset in samples.datasets)
+    repeats = sum(dataset.repeats for dataset in samples.datasets)
     used = {role: other for role, other in others.items() if other is not None}
     return Setup(
         title=samples.data.title,
@@ -58,9 +60,10 @@ def describe_setup(
         rounds=len(plan.rounds),
         samples=len(rows),
         people=len(samples.people.subset(rows).values),
-        attempted=len(samples.people) + failures,
+        attempted=len(samples.people) + failures + repeats,
         failures=failures,
         unlabelled=0 if plan.pair_list else int(np.count_nonzero(~samples.people.known)),
+        repeats=repeats - plan.repeated_probes,
         repeated_probes=plan.repeated_probes,
         pair_list=plan.pair_list,
         encoder=_encoder_facts([encoder for encoder in encoders if encoder]),

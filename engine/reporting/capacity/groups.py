@@ -80,7 +80,7 @@ def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Ta
     columns = [
         *([Column("Set", [*titles])] if len(set(titles)) > 1 else []),
         Column("Group", [one.name for one in groups]),
-        Column("Rows", [one.population.samples for one in groups], "count"),
+        Column("Rows", [one.population.given for one in groups], "count"),
         angle_column("θ", (one.estimate.inter_angle for one in groups)),
         angle_column("φ", (one.estimate.intra_angle for one in groups)),
         figures("Capacity", (one.log10_capacity for one in readings), "log10", missing=_TOO_SMALL),

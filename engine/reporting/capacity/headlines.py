@@ -65,6 +65,7 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
         [outlier_warning(one, result.settings.quantile) for one in sets], "Outliers"
     )
     notes += _first_few([leakage_warning(one, result.chance) for one in sets], "Leakage")
+    notes += _first_few([_repeats_warning(one) for one in sets], "Capacity")
     notes += _equal_size_notes(sets)
     if result.counts_lag:
         notes.append(
@@ -73,7 +74,23 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
     if skipped := [one for one in sets if one.measured.skipped]:
         rows = counted(sum(one.measured.skipped for one in skipped), "unusable row")
         notes.append(Note(f"Left out: {rows} of {_names(skipped)}."))
+    for role, count in (("reference", result.reference_repeats), ("real", result.real_repeats)):
+        if count:
+            notes.append(Note(f"Left out: {counted(count, 'exact repeat')} in the {role} set."))
     return tuple(notes)
+
+
+def _repeats_warning(one: SetSeries) -> Note | None:
+    """A generator that makes the very same face again has told something about its capacity."""
+    whole = one.measured.whole
+    if not whole.repeats:
+        return None
+    return Note(
+        f"{one.name} has {counted(whole.repeats, 'exact repeat')} among {whole.given:,} rows "
+        f"({percent(whole.repeats / whole.given)}): a face was made or saved more than once. The "
+        f"estimate is of the other {whole.samples:,}.",
+        warning=True,
+    )
 
 
 def _equal_size_notes(sets: Sequence[SetSeries]) -> list[Note]:
@@ -96,7 +113,7 @@ def _first_few(notes: Sequence[Note | None], section: str) -> list[Note]:
 
 
 def _with_size(one: SetSeries) -> str:
-    return f"{one.name} · {counted(one.population.samples, 'row')}"
+    return f"{one.name} · {counted(one.population.given, 'row')}"
 
 
 def _bounds(label: str, one: SetSeries) -> Headline:

@@ -86,7 +86,8 @@ def _sets_table(sets: Sequence[SetSeries]) -> Table:
     people = (one.angles.identities for one in measured)
     columns = (
         Column("Set", [one.name for one in sets]),
-        Column("Rows", [one.whole.samples for one in measured], "count"),
+        Column("Rows", [one.whole.given for one in measured], "count"),
+        Column("Exact repeats", [one.whole.repeats for one in measured], "count"),
         Column("Skipped", [one.skipped for one in measured], "count"),
         Column("Dimension", [one.dimension for one in measured], "count"),
         Column("Identities used", [len(own.names) if own else None for own in people], "count"),

@@ -14,6 +14,8 @@ def summarise_capacity(result: CapacityResult) -> Summary:
     """An entry for each set under each of its presets."""
     return {
         "quantile": result.settings.quantile,
+        "reference_repeats": result.reference_repeats,
+        "real_repeats": result.real_repeats,
         "datasets": [
             _set_summary(result, measured, matcher)
             for measured in result.sets
@@ -67,7 +69,8 @@ def _set_summary(result: CapacityResult, measured: MeasuredSet, matcher: Matcher
 def _population_summary(population: Population, one: Estimate) -> Summary:
     count, subsets = population.distinct_for(one.matcher), population.equal_size
     return {
-        "samples": population.samples,
+        "samples": population.given,
+        "repeats": population.repeats,
         "skipped": 0,
         **summarise_estimate(one),
         "at": None if one.at is None else asdict(one.reading),

@@ -88,7 +88,7 @@ def _notes(found: Inspection) -> tuple[Note, ...]:
     if conflicts := sum(one.other_person for one in found.duplicates):
         warnings.append(
             f"Duplicates that are labelled as two different people: {conflicts:,}. "
-            "Each is a false match at any threshold."
+            "One of each two labels is wrong."
         )
     if dataset.people and found.unidentified:
         notes.append(f"Rows without an identity, which join no pair: {found.unidentified:,}.")
@@ -138,7 +138,7 @@ def _duplicates(found: Inspection, most: int) -> Table:
         columns.append(Column(title, [dataset.row_name(row) for row in rows]))
         if people := dataset.identities:
             columns.append(Column("Identity", [people.text(row) for row in rows]))
-    kept = "Duplicates stay in the dataset."
+    kept = "Duplicates stay in the dataset, and experiments count each face once."
     return Table("Exact duplicates", tuple(columns), _cut(len(found.duplicates), most) + kept)
 
 

@@ -41,6 +41,8 @@ def cohort_notes(facts: CohortFacts, small_fit: bool) -> Iterator[Note]:
     unusable = f" ({listed(facts.left_out)}: {why})" if facts.left_out else ""
     left_out = {
         "that failed to acquire": facts.failures,
+        "repeating another exactly": facts.repeats,
+        "of the fitting set repeating another exactly": facts.fit_repeats,
         "without an identity": facts.unnamed,
         "of people who are in the fitting set": facts.shared,
         f"beyond a sample of {MOST_ROWS:,} with at most {MOST_PHOTOS} a person": facts.unsampled,

@@ -68,6 +68,8 @@ def _cohort(measure: Measure) -> Summary:
         "training_people": facts.training_people,
         "scoring_people": facts.scoring_people,
         "skipped": facts.failures,
+        "repeats": facts.repeats,
+        "fit_repeats": facts.fit_repeats,
         "left_out": {
             "without_identity": facts.unnamed,
             "in_fitting_set": facts.shared,

@@ -32,6 +32,7 @@ def summarise_inspection(result: Inspection) -> Summary:
     return {
         "rows": len(result.data),
         "skipped": len(result.data.skipped),
+        "repeats": result.repeats,
         "length": result.positives.length,
         "bins": result.positives.bins,
         "ready_made": encoder is None,
@@ -99,6 +100,9 @@ def _notes(result: Inspection) -> Iterator[Note]:
     yield from (Note(text, warning=True) for text in data.warnings)
     if data.skipped:
         yield Note(f"Left out as failures to acquire: {counted(len(data.skipped), 'row')}.")
+    if result.repeats:
+        repeats = counted(result.repeats, "exact repeat")
+        yield Note(f"Left out of the fit and the error rates, though not of the matrix: {repeats}.")
 
 
 def _row_names(labels: tuple[str, ...]) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ LOSS_REASONS = {
     "missing": "not in the dataset",
     "failed": "a failure to acquire",
     "unlabelled": "without an identity",
+    "repeat": "an exact repeat",
 }
 _ROLES = {"fit": "fitting", "dev": "development"}
 _ENLARGEMENTS = {
@@ -66,7 +67,8 @@ def encoder_paragraphs(setup: Setup, settings: EncoderSettings) -> tuple[str, ..
 
 def setup_notes(setup: Setup, settings: EncoderSettings) -> Iterator[Note]:
     """Warnings first."""
-    for overlap, role in {one: role for role, one in setup.overlaps.items()}.items():
+    roles = {one: role for role, one in setup.overlaps.items()}
+    for overlap, role in roles.items():
         yield from _overlap_notes(overlap, _ROLES[role])
     yield from (Note(text, warning=True) for text in setup.warnings)
     if setup.pair_list:
@@ -78,6 +80,11 @@ def setup_notes(setup: Setup, settings: EncoderSettings) -> Iterator[Note]:
         for count, text in (
             (setup.failures, _failures(setup)),
             (setup.unlabelled, f"{counted(setup.unlabelled, 'sample')} without an identity"),
+            (setup.repeats, counted(setup.repeats, "exact repeat")),
+            *(
+                (one.repeats, f"{counted(one.repeats, 'exact repeat')} in the {_ROLES[role]} set")
+                for one, role in roles.items()
+            ),
             (setup.repeated_probes, f"{counted(setup.repeated_probes, 'probe')} also enrolled"),
         )
         if count
@@ -94,6 +101,11 @@ def setup_summary(setup: Setup) -> Summary:
         "skipped": setup.failures,
         "failure_to_acquire_rate": setup.failures / setup.attempted,
         "unlabelled": setup.unlabelled,
+        "repeats": setup.repeats,
+        **{
+            f"{role}_repeats": setup.overlaps[role].repeats if role in setup.overlaps else 0
+            for role in _ROLES
+        },
         "repeated_probes": setup.repeated_probes,
         "shared": {
             role: {"people": overlap.people, "samples": overlap.rows}

@@ -181,7 +181,7 @@ def test_too_few_people_and_too_many_points_are_refused():
     sample = sample_dataset(POPULATION)
     with pytest.raises(InputError, match=r"13 people \(7 “female” and 6 “male”\).* at least 10"):
         audited(sample.subset(np.arange(100)), attribute="gender")
-    with pytest.raises(InputError, match="Too few different faces"):
+    with pytest.raises(InputError, match="without its exact repeats, is known for 1 person"):
         audited(replace(sample, embeddings=np.ones_like(sample.embeddings)), attribute="gender")
     with pytest.raises(InputError, match="more than 40 points"):
         TradeoffSettings(lengths=tuple(range(16, 2000)))

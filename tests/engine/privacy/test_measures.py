@@ -56,15 +56,6 @@ def test_fitting_on_the_tested_people_is_refused(sample):
     assert refusal.value.field == "fit"
 
 
-def test_repeated_rows_stay_together_without_identities(sample):
-    twice = np.tile(np.arange(0, 2800, 4), 2)
-    genders = {"gender": sample.attribute("gender").subset(twice).texts()}
-    data = assemble("Twice", sample.embeddings[twice], attributes=genders)
-    cohort = gather(data, None, "gender", 0, SILENT)
-    sides = [cohort.tested.embeddings[rows] for rows in (cohort.training, cohort.scoring)]
-    assert sum(len({*side[:, 0]}) for side in [*sides, cohort.fit.embeddings]) == 700
-
-
 def test_a_large_set_is_sampled_person_by_person(sample, monkeypatch):
     monkeypatch.setattr(cohorts, "MOST_ROWS", 300)
     monkeypatch.setattr(cohorts, "MOST_PHOTOS", 3)

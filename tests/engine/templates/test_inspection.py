@@ -99,4 +99,5 @@ def test_the_authors_samples(cli, real_data, name, options, length):
     assert (summary["length"], summary["ready_made"]) == (length, name == "pos_templates.npy")
     assert np.diagonal(summary["scores"]).tolist() == [1] * 10
     assert summary["labels"][:2] == ["1359", "136"]
-    assert (summary["rates"]["genuine"], summary["rates"]["impostor"]) == (5, 40)
+    rates = summary["rates"]
+    assert (summary["repeats"], rates["genuine"], rates["impostor"]) == (1, 3, 33)
