@@ -21,12 +21,14 @@ def _stops(widget: QWidget) -> Iterator[QWidget]:
     elif widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
         yield widget
     elif (layout := widget.layout()) is not None:
-        yield from _stops_in(layout)
+        yield from _stops_in(layout, widget)
 
 
-def _stops_in(layout: QLayout) -> Iterator[QWidget]:
-    for item in filter(None, map(layout.itemAt, range(layout.count()))):
-        if (widget := item.widget()) is not None:
-            yield from _stops(widget)
-        elif (inner := item.layout()) is not None:
-            yield from _stops_in(inner)
+def _stops_in(layout: QLayout, owner: QWidget) -> Iterator[QWidget]:
+    # Not `itemAt`: Python keeps its wrappers after Qt has freed the items, and then takes the
+    # next objects at those addresses for them, which corrupts the heap.
+    parts: list[QWidget | QLayout] = [one for one in owner.children() if isinstance(one, QWidget)]
+    parts += [one for one in layout.children() if isinstance(one, QLayout)]
+    places = {layout.indexOf(part): part for part in parts}
+    for part in (places[place] for place in sorted(places) if place >= 0):
+        yield from _stops(part) if isinstance(part, QWidget) else _stops_in(part, owner)
