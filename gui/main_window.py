@@ -19,7 +19,7 @@ from gui.menus import add_menus
 from gui.pages.analysis_page import AnalysisPage
 from gui.pages.page import Page
 from gui.preferences import recall, remember
-from gui.recent_files import note_recent
+from gui.recent_files import note_recent, screen_old_entries
 from gui.studies.session import StudySession
 from gui.widgets.file_dialogs import dropped_paths
 from gui.widgets.job_bar import JobBar
@@ -33,6 +33,7 @@ _GEOMETRY = "geometry"
 class MainWindow(QMainWindow):
     def __init__(self, tabs: Mapping[str, Sequence[type[Page]]]) -> None:
         super().__init__()
+        screen_old_entries()
         self.setAcceptDrops(True)
         self.workspace = Workspace(self)
         self.pages: list[Page] = []
@@ -46,7 +47,6 @@ class MainWindow(QMainWindow):
         self.galleries = self.workspace.shared(GallerySession)
         self.study.state_changed.connect(self._show_title)
         self.study.used.connect(note_recent)
-        self.workspace.opener.opened.connect(note_recent)
         self._background = (self.workspace.opener.runner, self.study.runner, self.galleries.runner)
         self._add_status_bar()
         self._show_title()

@@ -80,3 +80,8 @@ class Source:
     layout: Layout = field(default_factory=Layout)
     table_format: TableFormat = field(default_factory=TableFormat)
     labels_format: TableFormat = field(default_factory=TableFormat)
+    others: tuple[Path, ...] = ()  # with `path`, loose photos or files of one embedding: a row each
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path, *self.others) if self.path else ()

@@ -89,7 +89,7 @@ def source_files(source: Source) -> list[Path]:
     path, photos = source.path, source.photos
     if path is None:
         return []
-    files = [path]
+    files = [*source.paths]
     if path.is_dir():
         names = filter(is_photo, walk_files(path)) if photos else npy_files(path)
         files = [path / name for name in names]

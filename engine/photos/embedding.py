@@ -1,6 +1,7 @@
 """Photos to embeddings on the worker pool. Pixels live only as long as their task."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from engine.errors import InputError
 from engine.photos.alignment import SIDE
 from engine.photos.cropping import NOT_A_CROP, crop_face, read_aligned
 from engine.photos.decoding import UnusablePhoto
-from engine.photos.folders import PhotoFolder, legible, list_photos
+from engine.photos.folders import PhotoFolder, common_folder, joint_title, legible, list_photos
 from engine.photos.models import Models, load_models
 from engine.photos.notes import with_notes
 from engine.photos.settings import MODEL_SOURCES, PhotoSettings
@@ -34,7 +35,9 @@ class _Rows:
     failures: dict[int, str]
 
 
-def embed_photos(path: Path, settings: PhotoSettings, progress: Progress) -> Dataset:
+def embed_photos(
+    path: Path, others: Sequence[Path], settings: PhotoSettings, progress: Progress
+) -> Dataset:
     if not path.exists():
         raise InputError(f"There is no photo or folder {path}.")
     # "." and ".." have no name to show; a linked photo keeps its own.
@@ -44,13 +47,14 @@ def embed_photos(path: Path, settings: PhotoSettings, progress: Progress) -> Dat
         folder = list_photos(path, preparing.named("Listing photos"))
         levels = settings.folder_levels or folder.guess_levels()
     else:
-        folder, levels = PhotoFolder(path.parent, [path.name]), ()
+        # Where loose photos happen to lie, such as Desktop and Downloads, names nobody.
+        folder, levels = PhotoFolder(*common_folder([path, *others]), loose=True), ()
     identities, attributes = folder.labels(levels)
     models = load_models(settings, preparing.named("Loading the models"))
     rows = _embed(folder, models, settings, working.named("Reading photos"))
     names = [legible(name) for name in folder.names]
     dataset = assemble(
-        legible(path.name),
+        joint_title([path, *others]),
         rows.embeddings,
         identities=identities,
         names=names,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from engine.datasets.limits import MAX_ROWS
@@ -10,7 +11,7 @@ from engine.errors import InputError
 from engine.photos.files import is_photo, walk_files
 from engine.photos.settings import IDENTITY, IGNORE
 from engine.progress import Progress
-from engine.reporting.wording import counted
+from engine.reporting.wording import counted, listed
 
 Texts = list[str | None]
 
@@ -20,10 +21,11 @@ class PhotoFolder:
     path: Path
     names: Sequence[str]  # relative to `path`, with "/" between folders
     other_files: int = 0
+    loose: bool = False  # chosen one by one, so that sub-folders are no levels
 
     @cached_property
     def depth(self) -> int:
-        return max(name.count("/") for name in self.names)
+        return 0 if self.loose else max(name.count("/") for name in self.names)
 
     def level(self, number: int) -> Texts:
         """Each photo's sub-folder at a level, from 0; None for one that lies higher up."""
@@ -94,6 +96,19 @@ def list_photos(folder: Path, progress: Progress) -> PhotoFolder:
             f"{folder} holds no photos. Choose one with JPEG, PNG, WebP, BMP, TIFF or PGM files."
         )
     return PhotoFolder(folder, names, other_files)
+
+
+def common_folder(files: Sequence[Path]) -> tuple[Path, list[str]]:
+    """The deepest folder that holds all the files, and their names from there."""
+    levels = zip(*(file.parent.parts for file in files), strict=False)
+    # Unlike os.path.commonpath, this serves files on different drives, which share nothing.
+    shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
+    return Path(*shared), [Path(*file.parts[len(shared) :]).as_posix() for file in files]
+
+
+def joint_title(paths: Sequence[Path]) -> str:
+    """What to call the dataset of these files: "a.jpg and 2 more"."""
+    return listed([legible(path.name) for path in paths], 1)
 
 
 def legible(name: str) -> str:

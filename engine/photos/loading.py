@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,10 @@ def holds_photos(path: Path) -> bool:
     return any(map(is_photo, walk_files(path))) if path.is_dir() else is_photo(path.name)
 
 
-def load_photos(path: Path, settings: PhotoSettings, progress: Progress = SILENT) -> Dataset:
-    """One input row per photo. One that gives no face is skipped, with its reason."""
+def load_photos(
+    path: Path, settings: PhotoSettings, progress: Progress = SILENT, others: Sequence[Path] = ()
+) -> Dataset:
+    """Embed a folder, or a photo and any `others`. One that gives no face is a skipped row."""
     from engine.photos.embedding import embed_photos
 
-    return embed_photos(path, settings, progress)
+    return embed_photos(path, others, settings, progress)

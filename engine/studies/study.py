@@ -118,7 +118,8 @@ def _flaws(study: Study) -> Iterator[str]:
         hashed = {file.path for file in record.files}
         for source in record.sources:
             # Else one file would be checked and another read.
-            if not source.sample and not (source.path and source.path.absolute() in hashed):
+            paths = {path.absolute() for path in source.paths}
+            if not source.sample and not (paths and paths <= hashed):
                 yield f"it has no hash for the input {source.path}"
     for entry in study.entries:
         for title in flawed_parts(entry.document) if entry.document else ():

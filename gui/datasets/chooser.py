@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMenu
 
 from engine.datasets.dataset import Dataset
-from engine.reporting.wording import counted
+from engine.reporting.wording import counted, listed
 from gui.widgets.fields import ChecklistField, ChoiceField, Field
 from gui.widgets.file_dialogs import dropped_paths
 from gui.widgets.text import tool_button, without_mnemonic
@@ -28,6 +29,7 @@ class DatasetField(Field):
     """One dataset or None; with `many`, a tuple of them. Files can be dropped on it."""
 
     is_input = True
+    left_out = Signal(str)  # says which datasets were opened for it in vain
 
     def __init__(self, workspace: Workspace, unset: str, many: bool = False) -> None:
         super().__init__()
@@ -64,6 +66,10 @@ class DatasetField(Field):
         # Of several for one place, a set with identities serves more jobs.
         best = next((one for one in opened if one.people), opened[0])
         self.set_value([*real, *opened] if self._many else best)
+        if not self._many and (others := [one.title for one in opened if one is not best]):
+            self.left_out.emit(
+                f"This takes one dataset at a time. Also open, and not used: {listed(others)}."
+            )
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(dropped_paths(event.mimeData())))

@@ -26,12 +26,12 @@ class FileOptions(QWidget):
         super().__init__()
         self._form = QFormLayout(self)
         self._form.setContentsMargins(0, 0, 0, 0)
-        self._path = source.path
+        self._path = None if source.others else source.path
         layout = Layout.declared()
         self._form.addRow(label("Embeddings" if source.photos is None else "Photos", "heading"))
         self.data_format = self._add_format(source.table_format, labels_only=False)
         self.samples_in = self._add(layout["samples_in"], source.layout.samples_in, False)
-        self._form.setRowVisible(self.samples_in, source.photos is None)
+        self._form.setRowVisible(self.samples_in, not (source.photos or source.others))
         self._form.addRow(label("Labels file", "heading"))
         self.labels = FileField("Labels file", DATA_FILTERS, "None")
         self.labels.set_value(source.labels)

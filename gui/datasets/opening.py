@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from engine.datasets.dataset import Dataset
@@ -24,6 +25,7 @@ from gui.datasets.details_dialog import DetailsDialog
 from gui.datasets.preview_dialog import PreviewDialog
 from gui.jobs import JobRunner
 from gui.photos.options_dialog import ask_photo_settings
+from gui.recent_files import forget_recent, note_dataset
 from gui.widgets.file_dialogs import choose_files, choose_folder
 from gui.widgets.text import tell
 
@@ -49,13 +51,12 @@ class _Batch:
 class DatasetOpener(QObject):
     """Each method ends by calling `then` with the datasets that were opened, if any were."""
 
-    opened = Signal(Path)  # for the list of recent files
-
     def __init__(self, workspace: Workspace, window: QWidget) -> None:
         super().__init__(window)
         self._workspace, self._window = workspace, window
         self._batch: _Batch | None = None
         self._queued: deque[Callable[[], None]] = deque()
+        self._opened_as: WeakKeyDictionary[Dataset, Path] = WeakKeyDictionary()
         self.runner = JobRunner(self)  # the window shows its progress in the status bar
         self.runner.failed.connect(self._on_failed)
         self.runner.cancelled.connect(self._on_cancelled)
@@ -78,6 +79,11 @@ class DatasetOpener(QObject):
     def show_details(self, dataset: Dataset) -> None:
         """What was read and how, with ways to correct it, add labels, save or close it."""
         self._inspect(dataset, always_show=True)
+
+    def keep_private(self, dataset: Dataset) -> None:
+        """Keep a dataset out of the recent files."""
+        if path := self._opened_as.pop(dataset, None):
+            forget_recent(path)
 
     def _queue(self, begin: Callable[[], None]) -> None:
         """A request waits its turn: the one under way may have been embedding photos for hours."""
@@ -103,9 +109,9 @@ class DatasetOpener(QObject):
         self._begin_next()
 
     def _with_photo_settings(self, source: Source) -> Source | None:
-        if source.photos is None or source.path is None:
+        if source.photos is None:
             return source
-        settings = ask_photo_settings(self._window, source.path)
+        settings = ask_photo_settings(self._window, source.paths)
         return replace(source, photos=settings) if settings else None
 
     def _take(self, batch: _Batch, result: Dataset | Preview) -> None:
@@ -130,11 +136,12 @@ class DatasetOpener(QObject):
         """Hand over what has been opened, also if the rest was cancelled."""
         batch, self._batch = self._batch, None
         if batch and batch.opened:
+            for dataset in batch.opened:
+                if path := _chosen_path(dataset, batch.paths):
+                    self._opened_as[dataset] = path
             batch.then([self._workspace.add(dataset) for dataset in batch.opened])
-            labels = {one.source.labels for one in batch.opened if one.source}
-            for path in batch.paths:
-                if path not in labels:
-                    self.opened.emit(path)
+            for dataset in filter(self._opened_as.__contains__, batch.opened):
+                note_dataset(dataset, self._opened_as[dataset])
         if batch and batch.problems:
             tell(self._window, "\n\n".join(batch.problems))
 
@@ -159,7 +166,16 @@ class DatasetOpener(QObject):
     def _correct(self, dataset: Dataset) -> None:
         corrected = self._confirm(Preview(dataset.source)) if dataset.source else None
         if corrected is not None:
+            if path := self._opened_as.get(dataset):
+                self._opened_as[corrected] = path
             self.show_details(self._workspace.add(corrected, replacing=dataset))
+
+
+def _chosen_path(dataset: Dataset, chosen: Sequence[Path]) -> Path | None:
+    """The one path that opens the dataset again. Loose files have none."""
+    own, *others = dataset.source.paths if dataset.source else [Path()]
+    holders = [path for path in chosen if own.is_relative_to(path.absolute())]
+    return None if others else max(holders, default=None)
 
 
 def _details(dataset: Dataset, progress: Progress) -> tuple[Inspection, Document]:

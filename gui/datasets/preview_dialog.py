@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.datasets.dataset import Dataset
 from engine.datasets.preview import Preview, without_roles
+from engine.photos.folders import joint_title
 from engine.studies.analysis import deferred
 from gui.datasets.file_options import FileOptions
 from gui.datasets.role_table import RoleTable
@@ -46,8 +47,7 @@ class PreviewDialog(QDialog):
             self._refresh()
 
     def _lay_out(self) -> None:
-        path = self._preview.source.path
-        self.setWindowTitle(f"Open {path.name if path else ''}")
+        self.setWindowTitle(f"Open {joint_title(self._preview.source.paths)}")
         self.resize(960, 560)
         self.options.setFixedWidth(260)
         right = QVBoxLayout()

@@ -57,8 +57,15 @@ class GalleryPage(Page):
     def on_changed(self, name: str) -> None:
         if name == "data":
             self.rows.follow_dataset()
-            if (data := self.dataset()) is not None and not self.session.writing:
+            data = self.dataset()
+            if data is not None and self.is_private(data):
+                self.workspace.opener.keep_private(data)
+            if data is not None and not self.session.writing:
                 self.gallery_for(data)
+
+    def is_private(self, data: Dataset) -> bool:
+        """Whether the path of data that is chosen here may well bear somebody's name."""
+        return data.people < 2
 
     def take_drop(self, paths: Sequence[Path]) -> bool:
         gallery = next((path for path in paths if is_gallery(path)), None)
@@ -129,6 +136,9 @@ class MatchingPage(GalleryPage):
         super().on_changed(name)
         self._edited_since_start = True
         self.results.set_stale(True)
+
+    def is_private(self, data: Dataset) -> bool:
+        return True  # probes are
 
     def _albums(self, probes: Dataset) -> list[Dataset]:
         """Where enrolled faces may be, the surest first. A probe's own label may be false."""

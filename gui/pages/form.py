@@ -97,7 +97,9 @@ class Form(QScrollArea):
         if not unset:
             self._required.add(name)
         prompt = "Open or drop data." if many else "Choose…"
-        return self.add(name, title, DatasetField(self._workspace, unset or prompt, many), help)
+        field = DatasetField(self._workspace, unset or prompt, many)
+        field.left_out.connect(lambda message: self.show_problem(message, name))
+        return self.add(name, title, field, help)
 
     def add_file(
         self, name: str, title: str, help: str, *, unset: str = "", filters: str = ANY_FILE

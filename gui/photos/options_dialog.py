@@ -1,5 +1,6 @@
 """Asking which models read the photos, and by which rules."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QVBoxLayout, QWidget
 
 from engine.errors import InputError
-from engine.photos.folders import outline_folder
+from engine.photos.folders import joint_title, outline_folder
 from engine.photos.settings import (
     AUTO,
     CENTRE,
@@ -47,25 +48,25 @@ _RULES = {
 }
 
 
-def ask_photo_settings(parent: QWidget, path: Path) -> PhotoSettings | None:
-    """The settings with which to read a photo or a folder, or None for Cancel."""
+def ask_photo_settings(parent: QWidget, paths: Sequence[Path]) -> PhotoSettings | None:
+    """The settings with which to read photos or a folder, or None for Cancel."""
     known = _recall_settings()
-    if not path.is_dir() and _models_at_hand(known):
+    if not paths[0].is_dir() and _models_at_hand(known):
         return known
-    return PhotoDialog(parent, known, path).answer()
+    return PhotoDialog(parent, known, paths).answer()
 
 
 def edit_photo_settings(parent: QWidget) -> None:
     """Change what is remembered for the next photos."""
-    PhotoDialog(parent, _recall_settings(), None).answer()
+    PhotoDialog(parent, _recall_settings(), ()).answer()
 
 
 class PhotoDialog(QDialog):
     """It closes only once the models have been loaded and found to work."""
 
-    def __init__(self, parent: QWidget, known: PhotoSettings, path: Path | None) -> None:
+    def __init__(self, parent: QWidget, known: PhotoSettings, paths: Sequence[Path]) -> None:
         super().__init__(parent)
-        self.setWindowTitle(f"Read {path.name}" if path else "Photo settings")
+        self.setWindowTitle(f"Read {joint_title(paths)}" if paths else "Photo settings")
         self._answer: PhotoSettings | None = None
         self.fields: dict[str, Field] = {
             "recognizer": FileField("Recogniser", _MODEL_FILES, "Such as SFace"),
@@ -78,7 +79,7 @@ class PhotoDialog(QDialog):
         self.levels = LevelsEditor()
         self.problem = label(role="problem")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self._action = "Read" if path else "Save"
+        self._action = "Read" if paths else "Save"
         self.action_button = buttons.addButton(self._action, QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self._check)
         buttons.rejected.connect(self.reject)
@@ -94,10 +95,10 @@ class PhotoDialog(QDialog):
         if not _models_at_hand(known):
             layout.addWidget(label(_WELCOME))
         layout.addLayout(self._form(known))
-        if path and path.is_dir():
+        if paths and paths[0].is_dir():
             layout.addWidget(self.aligned)
             layout.addWidget(self.levels)
-            self._lister.start(partial(outline_folder, path), self.levels.show_outline)
+            self._lister.start(partial(outline_folder, paths[0]), self.levels.show_outline)
         layout.addWidget(self.problem)
         layout.addStretch()
         layout.addWidget(buttons)

@@ -141,6 +141,9 @@ class StudySession(QObject):
                 self._check(partial(relocate, study, trouble.path, place), path, accepted)
                 return
             accepted |= {place}
+            if trouble.missing:  # the loose files of a dataset stay away together
+                sources = (source for record in study.records for source in record.sources)
+                accepted = accepted.union(*(one.paths for one in sources if place in one.paths))
         self.runner.start(
             partial(load_sources, study.records),
             lambda loaded: self._restore(study, *loaded, path, accepted),

@@ -7,11 +7,10 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from gui.preferences import recall, remember
+from gui.recent_files import note_browsed, start_folder
 from gui.widgets.text import ask
 
 ANY_FILE = "All files (*)"
-_FOLDER = "last folder"
 
 
 def choose_file(parent: QWidget, title: str, filters: str = ANY_FILE) -> Path | None:
@@ -19,8 +18,7 @@ def choose_file(parent: QWidget, title: str, filters: str = ANY_FILE) -> Path | 
 
 
 def choose_files(parent: QWidget, title: str, filters: str = ANY_FILE) -> list[Path]:
-    names = QFileDialog.getOpenFileNames(parent, title, _start(), filters)[0]
-    return [path for name in names if (path := _remembered(name))]
+    return note_browsed(QFileDialog.getOpenFileNames(parent, title, _start(), filters)[0])
 
 
 def choose_folder(parent: QWidget, title: str) -> Path | None:
@@ -49,11 +47,8 @@ def dropped_paths(content: QMimeData) -> list[Path]:
 
 
 def _start() -> str:
-    return recall(_FOLDER, str(Path.home()))
+    return str(start_folder())
 
 
 def _remembered(name: str) -> Path | None:
-    if not name:
-        return None
-    remember(_FOLDER, str(Path(name).parent))
-    return Path(name)
+    return next(iter(note_browsed([name])), None)

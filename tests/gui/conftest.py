@@ -16,7 +16,8 @@ from gui.widgets import turns
 
 @pytest.fixture(autouse=True)
 def _like_the_application(qapp, tmp_path):
-    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "ini"))
+    for kind in (QSettings.Format.IniFormat, QSettings.Format.NativeFormat):
+        QSettings.setPath(kind, QSettings.Scope.UserScope, str(tmp_path / "ini"))
     apply_scheme("Light")
     # As in the application, only the GUI thread may collect Qt objects.
     gc.disable()
@@ -79,11 +80,11 @@ class User:
         if wait:
             self.wait()
 
-    def will_choose(self, path):
-        """Answer file dialogs with this path."""
+    def will_choose(self, path, *more):
+        """Answer file dialogs with this path, and those for several files with `more` too."""
         for name, answer in {
             "getOpenFileName": (str(path), ""),
-            "getOpenFileNames": ([str(path)], ""),
+            "getOpenFileNames": ([*map(str, (path, *more))], ""),
             "getSaveFileName": (str(path), ""),
             "getExistingDirectory": str(path),
         }.items():

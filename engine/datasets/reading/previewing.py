@@ -32,7 +32,7 @@ def open_or_preview(source: Source, progress: Progress = SILENT) -> Dataset | Pr
     """The dataset if nothing had to be guessed; a preview for a table, or where that could help."""
     result = _attempt(source, progress, lambda plans: not _has_feature_columns(plans))
     if isinstance(result, Preview) and not result.columns:
-        adjustable = source.labels or (source.path and is_table(source.path))
+        adjustable = source.labels or (source.path and not source.others and is_table(source.path))
         if not adjustable:
             raise InputError(result.problem)
     return result

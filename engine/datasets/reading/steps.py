@@ -9,6 +9,7 @@ from engine.datasets.dataset import Dataset
 from engine.datasets.extractor import Extractor
 from engine.datasets.reading.building import build_dataset
 from engine.datasets.reading.joining import with_labels
+from engine.datasets.reading.loose_vectors import join_vectors
 from engine.datasets.roles.planning import Plans, assign_roles, open_plans
 from engine.datasets.source import AUTO, Layout, Source
 from engine.datasets.sources import (
@@ -35,7 +36,7 @@ def read_source(source: Source, progress: Progress) -> Dataset:
 def settled(source: Source) -> Source:
     """The same source with absolute paths, and with photo settings exactly if it is photos."""
     assert source.path is not None
-    if missing := [path for path in (source.path, source.labels) if path and not path.exists()]:
+    if missing := [path for path in (*source.paths, source.labels) if path and not path.exists()]:
         raise InputError(f"{missing[0]} does not exist.")
     path = source.path
     if reads_photos(path, source.photos):
@@ -49,13 +50,14 @@ def settled(source: Source) -> Source:
             )
         source = replace(source, path=first.path, labels=source.labels or first.labels, photos=None)
     labels = source.labels and source.labels.absolute()
-    return replace(source, path=source.path and source.path.absolute(), labels=labels)
+    path, *loose = (one.absolute() for one in source.paths)
+    return replace(source, path=path, others=tuple(loose), labels=labels)
 
 
 def shares(source: Source, progress: Progress) -> list[Progress]:
     """The progress of `open_plans`, and that of `finish`."""
     named = progress.named(f"Reading {source.path.name if source.path else ''}")
-    return named.split(0, 1) if source.photos else named.split(1, 1)
+    return named.split(0, 1) if source.photos or source.others else named.split(1, 1)
 
 
 def finish(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
@@ -64,8 +66,12 @@ def finish(source: Source, plans: Plans, started: float, progress: Progress) -> 
     if doubts := plans.doubts:
         raise InputError(f"{doubts[0].question} Say which with {doubts[0].options}.")
     building, joining = progress.split(19, 1)
-    if plans.data is None:
-        dataset = load_photos(source.path, source.photos or PhotoSettings(), building)
+    if source.photos:
+        dataset = load_photos(source.path, source.photos, building, source.others)
+    elif plans.data is None:
+        files = zip(source.paths, building.split(*[1] * len(source.paths)), strict=True)
+        parts = [read_source(Source(path), share) for path, share in files]
+        dataset = join_vectors(source.paths, parts)
     else:
         dataset = _with_extractor(build_dataset(plans.data, building), source.path)
         if donor := attribute_donor(source.path):

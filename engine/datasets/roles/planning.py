@@ -35,7 +35,7 @@ _VAGUE_NAMES = ("label", "y", "class", "target")
 
 @dataclass(frozen=True)
 class Plans:
-    data: Plan | None  # None for photos
+    data: Plan | None  # None for photos and loose files
     labels: Plan | None
 
     def __iter__(self) -> Iterator[Plan]:
@@ -57,7 +57,7 @@ def open_plans(source: Source, progress: Progress) -> Iterator[Plans]:
                 open_labels(source.labels, source.labels_format, for_labels)
             )
             labels = Plan(contents, LABELS_PREFIX, for_labels)
-        if source.path and not source.photos:
+        if source.path and not (source.photos or source.others):
             contents = closing.enter_context(
                 open_contents(source.path, source.table_format, for_data)
             )
