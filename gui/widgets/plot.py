@@ -51,7 +51,8 @@ class PlotCard(Card):
         chart = self.chart
         if self.canvas.threshold is not None:
             chart = chart.with_threshold(self.canvas.threshold)
-        if path := choose_destination(self, "Save plot", chart.title, CHART_FORMATS):
+        # The window owns the dialog: a result that arrives meanwhile may discard this card.
+        if path := choose_destination(self.window(), "Save plot", chart.title, CHART_FORMATS):
             self._exporter.start(lambda _: save_chart(chart, path), path)
 
     def _copy(self) -> None:

@@ -127,5 +127,6 @@ class TableCard(Card):
 
     def _save(self) -> None:
         table = self.view.shown_table()
-        if path := choose_destination(self, "Save table", table.title, TABLE_FORMATS):
+        # The window owns the dialog: a result that arrives meanwhile may discard this card.
+        if path := choose_destination(self.window(), "Save table", table.title, TABLE_FORMATS):
             self._exporter.start(lambda _: save_table(table, path), path)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from engine.datasets.sample import POPULATION
 from engine.reporting.document import Column, Table
@@ -164,6 +164,25 @@ def test_plot_table_and_report_are_saved(page, user, tmp_path):
         user.wait()
         assert f"Saved {tmp_path / name}" in user.reads(page.results)
     assert "built-in synthetic sample" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize("kind", ["plot", "table"])
+def test_a_save_dialog_outlasts_the_result_behind_it(page, user, tmp_path, kind):
+    def save(dialog):
+        page.results.clear()
+        user.wait()
+        user.type(dialog.findChild(QLineEdit), str(tmp_path / "kept.csv"))
+        dialog.accept()
+
+    section = page.results.section
+    user.on_dialog(save)
+    (
+        section.plots[0].save_action.trigger
+        if kind == "plot"
+        else section.tables[0].export_button.click
+    )()
+    user.wait()
+    assert (tmp_path / "kept.csv").stat().st_size
 
 
 def test_a_name_completed_with_its_ending_replaces_nothing_unasked(page, user, tmp_path):

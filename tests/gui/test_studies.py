@@ -248,3 +248,11 @@ def test_column_roles_and_a_labels_file_survive_a_move(user, lab):
     assert json.dumps(save(reopened, user)) == before.replace(
         *(json.dumps(str(one))[:-1] for one in (lab, moved))
     )
+
+
+def test_a_study_of_the_first_version_has_no_loose_files_and_opens(user, study):
+    assert '"others":[]' in study.read_text()
+    study.write_text(study.read_text().replace(',"others":[]', ""))
+    later = user.open_window(TABS)
+    user.drop(later, study)
+    assert later.pages[0].form.value("data").title == "people.npz"
