@@ -65,6 +65,7 @@ KEYS = (
     *("Ctrl+Return", "Ctrl+PgDown", "Ctrl+PgUp", "Ctrl+1", "Ctrl+2", "Ctrl+3", "Ctrl+S", "Ctrl+R"),
 )
 TEXTS = ("", "0", "1", "3", "-1", "0.3", "0.2, 0.5", "64", "256", "2-40", "1e999", "nan", "<b>&x")
+TEXTS += ("x" * 300,)
 PASSPHRASE = "maple tundra violin ochre ferry"
 
 

@@ -107,6 +107,19 @@ def test_a_problem_with_labels_is_solved_in_the_preview(user, qtbot, page, featu
     assert page.data.value().people == 3
 
 
+def test_text_that_is_too_long_for_a_path_is_refused_as_a_labels_file(user, qtbot, page, table):
+    def paste(dialog):
+        dialog.options.labels.editor.setText("x" * 300)
+        wait_until_ready(qtbot, dialog)
+        problems.append(dialog.problem.text())
+        dialog.reject()
+
+    problems = []
+    user.on_dialog(paste)
+    user.drop(page.window(), table)
+    assert "too long" in problems[0]
+
+
 def test_labels_are_added_later(user, qtbot, page, features):
     labels = features.with_name("ids.txt")
     labels.write_text("\n".join(PEOPLE))
