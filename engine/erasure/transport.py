@@ -56,7 +56,7 @@ def fit_transport(
         own = on_eigenvalues(lambda size: np.maximum(1 + size, _NARROWEST), one)
         maps.append(_optimal_map(colour @ own @ colour, target) - np.eye(rank))
     gate, bias = _fit_gate(rows @ basis, groups)
-    shifts = -means - np.vecmat(means @ basis, np.array(maps)) @ basis.T
+    shifts = -means - np.einsum("gi,gij->gj", means @ basis, np.array(maps)) @ basis.T
     return Step.rounded(
         read=basis, gate=gate, bias=bias, maps=np.array(maps), write=basis.T, shifts=shifts
     )

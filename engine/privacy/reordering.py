@@ -59,7 +59,9 @@ class _Gaussian:
             placed, precision = _in_order(shuffled, order), self._precisions[share]
             own = self._diagonal_blocks(precision)
             pull = (self._deviations(placed) @ precision).reshape(placed.shape)
-            order = _best_order(shuffled, placed - np.matvec(np.linalg.inv(own), pull), own)
+            order = _best_order(
+                shuffled, placed - np.einsum("...ij,...j->...i", np.linalg.inv(own), pull), own
+            )
         return _in_order(shuffled, order)
 
     def surprise(self, placed: Floats) -> Doubles:
