@@ -131,4 +131,4 @@ def _as_written(rate: float) -> Fraction:
 
 def _closed(scores: Doubles) -> Doubles:
     """Add a threshold that accepts nothing."""
-    return np.append(scores, np.nextafter(scores[-1], np.inf) if len(scores) else 0.0)
+    return np.append(scores, math.nextafter(scores[-1], math.inf) if len(scores) else 0.0)

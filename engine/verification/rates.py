@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.arrays import Doubles, Integers
 from engine.verification.curve import ErrorCurve, OperatingPoint
-from engine.verification.histograms import ScoreHistogram, score_histogram
+from engine.verification.histograms import LARGEST_DRAWN, ScoreHistogram, score_histogram
 
 FMR_TARGETS = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 LEAST_GENUINE = 30
@@ -93,7 +93,8 @@ def thinned(curve: ErrorCurve, keep: Sequence[float] = ()) -> ErrorCurve:
     count = len(curve.thresholds)
     if count <= 5 * _POINTS_PER_SCALE:
         return curve
-    even = np.linspace(curve.thresholds[0], curve.thresholds[-1], _POINTS_PER_SCALE)
+    low, high = curve.thresholds[[0, -1]].clip(-LARGEST_DRAWN, LARGEST_DRAWN)
+    even = np.linspace(low, high, _POINTS_PER_SCALE)
     places: list[Integers] = [np.searchsorted(curve.thresholds, [*even, *keep])]
     places.append(_spread(curve.false_non_matches))
     places.append(count - 1 - _spread(curve.false_matches[::-1]))
@@ -113,6 +114,7 @@ def _area_under_roc(curve: ErrorCurve) -> float:
 
 
 def _d_prime(curve: ErrorCurve, scores: Doubles) -> float | None:
+    scores = scores / (np.abs(scores).max() or 1.0)  # d′ has no unit, and squares can overflow
     means, variances = [], []
     for weights in (np.diff(curve.fnmr), -np.diff(curve.fmr)):
         means.append(float(weights @ scores))

@@ -18,7 +18,7 @@ from engine.reporting.charts import (
 )
 from engine.reporting.verification.series import Series
 from engine.verification.curve import ErrorCurve
-from engine.verification.histograms import ScoreHistogram
+from engine.verification.histograms import LARGEST_DRAWN, ScoreHistogram
 from engine.verification.rates import ErrorRates
 
 _SCORE = Axis("Score")
@@ -57,8 +57,14 @@ def histogram_chart(
 def threshold_chart(title: str, rates: ErrorRates, *, threshold: float | None = None) -> Chart:
     """FMR and FNMR against the threshold."""
     curve = rates.curve
+    drawn = np.abs(curve.thresholds) < LARGEST_DRAWN
     lines = [
-        Line(curve.thresholds[errors > 0], errors[errors > 0], label=label, colour=colour)
+        Line(
+            curve.thresholds[drawn & (errors > 0)],
+            errors[drawn & (errors > 0)],
+            label=label,
+            colour=colour,
+        )
         for label, colour, errors in (
             ("FMR", "impostor", curve.fmr),
             ("FNMR", "genuine", curve.fnmr),
@@ -124,9 +130,9 @@ def _shares(counts: Array) -> Doubles:
 def _threshold_line(rates: ErrorRates, threshold: float | None) -> tuple[ThresholdLine, ...]:
     if threshold is None and rates.equal_error:
         threshold = rates.equal_error.threshold
-    if threshold is None:
+    if threshold is None or abs(threshold) >= LARGEST_DRAWN:
         return ()
-    curve = rates.curve
+    curve = rates.curve.subset(np.flatnonzero(np.abs(rates.curve.thresholds) < LARGEST_DRAWN))
     return (ThresholdLine(threshold, curve.thresholds, curve.fmr, curve.fnmr, colour="ink"),)
 
 
