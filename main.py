@@ -7,12 +7,14 @@ from pathlib import Path
 
 from engine.caches import use_user_cache
 from engine.cli.program import COMMANDS, run_command
+from engine.memory import spare_address_space
 
 
 def main() -> int:
     """Qt is imported only for the window, so that commands start quickly and need no display."""
     freeze_support()  # in the standalone program, child processes start here too
     use_user_cache()
+    spare_address_space()
     if sys.stdout is None:  # the Windows program that has no console
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     arguments = sys.argv[1:]
@@ -20,7 +22,8 @@ def main() -> int:
         from gui.self_test.run import run_self_test
 
         run_self_test(arguments[1:])
-    if all(word not in COMMANDS and Path(word).exists() for word in arguments):
+    # Unlike Path.exists, this does not raise for a word that is too long to be a name.
+    if all(word not in COMMANDS and os.path.exists(word) for word in arguments):  # noqa: PTH110
         from gui.application import run_window
 
         run_window([Path(word).absolute() for word in arguments])

@@ -1,5 +1,8 @@
 """The one kind of error that users are meant to see."""
 
+# How Python and the system's loader say that there is no room for a thread or a library.
+_NO_ROOM = ("can't start new thread", "failed to map segment", "Cannot allocate memory")
+
 
 class InputError(Exception):
     """Bad input, described in plain words with its cause and remedy.
@@ -17,9 +20,15 @@ def explain(error: BaseException) -> str | None:
     """The message for a failure that users can act on, or None for a fault of the program."""
     if isinstance(error, InputError):
         return str(error)
+    if is_out_of_memory(error):
+        return "There is not enough free memory for this. Close other programs or use fewer rows."
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror or error}."
-    if isinstance(error, MemoryError):
-        return "There is not enough free memory for this. Close other programs or use fewer rows."
     return None
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, RuntimeError | ImportError | OSError):
+        return any(words in str(error) for words in _NO_ROOM)
+    return isinstance(error, MemoryError)

@@ -1,16 +1,38 @@
 """JSON for dataclasses, documents and summaries. A number that is not finite becomes null."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
+from engine.reporting.wording import legible
+
 Value = TypeVar("Value")
 
 
 def to_json(value: object) -> bytes:
-    return msgspec.json.encode(value, enc_hook=_plain)
+    """Valid UTF-8, also if a file name in it is not."""
+    return msgspec.json.encode(with_texts(value, legible), enc_hook=_plain)
+
+
+def with_texts(value: object, change: Callable[[str], str]) -> object:
+    """The value as dictionaries and lists, with `change` applied to each text and path in it."""
+
+    def visit(part: Any) -> Any:
+        if isinstance(part, str):
+            return change(part)
+        if isinstance(part, dict):
+            return {visit(key): visit(one) for key, one in part.items()}
+        return [*map(visit, part)] if isinstance(part, list | tuple) else part
+
+    return visit(msgspec.to_builtins(value, enc_hook=_plain))
+
+
+def from_plain(value: object, kind: type[Value]) -> Value:
+    """What `with_texts` gave, as a `kind` again."""
+    return msgspec.convert(value, kind, dec_hook=_rich)
 
 
 def from_json(text: bytes, kind: type[Value]) -> Value:

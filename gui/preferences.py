@@ -1,6 +1,11 @@
 """What the window remembers between runs: choices and paths, never faces or passphrases."""
 
+from contextlib import suppress
+from pathlib import Path
+
 from PySide6.QtCore import QSettings
+
+from engine.files import OWNER_ONLY
 
 
 def _store() -> QSettings:
@@ -12,4 +17,14 @@ def recall(key: str, default: str = "") -> str:
 
 
 def remember(key: str, value: str) -> None:
-    _store().setValue(key, value)
+    store = _store()
+    _make_private(Path(store.fileName()))
+    store.setValue(key, value)
+
+
+def _make_private(path: Path) -> None:
+    """Create the file for its owner only, or make it so. Qt keeps the mode that it finds."""
+    with suppress(OSError):  # the window works without preferences
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        path.touch(OWNER_ONLY)
+        path.chmod(OWNER_ONLY)

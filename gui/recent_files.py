@@ -12,7 +12,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMenu, QWidget
 
 from engine.datasets.dataset import Dataset
-from engine.gallery.database import SUFFIX
+from engine.files import GALLERY_SUFFIX
 from engine.studies.study import STUDY_SUFFIX
 from gui.preferences import recall, remember
 from gui.widgets.text import without_mnemonic
@@ -41,7 +41,7 @@ def forget_recent(path: Path) -> None:
 def screen_old_entries() -> None:
     """Nothing says whose data 0.1.0 has listed, so only its galleries and studies are kept."""
     if old := [*map(Path, recall(_UNSCREENED_FILES).splitlines())]:
-        _keep([*_recent(), *(one for one in old if one.suffix in (SUFFIX, STUDY_SUFFIX))])
+        _keep([*_recent(), *(one for one in old if one.suffix in (GALLERY_SUFFIX, STUDY_SUFFIX))])
         remember(_UNSCREENED_FILES, "")
     if recall(_UNSCREENED_FOLDER):
         remember(_UNSCREENED_FOLDER, "")

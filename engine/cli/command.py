@@ -1,5 +1,6 @@
 """What a subcommand is made of. Each module in `commands` has a `configure(parser)`."""
 
+import os
 from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -7,13 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from engine.errors import InputError
-from engine.files import require_folder
+from engine.files import announce_output
 from engine.progress import Progress
 from engine.reporting.document import Document
 from engine.settings import Setting, Settings
 from engine.studies.analysis import Input, Request, Summary
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
+_OUTPUT_OPTIONS = ("report", "out", "export", "export_scores", "export_distinct")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,11 @@ def set_runner(parser: ArgumentParser, run: Callable[[Namespace, Progress], Outc
     output.add_argument(
         "--report", type=Path, metavar="FILE", help="Also write a report: FILE.html or FILE.pdf."
     )
-    output.add_argument("--overwrite", action="store_true", help="Replace existing output files.")
+    output.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="Replace existing files, except galleries and inputs.",
+    )
 
 
 def run_request(request: Request[Any], progress: Progress) -> Outcome:
@@ -49,13 +55,20 @@ def outcome_of(request: Request[Any], result: object) -> Outcome:
     )
 
 
+def named_inputs(arguments: Namespace) -> list[Path]:
+    """Every path on the command line that is not an output, the gallery included."""
+    given = (value for name, value in vars(arguments).items() if name not in _OUTPUT_OPTIONS)
+    values = (one for value in given for one in (value if isinstance(value, list) else [value]))
+    return [one for one in values if isinstance(one, Path)]
+
+
 def require_writable(path: Path | None, arguments: Namespace) -> None:
     """Refuse an output file before the work is done, if it could not be written afterwards."""
     if path is None:
         return
-    if path.exists() and not arguments.overwrite:
+    announce_output(path)
+    if os.path.lexists(path) and not arguments.overwrite:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite to replace it.")
-    require_folder(path)
 
 
 def add_settings(

@@ -4,7 +4,8 @@ import sys
 import time
 from argparse import Namespace
 
-from engine.cli.command import Outcome, require_writable
+from engine.cli.command import Outcome, named_inputs, require_writable
+from engine.files import file_use, protect_inputs
 from engine.progress import Progress
 from engine.reporting.plain_text import document_text
 from engine.reporting.report import require_report_format, write_report
@@ -37,23 +38,33 @@ class _StatusLine:
 
 
 def run_and_print(arguments: Namespace) -> None:
+    protect_inputs(named_inputs(arguments))
     require_writable(arguments.report, arguments)
     if arguments.report:
         require_report_format(arguments.report)
     status = _StatusLine()
     progress = Progress(status.show)
+    outcome: Outcome | None = None
+    finished = False
     try:
-        outcome: Outcome = arguments.run(arguments, progress)
-        if arguments.report:
+        outcome = arguments.run(arguments, progress)
+        if outcome and arguments.report:
             record = record_result(outcome.inputs, outcome.settings, progress)
             write_report(arguments.report, outcome.document, record, progress)
+        finished = True
     finally:
         status.clear()
+        # A change to a gallery is told even if its report then fails.
+        if outcome and (finished or file_use().changed_galleries):
+            _print(outcome, arguments)
+
+
+def _print(outcome: Outcome, arguments: Namespace) -> None:
     if arguments.json:
         text = to_json(outcome.summary)
     else:
         most_rows = sys.maxsize if arguments.all_rows else _MOST_ROWS
-        text = document_text(outcome.document, most_rows).encode(errors="replace")
+        text = document_text(outcome.document, most_rows).encode()
     # Bytes, so that the output is UTF-8 whatever the platform takes a pipe's encoding to be.
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.buffer.flush()

@@ -9,6 +9,7 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.gallery.database import require_gallery
 from engine.gallery.gallery import Gallery
+from engine.gallery.passphrases import require_strong
 from engine.gallery.settings import NO_RECOVERY
 from engine.progress import Progress
 
@@ -30,8 +31,10 @@ def open_gallery(path: Path, progress: Progress) -> Gallery:
 def new_passphrase(variable: str) -> str:
     """The value of the environment variable, or else one that is typed twice."""
     if given := os.environ.get(variable):
+        require_strong(given)
         return given
     typed = _prompt(f"{NO_RECOVERY}\nNew passphrase: ", variable)
+    require_strong(typed)
     if _prompt("Once more: ", variable) != typed:
         raise InputError("The two passphrases differ. Nothing was changed.")
     return typed

@@ -9,7 +9,9 @@ from typing import NoReturn
 
 from engine import __version__
 from engine.errors import InputError, explain
+from engine.files import own_file_use
 from engine.logbook import log_fault
+from engine.memory import require_room_to_start
 from engine.reporting.wording import without_controls
 
 COMMANDS = {
@@ -32,6 +34,7 @@ COMMANDS = {
 }
 BAD_INPUT = 2
 _FAULT = 1
+_FAILED_AFTER_CHANGE = 3
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -43,14 +46,25 @@ class _Parser(ArgumentParser):
 
 def run_command(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    with own_file_use() as used:
+        status = _run(arguments)
+    if status in (0, _PIPE_CLOSED) or not used.changed_galleries:
+        return status
+    for path in used.changed_galleries:
+        _tell(f"The change to {path} was saved before that, and stands.")
+    return _FAILED_AFTER_CHANGE
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
+        require_room_to_start()
         options = _parser(arguments[0]).parse_args(arguments)
         # Imported late: --help and --version need none of it.
         from engine.cli.output import run_and_print
 
         run_and_print(options)
     except KeyboardInterrupt:
-        print("antipode: interrupted.", file=sys.stderr)
+        _tell("interrupted.")
         return _INTERRUPTED
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would flush again as it ends.
@@ -58,10 +72,13 @@ def run_command(arguments: Sequence[str]) -> int:
         return _PIPE_CLOSED
     except Exception as error:
         message = explain(error)
-        lines = f"antipode: {message or log_fault(error)}".split("\n")
-        print(*map(without_controls, lines), sep="\n", file=sys.stderr)
+        _tell(message or log_fault(error))
         return BAD_INPUT if message else _FAULT
     return 0
+
+
+def _tell(message: str) -> None:
+    print(*map(without_controls, f"antipode: {message}".split("\n")), sep="\n", file=sys.stderr)
 
 
 def _parser(chosen: str) -> ArgumentParser:

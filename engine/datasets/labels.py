@@ -14,6 +14,7 @@ from itertools import groupby
 import numpy as np
 
 from engine.arrays import Doubles, Integers, Mask
+from engine.reporting.wording import legible
 from engine.workers import blocks
 
 UNKNOWN = -1
@@ -60,7 +61,7 @@ class Labels:
     def from_texts(cls, texts: Sequence[str | None], *, fold_case: bool = False) -> Labels:
         """Blank texts are unknown. With `fold_case`, a group takes its commonest spelling."""
         counts = tally(texts)
-        spelling = {text: tidy(text) for text in counts if text.strip()}
+        spelling = {text: tidy(legible(text)) for text in counts if text.strip()}
         if fold_case:
             commonest: dict[str, str] = {}
             for text in sorted(spelling, key=lambda text: (counts[text], spelling[text])):

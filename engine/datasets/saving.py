@@ -51,7 +51,7 @@ def save_dataset(dataset: Dataset, path: Path, rows: Integers | None = None) -> 
     if dataset.face_boxes is not None:
         arrays[FACE_BOXES_KEY] = dataset.face_boxes
     arrays[PROVENANCE_KEY] = np.array(to_json(provenance).decode())
-    with replacing(path) as stream:
+    with replacing(path, private=True) as stream:
         np.savez(stream, **arrays)
 
 

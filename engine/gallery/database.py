@@ -8,12 +8,20 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.files import draft_beside, require_folder
+from engine.files import (
+    GALLERY_APPLICATION_ID,
+    JOURNAL_ENDING,
+    OWNER_ONLY,
+    connect,
+    drafting,
+    file_use,
+    require_creatable,
+    require_unprotected,
+    sync_folder,
+)
 from engine.progress import Progress
 
 FORMAT = 1
-SUFFIX = ".gallery"
-_APPLICATION_ID = int.from_bytes(b"Anti")
 # The single values have a table each, so that they never share a page and are never moved.
 _SCHEMA = tuple(
     f"CREATE TABLE {table} (slot INTEGER PRIMARY KEY, value BLOB NOT NULL)"
@@ -53,16 +61,6 @@ class NameTaken(InputError):
         )
 
 
-def is_gallery(path: Path) -> bool:
-    """Whether the file is named or marked as a gallery. Never waits for a lock."""
-    if path.suffix.lower() == SUFFIX:
-        return True
-    # Through SQLite: closing a plain handle on the file would drop this process's locks on it.
-    with suppress(sqlite3.Error), closing(_connect(path, "mode=ro&immutable=1")) as connection:
-        return _pragma(connection, "application_id") == _APPLICATION_ID
-    return False
-
-
 def require_gallery(path: Path, progress: Progress) -> None:
     """Refuse what no passphrase could open, before one is asked for."""
     with transaction(path, progress):
@@ -70,9 +68,11 @@ def require_gallery(path: Path, progress: Progress) -> None:
 
 
 def require_vacant(path: Path) -> None:
+    """Refuse a name under which no new gallery can be created."""
     if os.path.lexists(path):
         raise NameTaken(path)
-    require_folder(path)
+    require_creatable(path)
+    require_unprotected(_journal(path))  # SQLite deletes whatever has that name
 
 
 @contextmanager
@@ -82,12 +82,15 @@ def transaction(
     """One consistent view of an existing gallery, committed if the block ends without error."""
     if not path.is_file():
         raise InputError(f"There is no gallery at {path}. Check the name, or enroll someone first.")
-    with _explained(path), closing(_connect(path, "mode=rw")) as connection:
+    with _explained(path), closing(connect(path, "mode=rw")) as connection:
         _begin(connection, path, write, progress)
         try:
             yield connection
+            if write:  # noted first: Ctrl+C during the commit is raised once it has succeeded
+                file_use().changed_galleries.add(path)
             connection.commit()
         except sqlite3.Error:
+            file_use().changed_galleries.discard(path)
             # After a failed write SQLite leaves the undoing to the next read. By then the user
             # may have moved the file off the full disk, and left the journal behind.
             with suppress(sqlite3.Error):
@@ -100,10 +103,9 @@ def transaction(
 def creation(path: Path) -> Iterator[sqlite3.Connection]:
     """The empty tables of a new gallery, which appears at `path` whole or not at all."""
     require_vacant(path)
-    draft = draft_beside(path)
-    try:
-        with _explained(path), closing(_connect(draft, "mode=rwc")) as connection:
-            marks = f"application_id = {_APPLICATION_ID}", f"user_version = {FORMAT}"
+    with drafting(path) as draft:  # for its owner only, and SQLite gives journals the same mode
+        with _explained(path), closing(connect(draft, "mode=rw")) as connection:
+            marks = f"application_id = {GALLERY_APPLICATION_ID}", f"user_version = {FORMAT}"
             for pragma in ("journal_mode = MEMORY", *_PRAGMAS, *marks):
                 _pragma(connection, pragma)
             for statement in ("BEGIN", *_SCHEMA):
@@ -111,9 +113,8 @@ def creation(path: Path) -> Iterator[sqlite3.Connection]:
             yield connection
             connection.commit()
         _publish(draft, path)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+        file_use().changed_galleries.add(path)
+    sync_folder(path.parent)
 
 
 def read_value(connection: sqlite3.Connection, table: str) -> bytes:
@@ -131,18 +132,10 @@ def write_values(connection: sqlite3.Connection, table: str, values: dict[int, b
     what it moves, even with `secure_delete`.
     """
     connection.executemany(
-        f"INSERT INTO {table} VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value",
+        f"INSERT INTO {table} VALUES (?, ?) "
+        "ON CONFLICT (slot) DO UPDATE SET value = excluded.value",
         values.items(),
     )
-
-
-def _connect(path: Path, options: str) -> sqlite3.Connection:
-    # The authority stays empty, as SQLite requires, also for a Windows network path.
-    location = path.absolute().as_uri().removeprefix("file://")
-    address = f"file://{'' if location.startswith('/') else '//'}{location}?{options}"
-    connection = sqlite3.connect(address, timeout=0.1, isolation_level=None, uri=True)
-    connection.text_factory = bytes
-    return connection
 
 
 def _pragma(connection: sqlite3.Connection, text: str) -> object:
@@ -168,7 +161,7 @@ def _begin(connection: sqlite3.Connection, path: Path, write: bool, progress: Pr
 
 
 def _require_format(connection: sqlite3.Connection, path: Path) -> None:
-    if _pragma(connection, "application_id") != _APPLICATION_ID:
+    if _pragma(connection, "application_id") != GALLERY_APPLICATION_ID:
         raise InputError(f"{path} is not an Antipode gallery. Choose another file.")
     version = _pragma(connection, "user_version")
     if isinstance(version, int) and version > FORMAT:
@@ -182,9 +175,13 @@ def _require_format(connection: sqlite3.Connection, path: Path) -> None:
         raise Damage("its tables were changed")
 
 
+def _journal(path: Path) -> Path:
+    return path.with_name(path.name + JOURNAL_ENDING)
+
+
 def _publish(draft: Path, path: Path) -> None:
     """Give the draft its name, unless another program was quicker."""
-    journal = path.with_name(f"{path.name}-journal")
+    journal = _journal(path)
     if journal.exists() and not path.exists():
         # Left by a gallery that has been deleted. SQLite would play it back into this one.
         journal.unlink(missing_ok=True)
@@ -193,7 +190,7 @@ def _publish(draft: Path, path: Path) -> None:
             os.link(draft, path)
         except OSError:
             # FAT and some network drives have no links. Claim the name, then fill it.
-            path.touch(exist_ok=False)
+            path.touch(OWNER_ONLY, exist_ok=False)
             draft.replace(path)
     except FileExistsError:
         raise NameTaken(path) from None

@@ -10,7 +10,6 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.files import replacing
-from engine.gallery.database import is_gallery
 from engine.gallery.gallery import Gallery
 from engine.gallery.people import People
 from engine.gallery.settings import EXPORT_FORMATS
@@ -22,15 +21,17 @@ from engine.workers import blocks
 _BLOCK_PEOPLE = 256
 
 
-def export_templates(gallery: Gallery, path: Path, progress: Progress = SILENT) -> int:
-    """Write the file that the ending of `path` asks for, and return the number of people in it."""
+def require_export_format(path: Path) -> None:
     if path.suffix.lower() not in EXPORT_FORMATS:
         raise InputError(f"Cannot export as {path.name}: end the name in .npz or .csv.")
-    if is_gallery(path):
-        raise InputError(f"{path} is a gallery, and an export never replaces one.")
+
+
+def export_templates(gallery: Gallery, path: Path, progress: Progress = SILENT) -> int:
+    """Write the file that the ending of `path` asks for, and return the number of people in it."""
+    require_export_format(path)
     people = gallery.current(progress).people
     people = people.subset(np.array(people.alphabetical(), np.int64))
-    with replacing(path) as stream:
+    with replacing(path, private=True) as stream:
         (_write_csv if path.suffix.lower() == ".csv" else _write_npz)(people, stream, progress)
     return len(people)
 

@@ -9,8 +9,8 @@ import unicodedata
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from engine.errors import InputError
 from engine.gallery.database import Damage
+from engine.gallery.passphrases import require_strong
 from engine.progress import Progress
 from engine.workers import run_detached
 
@@ -41,8 +41,7 @@ class Key:
 
 def new_key(passphrase: str, progress: Progress) -> tuple[Key, bytes]:
     """A fresh data key, and the lock from which `unlock` gets it back."""
-    if not passphrase:
-        raise InputError("The passphrase is empty. A gallery is always encrypted.", "passphrase")
+    require_strong(passphrase)
     secret, salt = os.urandom(_KEY_BYTES), os.urandom(_SALT_BYTES)
     body = bytes([COST]) + salt + _derive(passphrase, salt, COST, progress).seal(secret, b"key")
     return Key(secret), body + _checksum(body)
@@ -67,9 +66,12 @@ def _derive(passphrase: str, salt: bytes, cost: int, progress: Progress) -> Key:
 
     def stretch() -> bytes:
         # hashlib's scrypt releases the GIL, so the window stays alive meanwhile.
-        return hashlib.scrypt(
-            typed, salt=salt, n=2**cost, r=8, p=1, maxmem=2**31 - 1, dklen=_KEY_BYTES
-        )
+        try:
+            return hashlib.scrypt(
+                typed, salt=salt, n=2**cost, r=8, p=1, maxmem=2**31 - 1, dklen=_KEY_BYTES
+            )
+        except ValueError as error:  # the parameters are valid, so OpenSSL got no memory
+            raise MemoryError from error
 
     return Key(run_detached(stretch, progress))
 

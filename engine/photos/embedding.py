@@ -10,16 +10,18 @@ import numpy as np
 from engine.arrays import Floats, Integers
 from engine.datasets.assembly import assemble
 from engine.datasets.dataset import Dataset
-from engine.datasets.limits import require_memory, require_within_limits
+from engine.datasets.limits import require_within_limits
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.photos.alignment import SIDE
 from engine.photos.cropping import NOT_A_CROP, crop_face, read_aligned
 from engine.photos.decoding import UnusablePhoto
-from engine.photos.folders import PhotoFolder, common_folder, joint_title, legible, list_photos
+from engine.photos.folders import PhotoFolder, common_folder, joint_title, list_photos
 from engine.photos.models import Models, load_models
 from engine.photos.notes import with_notes
 from engine.photos.settings import MODEL_SOURCES, PhotoSettings
 from engine.progress import Progress
+from engine.reporting.wording import legible
 from engine.workers import blocks, run_all
 
 _PHOTOS_PER_TASK = 4

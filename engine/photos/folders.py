@@ -11,7 +11,7 @@ from engine.errors import InputError
 from engine.photos.files import is_photo, walk_files
 from engine.photos.settings import IDENTITY, IGNORE
 from engine.progress import Progress
-from engine.reporting.wording import counted, listed
+from engine.reporting.wording import counted, legible, listed
 
 Texts = list[str | None]
 
@@ -109,8 +109,3 @@ def common_folder(files: Sequence[Path]) -> tuple[Path, list[str]]:
 def joint_title(paths: Sequence[Path]) -> str:
     """What to call the dataset of these files: "a.jpg and 2 more"."""
     return listed([legible(path.name) for path in paths], 1)
-
-
-def legible(name: str) -> str:
-    """A file name that can be shown and saved, even if its bytes are not UTF-8."""
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -24,9 +24,9 @@ def save_chart(chart: charts.Chart, path: Path) -> None:
         endings = ", ".join(CHART_FORMATS)
         raise InputError(f"Cannot write a plot as {path.name}: end the name in one of {endings}.")
     if suffix == ".csv":
-        save_table(chart_table(chart), path)
+        save_table(chart_table(chart), path, private=chart.private)
         return
-    with replacing(path) as stream:
+    with replacing(path, private=chart.private) as stream:
         stream.write(chart_picture(chart, suffix.removeprefix(".")))
 
 

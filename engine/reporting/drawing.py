@@ -15,6 +15,7 @@ from matplotlib.patches import Wedge as Sector
 from engine.reporting import charts
 from engine.reporting.axis_scales import set_limits, set_scale
 from engine.reporting.palette import Theme
+from engine.reporting.wording import legible
 
 _FONT_POINTS = 8.5
 _CHARACTER_INCHES = 0.56 * _FONT_POINTS / 72
@@ -183,5 +184,5 @@ class Drawing:
 
 def _shortened(text: str, most: int = _LONGEST_LABEL) -> str:
     """Cut in the middle, since file names often differ only at their ends."""
-    text = " ".join(text.split())
+    text = " ".join(legible(text).split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"

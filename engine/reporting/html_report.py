@@ -9,7 +9,7 @@ from engine.progress import Progress
 from engine.reporting.chart_export import chart_picture
 from engine.reporting.charts import Chart
 from engine.reporting.document import Column, Document, Headline, Note, Section, Table
-from engine.reporting.wording import cell_text, unbroken
+from engine.reporting.wording import cell_text, legible, unbroken
 from resources import RESOURCES
 
 
@@ -21,7 +21,7 @@ def render_html(document: Document, progress: Progress) -> bytes:
         parts.append(_section(section, progress))
     template = Template((RESOURCES / "report.html").read_text(encoding="utf-8"))
     page = template.substitute(title=escape(document.title), body="\n".join(parts))
-    return page.encode(errors="replace")
+    return legible(page).encode()
 
 
 def _element(tag: str, children: Iterable[str], style: str = "") -> str:

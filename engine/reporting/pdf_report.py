@@ -20,7 +20,7 @@ from engine.reporting.chart_export import chart_picture, print_size
 from engine.reporting.charts import Chart
 from engine.reporting.document import Column, Document, Note, Table
 from engine.reporting.palette import LIGHT
-from engine.reporting.wording import cell_text, unbroken
+from engine.reporting.wording import cell_text, legible, unbroken
 
 _MARGIN = 50
 _WIDTH = A4[0] - 2 * _MARGIN - 12  # a frame has padding of its own
@@ -54,7 +54,7 @@ def render_pdf(document: Document, progress: Progress) -> bytes:
     platypus.SimpleDocTemplate(
         content,
         pagesize=A4,
-        title=document.title,
+        title=legible(document.title),
         author="",
         creator="Antipode",
         leftMargin=_MARGIN,
@@ -89,7 +89,7 @@ def _styles() -> dict[str, ParagraphStyle]:
 
 def _paragraph(text: str, style: str) -> platypus.Flowable:
     # Paragraphs parse markup, so all text passes through here.
-    return platypus.Paragraph(escape(unbroken(text), quote=False), _styles()[style])
+    return platypus.Paragraph(escape(unbroken(legible(text)), quote=False), _styles()[style])
 
 
 def _note(note: Note) -> platypus.Flowable:

@@ -9,7 +9,7 @@ from pathlib import Path
 from engine.errors import InputError
 from engine.files import replacing
 from engine.reporting.document import Cell, Column, Table
-from engine.reporting.wording import cell_text, without_controls
+from engine.reporting.wording import cell_text, legible, without_controls
 
 TABLE_FORMATS = {".csv": "CSV", ".tex": "LaTeX"}
 _UNITS = {"percent": " (fraction)", "log10": " (log10)"}
@@ -51,7 +51,7 @@ _LATEX = str.maketrans(
 )
 
 
-def save_table(table: Table, path: Path) -> None:
+def save_table(table: Table, path: Path, *, private: bool = False) -> None:
     """Write CSV or LaTeX, as the file's ending says."""
     if path.suffix.lower() not in TABLE_FORMATS:
         raise InputError(f"Cannot write a table as {path.name}: end the name in .csv or .tex.")
@@ -61,7 +61,7 @@ def save_table(table: Table, path: Path) -> None:
         if path.suffix.lower() == ".csv"
         else table_latex(table).encode()
     )
-    with replacing(path) as stream:
+    with replacing(path, private=private) as stream:
         stream.write(content)
 
 
@@ -77,7 +77,7 @@ def table_csv(table: Table, delimiter: str = ",") -> str:
     writer = csv.writer(text, delimiter=delimiter)
     writer.writerow(inert(column.title + _UNITS.get(column.format, "")) for column in columns)
     writer.writerows(zip(*(map(_csv_cell, column.cells) for column in columns), strict=True))
-    return text.getvalue()
+    return legible(text.getvalue())
 
 
 def _csv_cell(cell: Cell) -> Cell:

@@ -12,11 +12,20 @@ if TYPE_CHECKING:
 NOT_ENOUGH_DATA = "not enough data"
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
+# Python holds a byte that is not UTF-8 as U+DC00 plus the byte.
+_SURROGATES = {code: f"\\u{code:x}" for code in range(0xD800, 0xE000)} | {
+    0xDC00 + byte: f"\\x{byte:x}" for byte in range(0x80, 0x100)
+}
+
+
+def legible(text: str) -> str:
+    r"""Text that can be shown and saved: a file name's bytes that are not UTF-8 read as \xe9."""
+    return text if text.isascii() else text.translate(_SURROGATES)
 
 
 def without_controls(line: str) -> str:
     """Users' text must not reach a terminal as escape sequences."""
-    return line.translate(_CONTROLS)
+    return legible(line).translate(_CONTROLS)
 
 
 def unbroken(text: str) -> str:
@@ -79,7 +88,8 @@ def cell_text(column: Column, cell: Cell) -> str:
         case "count":
             return f"{cell:,.0f}"
         case "number":
-            return f"{cell:z.{column.digits}f}".replace("-", "−")
+            notation = "f" if abs(cell) < 1e15 else "e"
+            return f"{cell:z.{column.digits}{notation}}".replace("-", "−")
         case "percent":
             return percent(cell)
         case "log10":

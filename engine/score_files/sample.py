@@ -17,8 +17,10 @@ def write_sample_scores() -> tuple[Path, Path]:
     folder = user_cache_path("Antipode", appauthor=False, ensure_exists=True)
     paths = folder / "synthetic-development-scores.txt", folder / "synthetic-test-scores.txt"
     for number, path in enumerate(paths):
-        with replacing(path) as stream:
-            stream.write(_lines(np.arange(_ROWS) + number * _ROWS).encode())
+        content = _lines(np.arange(_ROWS) + number * _ROWS).encode()
+        if not path.is_file() or path.read_bytes() != content:  # once read, it is an input
+            with replacing(path) as stream:
+                stream.write(content)
     return paths
 
 

@@ -88,7 +88,7 @@ def _storable(chart: Chart) -> Chart:
 
 def save_study(study: Study, path: Path) -> None:
     placed = replace(study, folder=path.absolute().parent)
-    with replacing(path) as stream:
+    with replacing(path, private=True) as stream:
         stream.write(to_json(_File(_FORMAT, FORMAT_VERSION, placed)))
 
 

@@ -1,16 +1,15 @@
 """Whether a study's inputs are still where and what they were, and following those that moved."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import msgspec
 
 from engine.errors import InputError
+from engine.files import protect_inputs
 from engine.progress import Progress
-from engine.serialisation import from_json, to_json
+from engine.serialisation import from_plain, with_texts
 from engine.studies.provenance import FileRecord, InputRecord, hashed_units, unit_hash
 from engine.studies.study import Study
 
@@ -28,6 +27,7 @@ class Trouble:
 def find_troubles(study: Study, progress: Progress) -> list[Trouble]:
     """Each input file or folder that is missing, or whose hash differs."""
     files = {file: record for record in study.records for file in record.files}
+    protect_inputs(file.path for file in files)
     troubles: dict[Trouble, None] = {}
     checking = progress.named("Checking the inputs")
     for done, (file, record) in enumerate(files.items()):
@@ -46,6 +46,7 @@ def follow_study(study: Study, folder: Path) -> Study:
 
 def relocate(study: Study, old: Path, new: Path) -> Study:
     """Take `new` for the input `old`, and look beside it for other missing inputs."""
+    old = next((path for path in _paths(study) if _unescaped(path) == old), old)
     if old not in _paths(study):
         known = ", ".join(map(str, _paths(study))) or "none"
         raise InputError(f"The study has no input {old}. Its inputs are: {known}.")
@@ -56,26 +57,30 @@ def _followed(study: Study, old_folder: Path, new_folder: Path) -> Study:
     moves = {}
     for path in _paths(study):
         if not path.exists() and path.anchor == old_folder.anchor:
-            guess = (new_folder / os.path.relpath(path, old_folder)).resolve()
-            if guess.exists():
-                moves[path] = guess
+            beside = new_folder / os.path.relpath(path, old_folder)
+            guesses = _unescaped(path), beside.resolve(), _unescaped(beside).resolve()
+            if found := next(filter(Path.exists, guesses), None):
+                moves[path] = found
     return _moved(study, moves)
 
 
 def _moved(study: Study, moves: Mapping[Path, Path]) -> Study:
     """Paths occur in sources, records and photo columns alike, so all text is searched."""
 
-    def move(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: move(one) for key, one in value.items()}
-        if isinstance(value, list):
-            return [move(one) for one in value]
-        for old, new in moves.items() if isinstance(value, str) else ():
-            if value == str(old) or value.startswith(f"{old}{os.sep}"):
-                return str(new) + value.removeprefix(str(old))
-        return value
+    def move(text: str) -> str:
+        for old, new in moves.items():
+            if text == str(old) or text.startswith(f"{old}{os.sep}"):
+                return str(new) + text.removeprefix(str(old))
+        return text
 
-    return from_json(to_json(move(msgspec.json.decode(to_json(study)))), Study) if moves else study
+    return from_plain(with_texts(study, move), Study) if moves else study
+
+
+def _unescaped(path: Path) -> Path:
+    r"""The path that a study holds as this one, with \xe9 for a byte that is not UTF-8."""
+    return Path(
+        re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), str(path))
+    )
 
 
 def _paths(study: Study) -> list[Path]:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from engine.files import replacing
+from engine.memory import require_memory
 from engine.pairwise.packing import unpack
 from engine.pairwise.scorers import NegativeScorer
 from engine.pairwise.tiles import score_matrix
@@ -17,6 +18,7 @@ from engine.templates.settings import require_export_format
 from engine.workers import blocks
 
 _BLOCK_SCORES = 1 << 20
+_MEMORY_PER_SCORE = 40
 
 
 def export_inspection(inspection: Inspection, path: Path, progress: Progress) -> None:
@@ -39,14 +41,15 @@ def _write_arrays(inspection: Inspection, path: Path, progress: Progress) -> Non
         arrays["identity"] = np.array([text or "" for text in data.identities.texts()], np.str_)
     if data.names is not None:
         arrays["filename"] = np.array(data.names, np.str_)
-    with replacing(path) as stream:
+    with replacing(path, private=True) as stream:
         np.savez(stream, **arrays)
 
 
 def _write_matrix(inspection: Inspection, path: Path, progress: Progress) -> None:
     count = len(inspection.data)
+    require_memory(path.name, _MEMORY_PER_SCORE * min(count**2, _BLOCK_SCORES))
     names = pl.Series("names", [inert(inspection.row_label(row)) for row in range(count)])
-    with replacing(path) as stream:
+    with replacing(path, private=True) as stream:
         top = pl.DataFrame([[None, *names]], orient="row")
         top.write_csv(stream, include_header=False, include_bom=True)
         for rows in blocks(count, max(1, _BLOCK_SCORES // count)):

@@ -13,6 +13,7 @@ from engine.arrays import Array
 from engine.datasets.labels import UNKNOWN
 from engine.errors import InputError
 from engine.files import replacing
+from engine.memory import require_memory
 from engine.progress import Progress
 from engine.verification.experiment import Experiment
 from engine.verification.export_files import score_files
@@ -21,6 +22,7 @@ from engine.verification.scored_pairs import ScoredPairs
 from engine.workers import blocks
 
 _LINES_AT_ONCE = 1 << 17
+_MEMORY_PER_LINE = 200
 # Separators, the escape itself, and what would start a comment or a spreadsheet formula.
 _UNSAFE = re.compile(r"""[\s\x00-\x1f\x7f,;"%]|^[#=+@]|^-(?!\d+$)""")
 _CSV_HEADER = b"bio_ref_subject_id,bio_ref_template_id,probe_subject_id,probe_template_id,score\n"
@@ -29,6 +31,7 @@ _CSV_HEADER = b"bio_ref_subject_id,bio_ref_template_id,probe_subject_id,probe_te
 def export_scores(experiment: Experiment, path: Path, kind: str, progress: Progress) -> list[Path]:
     """`kind` is one of `EXPORT_FORMATS`. Either all of the files are written, or none."""
     files = score_files(path, experiment.settings.methods, kind)
+    require_memory(path.name, _MEMORY_PER_LINE * _LINES_AT_ONCE)
     write = _Writer(experiment.test.plan.samples, kind).write
     with ExitStack() as stack:
         for (method, paths), share in zip(

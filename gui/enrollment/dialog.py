@@ -32,6 +32,7 @@ class CheckedDialog(QDialog):
             self.check()
         except InputError as error:
             show_text(self.problem, str(error))
+            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
         else:
             super().accept()
 

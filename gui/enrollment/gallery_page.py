@@ -6,8 +6,8 @@ from typing import Any
 
 from engine.datasets.dataset import Dataset
 from engine.datasets.sample import POPULATION, PROBES
+from engine.files import is_gallery
 from engine.gallery.contents import Contents
-from engine.gallery.database import is_gallery
 from engine.gallery.gallery import Gallery
 from engine.gallery.settings import EnrollSettings
 from engine.progress import Progress

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.errors import InputError
+from engine.gallery.passphrases import require_strong
 from engine.gallery.settings import NO_RECOVERY
 from gui.enrollment.dialog import CheckedDialog
 from gui.widgets.text import label, show_text
@@ -28,6 +29,12 @@ class PassphraseDialog(CheckedDialog):
         return self.editors[0].text() if self.confirmed() else None
 
 
+class NewPassphraseDialog(PassphraseDialog):
+    def check(self) -> None:
+        super().check()
+        require_strong(self.editors[0].text())
+
+
 def ask_passphrase(parent: QWidget, name: str, problem: str) -> str | None:
     dialog = PassphraseDialog(parent, f"{name} is encrypted.", "Open", "Passphrase")
     show_text(dialog.problem, problem)
@@ -36,4 +43,4 @@ def ask_passphrase(parent: QWidget, name: str, problem: str) -> str | None:
 
 def ask_new_passphrase(parent: QWidget, name: str) -> str | None:
     text = f"Choose a passphrase for {name}, such as five unrelated words.\n\n{NO_RECOVERY}"
-    return PassphraseDialog(parent, text, "Encrypt", "New passphrase", "Once more").answer()
+    return NewPassphraseDialog(parent, text, "Encrypt", "New passphrase", "Once more").answer()

@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QWidget
 
 from engine.datasets.dataset import Dataset
 from engine.errors import InputError
-from engine.gallery.database import SUFFIX, require_gallery, require_vacant
+from engine.files import GALLERY_SUFFIX
+from engine.gallery.database import require_gallery, require_vacant
 from engine.gallery.gallery import Gallery
 from engine.progress import Progress
 from engine.reporting.wording import counted
@@ -87,7 +88,7 @@ class GallerySession(QObject):
         (self.leave_sample if self.showing_sample else self.new)()
 
     def browse(self) -> None:
-        filters = f"Galleries (*{SUFFIX});;{ANY_FILE}"
+        filters = f"Galleries (*{GALLERY_SUFFIX});;{ANY_FILE}"
         if path := choose_file(self._window, "Open a gallery", filters):
             self.open(path)
 
@@ -136,7 +137,9 @@ class GallerySession(QObject):
         if gallery.contents is None:
             tell(self._window, "There is nothing to save yet. Enroll someone first.")
             return
-        path = choose_destination(self._window, "Save the gallery", "people", {SUFFIX: "Gallery"})
+        path = choose_destination(
+            self._window, "Save the gallery", "people", {GALLERY_SUFFIX: "Gallery"}
+        )
         if path is None:
             return
         try:

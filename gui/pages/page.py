@@ -79,9 +79,9 @@ class Page(QWidget):
         except InputError as error:
             self.show_problem(str(error), error.field or "")
 
-    def export(self, job: Callable[[Progress], Result], path: Path) -> None:
-        """Run a job that writes `path`, beside the page's own, and say when it is done."""
-        self.results.exporter.start(job, path)
+    def export(self, job: Callable[[Progress], Result], *paths: Path) -> None:
+        """Run a job that writes `paths`, beside the page's own, and say when it is done."""
+        self.results.exporter.start(job, *paths)
 
     def show_problem(self, message: str, field: str = "") -> None:
         message = _OPTION_HINT.sub("", message)

@@ -135,8 +135,7 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         taken = [one.name for one in paths if one != path and one.exists()]
         if taken and not ask(self, f"Replace {', '.join(taken)}?", "Replace"):
             return
-        names = Path(path.parent, ", ".join(one.name for one in paths))
-        self.export(lambda progress: _write_scores(finding.request, path, kind, progress), names)
+        self.export(lambda progress: _write_scores(finding.request, path, kind, progress), *paths)
 
 
 def _write_scores(

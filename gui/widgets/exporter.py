@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from engine.files import require_writable
 from engine.progress import Progress
 from gui.jobs import JobRunner
 from gui.widgets.job_bar import JobBar
@@ -17,7 +18,7 @@ class Exporter(QWidget):
         super().__init__()
         self.runner = JobRunner(self)
         self.done, self.problem = label(role="faint"), label(role="problem")
-        self._waiting: deque[tuple[Callable[[Progress], object], Path]] = deque()
+        self._waiting: deque[tuple[Callable[[Progress], object], tuple[Path, ...]]] = deque()
         self._afterwards: Callable[[], object] | None = None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 12, 0)
@@ -29,9 +30,10 @@ class Exporter(QWidget):
         self.runner.failed.connect(lambda message, _: self._end(problem=message))
         self.runner.cancelled.connect(self._end)
 
-    def start(self, job: Callable[[Progress], object], path: Path) -> None:
+    def start(self, job: Callable[[Progress], object], *paths: Path) -> None:
+        """Run a job that writes these files of one folder, once they are known to be writable."""
         self.clear()
-        self._waiting.append((job, path))
+        self._waiting.append((job, paths))
         self._start_next()
 
     def when_done(self, action: Callable[[], object]) -> None:
@@ -43,14 +45,18 @@ class Exporter(QWidget):
         show_text(self.problem, "")
 
     def _start_next(self) -> None:
-        if self._waiting and not self.runner.busy:
-            job, path = self._waiting.popleft()
-            stage = f"Writing {path.name}"
-            self.runner.start(
-                lambda progress: job(progress.named(stage)),
-                lambda _: self._end(done=f"Saved {path}"),
-                durable=True,
-            )
+        if not self._waiting or self.runner.busy:
+            return
+        job, paths = self._waiting.popleft()
+        names = ", ".join(path.name for path in paths)
+
+        def write(progress: Progress) -> None:
+            for path in paths:
+                require_writable(path)
+            job(progress.named(f"Writing {names}"))
+
+        saved = f"Saved {paths[0].parent / names}"
+        self.runner.start(write, lambda _: self._end(done=saved), durable=True)
 
     def _end(self, done: str = "", problem: str = "") -> None:
         show_text(self.done, done)

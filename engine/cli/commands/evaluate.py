@@ -14,6 +14,7 @@ from engine.cli.command import (
     set_runner,
 )
 from engine.cli.experiment import FIT, ExperimentCommand
+from engine.errors import InputError
 from engine.progress import Progress
 from engine.verification.analyses import EVALUATION
 from engine.verification.evaluation import measure
@@ -50,6 +51,8 @@ def _run(arguments: Namespace, progress: Progress) -> Outcome:
     settings = read_settings(arguments, EvaluationSettings)
     path = arguments.export_scores
     kind = arguments.export_format or ("bob-csv" if path and path.suffix == ".csv" else "bob")
+    if path and path.is_dir():
+        raise InputError(f"{path} is a folder. Give --export-scores the name of a file.")
     for paths in score_files(path, settings.methods, kind).values() if path else ():
         for one in paths:
             require_writable(one, arguments)

@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.gallery.calibration import calibrate, take_target, type_threshold
 from engine.gallery.contents import Contents
 from engine.gallery.enrollment import remove
-from engine.gallery.export import export_templates
+from engine.gallery.export import export_templates, require_export_format
 from engine.gallery.settings import (
     OLD_COPIES,
     WHAT_AN_EXPORT_REVEALS,
@@ -74,6 +74,7 @@ def _rekey(arguments: Namespace, progress: Progress) -> Outcome:
 
 def _export(arguments: Namespace, progress: Progress) -> Outcome:
     require_writable(arguments.out, arguments)
+    require_export_format(arguments.out)
     count = export_templates(open_gallery(arguments.gallery, progress), arguments.out, progress)
     done = _brief(arguments, {"exported": count}, Note(WHAT_AN_EXPORT_REVEALS, warning=True))
     return Outcome(done.summary | {"warning": WHAT_AN_EXPORT_REVEALS}, done.document)

@@ -20,8 +20,8 @@ from engine.datasets.formats.isolation import read_isolated
 from engine.datasets.formats.matlab import matlab_object_note
 from engine.datasets.formats.objects import fields_of
 from engine.datasets.formats.pickles import SAVE_AS_NPZ
-from engine.datasets.limits import require_memory
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.progress import Progress
 
 if TYPE_CHECKING:

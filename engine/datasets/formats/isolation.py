@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from engine.datasets.limits import require_memory
+from engine.memory import require_memory
 from engine.progress import Progress
 from engine.workers import blocks
 

@@ -8,7 +8,8 @@ from engine.datasets.formats.damage import reading
 from engine.datasets.formats.fields import Contents
 from engine.datasets.formats.isolation import read_isolated
 from engine.datasets.formats.objects import contents_of
-from engine.datasets.limits import require_memory, require_within_limits
+from engine.datasets.limits import require_within_limits
+from engine.memory import require_memory
 from engine.progress import Progress
 
 _UNREADABLE = ("opaque", "object", "function", "sparse")

@@ -17,10 +17,10 @@ from engine.datasets.formats.damage import reading
 from engine.datasets.formats.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.formats.objects import fields_of
 from engine.datasets.formats.pickles import SAVE_AS_NPZ, load_pickle
-from engine.datasets.limits import require_memory
 from engine.datasets.saving import FACE_BOXES_KEY, PROVENANCE_KEY, Provenance
 from engine.datasets.sources import npy_files
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.progress import Progress
 from engine.serialisation import from_json
 from engine.workers import blocks

@@ -9,10 +9,11 @@ import numpy as np
 from engine.arrays import Array
 from engine.datasets.formats.fields import NUMERIC_KINDS, Contents, Field, with_unique_names
 from engine.datasets.label_texts import label_texts
-from engine.datasets.limits import MAX_ROWS, require_memory, require_within_limits
+from engine.datasets.limits import MAX_ROWS, require_within_limits
 from engine.datasets.spellings import is_file_name, is_missing, is_number, to_number
 from engine.datasets.vocabulary import FEATURE_NAMES, IDENTITY_NAMES, meaning
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.progress import Progress
 
 _MAX_DEPTH = 6

@@ -11,9 +11,9 @@ from engine.datasets.formats.matlab import read_matlab
 from engine.datasets.formats.numpy_files import read_npy, read_npy_folder, read_npz
 from engine.datasets.formats.objects import contents_of
 from engine.datasets.formats.pickles import SAVE_AS_NPZ, load_pickle
-from engine.datasets.limits import require_memory
 from engine.datasets.source import FORMATS, TableFormat
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.progress import Progress
 
 _SIGNATURES = {

@@ -15,7 +15,8 @@ from engine.datasets.formats.table_columns import (
     text_field,
     usual_width,
 )
-from engine.datasets.limits import require_memory, require_within_limits
+from engine.datasets.limits import require_within_limits
+from engine.memory import require_memory
 from engine.progress import Progress
 from engine.workers import blocks, run_detached
 
@@ -28,6 +29,7 @@ def read_parquet(path: Path, closing: ExitStack, progress: Progress) -> Contents
     def place(row: int) -> str:
         return f"{path.name}, row {row + 1:,}"
 
+    require_memory(path.name, path.stat().st_size)
     # Given an open file, polars cannot take the name for a pattern or an address.
     stream = closing.enter_context(path.open("rb"))
     with reading(path.name, _KIND):
@@ -68,6 +70,7 @@ def _list_field(name: str, column: pl.LazyFrame, rows: int, place: Place) -> Fie
     def read(progress: Progress) -> Array:
         with reading(name, _KIND):
             step = max(1, _BATCH_VALUES // max(1, shape[1]))
+            require_memory(name, (4 * rows + 8 * min(rows, step)) * shape[1])
             frames = (run_detached(column[part].collect, progress) for part in blocks(rows, step))
             batches = (frame.to_series() for frame in frames)
             return read_vectors(batches, shape, place, progress)

@@ -9,9 +9,10 @@ import numpy as np
 
 from engine.arrays import Array, Floats, Integers
 from engine.datasets.formats.fields import Contents, Field
-from engine.datasets.limits import require_memory, require_within_limits
+from engine.datasets.limits import require_within_limits
 from engine.datasets.spellings import to_number
 from engine.errors import InputError
+from engine.memory import require_memory
 from engine.progress import SILENT, Progress
 from engine.workers import blocks
 

@@ -14,7 +14,7 @@ from engine.arrays import Array
 from engine.datasets.formats.damage import reading
 from engine.datasets.formats.fields import Contents, Field, with_unique_names
 from engine.datasets.formats.objects import fields_of
-from engine.datasets.limits import require_memory
+from engine.memory import require_memory
 from engine.progress import Progress
 from engine.workers import blocks, run_detached
 

@@ -9,7 +9,8 @@ import numpy as np
 from engine.datasets.assembly import assemble
 from engine.datasets.dataset import Dataset
 from engine.errors import InputError
-from engine.photos.folders import common_folder, joint_title, legible
+from engine.photos.folders import common_folder, joint_title
+from engine.reporting.wording import legible
 
 
 def join_vectors(paths: Sequence[Path], parts: Sequence[Dataset]) -> Dataset:

@@ -18,11 +18,14 @@ from engine.datasets.sources import (
     expand_sources,
     extractor_family,
     reads_photos,
+    source_files,
 )
 from engine.errors import InputError
+from engine.files import protect_inputs
 from engine.photos.loading import load_photos
 from engine.photos.settings import PhotoSettings
 from engine.progress import Progress
+from engine.reporting.wording import legible
 
 
 def read_source(source: Source, progress: Progress) -> Dataset:
@@ -63,6 +66,7 @@ def shares(source: Source, progress: Progress) -> list[Progress]:
 def finish(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
     """The dataset, unless a doubt about the roles remains. `started` is when reading began."""
     assert source.path is not None
+    protect_inputs(source_files(source))
     if doubts := plans.doubts:
         raise InputError(f"{doubts[0].question} Say which with {doubts[0].options}.")
     building, joining = progress.split(19, 1)
@@ -81,6 +85,9 @@ def finish(source: Source, plans: Plans, started: float, progress: Progress) -> 
         dataset = with_labels(dataset, plans.data, plans.labels, source.layout.join_by, joining)
     columns = tuple(use for plan in plans for use in plan.uses())
     warnings = (*dataset.warnings, *_placeholder_warnings(dataset))
+    # Last, since the backslash of an escape would pass for a Windows path's.
+    names = dataset.names and [*map(legible, dataset.names)]
+    dataset = replace(dataset, title=legible(dataset.title), names=names)
     return replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
 
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from engine.datasets.limits import require_memory
 from engine.errors import InputError
+from engine.memory import require_memory
 
 _MEMORY_PER_BYTE = 4  # the text, and what is made of it
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Integers
-from engine.datasets.limits import MAX_FEATURES, require_memory
+from engine.datasets.limits import MAX_FEATURES
 from engine.datasets.source import AUTO, DELIMITERS, FORMATS, TableFormat
 from engine.datasets.tables.cells import TextTable
 from engine.datasets.tables.decoding import read_text
@@ -17,12 +17,15 @@ from engine.datasets.tables.delimiters import QUOTED, choose_delimiter
 from engine.datasets.tables.headers import split_header
 from engine.datasets.tables.workbooks import read_sheet
 from engine.errors import InputError
+from engine.files import protect_inputs
+from engine.memory import require_memory
 from engine.progress import SILENT, Progress
 
 AS_FOUND = TableFormat()
 _BLOCK_CHARACTERS = 1 << 23
 _SAMPLE_CHARACTERS = 1 << 21
 _MEMORY_PER_CELL = 16
+_MEMORY_PER_CHARACTER = 4
 _MAX_COLUMNS = MAX_FEATURES + 1000  # labels stand beside the features
 
 
@@ -43,6 +46,7 @@ def read_rows(
     path: Path, table_format: TableFormat = AS_FOUND, progress: Progress = SILENT
 ) -> TextTable:
     """Every row that is not blank, of whatever length, titles and header included."""
+    protect_inputs([path])
     if path.suffix.lower() in FORMATS["workbook"]:
         sheet = _stripped(read_sheet(path, table_format.sheet, progress))
         return _without_blank_rows(TextTable(path.name, sheet, np.arange(len(sheet)) + 1))
@@ -72,6 +76,7 @@ def _cut(
     for done in range(count := len(blocks)):
         progress.report(done / count)
         block = blocks.popleft()
+        require_memory(name, _MEMORY_PER_CHARACTER * len(block))
         frame, row_lengths = _cut_block(name, block, DELIMITERS[delimiter], quoted)
         lengths.append(row_lengths)
         if quoted and len(frame) < block.count("\n") + (not block.endswith("\n")):

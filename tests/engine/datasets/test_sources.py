@@ -68,8 +68,9 @@ def test_a_saved_dataset_comes_back_whole(tmp_path):
         identities_from_folders=True,
     )
     for rows in (np.arange(len(sample)), np.array([5, 2]), np.array([3])):
-        save_dataset(dataset, tmp_path / "a.npz", rows)
-        found, wanted = load_dataset(Source(tmp_path / "a.npz")), dataset.subset(rows)
+        path = tmp_path / f"{len(rows)}.npz"
+        save_dataset(dataset, path, rows)
+        found, wanted = load_dataset(Source(path)), dataset.subset(rows)
         np.testing.assert_array_equal(found.embeddings, wanted.embeddings)
         np.testing.assert_array_equal(found.face_boxes, wanted.face_boxes)
         assert found.identities.texts() == wanted.identities.texts()

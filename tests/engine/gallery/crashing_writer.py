@@ -35,7 +35,9 @@ ACTIONS = {
         gallery, gallery.contents.people.names[::2], progress
     ),
     "rekey": lambda gallery, progress: gallery.rekey(PASSPHRASE, progress),
-    "create": lambda gallery, progress: gallery.save_as(Path(f"{gallery.path}.new"), "x", progress),
+    "create": lambda gallery, progress: gallery.save_as(
+        Path(f"{gallery.path}.new"), PASSPHRASE, progress
+    ),
 }
 
 

@@ -41,10 +41,10 @@ def test_a_gallery_from_first_enrollment_to_export(cli, faces, file_of, tmp_path
     assert cli.json("enroll", more, "--gallery", path, "--replace")["total"] == 50
     assert cli.json("gallery", "remove", path, "Person 0000") == {"removed": 1, "total": 49}
 
-    monkeypatch.setenv("ANTIPODE_NEW_PASSPHRASE", "other")
+    monkeypatch.setenv("ANTIPODE_NEW_PASSPHRASE", "other words")
     cli.json("gallery", "rekey", path)
     assert "not the passphrase" in cli.error("gallery", "list", path)
-    monkeypatch.setenv("ANTIPODE_PASSPHRASE", "other")
+    monkeypatch.setenv("ANTIPODE_PASSPHRASE", "other words")
     assert cli.json("gallery", "list", path)["identities"] == list(
         faces(49, first=1).identities.values
     )
@@ -91,7 +91,7 @@ def test_failures_leave_no_file(cli, faces, file_of, tmp_path, monkeypatch):
     monkeypatch.delenv("ANTIPODE_PASSPHRASE")
     assert "ANTIPODE_PASSPHRASE" in cli.error("enroll", people, "--gallery", path)
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
-    typed = iter(["one", "two"])
+    typed = iter(["one passphrase", "and another"])
     monkeypatch.setattr(passphrase, "getpass", lambda _: next(typed))
     assert "differ" in cli.error("enroll", people, "--gallery", path)
     assert list(tmp_path.iterdir()) == [people]

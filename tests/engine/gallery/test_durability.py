@@ -54,9 +54,9 @@ def test_a_kill_leaves_the_gallery_as_before_or_after(tmp_path, faces, add):
     assert [path.name for path in tmp_path.glob("create-*.new")] == ["create-3.new"]
 
     # The journal of a gallery that was then deleted must not spoil a new one of that name.
-    gallery.save_as(tmp_path / "reused", "other")
+    gallery.save_as(tmp_path / "reused", "other words")
     assert not Path(orphan).exists()
-    assert len(Gallery.open(tmp_path / "reused", "other").contents.people) == 2200
+    assert len(Gallery.open(tmp_path / "reused", "other words").contents.people) == 2200
 
 
 @contextmanager
@@ -76,8 +76,8 @@ def test_a_disk_that_refuses_writes_changes_nothing(saved, faces, add, reopen):
     size, newcomers = saved.path.stat().st_size, faces(300, first=100)
     for limit, write in [
         (size + 8192, lambda: add(saved, newcomers)),
-        (size // 2, lambda: saved.rekey("other")),
-        (size // 2, lambda: saved.save_as(saved.path.with_name("copy"), "other")),
+        (size // 2, lambda: saved.rekey("other words")),
+        (size // 2, lambda: saved.save_as(saved.path.with_name("copy"), "other words")),
     ]:
         with files_no_larger_than(limit), pytest.raises(InputError, match="full"):
             write()
@@ -139,7 +139,7 @@ def test_writers_at_once_lose_nothing(saved, faces, add, reopen):
 def test_a_gallery_that_appears_while_saving_is_left_alone(saved, tmp_path):
     path = tmp_path / "contested"
     with pytest.raises(NameTaken):
-        saved.save_as(path, "mine", Progress(lambda *_: path.write_text("theirs")))
+        saved.save_as(path, "my own words", Progress(lambda *_: path.write_text("theirs")))
     assert path.read_text() == "theirs"
 
 
@@ -151,10 +151,10 @@ def test_an_open_gallery_follows_another_program(saved, faces, add, reopen):
     assert [verdict.accepted for verdict in verdicts] == [False, True]
 
     add(saved, faces(1, first=41))
-    other.rekey("other")
+    other.rekey("other words")
     with pytest.raises(InputError, match="new passphrase"):
         add(saved, faces(1, first=42))
-    assert len(reopen(saved, "other").contents.people) == 41
+    assert len(reopen(saved, "other words").contents.people) == 41
 
 
 def test_waiting_for_a_lock_can_be_cancelled(saved):

@@ -16,7 +16,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from engine.datasets.assembly import assemble
 from engine.errors import InputError
-from engine.gallery.database import NameTaken, is_gallery
+from engine.files import is_gallery
+from engine.gallery.database import NameTaken
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import verify
@@ -127,8 +128,8 @@ TAMPERINGS = {
     "blanked": "UPDATE people SET value = zeroblob(length(value)) WHERE slot = 39",
     "not a blob": "UPDATE people SET value = 7 WHERE slot = 3",
     "copied": "UPDATE people SET value = (SELECT value FROM people WHERE slot = 4) WHERE slot = 3",
-    "swapped": "WITH old AS MATERIALIZED (SELECT * FROM people) UPDATE people "
-    "SET value = (SELECT value FROM old WHERE old.slot = 7 - people.slot) WHERE slot IN (3, 4)",
+    "swapped": "UPDATE people SET value = old.value FROM people AS old "
+    "WHERE old.slot = 7 - people.slot AND people.slot IN (3, 4)",
     "missing": "DELETE FROM people WHERE slot = 3",
     "last missing": "DELETE FROM people WHERE slot = 39",
     "added": "INSERT INTO people SELECT 40, value FROM people WHERE slot = 3",
@@ -195,10 +196,10 @@ def test_each_reason_not_to_open_has_its_own_message(saved, reopen, tmp_path):
     with pytest.raises(InputError, match="not the passphrase"):
         reopen(saved, "open barley")
     (tmp_path / "text").write_text("some notes " * 100)
-    sql(tmp_path / "other", "CREATE TABLE lock (slot, value)")
+    sql(tmp_path / "other words", "CREATE TABLE lock (slot, value)")
     for name, message in {
         "text": "not an Antipode",
-        "other": "not an Antipode",
+        "other words": "not an Antipode",
         "no": "no gallery",
     }.items():
         with pytest.raises(InputError, match=message):
@@ -214,9 +215,9 @@ def test_rekey_changes_every_value_and_takes_accents_either_way(saved, reopen):
     tables = ("lock", "encoder", "state", "people")
     before = {value for table in tables for value in values(saved.path, table)}
     old_lock, people = values(saved.path, "lock")[0], templates(saved)
-    saved.rekey("caf\u00e9")
+    saved.rekey("caf\u00e9 au lait")
     assert before.isdisjoint(value for table in tables for value in values(saved.path, table))
-    assert templates(reopen(saved, "cafe\u0301")) == people
+    assert templates(reopen(saved, "cafe\u0301 au lait")) == people
     sql(saved.path, "UPDATE lock SET value = ?", old_lock)
     with pytest.raises(InputError, match="is damaged"):
         reopen(saved)
@@ -229,13 +230,13 @@ def test_saving_never_replaces_a_file(saved, tmp_path, monkeypatch, reopen, link
 
     if not links:
         monkeypatch.setattr(os, "link", no_links)
-    saved.save_as(tmp_path / "copy", "other")
+    saved.save_as(tmp_path / "copy", "other words")
     assert is_gallery(tmp_path / "copy")
     with pytest.raises(NameTaken):
-        saved.save_as(tmp_path / "copy", "third")
-    with pytest.raises(InputError, match="always encrypted"):
+        saved.save_as(tmp_path / "copy", "third choice")
+    with pytest.raises(InputError, match="fewer than 8"):
         saved.save_as(tmp_path / "bare", "")
-    assert len(reopen(saved, "other").contents.people) == 40
+    assert len(reopen(saved, "other words").contents.people) == 40
 
 
 def test_a_gallery_whose_file_was_deleted_can_be_saved_again(saved, reopen):

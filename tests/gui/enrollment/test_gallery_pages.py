@@ -52,7 +52,7 @@ def stored(tmp_path, window):
     gallery = Gallery()
     data = assemble("people", FACES, identities=NAMES)
     enroll(gallery, data, settings=EnrollSettings.from_values({"fmr": 0.01}))
-    gallery.save_as(tmp_path / "lab.gallery", "secret")
+    gallery.save_as(tmp_path / "lab.gallery", "secret words")
     return gallery
 
 
@@ -77,7 +77,7 @@ def click_row(qtbot, view, row, modifier=Qt.KeyboardModifier.NoModifier):
 
 
 def open_stored(user, window, stored):
-    will_type(user, "secret")
+    will_type(user, "secret words")
     user.drop(window, stored.path)
 
 
@@ -205,9 +205,9 @@ def test_search_the_list_remove_rekey_and_export(user, qtbot, window, page, stor
     user.press(page, "Remove…")
     assert set(NAMES) - set(stored.current().people.names) == {"Person 25"}
 
-    will_type(user, "other", "other")
+    will_type(user, "other words", "other words")
     user.press(page, "Passphrase…")
-    assert len(Gallery.open(stored.path, "other").contents.people) == 39
+    assert len(Gallery.open(stored.path, "other words").contents.people) == 39
 
     user.will_choose(tmp_path / "out.npz")
     user.will_answer("Export")
@@ -218,7 +218,7 @@ def test_search_the_list_remove_rekey_and_export(user, qtbot, window, page, stor
 def test_a_wrong_passphrase_is_asked_again(user, window, page, stored):
     def second_try(dialog):
         assert "not the passphrase" in dialog.problem.text()
-        user.type(dialog.editors[0], "secret")
+        user.type(dialog.editors[0], "secret words")
         user.click(dialog.action_button, wait=False)
 
     will_type(user, "wrong", then=lambda: user.on_dialog(second_try))
@@ -252,9 +252,9 @@ def test_closing_offers_to_save(user, window, page, enrolled, tmp_path):
 
     def type_twice(dialog):
         assert "cannot be recovered" in user.reads(dialog)
-        for second in ("secert", "secret"):
+        for second in ("secert", "secret words"):
             assert dialog.isVisible()
-            user.type(dialog.editors[0], "secret")
+            user.type(dialog.editors[0], "secret words")
             user.type(dialog.editors[1], second)
             user.click(dialog.action_button, wait=False)
 
@@ -267,7 +267,7 @@ def test_closing_offers_to_save(user, window, page, enrolled, tmp_path):
     window.close()
     user.wait()
     assert not window.isVisible()
-    assert len(Gallery.open(tmp_path / "kept.gallery", "secret").contents.people) == 40
+    assert len(Gallery.open(tmp_path / "kept.gallery", "secret words").contents.people) == 40
 
 
 def test_chosen_encoder_settings_outlast_a_change_of_data(user, window, page, people):
@@ -298,10 +298,10 @@ def test_the_threshold_from_lfw_fit_holds_on_strangers(user, window, page, real_
     user.click(page.primary_button)
     assert float(figures(page)["Threshold"]) == pytest.approx(0.7927, abs=0.001)
     user.will_choose(tmp_path / "lfw.gallery")
-    will_type(user, "secret", "secret")
+    will_type(user, "secret words", "secret words")
     user.press(page, "Save…")
     user.press(page, "New")
-    will_type(user, "secret")
+    will_type(user, "secret words")
     user.press(page, "Open…")
     assert figures(page)["People"] == "2,867"
 
