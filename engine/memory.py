@@ -8,7 +8,7 @@ from engine.errors import InputError
 from engine.workers import WORKERS
 
 _M_ARENA_MAX = -8
-_LEAST_LIMIT_BYTES = 400_000_000
+_LEAST_LIMIT_BYTES = 600_000_000
 # polars ends the process if it gets no memory, so it must never meet the limit. This covers its
 # library, its threads and one block of work.
 _RESERVE_BYTES = 200_000_000 + 12_000_000 * WORKERS
