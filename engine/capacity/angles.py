@@ -54,11 +54,18 @@ class Angles:
     minima: Minima
     partners: Integers  # for each row in turn, the row that gives its lowest cosine
     lowest: Doubles  # and that cosine
+    copies: Integers  # and how many samples it stands for
     identities: Identities | None
 
 
-def measure_angles(unit: UnitRows, people: Labels | None, progress: Progress) -> Angles:
-    """`people` makes the estimate class-conditional."""
+def measure_angles(
+    unit: UnitRows, copies: Integers, people: Labels | None, progress: Progress
+) -> Angles:
+    """The angles of rows that were each made `copies` times, which weighs them in θ's quantile.
+
+    `people` makes the estimate class-conditional.
+    """
+    copies = copies // np.gcd.reduce(copies)  # a set that was joined to itself is the same set
     pairs_within = 0.0 if people is None else float(np.square(people.counts(), dtype=float).sum())
     across, within = progress.split(len(unit) ** 2, pairs_within)
     lowest, partners = lowest_cosines(unit, across)
@@ -68,4 +75,4 @@ def measure_angles(unit: UnitRows, people: Labels | None, progress: Progress) ->
     if people is not None:
         widest, means = widest_within_groups(unit, people.groups(), within)
         identities = Identities(people.values, people.counts(), half_angle(widest), means)
-    return Angles(Minima.of(lowest), partners, lowest, identities)
+    return Angles(Minima.of(lowest.repeat(copies)), partners, lowest, copies, identities)

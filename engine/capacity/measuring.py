@@ -45,7 +45,8 @@ class SetMeasurer:
         if real is not None:
             dataset.require_comparable(real, "real")
         self.dataset, self._title, self._settings = dataset, title, settings
-        self.real, self._repeated = real, is_repeat(find_originals(dataset, progress))
+        self.real, self._originals = real, find_originals(dataset, progress)
+        self._repeated = is_repeat(self._originals)
         self.rows = np.flatnonzero(~self._repeated)
         self.people = conditioning_people(dataset, self.rows, settings)
         self.groups = self._group_rows()
@@ -129,8 +130,8 @@ class SetMeasurer:
         first = given[:PUBLISHED_ROWS]
         apart = as_published and not np.array_equal(first, rows)
         of_all, of_first = progress.split(len(rows) ** 2, apart * len(first) ** 2)
-        angles = self._angles(rows, of_all)
-        published = self._angles(first, of_first) if apart else angles
+        angles = self._angles(rows, np.bincount(self._originals[given])[rows], of_all)
+        published = self._angles(first, np.ones_like(first), of_first) if apart else angles
         return Population(
             name, len(rows), len(given) - len(rows), angles, published if as_published else None
         )
@@ -142,9 +143,9 @@ class SetMeasurer:
         unit = self.dataset.unit
         return unit if len(rows) == len(unit) else unit.subset(rows)
 
-    def _angles(self, rows: Integers, progress: Progress) -> Angles:
+    def _angles(self, rows: Integers, copies: Integers, progress: Progress) -> Angles:
         people = None if self.people is None else self.people.subset(rows)
-        return measure_angles(self._unit(rows), people, progress)
+        return measure_angles(self._unit(rows), copies, people, progress)
 
     def _at_equal_size(
         self, population: Population, unit: UnitRows, size: int | None, progress: Progress

@@ -47,7 +47,8 @@ def find_outliers(
     for row, its_cosines in zip(rows.tolist()[::-1], cosines[::-1], strict=True):
         present = ~np.isnan(lowest)
         named = dataset.row_name(measured[row]), dataset.photo(measured[row])
-        outliers.insert(0, Outlier(*named, float(shares[row]), Minima.of(lowest[present])))
+        without = Minima.of(lowest[present].repeat(angles.copies[present]))
+        outliers.insert(0, Outlier(*named, float(shares[row]), without))
         lowest = np.minimum(lowest, its_cosines)
         lowest[row] = its_cosines[present].min()
     return tuple(outliers)

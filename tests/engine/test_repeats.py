@@ -1,5 +1,7 @@
 """Every experiment gives the figures of the clean dataset, whatever is repeated in it."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -66,18 +68,32 @@ def words(tmp_path):
     return prepare
 
 
-@pytest.mark.parametrize("kind", REPEATS)
+COMMANDS = [
+    f"evaluate {{data}} --by side {SHORT}",
+    f"evaluate {{data}} --folds 3 --methods cosine,negative {SHORT}",
+    "evaluate {data} --fit {other} --probes {probes} --enlarge none",
+    f"evaluate {{data}} --dev {{other}} --fit {{probes}} --methods negative {SHORT}",
+    f"identification {{data}} {SHORT}",
+    f"identification {{data}} --probes {{probes}} --fit {{other}} {SHORT}",
+    "sweep {data} --lengths 32,64 --bins 4",
+]
+
+
+def test_theta_counts_a_face_as_often_as_it_was_made(cli, words, sets):
+    data = extended(sets["data"], sets["data"], SOME.repeat(5))
+    [found] = cli.json(*words("capacity {data} --thresholds 0.5", {"data": data}))["datasets"]
+    lowest = (data.unit[:] @ data.unit[:].T).min(axis=1)
+    assert found["inter_angle"] == pytest.approx(np.arccos(np.quantile(lowest, 0.05)) / 2, abs=1e-6)
+
+
 @pytest.mark.parametrize(
-    "command",
+    ("command", "kind"),
     [
-        f"evaluate {{data}} --by side {SHORT}",
-        f"evaluate {{data}} --folds 3 --methods cosine,negative {SHORT}",
-        "evaluate {data} --fit {other} --probes {probes} --enlarge none",
-        f"evaluate {{data}} --dev {{other}} --fit {{probes}} --methods negative {SHORT}",
-        f"identification {{data}} {SHORT}",
-        f"identification {{data}} --probes {{probes}} --fit {{other}} {SHORT}",
-        "sweep {data} --lengths 32,64 --bins 4",
-        f"capacity {{data}} --reference {{other}} --real {{probes}} {CAPACITY}",
+        *product(COMMANDS, REPEATS),
+        *product(
+            [f"capacity {{data}} --reference {{other}} --real {{probes}} {CAPACITY}"],
+            ["joined", "joined under new names"],
+        ),
     ],
 )
 def test_repeats_change_no_figure_and_are_counted(cli, words, sets, command, kind):

@@ -87,8 +87,8 @@ def _repeats_warning(one: SetSeries) -> Note | None:
         return None
     return Note(
         f"{one.name} has {counted(whole.repeats, 'exact repeat')} among {whole.given:,} rows "
-        f"({percent(whole.repeats / whole.given)}): a face was made or saved more than once. The "
-        f"estimate is of the other {whole.samples:,}.",
+        f"({percent(whole.repeats / whole.given)}): a face was made or saved more than once. "
+        f"Counts and comparisons are of the other {whole.samples:,}.",
         warning=True,
     )
 

@@ -90,7 +90,7 @@ def test_the_calculator_explains_bad_input(cli, arguments, message):
 @pytest.mark.parametrize(
     ("name", "rows", "angles", "capacities", "distinct"),
     [
-        ("generated-4000", (4000, 0), (0.959224, 0.548650), (10.1601, 8.2613, 5.8760), 57),
+        ("generated-4000", (4000, 0), (0.959338, 0.548650), (10.1611, 8.2619, 5.8762), 57),
         ("stylegan2-463", (463, 0), (1.028905, 0.548650), (10.6058, 8.5024, 5.9420), 185),
         ("utk-adults", (5850, 3), (1.081980, 0.548650), (10.7764, 8.5707, 5.9518), 1758),
         ("lfw", (13_233, 0), (1.084831, 0.400117), (18.4201, 15.2985, 11.5135), None),
@@ -109,7 +109,7 @@ def test_reference_values_of_groups_and_ceilings(cli, real_data):
         "datasets"
     ]
     assert column(found, "log10_ceiling") == pytest.approx([10.8757, 8.5949, 5.9534], abs=1e-4)
-    for name, angle, capacity in (("female", 0.917195, 9.7423), ("male", 0.901193, 9.5507)):
+    for name, angle, capacity in (("female", 0.917410, 9.7447), ("male", 0.901866, 9.5592)):
         assert found["groups"][name]["inter_angle"] == pytest.approx(angle, abs=1e-6)
         assert column(found["groups"][name], "log10_capacity")[0] == pytest.approx(
             capacity, abs=1e-4

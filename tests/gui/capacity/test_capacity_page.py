@@ -65,10 +65,10 @@ def test_reference_values(user, page, real_data):
     )
     assert "at least 57 seen,\nat most 1.4 × 10¹⁰" in user.reads(page.results)
     assert cells(page, "Sets", "Skipped") == [0, 0, 3, 0]
-    inter = [0.959224, 1.028905, 1.081980, 1.084831]
+    inter = [0.959338, 1.028905, 1.081980, 1.084831]
     assert cells(page, "Sets", "θ (rad)") == pytest.approx(inter, abs=1e-6)
     assert cells(page, "Sets", "φ (rad)") == pytest.approx([0.548650] * 3 + [0.400117], abs=1e-6)
-    capacities = [10.1601, 8.2613, 5.8760, 10.6058, 8.5024, 5.9420]
+    capacities = [10.1611, 8.2619, 5.8762, 10.6058, 8.5024, 5.9420]
     capacities += [10.7764, 8.5707, 5.9518, 18.4201, 15.2985, 11.5135]
     assert cells(page, "Operating points", "log₁₀ capacity") == pytest.approx(capacities, abs=1e-4)
     ceilings = cells(page, "Operating points", "log₁₀ ceiling")[:3]
@@ -84,9 +84,9 @@ def test_reference_values_of_groups(user, page, real_data):
     user.click(page.primary_button)
     user.show_section(page, "Groups")
     angles = cells(page, "Capacity by gender", "θ (rad)")
-    assert angles == pytest.approx([0.917195, 0.901193], abs=1e-6)
+    assert angles == pytest.approx([0.917410, 0.901866], abs=1e-6)
     capacities = cells(page, "Operating points of groups", "log₁₀ capacity")
-    assert capacities == pytest.approx([9.7423, 9.5507], abs=1e-4)
+    assert capacities == pytest.approx([9.7447, 9.5592], abs=1e-4)
 
 
 def test_the_page_asks_for_thresholds_and_refuses_an_unfit_preset(user, page, tmp_path):
