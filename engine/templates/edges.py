@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -15,6 +15,7 @@ from engine.workers import blocks, run_all
 
 _BLOCK_FEATURES = 256
 _BUCKETS = 2048
+_OUT_OF_REACH = 8  # spreads below the lowest value
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class Binning:
     mean: Floats
     spread: Floats
     collapsed: int = 0  # features whose ties leave a bin with no width
+    shares: Floats | None = None  # k × L: how common each bin is, where ties make them unequal
 
     def assign(self, features: Floats) -> Bytes:
         bins = np.zeros(features.shape, np.uint8)
@@ -39,11 +41,31 @@ class Binning:
         return (features - self.mean) / self.spread
 
 
-def normal_binning(length: int, bins: int, spread: float) -> Binning:
-    """The same edges for every feature, from a centred normal law. They depend on nobody."""
+def normal_binning(mean: Floats, spread: float, bins: int) -> Binning:
+    """The edges of a normal law around each feature's `mean`, with one spread for all."""
     quantiles = [NormalDist(0, spread).inv_cdf(step / bins) for step in range(1, bins)]
-    edges = np.repeat(np.array(quantiles, np.float32)[:, None], length, axis=1)
-    return Binning(edges, np.zeros(length, np.float32), np.full(length, spread, np.float32))
+    edges = np.array(quantiles, np.float32)[:, None] + mean
+    return Binning(edges, mean, np.full(len(mean), spread, np.float32))
+
+
+def between_ties(binning: Binning, features: Floats) -> Binning:
+    """Move each edge that lies on a tied value into the gap below it. No row changes its bin.
+
+    The soft score takes a value on an edge to fit both sides, so ±1 would tell it nothing.
+    """
+    edges = binning.edges.copy()
+    for edge in edges:
+        tied = np.flatnonzero(np.count_nonzero(features == edge, axis=0) > 1)
+        values, on = features[:, tied], edge[tied]
+        nothing_below = on - 2 * _OUT_OF_REACH * binning.spread[tied]
+        below = values.max(axis=0, where=values < on, initial=-np.inf)
+        middle = (on.astype(np.float64) + np.where(below > -np.inf, below, nothing_below)) / 2
+        edge[tied] = _rounded_up(middle)
+    if np.array_equal(edges, binning.edges):
+        return binning
+    bins = binning.assign(features)
+    shares = [np.mean(bins == one, axis=0) for one in range(len(edges) + 1)]
+    return replace(binning, edges=edges, shares=np.array(shares, np.float32))
 
 
 def fit_binning(

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from engine.arrays import Array, Floats
+from engine.arrays import Array, Floats, Integers
 from engine.datasets.dataset import Dataset
-from engine.datasets.unit_rows import UnitRows
+from engine.datasets.unit_rows import UnitRows, row_lengths
+from engine.erasure.attributes import people_of
 from engine.erasure.eraser import Eraser, fit_eraser
 from engine.errors import InputError
 from engine.pairwise.packing import PackedTemplates, empty, pack
 from engine.progress import SILENT, Progress
-from engine.templates.edges import Binning, fit_binning, normal_binning
+from engine.templates.edges import Binning, between_ties, fit_binning, normal_binning
 from engine.templates.enlargement import (
     INPUT_SCALE,
     ROTATION_SCALE,
@@ -24,13 +25,15 @@ from engine.templates.enlargement import (
     HiddenLayer,
     random_rotations,
 )
-from engine.templates.settings import FEW_PEOPLE, MOST_FIT_ROWS, EncoderSettings
+from engine.templates.settings import CROWD, FEW_PEOPLE, MOST_FIT_ROWS, EncoderSettings
 from engine.templates.short_product import ShortMatrix
 from engine.workers import blocks, run_all, run_detached
 
 _BLOCK_VALUES = 1 << 20
 _USUAL_CORRELATION = 0.7
 _CORRELATION_LIMITS = (0.3, 0.85)
+_REACH = 1.1
+_MAX_OFFSET = 0.1  # the mean cosine of strangers up to which features count as centred
 _FEWEST_PAIRS, _MOST_PAIRS = 30, 256
 
 
@@ -45,6 +48,7 @@ class Encoder:
     correlation: float  # ρ of the soft score: between a person's standardised features
     fitted_rows: int
     fitted_people: int  # known to be different people
+    reach: float = _REACH  # the root mean square of standardised features that a face may have
 
     @property
     def length(self) -> int:
@@ -63,6 +67,16 @@ class Encoder:
     @property
     def small_fit(self) -> bool:
         return self.fitted_people < FEW_PEOPLE
+
+    @property
+    def centred(self) -> bool:
+        """Whether the edges follow the fitting data, and not theory alone."""
+        return bool(self.binning.mean.any())
+
+    @property
+    def normalises(self) -> bool:
+        """Whether an embedding's length plays no part."""
+        return self.enlargement is not None or self.eraser is not None
 
     @property
     def collapsed(self) -> int:
@@ -86,6 +100,17 @@ class Encoder:
             return rows
         return self.enlargement.apply(rows)
 
+    def standardised(self, embeddings: Floats) -> Floats:
+        """The features in units of their spread. A row beyond `reach` is scaled to the usual size.
+
+        Otherwise noise, or a face times ten, would be sure of every position, and score wildly.
+        """
+        values = self.binning.standardised(self.features(embeddings)).clip(-1e9, 1e9)
+        sizes = row_lengths(values) / np.float32(math.sqrt(self.length))
+        far = sizes > self.reach
+        values[far] /= sizes[far, None]
+        return values
+
     def positives(self, embeddings: Floats, progress: Progress = SILENT) -> PackedTemplates:
         """The positive template of each usable embedding, given as it was read."""
         packed = empty(len(embeddings), self.length, self.bins)
@@ -104,6 +129,7 @@ class Encoder:
             "correlation": np.array(self.correlation),
             "fitted_rows": np.array(self.fitted_rows),
             "fitted_people": np.array(self.fitted_people),
+            "reach": np.array(self.reach),
             **_prefixed("binning", _field_arrays(self.binning)),
         }
         if self.eraser is not None:
@@ -128,11 +154,16 @@ class Encoder:
             Eraser.from_arrays(eraser) if eraser else None,
             enlargement,
             Binning(
-                binning["edges"], binning["mean"], binning["spread"], int(binning["collapsed"])
+                binning["edges"],
+                binning["mean"],
+                binning["spread"],
+                int(binning["collapsed"]),
+                binning.get("shares"),
             ),
             float(arrays["correlation"]),
             int(arrays["fitted_rows"]),
             int(arrays["fitted_people"]),
+            float(arrays.get("reach", math.inf)),
         )
 
 
@@ -162,10 +193,9 @@ def fit_encoder(
         progress,
     )
     enlargement = _fit_enlargement(data, rows, settings, random, enlarging)
-    if settings.enlarge == "rotations" and people < FEW_PEOPLE:
-        # Edges fitted on a few faces would give those faces away, and let most strangers pass.
-        spread = INPUT_SCALE * ROTATION_SCALE / math.sqrt(data.dimension)
-        binning = normal_binning(settings.length, settings.bins, spread)
+    if enlargement and not enlargement.hidden and people < FEW_PEOPLE:
+        crowd = people_of(data) if people >= CROWD else None
+        binning = _normal_edges(rows, crowd, enlargement, settings.bins)
     else:
         binning = _fit_edges(rows, enlargement, settings.bins, cutting)
     encoder = Encoder(
@@ -209,11 +239,30 @@ def _fit_enlargement(
     )
 
 
+def _normal_edges(
+    unit: Floats, crowd: Integers | None, rotations: Enlargement, bins: int
+) -> Binning:
+    """Edges from theory, around the `crowd`'s mean if that is far from 0. It numbers rows' people.
+
+    Quantiles of a few faces would give those faces away, and let most strangers pass.
+    """
+    centre: Array = np.zeros(unit.shape[1])
+    if crowd is not None:
+        sizes = np.bincount(crowd)
+        average = np.average(unit, axis=0, weights=1 / sizes[crowd])
+        if average @ average - 1 / np.count_nonzero(sizes) > _MAX_OFFSET:
+            centre = average
+    variance = max(1 - float(centre @ centre), 1e-6) / len(centre)
+    [mean] = rotations.apply(centre[None].astype(np.float32))
+    return normal_binning(mean, INPUT_SCALE * ROTATION_SCALE * math.sqrt(variance), bins)
+
+
 def _fit_edges(
     rows: Floats, enlargement: Enlargement | None, bins: int, progress: Progress
 ) -> Binning:
     if enlargement is None:
-        return fit_binning(lambda part: rows[:, part].T.copy(), rows.shape[1], bins, progress)
+        binning = fit_binning(lambda part: rows[:, part].T.copy(), rows.shape[1], bins, progress)
+        return between_ties(binning, rows)
     inputs = ShortMatrix(_by_blocks(enlargement.inputs, rows, progress))
     directions = enlargement.directions
     return fit_binning(
@@ -245,7 +294,7 @@ def _prepared(embeddings: Floats, eraser: Eraser | None, normalise: bool) -> Flo
 
 
 def _field_arrays(record: Binning | HiddenLayer) -> dict[str, Array]:
-    return {field.name: np.asarray(getattr(record, field.name)) for field in fields(record)}
+    return {name: np.asarray(value) for name, value in vars(record).items() if value is not None}
 
 
 def _prefixed(prefix: str, arrays: Mapping[str, Array]) -> dict[str, Array]:

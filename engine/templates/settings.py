@@ -8,6 +8,7 @@ from engine.settings import Settings, seed_setting, setting
 
 METHODS = ("cosine", "positive", "negative", "soft")
 FEW_PEOPLE = 300  # a fit on fewer people than this is small
+CROWD = 30  # so many people hide each other in their mean, and can calibrate a threshold
 MOST_FIT_ROWS = 20_000
 FEWEST_BINS, MOST_BINS = 3, 16
 SHORTEST, LONGEST = 16, 32_768

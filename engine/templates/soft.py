@@ -2,7 +2,8 @@
 
 With z a standardised feature of the probe, the same person's is taken to be Normal(ρz, 1 − ρ²). If
 that law has mass p in the negative's bin, the position costs −log(1 − 0.999 p). The score is what
-a random template would cost, less what this one does.
+a stranger's template would cost, less what this one does. Where ties make a bin as common as q
+among strangers, its cost is counted from −log(1 − 0.999 q).
 
 Costs are rounded to six bits and held as bit planes, so a sum is a few population counts. It is
 a whole number, and so the same in any batch.
@@ -36,11 +37,16 @@ _CACHED_BLOCKS = 4
 
 
 class _CostTable:
-    """`costs[position, level, bin]`, in whole multiples of `step`. Bins are padded to groups."""
+    """`costs[position, level, bin]`, in whole multiples of `step`. Bins are padded to groups.
+
+    `usual[position, level]` is k times what a stranger's negative costs there on average.
+    """
 
     def __init__(self, encoder: Encoder) -> None:
         self._edges = encoder.binning.standardised(encoder.binning.edges).T.astype(np.float64)
         self._correlation = encoder.correlation
+        shares = encoder.binning.shares
+        self._shares = None if shares is None else shares.T[:, None].astype(np.float64)
         extreme = self._exact(slice(None), np.array([-_FULL_COST_AT, _FULL_COST_AT]))
         highest = 2**_COST_BITS - 1
         self.step = float(np.median(extreme.max(axis=(1, 2)))) / highest
@@ -50,11 +56,16 @@ class _CostTable:
         for part in blocks(encoder.length, 256):
             rounded = np.rint(self._exact(part, levels) / self.step)
             self.costs[part, :, : encoder.bins] = np.minimum(rounded, highest)
+        bins = encoder.bins
+        weights = 1 if self._shares is None else (1 - self._shares) * bins / (bins - 1)
+        self.usual = np.rint((self.costs[..., :bins] * weights).sum(axis=2)).astype(np.uint16)
 
     def _exact(self, positions: slice, values: Array) -> Array:
         distances = self._edges[positions, None, :] - self._correlation * values[:, None]
         below = ndtr(distances / np.sqrt(1 - self._correlation**2))
         costs: Array = -np.log1p(-_CERTAINTY * np.diff(below, prepend=0.0, append=1.0))
+        if self._shares is not None:
+            costs += np.log1p(-_CERTAINTY * self._shares[positions])
         # Only differences between a position's bins count, so the cheapest may as well be free.
         costs -= costs.min(axis=2, keepdims=True)
         return costs
@@ -123,30 +134,31 @@ class _Probes:
         self.padded_bins = table.costs.shape[2]
 
     def weigh(self, rows: Integers) -> tuple[Words, Floats]:
-        """Costs as [probe, bin, bit, word], and each probe's cost for a random template."""
-        encoder, length = self._encoder, self._encoder.length
+        """Costs as [probe, bin, bit, word], and each probe's cost for a stranger's template."""
+        encoder, table, length = self._encoder, self._table, self._encoder.length
         shape = (len(rows), self.padded_bins, _COST_BITS, plane_words(length))
         weights, totals = np.empty(shape, np.uint64), np.zeros(len(rows), np.int64)
         for part in blocks(len(rows), max(1, encoder.block_rows // self.padded_bins)):
-            values = encoder.binning.standardised(encoder.features(self._embeddings[rows[part]]))
+            values = encoder.standardised(self._embeddings[rows[part]])
             levels = np.clip((values + _REACH) * (_LEVELS / 2 / _REACH), 0, _LEVELS - 1)
             costs = np.empty((len(values), self.padded_bins, length), np.uint8)
-            _look_up(levels.astype(np.uint8), self._table.costs, costs, totals[part])
+            _look_up(levels.astype(np.uint8), table.costs, table.usual, costs, totals[part])
             packed = pack(costs.reshape(-1, length), 2**_COST_BITS)
             weights[part] = packed.words.reshape(-1, *shape[1:])
         return weights, (totals / encoder.bins).astype(np.float32)
 
 
 @kernel
-def _look_up(levels: Bytes, table: Bytes, costs: Bytes, totals: Array) -> None:
+def _look_up(levels: Bytes, table: Bytes, usual: Array, costs: Bytes, totals: Array) -> None:
     for probe in range(levels.shape[0]):
         total = 0
+        for position in range(levels.shape[1]):
+            total += usual[position, levels[probe, position]]
         for group in range(table.shape[2] // _GROUP):
             for position in range(levels.shape[1]):
                 for member in range(_GROUP):
                     cost = table[position, levels[probe, position], _GROUP * group + member]
                     costs[probe, _GROUP * group + member, position] = cost
-                    total += cost
         totals[probe] = total
 
 

@@ -11,8 +11,9 @@ from engine.datasets.assembly import assemble
 from engine.datasets.sample import POPULATION, PROBES, sample_dataset
 from engine.errors import InputError
 from engine.pairwise.packing import unpack
-from engine.progress import Cancelled, Progress
+from engine.progress import SILENT, Cancelled, Progress
 from engine.templates import encoder as encoder_module
+from engine.templates.edges import fit_binning
 from engine.templates.encoder import Encoder, fit_encoder
 from engine.templates.settings import EncoderSettings
 
@@ -117,11 +118,13 @@ def test_without_enlargement_it_equals_scikit_learn(rows, bins, seed):
 def test_edges_are_the_quantiles_despite_ties_and_outliers(rows, bins, levels, outlier):
     values = np.random.default_rng(rows).integers(1, levels + 1, (rows, 9)).astype(np.float32)
     values[0] *= 1e12 if outlier else 1
-    edges = fit(assemble("x", values), EncoderSettings("none", bins=bins)).binning.edges
+    edges = fit_binning(lambda part: values[:, part].T.copy(), 9, bins, SILENT).edges
     ordered = np.sort(values, axis=0).astype(np.float64)
     places = np.arange(1, bins) * (rows - 1) / bins
     expected = [np.interp(places, np.arange(rows), column) for column in ordered.T]
     assert np.allclose(edges.T, expected, rtol=1e-6)
+    encoder = fit(assemble("x", values), EncoderSettings("none", bins=bins))
+    assert np.array_equal(bins_of(encoder, values), (values[:, None] >= edges).sum(axis=1))
 
 
 def test_collapsed_features_are_counted_and_keep_their_place():
@@ -141,9 +144,20 @@ def test_a_fit_on_few_people_holds_nothing_of_them():
     assert np.allclose(first.binning.edges.T / (2048 * 4096), [-edge, 0, edge])
 
 
+@pytest.mark.parametrize(("people", "centred"), [(29, False), (30, True)])
+def test_from_30_people_on_an_offset_leaves_the_bins_equally_common(people, centred):
+    random = np.random.default_rng(0)
+    rows = np.float32(random.normal(size=(people + 500, 64)) + 2.4 * random.normal(size=64))
+    encoder = fit(assemble("x", rows[:people], identities=[*map(str, range(people))]))
+    commonest = np.max(
+        [(bins_of(encoder, rows[people:]) == one).mean(axis=0) for one in range(4)], 0
+    )
+    assert (commonest.mean() < 0.35) == centred == encoder.centred
+
+
 def test_edges_are_fitted_from_300_known_people():
     def from_theory(encoder):
-        return not encoder.binning.mean.any()
+        return len(np.unique(encoder.binning.spread)) == 1
 
     assert from_theory(fit(PEOPLE.subset(np.arange(4 * 299))))
     assert not from_theory(fit(PEOPLE.subset(np.arange(4 * 300))))

@@ -43,7 +43,7 @@ def test_the_export_holds_all_rows_and_agrees_with_the_summary(cli, faces, tmp_p
 
 def test_an_export_never_replaces_a_file_unasked(cli, faces):
     before = faces.read_bytes()
-    assert "exists" in cli.error("templates", faces, "--export", faces)
+    assert "is an input" in cli.error("templates", faces, "--export", faces)
     assert "end the name in .npz" in cli.error("templates", faces, "--export", "out.txt")
     assert faces.read_bytes() == before
 

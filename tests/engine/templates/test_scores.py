@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom, norm
 
+from engine.datasets.assembly import assemble
 from engine.datasets.sample import POPULATION, PROBES, sample_dataset
 from engine.pairwise.packing import unpack
 from engine.pairwise.tiles import score_matrix, score_pairs
@@ -62,6 +63,34 @@ def test_constant_features_leave_soft_scores_finite():
     encoder = fit_encoder(flat, EncoderSettings("none"), random)
     scorer = MethodScorers(encoder, REFERENCES, PROBE_ROWS * 1e30, random).scorer("soft")
     assert np.isfinite(score_matrix(scorer)).all()
+
+
+@pytest.mark.parametrize("method", ["negative", "soft"])
+@pytest.mark.parametrize("scale", [0.01, 0.3, 1, 1e6])
+def test_noise_passes_about_as_rarely_as_strangers(method, scale):
+    noise = np.float32(np.random.default_rng(1).normal(0, scale, (500, PEOPLE.dimension)))
+    strangers, found = (
+        score_matrix(scorers(probes=probes, enlarge="none").scorer(method))
+        for probes in (PEOPLE.embeddings[:500], noise)
+    )
+    threshold = np.quantile(strangers, 0.99)
+    assert np.mean(found >= threshold) < 2 * np.mean(strangers >= threshold)
+
+
+@pytest.mark.parametrize("coarse", [np.sign, lambda x: x > 0.04, lambda x: np.rint(8 * x)])
+def test_the_soft_score_beats_the_negative_one_on_tied_features(coarse):
+    data = assemble("x", coarse(PEOPLE.embeddings), identities=PEOPLE.identities.texts())
+    random = np.random.default_rng(0)
+    encoder = Encoder.from_arrays(fit_encoder(data, EncoderSettings("none"), random).to_arrays())
+    methods = MethodScorers(encoder, data.embeddings, data.embeddings, random)
+    negative, soft = (
+        all_pairs_rates(methods.scorer(method), data.identities.codes).eer
+        for method in ("negative", "soft")
+    )
+    assert soft < negative < 0.3
+    blank = MethodScorers(encoder, data.embeddings, 0 * data.embeddings[:1] - 1, random)
+    scores = score_matrix(blank.scorer("soft"))
+    assert abs(scores.mean()) < 0.3 * scores.std()
 
 
 def test_each_method_scores_as_defined():
