@@ -6,10 +6,10 @@ from engine.capacity.matchers import FMRS, Matcher, preset_matchers
 from engine.capacity.settings import CapacitySettings
 from engine.datasets.dataset import Dataset
 from engine.errors import InputError
-from engine.gallery.settings import LEAST_PEOPLE
 from engine.pairwise.scorers import CosineScorer
 from engine.progress import Progress
 from engine.reporting.wording import counted, round_percent
+from engine.templates.settings import CROWD
 from engine.verification.all_pairs import all_pairs_rates
 from engine.verification.curve import impostors_needed
 
@@ -74,9 +74,9 @@ def _calibrated(reference: Dataset, progress: Progress) -> Matcher:
     people = reference.require_identities("a reference set", "reference")
     counts = people.counts().astype(int)
     impostors = (int(counts.sum()) ** 2 - int(counts @ counts)) // 2
-    if len(counts) < LEAST_PEOPLE or impostors < impostors_needed(FMRS[0]):
+    if len(counts) < CROWD or impostors < impostors_needed(FMRS[0]):
         raise InputError(
-            f"A threshold for FMR {round_percent(FMRS[0])} needs {LEAST_PEOPLE} people and "
+            f"A threshold for FMR {round_percent(FMRS[0])} needs {CROWD} people and "
             f"{impostors_needed(FMRS[0]):,} pairs of different people. {reference.title} has "
             f"{counted(len(counts), 'person', 'people')} and {counted(impostors, 'pair')}. "
             "Use a larger set, or type thresholds.",

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from engine.arrays import Integers
 from engine.datasets.dataset import Dataset
 from engine.errors import InputError
 from engine.gallery.calibration import measure
@@ -11,27 +12,33 @@ from engine.gallery.fitting import fit_for_gallery
 from engine.gallery.people import People
 from engine.gallery.rows import checksum
 from engine.gallery.settings import EnrollSettings
+from engine.gallery.thresholds import decided
 from engine.progress import Progress
 
 _FROZEN = "The encoder is fitted once and never changes. Leave that out, or start a new gallery."
 
 
 def first_contents(
-    data: Dataset, fit: Dataset | None, settings: EnrollSettings, progress: Progress
+    data: Dataset,
+    fit: Dataset | None,
+    sizes: Integers,
+    settings: EnrollSettings,
+    progress: Progress,
 ) -> Contents:
-    """A fitted and calibrated gallery with nobody in it."""
+    """A gallery with nobody in it, fitted and calibrated for people with `sizes` rows each."""
     fit = data if fit is None else fit
     data.require_comparable(fit, "fit")
     wanted, calibration = settings.encoder, settings.calibration
     fitting, calibrating = progress.split(4 if wanted.enlarge == "network" else 0.5, 1)
     encoder = fit_for_gallery(fit, wanted, calibration.distinct_rows, fitting)
-    return Contents(
+    contents = Contents(
         encoder,
         Origin(_attributes(wanted.erase), wanted.erasure, calibration.fmr, checksum(fit)),
         fit.extractor,
-        measure(encoder, fit, calibration, calibrating),
+        {},
         People.nobody(encoder.length, encoder.bins),
     )
+    return decided(contents, measure(contents, fit, sizes, calibration, calibrating))
 
 
 def require_same_choices(
@@ -55,7 +62,7 @@ def require_same_choices(
     targets = contents.origin.fmr, contents.target_fmr
     if "fmr" in insisted and settings.calibration.fmr not in targets:
         raise InputError(
-            "The gallery has another target FMR, and enrolling never moves its thresholds. "
+            "The gallery has another target FMR, and enrolling never changes that. "
             "Leave that out, and change it with “gallery calibrate”.",
             "fmr",
         )

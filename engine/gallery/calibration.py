@@ -1,53 +1,40 @@
-"""A gallery's thresholds: calibrated on pairs of different people, or typed."""
+"""Measuring a gallery's error rates on labelled data, with references like those it stores."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
+from engine.arrays import Doubles, Floats, Integers
 from engine.datasets.dataset import Dataset
+from engine.datasets.labels import Labels
+from engine.datasets.mean_faces import mean_faces
+from engine.datasets.unit_rows import row_lengths
 from engine.errors import InputError
 from engine.gallery.contents import Calibration, Contents, Decision, OperatingPoint
 from engine.gallery.gallery import Gallery
-from engine.gallery.sampling import calibration_sample, count_people, person_codes
-from engine.gallery.settings import GALLERY_METHODS, LEAST_PEOPLE, CalibrationSettings
+from engine.gallery.label_checks import check_labels
+from engine.gallery.people import People
+from engine.gallery.rows import checksum
+from engine.gallery.sampling import MOST_ROWS_EACH, calibration_sample, count_people, person_codes
+from engine.gallery.score_counts import ScoreCounts
+from engine.gallery.scoring import count_impostors, scorer_for
+from engine.gallery.settings import GALLERY_METHODS, CalibrationSettings
+from engine.gallery.thresholds import decided, unsupported
+from engine.pairwise.packing import PackedTemplates
+from engine.pairwise.tiles import score_pairs
 from engine.progress import SILENT, Progress
-from engine.reporting.wording import counted, round_percent
 from engine.templates.encoder import Encoder
-from engine.templates.methods import MethodScorers
-from engine.verification.all_pairs import all_pairs_rates
-from engine.verification.curve import impostors_needed
-from engine.verification.rates import ErrorRates
+from engine.templates.negation import negate
+from engine.templates.settings import CROWD
+from engine.verification.curve import ErrorCurve, impostors_needed
+from engine.verification.histograms import score_histogram
+from engine.verification.rates import LEAST_GENUINE
 
 # Stored beside the target that was asked for, so that another can be taken without the data.
 _TARGETS = (1e-6, 1e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 1e-1)
-
-
-def measure(
-    encoder: Encoder, data: Dataset, settings: CalibrationSettings, progress: Progress
-) -> dict[str, Decision]:
-    """Each method's decision, which lacks a threshold if the pairs are too few for the target.
-
-    With too few people there are no decisions at all.
-    """
-    codes = person_codes(data, settings.distinct_rows)
-    rows = calibration_sample(codes, settings.fmr)
-    people = count_people(codes[rows])
-    if people < LEAST_PEOPLE:
-        return {}
-    embeddings = data.embeddings[rows]
-    scorers = MethodScorers(encoder, embeddings, embeddings, np.random.default_rng(0))
-    targets = sorted({settings.fmr, *_TARGETS})
-    decisions = {}
-    shares = progress.named("Calibrating the thresholds").split(1, 5)
-    for method, share in zip(GALLERY_METHODS, shares, strict=True):
-        encoding, comparing = share.split(1, 5)
-        scorer = scorers.scorer(method, encoding)
-        rates = all_pairs_rates(scorer, codes[rows], comparing, targets=targets)
-        decisions[method] = _decide(_summary(rates, people), settings.fmr)
-    return decisions
+_MIN_FULL_REFERENCES = 200
 
 
 def calibrate(
@@ -56,99 +43,145 @@ def calibrate(
     """New thresholds from `data`. If it cannot support the target, the old ones stay."""
     contents = gallery.current(progress)
     contents.require_comparable(data)
-    decisions = measure(contents.encoder, data, settings, progress)
-    if not decisions:
+    wishes = measure(contents, data, contents.people.rows, settings, progress)
+    if not wishes:
         raise InputError(
-            f"Calibration needs at least {LEAST_PEOPLE} people who are known to be different, and "
+            f"Calibration needs at least {CROWD} people who are known to be different, and "
             f"{data.title} has fewer. Use more people, add identities, or say that each unlabelled "
             "row is another person (--distinct-rows).",
             "data",
         )
-    for decision in decisions.values():
-        _require_supported(decision)
-    return gallery.update(lambda newest: replace(newest, decisions=decisions), progress)
+    for wish in wishes.values():
+        if wish.calibrated is None:
+            raise unsupported(wish)
+    return gallery.update(lambda newest: decided(newest, wishes), progress)
 
 
-def take_target(gallery: Gallery, fmr: float, progress: Progress = SILENT) -> Contents:
-    """Move every threshold to another FMR of the stored calibration."""
+def measure(
+    contents: Contents,
+    data: Dataset,
+    sizes: Integers,
+    settings: CalibrationSettings,
+    progress: Progress,
+) -> dict[str, Decision]:
+    """Each method's target and calibration, still without a threshold; none with too few people.
 
-    def retarget(_: str, decision: Decision) -> Decision:
-        if decision.calibration is None:
-            raise InputError(
-                f"The gallery has never been calibrated. Give data of at least {LEAST_PEOPLE} "
-                "people, or type a threshold.",
-                "data",
+    Single rows are compared with means of rows, whose numbers are drawn from `sizes`.
+    """
+    encoder, random = contents.encoder, np.random.default_rng(0)
+    sizes = np.minimum(sizes, MOST_ROWS_EACH) if len(sizes) else np.ones(1, np.int64)
+    codes = person_codes(data, settings.distinct_rows)
+    rows = calibration_sample(codes, settings.fmr, int(sizes.max()))
+    if count_people(codes[rows]) < CROWD:
+        return {}
+    checking, encoding, *shares = progress.named("Calibrating the thresholds").split(2, 2, 2, 7)
+    fitted_on = encoder.centred and checksum(data) == contents.origin.fit_checksum
+    data, (people, codes) = data.subset(rows), np.unique(codes[rows], return_inverse=True)
+    groups = Labels(codes, tuple(map(str, people))).groups()
+    nobody = People.nobody(encoder.length, encoder.bins)
+    vacant = replace(contents, people=nobody, decisions={}, intakes=())
+    checked = check_labels(vacant, data, groups, settings.trust_labels, checking)
+    different = [checked.groups[place] for place in checked.undoubted]
+    if fitted_on:
+        data = _as_if_unseen(encoder, data, groups, random)
+
+    def templates(references: Sequence[Integers], share: Progress) -> PackedTemplates:
+        faces = mean_faces(data, references, share, as_given=not encoder.normalises)
+        return negate(encoder.positives(faces, share), random)
+
+    # Rows that fail the label checks make no impostors, but do count as false non-matches.
+    owners, references = _references(different, sizes, random, with_own_row=True)
+    rest = np.setdiff1d(np.concatenate(different), owners)
+    probes, own_references = _references(groups, sizes, random, with_own_row=False)
+    negatives, own_negatives = map(templates, (references, own_references), encoding.split(1, 1))
+    wishes = {}
+    for method, share in zip(GALLERY_METHODS, shares, strict=True):
+        *comparing, matching = share.split(len(owners) / 2, len(rest), 500)
+        parts = (
+            count_impostors(
+                encoder,
+                method,
+                negatives,
+                data.embeddings[side],
+                step,
+                codes=(codes[owners], codes[side]),
+                upper=side is owners,
             )
-        return _require_supported(_decide(decision.calibration, fmr))
-
-    return _redecide(gallery, retarget, progress)
-
-
-def type_threshold(
-    gallery: Gallery, method: str, threshold: float, progress: Progress = SILENT
-) -> Contents:
-    require_possible(method, threshold)
-
-    def retype(name: str, decision: Decision) -> Decision:
-        typed = structs.replace(decision, threshold=threshold, target=None)
-        return typed if name == method else decision
-
-    return _redecide(gallery, retype, progress)
-
-
-def require_possible(method: str, threshold: float) -> None:
-    if not math.isfinite(threshold) or (method == "negative" and not 0 <= threshold <= 1):
-        raise InputError(
-            f"A threshold of {threshold:g} is not possible: negative scores lie between 0 and 1.",
-            "threshold",
+            for side, step in zip((owners, rest), comparing, strict=True)
         )
+        impostors = ScoreCounts.pooled(parts, len(different))
+        scorer = scorer_for(encoder, method, own_negatives, data.embeddings[probes], matching)
+        genuine = score_pairs(scorer, np.arange(len(probes)), np.arange(len(probes)))
+        rows_each = float(np.mean([len(one) for one in references]))
+        calibration = _summary(impostors, genuine, rows_each, settings.fmr)
+        wishes[method] = Decision(None, settings.fmr, calibration)
+    return wishes
 
 
-def _redecide(
-    gallery: Gallery, decide: Callable[[str, Decision], Decision], progress: Progress
-) -> Contents:
-    def change(contents: Contents) -> Contents:
-        decisions = {name: decide(name, contents.decision(name)) for name in GALLERY_METHODS}
-        return replace(contents, decisions=decisions)
+def _references(
+    groups: Sequence[Integers], sizes: Integers, random: np.random.Generator, *, with_own_row: bool
+) -> tuple[Integers, list[Integers]]:
+    """Rows, each with the rows of a reference of its person, which it is part of or is not.
 
-    return gallery.update(change, progress)
-
-
-def _decide(calibration: Calibration, target: float) -> Decision:
-    point = calibration.at(target)
-    return Decision(point.threshold if point else None, target, calibration)
-
-
-def _require_supported(decision: Decision) -> Decision:
-    calibration, target = decision.calibration, decision.target
-    if decision.threshold is None and calibration and target:
-        needed, pairs = impostors_needed(target), calibration.impostor_pairs
-        cause = (
-            f"needs {needed:,} impostor pairs, and there are {counted(pairs, 'pair')}"
-            if pairs < needed
-            else "was not measured, and needs the data again"
-        )
-        offered = ", ".join(round_percent(point.target) for point in calibration.points)
-        raise InputError(
-            f"An FMR of {round_percent(target)} {cause}. Give more data, or take one of {offered}.",
-            "fmr",
-        )
-    return decision
+    A row whose person has too few for the size that it drew is passed over, if enough remain.
+    """
+    spare = int(not with_own_row)
+    turns = [
+        np.roll(rows[: turn + MOST_ROWS_EACH + 1], -turn)
+        for rows in groups
+        if len(rows) > spare
+        for turn in range(1 if spare and len(rows) == 2 else len(rows))  # two rows are one pair
+    ]
+    available = np.array([len(rows) - spare for rows in turns], np.int64)
+    wanted = np.minimum(random.choice(sizes, len(turns)), available.max(initial=0))
+    chosen = np.flatnonzero(available >= wanted)
+    if len(chosen) < _MIN_FULL_REFERENCES:
+        chosen = np.arange(len(turns))
+    owners = np.array([turns[one][0] for one in chosen], np.int64)
+    return owners, [turns[one][spare : spare + wanted[one]] for one in chosen]
 
 
-def _summary(rates: ErrorRates, people: int) -> Calibration:
-    points = tuple(
-        OperatingPoint(target, point.threshold, point.fmr, None if rates.rough else point.fnmr)
-        for target, point in rates.at_fmr.items()
-        if point
+def _as_if_unseen(
+    encoder: Encoder, data: Dataset, groups: Sequence[Integers], random: np.random.Generator
+) -> Dataset:
+    """The fitting data, moved off the encoder's centre as far as other people lie from it.
+
+    Around their own mean, n people correlate by −1/n, and other people by +1/n. With 512 features
+    and 50 people, that alone would make strangers pass several times as often as stated.
+    """
+    rows = data.unit[:] if encoder.normalises else data.embeddings
+    means: Floats = np.array([rows[group].mean(axis=0) for group in groups])
+    signs = random.choice([-1, 1], len(groups))
+    shift = (
+        signs @ (means - means.mean(axis=0)) * math.sqrt(2 / len(groups) / encoder.fitted_people)
     )
-    histogram = rates.histogram
+    moved = (rows + shift).astype(np.float32)
+    return replace(data, embeddings=moved, lengths=row_lengths(moved))
+
+
+def _summary(impostors: ScoreCounts, genuine: Doubles, rows_each: float, fmr: float) -> Calibration:
+    points = []
+    for target in sorted({fmr, *_TARGETS}):
+        if impostors.pairs >= impostors_needed(target):
+            threshold, stated = impostors.supported(target)
+            fnmr = float(np.mean(genuine < threshold)) if len(genuine) >= LEAST_GENUINE else None
+            points.append(OperatingPoint(target, threshold, stated, fnmr))
+    bins = np.floor(np.round(genuine * impostors.scale, 6))
+    scores, places = np.unique(
+        [*bins / impostors.scale, *impostors.edges[:-1]], return_inverse=True
+    )
+    counts = np.zeros((2, len(scores)), np.int64)
+    np.add.at(counts[0], places[: len(bins)], 1)
+    counts[1, places[len(bins) :]] = impostors.counts
+    histogram = score_histogram(ErrorCurve.from_counts(scores, *counts), impostors.scale)
     return Calibration(
-        people,
-        rates.impostor,
-        rates.genuine,
-        points,
+        impostors.people,
+        impostors.pairs,
+        len(genuine),
+        tuple(points),
         tuple(histogram.edges.tolist()),
         tuple(histogram.impostor.tolist()),
         tuple(histogram.genuine.tolist()),
+        rows_each,
+        impostors,
     )

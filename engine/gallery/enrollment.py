@@ -1,26 +1,27 @@
 """Adding people to a gallery, and removing them."""
 
-import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.arrays import Bytes, Integers
 from engine.datasets.dataset import Dataset, SkippedRow
+from engine.datasets.duplicates import find_originals
 from engine.datasets.labels import Labels, tidy
-from engine.datasets.mean_faces import mean_faces
 from engine.errors import InputError
 from engine.gallery.beginning import first_contents, require_same_choices
 from engine.gallery.contents import Contents
+from engine.gallery.evidence import with_newcomers, without_departed
 from engine.gallery.gallery import Gallery
+from engine.gallery.label_checks import check_labels
 from engine.gallery.people import People
 from engine.gallery.rows import chosen_rows, enrolled_names
-from engine.gallery.settings import EnrollSettings
+from engine.gallery.settings import STRAY_ROW, EnrollSettings
+from engine.gallery.thresholds import decided
 from engine.pairwise.packing import PackedTemplates, unpack
 from engine.progress import SILENT, Progress
 from engine.reporting.wording import counted, listed
-from engine.templates.negation import negate_securely
 
 _SHOWN_POSITIONS = 64
 
@@ -31,6 +32,7 @@ class Enrollment:
     enrolled: int  # with those who were replaced
     replaced: int
     passed_over: int
+    held_back: Mapping[str, str]  # why, by name
     skipped: tuple[SkippedRow, ...]
     example: tuple[str, Bytes] | None  # a name, and the start of its positive and negative
 
@@ -44,7 +46,7 @@ def enroll(
     insisted: Collection[str] = (),
     progress: Progress = SILENT,
 ) -> Enrollment:
-    """Store one negative template for each person in `data`: all of them, or none.
+    """Store one negative template for each person in `data` whose label fits, in one change.
 
     The first enrollment fits the encoder and calibrates, on `fit` or else on all of `data`. Later
     ones cannot, and refuse a `fit` or a setting named in `insisted` that differs from the first.
@@ -57,42 +59,86 @@ def enroll(
     distinct = settings.calibration.distinct_rows and (fit is None or settings.name is None)
     names = enrolled_names(data, chosen, settings.name, distinct)
     first = gallery.contents is None
-    preparing, encoding, negating, writing = progress.split(20 * first, 3, 1, 3)
+    groups, repeats = _without_repeats(chosen, names, progress)
+    preparing, working, writing = progress.split(10 * first, 8, 1)
     if first:
-        contents = first_contents(data, fit, settings, preparing)
+        sizes = np.array([len(rows) for rows in groups])
+        contents = first_contents(data, fit, sizes, settings, preparing)
     else:
         contents = gallery.current(preparing)
         contents.require_comparable(data)
         require_same_choices(contents, fit, settings, insisted)
-        _admitted(contents.people, names.values, settings)  # refuse before the work is done
-
-    encoder = contents.encoder
-    as_given = encoder.enlarge == "none" and encoder.eraser is None
-    averaging, encoding = encoding.named("Encoding").split(1, 5)
-    means = mean_faces(chosen, names.groups(), averaging, as_given=as_given)
-    positives = encoder.positives(means, encoding)
-    now = np.full(len(positives), int(time.time()))
-    negatives = negate_securely(positives, negating.named("Encoding"))
-    arrivals = People(names.values, negatives, names.counts(), now)
-    before = contents.people
+    albums = dict(zip(names.values, groups, strict=True))
+    done = _enrolled(contents, chosen, albums, settings, working)
 
     def admit(newest: Contents) -> Contents:
-        nonlocal before
-        newest.require_comparable(data)
-        before = newest.people  # another program may have enrolled some meanwhile
-        people = before.including(arrivals.subset(_admitted(before, names.values, settings)))
-        return replace(newest, people=people, extractor=newest.extractor or data.extractor)
+        nonlocal done
+        if newest is not contents:  # another program has changed the gallery meanwhile
+            newest.require_comparable(data)
+            done = _enrolled(newest, chosen, albums, settings, writing)
+        return done.contents
 
     progress.check()
-    contents = gallery.begin(admit(contents)) if first else gallery.update(admit, writing)
-    admitted = _admitted(before, names.values, settings)
+    if not first:
+        gallery.update(admit, writing)
+    elif done.enrolled:
+        gallery.begin(done.contents)
+    else:
+        raise InputError(
+            f"The rows of {_quoted(names.values)} do not show one person. Nothing was enrolled. "
+            "Choose one person's rows, or trust the labels (--trust-labels).",
+            "trust_labels",
+        )
+    nameless = _skipped(chosen, np.flatnonzero(~names.known), "no identity or file name")
+    skipped = *chosen.skipped, *nameless, *repeats, *done.skipped
+    return replace(done, skipped=tuple(sorted(skipped, key=lambda one: one.row)))
+
+
+def _enrolled(
+    before: Contents,
+    data: Dataset,
+    albums: Mapping[str, Integers],
+    settings: EnrollSettings,
+    progress: Progress,
+) -> Enrollment:
+    """What enrolling these people, each with their rows, would make of `before`."""
+    checking, counting = progress.split(2, 1)
+    names, trusted = (
+        _admitted(before.people, list(albums), settings),
+        settings.calibration.trust_labels,
+    )
+    others = _without(before, names)
+    checked = check_labels(others, data, [albums[name] for name in names], trusted, checking)
+    candidates = [names[person] for person in checked.persons]
+    held_back = dict.fromkeys(sorted({*names} - {*candidates}), "the rows do not show one person")
+    everyone = *others.people.names, *candidates
+    for place, owner in {} if trusted else checked.owners.items():
+        held_back[candidates[place]] = f"the same face as “{everyone[owner]}”"
+    stored = np.argsort(checked.persons)
+    stored = stored[[candidates[place] not in held_back for place in stored]]
+    arriving = tuple(candidates[place] for place in stored)
+
+    # A second name for a face makes no impostor, even where the user insists on it.
+    witnesses, places = checked.undoubted, before.people.places
+    times = np.append(before.people.enrolled, 0)
+    intakes, now = with_newcomers(
+        _without(before, arriving) if held_back else others,
+        checked.negatives.subset(witnesses),
+        data.embeddings[[checked.groups[place][0] for place in witnesses]],
+        counting.named("Checking the thresholds"),
+        last_enrolled=times[[places.get(candidates[place], -1) for place in witnesses]],
+    )
+    sizes = np.array([len(checked.groups[place]) for place in stored], np.int64)
+    arrivals = People(arriving, checked.negatives.subset(stored), sizes, np.full(len(stored), now))
+    people, extractor = before.people.including(arrivals), before.extractor or data.extractor
     return Enrollment(
-        contents,
-        enrolled=len(admitted),
-        replaced=len(before) + len(admitted) - len(contents.people),
-        passed_over=len(arrivals) - len(admitted),
-        skipped=_skipped_rows(chosen, names),
-        example=_example(arrivals, positives, admitted[:1]),
+        decided(replace(before, people=people, extractor=extractor, intakes=intakes)),
+        enrolled=len(arrivals),
+        replaced=len(before.people) + len(arrivals) - len(people),
+        passed_over=len(albums) - len(names),
+        held_back=dict(sorted(held_back.items())),
+        skipped=_skipped(data, checked.strays, STRAY_ROW),
+        example=_example(arrivals, checked.positives.subset(stored[:1])),
     )
 
 
@@ -105,13 +151,20 @@ def remove(
     def change(contents: Contents) -> Contents:
         if unknown := [name for name in leaving if name not in contents.people.places]:
             raise InputError(f"Not enrolled: {_quoted(unknown)}. Nobody was removed.")
-        return replace(contents, people=contents.people.without(leaving))
+        return decided(_without(contents, leaving))
 
     return len(leaving), gallery.update(change, progress)
 
 
-def _admitted(people: People, names: Sequence[str], settings: EnrollSettings) -> Integers:
-    """The places in `names` of those to store."""
+def _without(contents: Contents, names: Collection[str]) -> Contents:
+    leaving = [name for name in names if name in contents.people.places]
+    if not leaving:
+        return contents
+    return without_departed(replace(contents, people=contents.people.without(leaving)))
+
+
+def _admitted(people: People, names: Sequence[str], settings: EnrollSettings) -> list[str]:
+    """Those of `names` who are not passed over."""
     known = [name for name in names if name in people.places]
     if known and not (settings.replace or settings.only_new):
         raise InputError(
@@ -119,22 +172,38 @@ def _admitted(people: People, names: Sequence[str], settings: EnrollSettings) ->
             f"{counted(len(names), 'person', 'people')}). Nothing was changed.",
             "replace",
         )
-    return np.flatnonzero([settings.replace or name not in people.places for name in names])
+    return [name for name in names if settings.replace or name not in people.places]
 
 
-def _example(
-    people: People, positives: PackedTemplates, place: Integers
-) -> tuple[str, Bytes] | None:
-    if not len(place):
+def _without_repeats(
+    data: Dataset, names: Labels, progress: Progress
+) -> tuple[list[Integers], tuple[SkippedRow, ...]]:
+    """Each name's rows, and those left out because they repeat another of that name exactly."""
+    pairs = np.column_stack([names.codes, find_originals(data, progress)])
+    original = np.zeros(len(data), bool)
+    original[np.unique(pairs, axis=0, return_index=True)[1]] = True
+    repeats = _skipped(data, np.flatnonzero(names.known & ~original), "repeats another row exactly")
+    return [rows[original[rows]] for rows in names.groups()], repeats
+
+
+def _example(people: People, positive: PackedTemplates) -> tuple[str, Bytes] | None:
+    """The first of `people`, whose `positive` this is."""
+    if not len(people):
         return None
-    both = [unpack(side.subset(place)) for side in (positives, people.negatives)]
-    return people.names[place[0]], np.vstack(both)[:, :_SHOWN_POSITIONS]
+    both = [unpack(side) for side in (positive, people.negatives.subset(slice(1)))]
+    return people.names[0], np.vstack(both)[:, :_SHOWN_POSITIONS]
 
 
-def _skipped_rows(data: Dataset, names: Labels) -> tuple[SkippedRow, ...]:
-    nameless = data.input_rows[~names.known].tolist()
-    skipped = [*data.skipped, *(SkippedRow(row, "no identity or file name") for row in nameless)]
-    return tuple(sorted(skipped, key=lambda one: one.row))
+def _skipped(data: Dataset, rows: Integers, reason: str) -> tuple[SkippedRow, ...]:
+    return tuple(
+        SkippedRow(
+            int(data.input_rows[row]),
+            reason,
+            data.names[row] if data.names else None,
+            data.identities.text(row) if data.identities else None,
+        )
+        for row in rows.tolist()
+    )
 
 
 def _quoted(names: Sequence[str]) -> str:

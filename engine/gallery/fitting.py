@@ -10,9 +10,8 @@ from engine.gallery.sampling import count_people, fitting_sample, person_codes
 from engine.progress import Progress
 from engine.reporting.wording import counted
 from engine.templates.encoder import Encoder, fit_encoder
-from engine.templates.settings import FEW_PEOPLE, EncoderSettings
+from engine.templates.settings import CROWD, FEW_PEOPLE, EncoderSettings
 
-LEAST_GROUP = 30  # an eraser holds the mean of each group
 _LARGEST_SHARE = 0.1  # of a quantity's variance, for one person
 
 
@@ -51,11 +50,11 @@ def _require_hidden_groups(data: Dataset, codes: Integers, attribute: str, label
         _require_no_outlier(data, attribute, numbers[known], codes[known])
         return
     for value, rows in zip(labels.values, labels.groups(), strict=True):
-        if (people := count_people(codes[rows])) < LEAST_GROUP:
+        if (people := count_people(codes[rows])) < CROWD:
             raise InputError(
                 f"The {attribute} “{value}” has {counted(people, 'person', 'people')} in "
                 f"{data.title}. Erasure stores each group's average face, so a group needs at "
-                f"least {LEAST_GROUP}. Merge it with another, or leave its labels blank.",
+                f"least {CROWD}. Merge it with another, or leave its labels blank.",
                 "erase",
             )
 

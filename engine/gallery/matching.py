@@ -4,21 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.datasets.dataset import Dataset
 from engine.datasets.labels import tidy
 from engine.errors import InputError
-from engine.gallery.calibration import require_possible
 from engine.gallery.contents import Contents, Decision
 from engine.gallery.gallery import Gallery
 from engine.gallery.rows import chosen_rows, own_names
+from engine.gallery.scoring import scorer_for
 from engine.gallery.settings import IdentifySettings, VerifySettings
-from engine.pairwise.packing import PackedTemplates
+from engine.gallery.thresholds import typed
+from engine.gallery.wolves import passing_as_many
 from engine.pairwise.ranking import top_matches
-from engine.pairwise.scorers import NegativeScorer, Scorer
 from engine.pairwise.tiles import score_pairs
 from engine.progress import SILENT, Progress
-from engine.templates.encoder import Encoder
 
 _MOST_CANDIDATES = 5_000_000
 
@@ -41,7 +39,7 @@ class Verdict:
     claim: str | None
     score: float | None
     accepted: bool | None  # None: scored, but there is no threshold
-    reason: str | None  # why there is no score
+    reason: str | None  # why there is no score, or why one that reaches the threshold is rejected
 
 
 @dataclass(frozen=True)
@@ -72,13 +70,12 @@ def verify(
     contents, data = _prepare(gallery, data, settings.rows, progress)
     decision = contents.decision(settings.method)
     if settings.threshold is not None:
-        require_possible(settings.method, settings.threshold)
-        decision = Decision(settings.threshold, None, decision.calibration)
+        decision = typed(contents, settings.method, settings.threshold)
     claimed = None if settings.claim is None else tidy(settings.claim)
     claims: list[str | None] = [claimed] * len(data) if claimed else _own_claims(data, contents)
-    scores = _claim_scores(contents, settings.method, data, claims, progress)
+    scores, wolves = _claim_scores(contents, settings.method, decision, data, claims, progress)
     verdicts = [
-        _judge(probe, claim, scores.get(row), decision.threshold)
+        _judge(probe, claim, scores.get(row), decision.threshold, row in wolves)
         for row, (probe, claim) in enumerate(zip(_usable_probes(data), claims, strict=True))
     ]
     verdicts += [
@@ -102,7 +99,9 @@ def identify(
             f"That would list more than {_MOST_CANDIDATES:,} candidates. Ask for fewer.", "top"
         )
     encoding, searching = progress.named("Searching").split(2000, len(people))
-    scorer = _scorer(contents.encoder, settings.method, people.negatives, data.embeddings, encoding)
+    scorer = scorer_for(
+        contents.encoder, settings.method, people.negatives, data.embeddings, encoding
+    )
     places, scores = (part.tolist() for part in top_matches(scorer, settings.top, searching))
     rankings = [
         Ranking(
@@ -135,32 +134,33 @@ def _own_claims(data: Dataset, contents: Contents) -> list[str | None]:
     return claims
 
 
-def _scorer(
-    encoder: Encoder, method: str, negatives: PackedTemplates, probes: Floats, progress: Progress
-) -> Scorer:
-    if method == "negative":
-        return NegativeScorer(negatives, encoder.positives(probes, progress))
-    from engine.templates.soft import SoftScorer  # SciPy is slow to import
-
-    return SoftScorer(encoder, negatives, probes)
-
-
 def _claim_scores(
-    contents: Contents, method: str, data: Dataset, claims: list[str | None], progress: Progress
-) -> dict[int, float]:
-    """The score of each row whose claim is enrolled."""
-    places = contents.people.places
-    claimed = {row: places[claim] for row, claim in enumerate(claims) if claim in places}
+    contents: Contents,
+    method: str,
+    decision: Decision,
+    data: Dataset,
+    claims: list[str | None],
+    progress: Progress,
+) -> tuple[dict[int, float], set[int]]:
+    """The score of each row whose claim is enrolled, and the rows that pass only as wolves do."""
+    people = contents.people
+    claimed = {row: people.places[one] for row, one in enumerate(claims) if one in people.places}
     rows, references = (np.fromiter(side, np.int64) for side in (claimed, claimed.values()))
-    encoding, scoring = progress.named("Verifying").split(1, 1)
-    scorer = _scorer(contents.encoder, method, contents.people.negatives, data.embeddings, encoding)
-    return dict(zip(claimed, score_pairs(scorer, references, rows, scoring).tolist(), strict=True))
+    encoding, scoring, checking = progress.named("Verifying").split(2, 1, 3)
+    scorer = scorer_for(contents.encoder, method, people.negatives, data.embeddings, encoding)
+    scores = score_pairs(scorer, references, rows, scoring)
+    wolves = rows[passing_as_many(scorer, references, rows, scores, decision, checking)]
+    return dict(zip(claimed, scores.tolist(), strict=True)), set(wolves.tolist())
 
 
-def _judge(probe: Probe, claim: str | None, score: float | None, limit: float | None) -> Verdict:
+def _judge(
+    probe: Probe, claim: str | None, score: float | None, limit: float | None, wolf: bool
+) -> Verdict:
     if score is None:
         reason = "the claimed identity is not enrolled" if claim else "the row claims no identity"
         return Verdict(probe, claim, None, False, reason)
+    if wolf:
+        return Verdict(probe, claim, score, False, "it passes as other enrolled people too")
     return Verdict(probe, claim, score, None if limit is None else score >= limit, None)
 
 

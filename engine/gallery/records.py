@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from engine.arrays import Array, Integers
 from engine.datasets.extractor import Extractor
-from engine.gallery.contents import Decision, Origin
+from engine.gallery.contents import Decision, Intake, Origin
 from engine.gallery.database import Damage
 from engine.gallery.people import People
 from engine.gallery.settings import NAME_BYTES
@@ -30,6 +30,7 @@ class State(Struct, frozen=True):
     origin: Origin
     extractor: Extractor | None
     decisions: dict[str, Decision]
+    intakes: tuple[Intake, ...] = ()
 
 
 def read_state(plain: bytes) -> State:
@@ -53,10 +54,13 @@ def read_encoder(plain: bytes) -> Encoder:
             encoder = Encoder.from_arrays(dict(arrays))
         binning = encoder.binning
         features = encoder.features(np.ones((1, encoder.dimension), np.float32))
-        shapes = {
-            part.shape for part in (features[0], *binning.edges, binning.mean, binning.spread)
-        }
-        if shapes != {(encoder.length,)} or not FEWEST_BINS <= encoder.bins <= MOST_BINS:
+        shares = [binning.mean] * encoder.bins if binning.shares is None else binning.shares
+        parts = features[0], *binning.edges, binning.mean, binning.spread, *shares
+        shapes = {part.shape for part in parts}
+        if (
+            shapes != {(encoder.length,)}
+            or not FEWEST_BINS <= encoder.bins == len(shares) <= MOST_BINS
+        ):
             raise ValueError("the arrays do not fit together")
     except (BadZipFile, EOFError, LookupError, TypeError, ValueError):
         raise Damage("its encoder is unreadable") from None

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.arrays import Integers
 from engine.datasets.dataset import Dataset
+from engine.datasets.duplicates import find_originals, is_repeat
 from engine.datasets.labels import UNKNOWN
 from engine.erasure.attributes import people_of
 from engine.templates.settings import MOST_FIT_ROWS
@@ -17,10 +18,12 @@ _WANTED_FALSE_MATCHES = 1000
 
 
 def person_codes(data: Dataset, distinct_rows: bool) -> Integers:
-    """A number for each row's person, or `UNKNOWN` where nobody has said who that is."""
-    if distinct_rows:
-        return people_of(data)
-    return data.identities.codes if data.identities else np.full(len(data), UNKNOWN)
+    """A number for each row's person, or `UNKNOWN` where nobody has said who that is.
+
+    An exact repeat of an earlier row is no evidence of anything, and so shows nobody.
+    """
+    codes = people_of(data) if distinct_rows else data.identity_labels.codes
+    return np.where(is_repeat(find_originals(data)), UNKNOWN, codes)
 
 
 def count_people(codes: Integers) -> int:
@@ -33,14 +36,15 @@ def fitting_sample(codes: Integers) -> Integers:
     return np.sort(rows[ranks < MOST_ROWS_EACH]) if len(rows) else np.zeros(1, np.int64)
 
 
-def calibration_sample(codes: Integers, fmr: float) -> Integers:
+def calibration_sample(codes: Integers, fmr: float, rows_each: int = 1) -> Integers:
     """Enough rows to pin down that FMR. Time grows with their square, so no more are taken.
 
-    They are drawn in rounds of a few per person, which keeps many people and genuine pairs too.
+    They are drawn in rounds of a few per person, which keeps many people and genuine pairs too:
+    a round is enough for a reference of `rows_each` and a probe.
     """
     rows, ranks = _ranked_rows(codes)
     wanted = max(_USUAL_ROWS, math.isqrt(round(2 * _WANTED_FALSE_MATCHES / fmr)))
-    order = np.argsort(ranks // _ROWS_PER_ROUND, kind="stable")
+    order = np.argsort(ranks // max(_ROWS_PER_ROUND, rows_each + 1), kind="stable")
     return np.sort(rows[order[: min(wanted, MOST_FIT_ROWS)]])
 
 

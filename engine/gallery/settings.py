@@ -6,8 +6,8 @@ from engine.settings import Settings, setting
 from engine.templates.settings import EncoderSettings
 
 GALLERY_METHODS = ("negative", "soft")
-LEAST_PEOPLE = 30  # for a calibration
 NAME_BYTES = 256
+STRAY_ROW = "does not show its person"
 OLD_COPIES = "Copies and backups of the file still open with the old passphrase."
 NO_RECOVERY = "A forgotten passphrase cannot be recovered, and the gallery is lost with it."
 EXPORT_FORMATS = {".npz": "NumPy archive", ".csv": "CSV"}
@@ -46,6 +46,12 @@ class CalibrationSettings(Settings):
         "Each unlabelled row is another person",
         "Count rows without an identity as different people. If two of them do show one person, "
         "the threshold comes out too high and genuine probes fail.",
+    )
+    trust_labels: bool = setting(
+        False,
+        "Trust the labels",
+        "Keep rows that do not seem to show their person, and faces that seem to be enrolled under "
+        "another name, as a twin's would.",
     )
 
 

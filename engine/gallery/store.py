@@ -103,7 +103,9 @@ class GalleryFile:
         nonces.insert(0, sealed_encoder[:NONCE_BYTES])
         if _digest(nonces) != state.digest:
             raise Damage("it mixes records from different times")
-        contents = Contents(encoder, state.origin, state.extractor, state.decisions, people)
+        contents = Contents(
+            encoder, state.origin, state.extractor, state.decisions, people, state.intakes
+        )
         return cls(path, contents, key, lock, tuple(nonces), sealed_state)._stamped()
 
     def _write_all(self, connection: Connection, progress: Progress) -> GalleryFile:
@@ -132,7 +134,12 @@ class GalleryFile:
         vacated = range(count, len(self._nonces) - 1)
         write_values(connection, "people", dict.fromkeys(vacated, _vacant(contents.encoder)))
         state = records.State(
-            count, _digest(nonces), contents.origin, contents.extractor, dict(contents.decisions)
+            count,
+            _digest(nonces),
+            contents.origin,
+            contents.extractor,
+            dict(contents.decisions),
+            contents.intakes,
         )
         sealed_state = self._key.seal(to_json(state), b"state")
         write_values(connection, "state", {0: sealed_state})

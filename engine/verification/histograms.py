@@ -22,7 +22,7 @@ class ScoreHistogram:
     impostor: Array
 
 
-def score_histogram(curve: ErrorCurve, steps: int | None = None) -> ScoreHistogram:
+def score_histogram(curve: ErrorCurve, steps: float | None = None) -> ScoreHistogram:
     """Scores that move in steps get the same number of steps in every bin, and so show no comb."""
     scores = curve.thresholds[:-1] if len(curve.thresholds) > 1 else curve.thresholds
     drawn = np.searchsorted(scores, [-LARGEST_DRAWN, LARGEST_DRAWN])

@@ -85,14 +85,20 @@ class EnrollPage(GalleryPage):
     def _start(self, data: Dataset, fit: Dataset | None, settings: EnrollSettings) -> None:
         gallery, self._last = self.session.gallery, (data, fit, settings)
 
+        enrolled = 0
+
         def work(progress: Progress) -> Shown:
+            nonlocal enrolled
             done = enroll(gallery, data, fit, settings=settings, progress=progress)
+            enrolled = done.enrolled
             return Shown(done.contents, present_enrollment(gallery.title, done))
 
         def finish() -> None:
             self._last = None
-            self.session.enrolled_from.add(data)
-            self.form.set_values({"name": None})  # or the next person would get it too
+            if enrolled:
+                self.session.enrolled_from.add(data)
+                # Or the next person would get these too.
+                self.form.set_values({"name": None, "trust_labels": False})
 
         self.management.write(work, finish)
 

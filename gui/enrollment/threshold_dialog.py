@@ -20,13 +20,13 @@ from gui.widgets.fields import ChoiceField
 from gui.workspace import Workspace
 
 _FIELDS = {
-    "calibrate": ("data", "fmr", "distinct_rows"),
+    "calibrate": ("data", "fmr", "distinct_rows", "trust_labels"),
     "retarget": ("target",),
     "type": ("method", "threshold"),
 }
 _calibrate = deferred("engine.gallery.calibration:calibrate")
-_take_target = deferred("engine.gallery.calibration:take_target")
-_type_threshold = deferred("engine.gallery.calibration:type_threshold")
+_take_target = deferred("engine.gallery.thresholds:take_target")
+_type_threshold = deferred("engine.gallery.thresholds:type_threshold")
 
 
 class ThresholdDialog(CheckedDialog):

@@ -9,7 +9,7 @@ from engine.cli.command import Outcome, add_settings, read_settings, require_wri
 from engine.cli.data_options import add_data_options, read_data
 from engine.cli.passphrase import CURRENT, NEW, new_passphrase, open_gallery
 from engine.errors import InputError
-from engine.gallery.calibration import calibrate, take_target, type_threshold
+from engine.gallery.calibration import calibrate
 from engine.gallery.contents import Contents
 from engine.gallery.enrollment import remove
 from engine.gallery.export import export_templates, require_export_format
@@ -19,6 +19,7 @@ from engine.gallery.settings import (
     CalibrationSettings,
     ThresholdSettings,
 )
+from engine.gallery.thresholds import take_target, type_threshold
 from engine.progress import Progress
 from engine.reporting.document import Document, Headline, Note
 from engine.reporting.gallery.overview import present_gallery, summarise_gallery

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from datetime import datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import structs
 
 from engine.gallery.contents import Contents
-from engine.gallery.settings import GALLERY_METHODS
-from engine.reporting import citations
+from engine.gallery.settings import GALLERY_METHODS, STRAY_ROW
+from engine.reporting import citations, wording
 from engine.reporting.charts import Axis, Chart, HeatMap
 from engine.reporting.document import Column, Document, Headline, Note, Section, Table
 from engine.reporting.gallery import decisions
@@ -45,7 +45,7 @@ def present_gallery(title: str, contents: Contents, *, listed: bool = True) -> D
     return Document(
         title,
         headlines,
-        (*decisions.missing_threshold_notes(negative), *_collapse_notes(contents)),
+        (*decisions.threshold_notes("negative", negative), *_collapse_notes(contents)),
         (*people, *_calibration_sections(contents), _details_section(contents)),
         method=(_METHOD, *decisions.SCORE_METHOD.values(), decisions.THRESHOLD_METHOD),
         citations=(citations.NEGATIVE_TEMPLATES, *([citations.ERASURE] if erased else [])),
@@ -57,6 +57,7 @@ def present_enrollment(title: str, done: Enrollment, *, listed: bool = True) -> 
     counts = {
         f"{done.replaced:,} replaced": done.replaced,
         f"{done.passed_over:,} known and passed over": done.passed_over,
+        f"{len(done.held_back):,} held back": len(done.held_back),
         f"{counted(len(done.skipped), 'row')} skipped": len(done.skipped),
     }
     detail = ", ".join(text for text, count in counts.items() if count)
@@ -65,9 +66,18 @@ def present_enrollment(title: str, done: Enrollment, *, listed: bool = True) -> 
         sections.insert(int(listed), Section("What is stored", (_example_chart(done),)))
     if done.skipped:
         sections.append(Section("Skipped rows", tables=(_skipped_table(done),)))
-    headline = Headline("Just enrolled", f"{done.enrolled:,}", detail, "good")
+    if done.held_back:
+        columns = Column("Name", [*done.held_back]), Column("Reason", [*done.held_back.values()])
+        sections.append(Section("Held back", tables=(Table("Held back", columns),)))
+    tone: Literal["good", "bad"] = "bad" if done.held_back and not done.enrolled else "good"
     return structs.replace(
-        document, headlines=(headline, *document.headlines), sections=tuple(sections)
+        document,
+        headlines=(
+            Headline("Just enrolled", f"{done.enrolled:,}", detail, tone),
+            *document.headlines,
+        ),
+        notes=(*_doubt_notes(done), *document.notes),
+        sections=tuple(sections),
     )
 
 
@@ -94,22 +104,31 @@ def summarise_enrollment(done: Enrollment) -> Summary:
         "enrolled": done.enrolled,
         "replaced": done.replaced,
         "passed_over": done.passed_over,
+        "held_back": [{"name": name, "reason": why} for name, why in done.held_back.items()],
         "skipped": len(done.skipped),
+        "skipped_rows": [
+            {"row": one.row + 1, "name": one.name or one.identity, "reason": one.reason}
+            for one in done.skipped
+        ],
         **summarise_gallery(done.contents),
     }
 
 
 def _decision_summary(contents: Contents, method: str) -> Summary:
     decision = contents.decision(method)
-    point, calibration = decision.point, decision.calibration
+    point, calibration, enrolled = decision.point, decision.calibration, decision.enrolled
+    threshold = decision.threshold
     return {
-        "threshold": decision.threshold,
+        "threshold": threshold,
+        "basis": decision.basis,
         "target_fmr": decision.target,
-        "fmr": point.fmr if point else None,
+        "fmr": decision.fmr,
         "fnmr": point.fnmr if point else None,
         "impostor_pairs": calibration.impostor_pairs if calibration else 0,
         "genuine_pairs": calibration.genuine_pairs if calibration else 0,
         "supported_fmr": [one.target for one in calibration.points] if calibration else [],
+        "enrolled_pairs": enrolled.pairs if enrolled else 0,
+        "enrolled_fmr": enrolled.fmr(threshold) if enrolled and threshold is not None else None,
     }
 
 
@@ -123,6 +142,18 @@ def _people_table(contents: Contents) -> Table:
         Column("Enrolled", list(map(moment, people.enrolled[order].tolist()))),
     )
     return Table(PEOPLE_TABLE, columns)
+
+
+def _doubt_notes(done: Enrollment) -> tuple[Note, ...]:
+    people = [f"“{name}” ({why})" for name, why in done.held_back.items()]
+    rows = [f"{one.row + 1:,}" for one in done.skipped if one.reason == STRAY_ROW]
+    found = {
+        f"Not enrolled: {wording.listed(people, 2)}.": people,
+        f"Rows left out, since they do not show their person: {wording.listed(rows)}.": rows,
+    }
+    text = " ".join(sentence for sentence, some in found.items() if some)
+    remedy = "If the labels are right, enroll again with “Trust the labels” (--trust-labels)."
+    return (Note(f"{text} {remedy}", warning=True),) if text else ()
 
 
 def _collapse_notes(contents: Contents) -> tuple[Note, ...]:
@@ -152,9 +183,10 @@ def _calibration_sections(contents: Contents) -> list[Section]:
 def _details_section(contents: Contents) -> Section:
     encoder, origin = contents.encoder, contents.origin
     fitted = f"{encoder.fitted_rows:,} rows of {encoder.fitted_people:,} people"
+    theory = f"from theory, centred on {fitted}" if encoder.centred else "from theory (few people)"
     facts = {
         "Recogniser": contents.extractor.name if contents.extractor else "not recorded in the data",
-        "Bin edges": "from theory (few people)" if encoder.small_fit else f"fitted on {fitted}",
+        "Bin edges": theory if encoder.small_fit else f"fitted on {fitted}",
         "Erased": f"{', '.join(origin.erase)} ({origin.erasure})" if origin.erase else "nothing",
     }
     for method in GALLERY_METHODS:

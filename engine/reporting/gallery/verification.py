@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from engine.reporting import citations
-from engine.reporting.charts import Chart, Layer, Line, Rule
-from engine.reporting.document import Column, Document, Headline, Note, Section, Table
+from engine.reporting.charts import Chart, Layer, Rule
+from engine.reporting.document import Column, Document, Headline, Section, Table
 from engine.reporting.gallery import decisions
 from engine.reporting.gallery.probes import (
     Portraits,
@@ -24,8 +24,6 @@ from engine.studies.analysis import Summary
 if TYPE_CHECKING:
     from engine.gallery.matching import Verdict, Verification
 
-_PROBE_BINS = 60
-
 
 def present_verification(result: Verification, portraits: Portraits) -> Document:
     verdicts, method = result.verdicts, result.method
@@ -38,7 +36,7 @@ def present_verification(result: Verification, portraits: Portraits) -> Document
             *(_single_headlines(single, method) if single else _count_headlines(result)),
             decisions.threshold_headline("Threshold", method, result.decision),
         ),
-        (*decisions.missing_threshold_notes(result.decision), *_lax_notes(result)),
+        decisions.threshold_notes(method, result.decision),
         (Section("Scores", _charts(result), tables),),
         photos=probe_photos(single.probe, compared, portraits) if single else (),
         method=(decisions.SCORE_METHOD[method], decisions.THRESHOLD_METHOD),
@@ -90,7 +88,7 @@ def _single_headlines(verdict: Verdict, method: str) -> tuple[Headline, ...]:
 
 def _count_headlines(result: Verification) -> tuple[Headline, ...]:
     counts = Counter(map(_outcome, result.verdicts))
-    reasons = Counter(verdict.reason for verdict in result.verdicts if verdict.reason)
+    reasons = Counter(one.reason or "" for one in result.verdicts if one.score is None)
     scored = len(result.verdicts) - reasons.total()
     commonest = "".join(
         why if len(reasons) == 1 else f"{count:,} of them: {why}"
@@ -106,17 +104,6 @@ def _count_headlines(result: Verification) -> tuple[Headline, ...]:
     return *decided, unscored
 
 
-def _lax_notes(result: Verification) -> tuple[Note, ...]:
-    """A typed threshold comes with no error rate, so point out one that is plainly too low."""
-    decision = result.decision
-    loosest = decision.calibration.points[-1:] if decision.calibration else ()
-    return tuple(
-        Note(f"This threshold accepts at least {percent(point.fmr)} of impostors.", warning=True)
-        for point in loosest
-        if decision.threshold is not None and decision.threshold < point.threshold
-    )
-
-
 def _charts(result: Verification) -> tuple[Chart, ...]:
     scores = np.array([one.score for one in result.verdicts if one.score is not None])
     if not len(scores) or result.decision.calibration is None:
@@ -125,12 +112,8 @@ def _charts(result: Verification) -> tuple[Chart, ...]:
     if len(scores) == 1:
         layer = Rule("x", scores[0], "solid", label="This probe", colour="ink")
     else:
-        # Heights are scaled to the calibration's narrower bins, so that equal areas mean the same.
-        counts, edges = np.histogram(scores, min(_PROBE_BINS, 2 * int(np.sqrt(len(scores)))))
         narrow = result.decision.calibration.edges
-        heights = counts / len(scores) * min(1.0, (narrow[1] - narrow[0]) / (edges[1] - edges[0]))
-        outline = edges.repeat(2), np.pad(heights.repeat(2), 1)
-        layer = Line(*outline, label="These probes", colour="ink")
+        layer = decisions.outline(scores, narrow[1] - narrow[0], "These probes")
     title = "Where the score falls" if len(scores) == 1 else "Where the scores fall"
     return (decisions.calibration_chart(title, result.method, result.decision, [layer]),)
 

@@ -61,7 +61,8 @@ def test_a_gallery_refuses_another_model_of_the_same_dimension(cli, tmp_path, mo
     monkeypatch.setenv("ANTIPODE_PASSPHRASE", "five quite unrelated words here")
     folder = write_crops(tmp_path / "faces", *(f"{one // 2}/{one}.png" for one in range(80)))
     gallery, other = tmp_path / "people.gallery", saved(recogniser(seed=1), tmp_path / "other.onnx")
-    cli.json("enroll", folder, "--gallery", gallery, "--recognizer", model, "--fmr", "0.01")
+    options = "--fmr", "0.01", "--trust-labels"  # the photos are noise
+    cli.json("enroll", folder, "--gallery", gallery, "--recognizer", model, *options)
     probe = ("verify", folder / "0/0.png", "--gallery", gallery, "--claim", "0", "--recognizer")
     assert cli.json(*probe, model)["results"][0]["score"] > 0.75
     assert "different models" in cli.error(*probe, other)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from engine.datasets.assembly import assemble
 from engine.datasets.extractor import Extractor
 from engine.errors import InputError
-from engine.gallery.calibration import calibrate, take_target, type_threshold
+from engine.gallery.calibration import calibrate
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import verify
@@ -18,6 +18,7 @@ from engine.gallery.people import People
 from engine.gallery.rows import as_spans, chosen_rows
 from engine.gallery.sampling import calibration_sample
 from engine.gallery.settings import CalibrationSettings, VerifySettings
+from engine.gallery.thresholds import take_target, type_threshold
 from engine.pairwise.packing import PackedTemplates, unpack
 
 
@@ -69,7 +70,7 @@ def test_a_known_name_needs_a_choice(saved, faces, add):
 def test_rows_without_identities(faces, add):
     gallery = Gallery()
     add(gallery, faces(2, labelled=False, names=["a.jpg", "b.jpg"]))
-    add(gallery, faces(1, 3, labelled=False), name=" Zoe\u0308 ")
+    add(gallery, faces(1, 3, first=5, labelled=False), name=" Zoe\u0308 ")
     assert gallery.contents.people.names == ("a.jpg", "b.jpg", "Zoë")
     for first in (10, 20):  # two files of the same name
         add(gallery, faces(2, first=first, labelled=False), distinct_rows=True)
@@ -108,7 +109,7 @@ def test_unlabelled_rows_are_people_only_when_the_user_says_so(faces, add):
     crowd = faces(300, labelled=False)
     with pytest.raises(InputError, match="at least 300"):
         add(Gallery(), faces(1), crowd, enlarge="none")
-    assert add(Gallery(), faces(1), crowd).contents.decisions == {}
+    assert add(Gallery(), faces(1), crowd).contents.decision("negative").calibration is None
     album = faces(1, 3, labelled=False)
     contents = add(Gallery(), album, crowd, name="Ada", enlarge="none", distinct_rows=True).contents
     assert contents.decision("negative").calibration.impostor_pairs == 300 * 299 // 2

@@ -1,0 +1,241 @@
+"""Whether labels fit their faces: a person's rows show one face, and no face has two names."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Doubles, Floats, Integers, Mask
+from engine.datasets.dataset import Dataset
+from engine.datasets.mean_faces import mean_faces
+from engine.datasets.unit_rows import UnitRows
+from engine.errors import InputError
+from engine.gallery.contents import Contents
+from engine.gallery.evidence import samples, with_newcomers
+from engine.gallery.score_counts import ScoreCounts
+from engine.pairwise.extremes import nearest_matches
+from engine.pairwise.packing import PackedTemplates
+from engine.pairwise.ranking import top_matches
+from engine.pairwise.scorers import NegativeScorer, PositiveScorer
+from engine.pairwise.tiles import score_matrix, score_pairs
+from engine.progress import Progress
+from engine.templates.negation import negate_securely
+
+_MAX_PARTNERS = 15  # of its person's other rows, a row is compared with so many
+_MIN_PEOPLE, _MAX_PEOPLE = 10, 300  # for a batch to show how alike its strangers are
+_MIN_PAIRS = 40
+# The spread of agreement between strangers' positives, times k. It is that of cosines of 0.13.
+_USUAL_SPREAD = 0.11
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    """The templates of the people who have rows left, and what speaks against their labels."""
+
+    persons: Integers  # each one's place among the groups that were checked
+    groups: list[Integers]  # the rows that each template is the mean of
+    positives: PackedTemplates
+    negatives: PackedTemplates
+    strays: Integers  # rows that were left out, since they do not show their person
+    owners: dict[int, int]  # see `_second_names`
+
+    @property
+    def undoubted(self) -> Integers:
+        """The places of those whose face has no other name."""
+        return np.delete(np.arange(len(self.groups)), list(self.owners))
+
+
+def check_labels(
+    contents: Contents, data: Dataset, groups: Sequence[Integers], trusted: bool, progress: Progress
+) -> Checked:
+    """Make a template of each group of rows, and compare it with the others and the gallery's.
+
+    If the labels are `trusted`, no row is left out.
+    """
+    voting, averaging, encoding, negating, searching = progress.named("Checking the labels").split(
+        0 if trusted else len(data) / max(1, len(groups)), 0.3, 1, 0.3, 1 + len(groups) / 10_000
+    )
+    strays = np.zeros(0, np.int64) if trusted else _stray_rows(contents, data, groups, voting)
+    stray = np.isin(np.arange(len(data)), strays)
+    left = [rows[~stray[rows]] for rows in groups]
+    _require_fitting_labels(data, groups, left)
+    # Of two names for one face, the one with more rows stands, or else the earlier.
+    persons = sorted(
+        (person for person, rows in enumerate(left) if len(rows)),
+        key=lambda person: (-len(left[person]), left[person][0]),
+    )
+    left, encoder = [left[person] for person in persons], contents.encoder
+    faces = mean_faces(data, left, averaging, as_given=not encoder.normalises)
+    positives = encoder.positives(faces, encoding)
+    negatives = negate_securely(positives, negating)
+    owners = _second_names(contents, faces, positives, negatives, searching)
+    return Checked(np.array(persons, np.int64), left, positives, negatives, strays, owners)
+
+
+def _stray_rows(
+    contents: Contents, data: Dataset, groups: Sequence[Integers], progress: Progress
+) -> Integers:
+    """The rows that resemble most of their group no more than a stranger's would.
+
+    A group without a majority, such as three people under one name, loses all its rows.
+    """
+    albums = [rows for rows in groups if len(rows) > 1]
+    if not albums:
+        return np.zeros(0, np.int64)
+    encoding, comparing = progress.split(3, 1)
+    random = np.random.default_rng(0)
+    rows = np.concatenate([random.permutation(album) for album in albums])
+    sizes = np.array([len(album) for album in albums])
+    positives = contents.encoder.positives(data.embeddings[rows], encoding)
+    likeness = _likeness_to_majority(positives, sizes, comparing)
+    level, spread = _strangers(contents, data, groups)
+    margin = 2.5 * spread
+    # If most labels are right, this is how far the recogniser lifts a true match.
+    starts = np.cumsum(sizes) - sizes
+    gap = np.median(likeness[starts] if len(albums) >= _MIN_PEOPLE else likeness) - level
+    if len(albums) >= _MIN_PEOPLE and gap > 1.3 * spread:
+        margin = min(0.28 * gap, gap - 3 * spread)
+    elif gap > margin:
+        margin = min(margin, gap - 1.5 * spread)
+    stray = likeness < level + margin
+    no_majority = 2 * np.add.reduceat(stray, starts, dtype=np.int64) >= sizes
+    return np.sort(rows[stray | no_majority.repeat(sizes)])
+
+
+def _require_fitting_labels(
+    data: Dataset, groups: Sequence[Integers], left: Sequence[Integers]
+) -> None:
+    """Refuse labels by which most people's rows do not belong together, as shuffled ones."""
+    shares = [
+        len(kept) / len(rows) for rows, kept in zip(groups, left, strict=True) if len(rows) > 1
+    ]
+    misfits = sum(share <= 2 / 3 for share in shares)
+    if misfits > max(1, len(shares) / 2):
+        raise InputError(
+            f"The labels of {data.title} do not fit its embeddings: for {misfits:,} of the "
+            f"{len(shares):,} people with several rows, many of them are no more alike than "
+            "strangers. Check that the labels are in the order of the rows. Nothing was changed. "
+            "To go on all the same, trust the labels (--trust-labels).",
+            "trust_labels",
+        )
+
+
+def _second_names(
+    contents: Contents,
+    faces: Floats,
+    positives: PackedTemplates,
+    negatives: PackedTemplates,
+    progress: Progress,
+) -> dict[int, int]:
+    """For each newcomer whose face clearly has a name already, the place of its owner.
+
+    Places count the gallery's people and then the newcomers, of whom the earlier keeps a face.
+    """
+    enrolled, count = len(contents.people), len(faces)
+    comparisons = count * enrolled + count * (count - 1) // 2
+    if not comparisons:
+        return {}
+    counting, searching, pairing = progress.split(2000, enrolled, count / 4)
+    limit = _same_face_score(contents, faces, negatives, comparisons, counting)
+    owners: dict[int, int] = {}
+    if enrolled:
+        places, scores = top_matches(
+            NegativeScorer(contents.people.negatives, positives), 1, searching
+        )
+        owners = {int(one): int(places[one, 0]) for one in np.flatnonzero(scores >= limit)}
+    # Cosines find each one's nearest far sooner than templates do. Those who keep a face go
+    # round again, since it may have had more than two names.
+    unit, scorer = UnitRows.of(faces), NegativeScorer(negatives, positives)
+    suspects = np.delete(np.arange(count), list(owners))
+    while len(suspects) > 1:
+        _, nearest = nearest_matches(unit.subset(suspects), progress=pairing)
+        pairs = np.sort([suspects, suspects[nearest]], axis=0)
+        first, second = pairs[:, score_pairs(scorer, *pairs) >= limit]
+        owners |= dict(zip(second.tolist(), (enrolled + first).tolist(), strict=True))
+        suspects = np.setdiff1d(first, second)
+    return owners
+
+
+def _same_face_score(
+    contents: Contents,
+    faces: Floats,
+    negatives: PackedTemplates,
+    comparisons: int,
+    progress: Progress,
+) -> float:
+    """The negative score that strangers like these reach in hardly any of so many comparisons.
+
+    The newcomers' own scores count, or faces of another kind would all seem to be one person.
+    """
+    intakes, _ = with_newcomers(contents, negatives, faces, progress, methods=["negative"])
+    own = intakes[-1].within["negative"]
+    kinds = [*samples(intakes, "negative")[:1], *([own] if own.pairs > 1 else [])]
+    threshold = contents.decision("negative").threshold or 0.0
+    limits = []
+    for counts in kinds:
+        spread = counts.spread
+        if counts.pairs < _MIN_PAIRS:
+            # Among so few, the pair in question may be the upper quartile itself.
+            lower_spread = 1.5 * (counts.median - counts.quantile(0.25))
+            spread = max(lower_spread, _usual_negative_spread(contents, counts.median))
+        # The tail of real impostor scores is exponential, and few pairs tell its start badly.
+        reach = 3.6 + 0.3 * math.log(comparisons) + 3 / math.sqrt(counts.pairs)
+        limits += [counts.median + reach * spread, threshold + spread]
+    return min(1.0, max(limits, default=1.0))
+
+
+def _likeness_to_majority(
+    positives: PackedTemplates, sizes: Integers, progress: Progress
+) -> Doubles:
+    """The agreement that each row reaches with at least half of its group's other rows."""
+    size, start = sizes.repeat(sizes), (np.cumsum(sizes) - sizes).repeat(sizes)
+    compared: Mask = np.arange(1, _MAX_PARTNERS + 1) < size[:, None]
+    rows, steps = np.nonzero(compared)
+    partners = start[rows] + (rows - start[rows] + steps + 1) % size[rows]
+    scores = np.full(compared.shape, -1.0)
+    scores[compared] = score_pairs(PositiveScorer(positives, positives), rows, partners, progress)
+    scores.sort(axis=1)
+    return np.asarray(scores[np.arange(len(scores)), -((compared.sum(axis=1) + 1) // 2)])
+
+
+def _strangers(
+    contents: Contents, data: Dataset, groups: Sequence[Integers]
+) -> tuple[float, float]:
+    """The median and spread of agreement between different people's positive templates."""
+    encoder = contents.encoder
+    if len(groups) >= _MIN_PEOPLE:
+        rows = [group[0] for group in groups[:: -(-len(groups) // _MAX_PEOPLE)]]
+        positives = encoder.positives(data.embeddings[rows])
+        scores = score_matrix(PositiveScorer(positives, positives))[np.triu_indices(len(rows), 1)]
+        low, level, high = np.quantile(scores, [0.16, 0.5, 0.84])
+        return level, (high - low) / 2
+    calibration = contents.decision("negative").calibration
+    known = [
+        *samples(contents.intakes, "negative"),
+        *([calibration.impostors] if calibration else []),
+    ]
+    counts: ScoreCounts | None = next((one for one in known if one.pairs >= _MIN_PAIRS), None)
+    others = encoder.bins - 1
+    if counts is None:
+        return 1 / encoder.bins, _usual_spread(contents, 1 / encoder.bins)
+    level = 1 - others * (1 - counts.median)
+    variance = max(0.0, counts.spread**2 - _negation_variance(contents, counts.median))
+    return level, max(others * math.sqrt(variance), _usual_spread(contents, level))
+
+
+def _usual_spread(contents: Contents, agreement: float) -> float:
+    bins = contents.encoder.bins
+    return _USUAL_SPREAD * (1 - agreement) / (bins - 1)
+
+
+def _usual_negative_spread(contents: Contents, score: float) -> float:
+    others = contents.encoder.bins - 1
+    faces = _usual_spread(contents, 1 - others * (1 - score)) / others
+    return math.sqrt(faces**2 + _negation_variance(contents, score))
+
+
+def _negation_variance(contents: Contents, score: float) -> float:
+    """What the draw of a negative adds to the variance of scores around `score`."""
+    encoder = contents.encoder
+    return (1 - score) * (1 - 1 / (encoder.bins - 1)) / encoder.length

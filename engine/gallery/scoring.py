@@ -1,0 +1,59 @@
+"""Stored templates against probes, by each of a gallery's methods."""
+
+import math
+
+import numpy as np
+
+from engine.arrays import Floats, Integers
+from engine.gallery.score_counts import ScoreCounts
+from engine.pairwise.packing import PackedTemplates
+from engine.pairwise.scorers import NegativeScorer, Scorer
+from engine.pairwise.tiles import Tile, sweep
+from engine.progress import Progress
+from engine.templates.encoder import Encoder
+
+_SOFT_BINS_PER_SPREAD = 64
+
+
+def scorer_for(
+    encoder: Encoder, method: str, negatives: PackedTemplates, probes: Floats, progress: Progress
+) -> Scorer:
+    if method == "negative":
+        return NegativeScorer(negatives, encoder.positives(probes, progress))
+    from engine.templates.soft import SoftScorer  # SciPy is slow to import
+
+    return SoftScorer(encoder, negatives, probes)
+
+
+def count_impostors(
+    encoder: Encoder,
+    method: str,
+    negatives: PackedTemplates,
+    probes: Floats,
+    progress: Progress,
+    *,
+    codes: tuple[Integers, Integers] | None = None,
+    upper: bool = False,
+) -> ScoreCounts:
+    """The scores of every template against every probe; with `upper`, against later ones only.
+
+    `codes` say whom each template and each probe shows. Without them, all people differ.
+    """
+    people = len(np.unique(codes[1])) if codes else len(probes)
+    if len(negatives) <= upper or not len(probes):
+        return ScoreCounts.pooled([], people)
+    encoding, comparing = progress.split(2000, len(negatives))
+    scorer = scorer_for(encoder, method, negatives, probes, encoding)
+    # Soft scores of strangers spread over about √L. A power of two keeps the grid exact.
+    scale = scorer.steps or _SOFT_BINS_PER_SPREAD / 2 ** math.ceil(math.log2(encoder.length) / 2)
+
+    def count(tile: Tile) -> ScoreCounts:
+        counted = np.ones(tile.scores.shape, bool)
+        if codes:
+            counted = codes[0][tile.rows, None] != codes[1][tile.columns]
+        values = tile.scores[np.triu(counted, 1) if tile.diagonal else counted]
+        bins = values if scorer.steps else np.floor(values * scale).astype(np.int32)
+        first = int(bins.min()) if len(bins) else 0
+        return ScoreCounts(0, scale, first, tuple(np.bincount(bins - first).tolist()))
+
+    return ScoreCounts.pooled(sweep(scorer, count, comparing, upper), people)
