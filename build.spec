@@ -20,7 +20,7 @@ from scripts.bundling.notices import notices  # noqa: E402
 from scripts.bundling.trimming import UNUSED_MODULES, trimmed  # noqa: E402
 
 ICON = str(ROOT / "resources" / "icon.png")
-LARGEST_ARCHIVE_BYTES = 300_000_000
+MAX_ARCHIVE_BYTES = 300_000_000
 
 
 def own_modules():
@@ -98,5 +98,5 @@ else:
     with tarfile.open(packed, "w:xz", preset=1) as tar:
         tar.add(folder.name, "Antipode")
 print(f"Wrote {packed}: {packed.stat().st_size / 1e6:.0f} MB")
-if packed.stat().st_size > LARGEST_ARCHIVE_BYTES:
+if packed.stat().st_size > MAX_ARCHIVE_BYTES:
     sys.exit("The archive is over 300 MB. See what else scripts/bundling/trimming.py can drop.")

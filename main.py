@@ -5,9 +5,9 @@ import sys
 from multiprocessing import freeze_support
 from pathlib import Path
 
-from engine.caches import use_user_cache
-from engine.cli.program import COMMANDS, run_command
-from engine.memory import spare_address_space
+from engine.app.cli.program import COMMANDS, run_command
+from engine.core.caches import use_user_cache
+from engine.core.memory import spare_address_space
 
 
 def main() -> int:
@@ -19,12 +19,12 @@ def main() -> int:
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     arguments = sys.argv[1:]
     if arguments[:1] == ["--self-test"]:
-        from gui.self_test.run import run_self_test
+        from gui.shell.self_test import run_self_test
 
         run_self_test(arguments[1:])
     # Unlike Path.exists, this does not raise for a word that is too long to be a name.
     if all(word not in COMMANDS and os.path.exists(word) for word in arguments):  # noqa: PTH110
-        from gui.application import run_window
+        from gui.shell.application import run_window
 
         run_window([Path(word).absolute() for word in arguments])
     return run_command(arguments)

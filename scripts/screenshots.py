@@ -4,9 +4,9 @@ from tempfile import TemporaryDirectory
 
 from PySide6.QtCore import QSettings
 
-from engine.caches import use_user_cache
-from gui.application import leave, open_window, start_application
-from gui.self_test.driver import Driver
+from engine.core.caches import use_user_cache
+from gui.shell.application import leave, open_window, start_application
+from gui.shell.self_test import Driver
 from resources import MANUAL
 
 PICTURES = {

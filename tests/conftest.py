@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from engine.cli.program import run_command
-from engine.datasets.loading import load_dataset
-from engine.datasets.source import Source
+from engine.app.cli.program import run_command
+from engine.data.source import Source
+from engine.readers.loading import load_dataset
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

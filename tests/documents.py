@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from engine.reporting import charts
-from engine.reporting.charts import Axis, Chart
-from engine.reporting.document import Column, Document, Headline, Note, Section, Table
+from engine.documents import charts
+from engine.documents.charts import Axis, Chart
+from engine.documents.document import Column, Document, Headline, Note, Section, Table
 
 TRICKY = r"<b>Zoë</b> & $\frac$ 100%"
 STEPS = np.linspace(0, 1, 11)

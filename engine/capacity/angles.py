@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers
 from engine.capacity.geometry import half_angle
-from engine.datasets.labels import Labels
-from engine.datasets.unit_rows import UnitRows
+from engine.core.arrays import Doubles, Integers
+from engine.core.progress import Progress
+from engine.data.labels import Labels
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.extremes import lowest_cosines, widest_within_groups
-from engine.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from engine.capacity.geometry import half_angle
 from engine.capacity.matchers import Matcher, preset_matchers
 from engine.capacity.settings import CalculatorSettings
 from engine.capacity.thresholds import require_one_source
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 
 
 def calculate(*, settings: CalculatorSettings, progress: Progress = SILENT) -> Estimate:

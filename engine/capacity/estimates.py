@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Doubles
 from engine.capacity import geometry
 from engine.capacity.angles import Angles
 from engine.capacity.matchers import Matcher
@@ -18,11 +17,12 @@ from engine.capacity.published import log10_as_published
 from engine.capacity.results import CapacityResult, MeasuredSet, Population
 from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
 from engine.capacity.thresholds import stated_matchers
-from engine.datasets.dataset import Dataset
+from engine.core.arrays import Doubles
+from engine.data.dataset import Dataset
 
 
 @dataclass(frozen=True)
-class Point:
+class CapacityPoint:
     """One operating point. A figure is NaN where it is unknown or was not asked for."""
 
     threshold: float
@@ -67,28 +67,30 @@ class Estimate:
         )
 
     @cached_property
-    def points(self) -> tuple[Point, ...]:
+    def points(self) -> tuple[CapacityPoint, ...]:
         """The matcher's operating points, strictest first."""
         thresholds, angles = self.matcher.thresholds, self.published_angles
         published = log10_as_published(self.dimension, *angles, thresholds) if angles else math.nan
         return self._points(thresholds, published)
 
     @cached_property
-    def reading(self) -> Point:
+    def reading(self) -> CapacityPoint:
         return self.point_at(self.threshold)
 
-    def point_at(self, threshold: float) -> Point:
+    def point_at(self, threshold: float) -> CapacityPoint:
         listed = (point for point in self.points if point.threshold == threshold)
         return next(listed, None) or self._points([threshold], math.nan)[0]
 
-    def _points(self, thresholds: Sequence[float], published: ArrayLike) -> tuple[Point, ...]:
+    def _points(
+        self, thresholds: Sequence[float], published: ArrayLike
+    ) -> tuple[CapacityPoint, ...]:
         capacities = self.log10_capacity(threshold=thresholds)
         ceilings = geometry.log10_ceiling(self.dimension, self.intra_angle, thresholds)
         figures = np.column_stack(np.broadcast_arrays(capacities, ceilings, published))
         # With φ = 0 and a cosine of 1, a person takes no room and there is no bound.
         figures[np.isinf(figures)] = math.nan
         return tuple(
-            Point(threshold, self.matcher.fmr_at(threshold), *own)
+            CapacityPoint(threshold, self.matcher.fmr_at(threshold), *own)
             for threshold, own in zip(thresholds, figures.tolist(), strict=True)
         )
 

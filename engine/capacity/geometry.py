@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincc, betaln
 
-from engine.arrays import Doubles
+from engine.core.arrays import Doubles
 
 _UNDERFLOW = 1e-250
 _SERIES_TERMS = 10

@@ -13,10 +13,10 @@ from engine.capacity.results import CapacityResult, MeasuredSet
 from engine.capacity.settings import CapacitySettings
 from engine.capacity.subsets import common_size, curve_pairs, subset_pairs
 from engine.capacity.thresholds import choose_matchers
-from engine.datasets.dataset import Dataset
-from engine.datasets.duplicates import without_repeats
-from engine.errors import InputError
-from engine.progress import SILENT, Progress
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.data.dataset import Dataset
+from engine.data.duplicates import without_repeats
 
 _CALIBRATION_COST = 8  # a pair that is counted, against one that is only searched
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Floats, Integers
 from engine.capacity.subsets import random_rows
-from engine.datasets.dataset import Dataset
-from engine.datasets.labels import Labels
+from engine.core.arrays import Doubles, Floats, Integers
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.labels import Labels
 from engine.pairwise.extremes import nearest_matches
 from engine.pairwise.scorers import CosineScorer
 from engine.pairwise.tiles import Tile, score_pairs, sweep
-from engine.progress import Progress
 
 CHANCE_ROWS = 10_000
 UNUSUAL_SHARE = 0.01

@@ -6,10 +6,9 @@ import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from engine.datasets.dataset import Dataset
-from engine.datasets.extractor import Extractor
-from engine.datasets.sources import extractor_family
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.data.dataset import Dataset, Extractor
+from engine.readers.loading import extractor_family
 from resources import RESOURCES
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Integers
 from engine.capacity.angles import Angles, measure_angles
 from engine.capacity.leakage import measure_leakage
 from engine.capacity.matchers import Matcher
@@ -15,16 +14,17 @@ from engine.capacity.published import PUBLISHED_ROWS
 from engine.capacity.results import Distinct, MeasuredSet, Population
 from engine.capacity.settings import CapacitySettings
 from engine.capacity.subsets import draw_subsets, sample_curve
-from engine.datasets.bands import attribute_groups, by_majority
-from engine.datasets.dataset import Dataset
-from engine.datasets.duplicates import find_originals, is_repeat
-from engine.datasets.labels import UNKNOWN
-from engine.datasets.unit_rows import UnitRows
-from engine.errors import InputError
-from engine.pairwise.distinct import distinct_rows
-from engine.progress import Progress
+from engine.core.arrays import Integers
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.attributes import attribute_groups, by_majority
+from engine.data.dataset import Dataset
+from engine.data.duplicates import find_originals, is_repeat
+from engine.data.labels import UNKNOWN
+from engine.data.unit_rows import UnitRows
+from engine.pairwise.extremes import distinct_rows
 
-MOST_GROUPS = 200
+MAX_GROUPS = 200
 
 
 class SetMeasurer:
@@ -164,10 +164,10 @@ class SetMeasurer:
         if self.people is not None:
             votes = np.where(self._repeated & self.people.known, UNKNOWN, groups.codes)
             groups = by_majority(replace(groups, codes=votes), self.people)
-        if len(groups.values) > MOST_GROUPS:
+        if len(groups.values) > MAX_GROUPS:
             raise InputError(
                 f"“{by}” splits {self._title} into {len(groups.values):,} groups, and the limit is "
-                f"{MOST_GROUPS}. Choose another attribute, or wider bands.",
+                f"{MAX_GROUPS}. Choose another attribute, or wider bands.",
                 "by",
             )
         named = zip(groups.values, groups.groups(), strict=True)

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers
 from engine.capacity.angles import Angles, Minima
-from engine.datasets.dataset import Dataset
-from engine.datasets.unit_rows import UnitRows
+from engine.core.arrays import Doubles, Integers
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.extremes import lowest_cosines, nearest_matches
 from engine.pairwise.scorers import CosineScorer
 from engine.pairwise.tiles import score_matrix
-from engine.progress import Progress
 
-MOST_OUTLIERS = 10
+MAX_OUTLIERS = 10
 _ROWS_PER_OUTLIER = 10  # so that a small set keeps nine tenths of its rows
 
 
@@ -28,7 +28,7 @@ class Outlier:
 def find_outliers(
     dataset: Dataset, measured: Integers, angles: Angles, progress: Progress
 ) -> tuple[Outlier, ...]:
-    """The fewest rows that supply half of the minima, up to `MOST_OUTLIERS`, commonest first.
+    """The fewest rows that supply half of the minima, up to `MAX_OUTLIERS`, commonest first.
 
     `angles` are those of the `measured` rows.
     """
@@ -36,7 +36,7 @@ def find_outliers(
     shares = np.bincount(angles.partners, minlength=len(unit)) / len(unit)
     rows = np.argsort(-shares, kind="stable")
     needed = int(np.searchsorted(np.cumsum(shares[rows]), 0.5)) + 1
-    rows = rows[: min(needed, MOST_OUTLIERS, len(unit) // _ROWS_PER_OUTLIER)]
+    rows = rows[: min(needed, MAX_OUTLIERS, len(unit) // _ROWS_PER_OUTLIER)]
     if not len(rows):
         return ()
     removing, restoring = progress.split(len(unit), len(rows))

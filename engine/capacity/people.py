@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine.arrays import Doubles, Integers
 from engine.capacity.settings import CapacitySettings
-from engine.datasets.dataset import Dataset
-from engine.datasets.labels import Labels
-from engine.datasets.mean_faces import mean_faces
-from engine.datasets.unit_rows import UnitRows
-from engine.pairwise.distinct import distinct_rows
-from engine.pairwise.extremes import nearest_matches
-from engine.progress import Progress
+from engine.core.arrays import Doubles, Integers
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset, mean_faces
+from engine.data.labels import Labels
+from engine.data.unit_rows import UnitRows
+from engine.pairwise.extremes import distinct_rows, nearest_matches
 
 
 @dataclass(frozen=True, eq=False)

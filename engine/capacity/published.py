@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Doubles
 from engine.capacity.geometry import half_angle, log_beta_share
+from engine.core.arrays import Doubles
 
 PUBLISHED_ROWS = 10_000
 _GRID_STEP = 0.01

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Integers
 from engine.capacity.angles import Angles
 from engine.capacity.leakage import Chance, Leakage
 from engine.capacity.matchers import Matcher
@@ -14,6 +13,7 @@ from engine.capacity.outliers import Outlier
 from engine.capacity.people import Separation
 from engine.capacity.settings import CapacitySettings
 from engine.capacity.subsets import Subsets
+from engine.core.arrays import Integers
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from engine.capacity.matchers import PRESET_CHOICES, PRESET_DIMENSION, SINGLE_PRESETS
-from engine.datasets.bands import band_width_setting
-from engine.datasets.limits import MAX_FEATURES
-from engine.settings import Settings, seed_setting, setting
+from engine.core.settings import Settings, seed_setting, setting
+from engine.data.attributes import band_width_setting
+from engine.data.dataset import MAX_FEATURES
 
 LIVE_SETTINGS = ("preset", "thresholds", "quantile", "intra_angle", "at")
 """Those that a finished result can follow without comparing pairs again."""

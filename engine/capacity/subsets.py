@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers
 from engine.capacity.angles import Minima
 from engine.capacity.settings import CapacitySettings
-from engine.datasets.unit_rows import UnitRows
+from engine.core.arrays import Doubles, Integers
+from engine.core.progress import Progress
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.extremes import lowest_cosines
-from engine.progress import Progress
 
 LARGE_SUBSET = 20_000
 LARGE_REPEATS = 3  # large subsets are slow, and differ little

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from engine.capacity.matchers import FMRS, Matcher, preset_matchers
 from engine.capacity.settings import CapacitySettings
-from engine.datasets.dataset import Dataset
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.wording import counted, round_percent
+from engine.data.dataset import Dataset
+from engine.methods.settings import CROWD
+from engine.metrics.all_pairs import all_pairs_rates
+from engine.metrics.curve import impostors_needed
 from engine.pairwise.scorers import CosineScorer
-from engine.progress import Progress
-from engine.reporting.wording import counted, round_percent
-from engine.templates.settings import CROWD
-from engine.verification.all_pairs import all_pairs_rates
-from engine.verification.curve import impostors_needed
 
 Matchers = tuple[Matcher, ...]
 

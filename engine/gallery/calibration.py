@@ -6,31 +6,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Doubles, Floats, Integers
-from engine.datasets.dataset import Dataset
-from engine.datasets.labels import Labels
-from engine.datasets.mean_faces import mean_faces
-from engine.datasets.unit_rows import row_lengths
-from engine.errors import InputError
-from engine.gallery.contents import Calibration, Contents, Decision, OperatingPoint
+from engine.core.arrays import Doubles, Floats, Integers
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.data.dataset import Dataset, mean_faces
+from engine.data.labels import Labels
+from engine.data.unit_rows import row_lengths
+from engine.gallery.contents import CalibratedPoint, Calibration, Contents, Decision, People
 from engine.gallery.gallery import Gallery
 from engine.gallery.label_checks import check_labels
-from engine.gallery.people import People
 from engine.gallery.rows import checksum
-from engine.gallery.sampling import MOST_ROWS_EACH, calibration_sample, count_people, person_codes
+from engine.gallery.sampling import MAX_ROWS_EACH, calibration_sample, count_people, person_codes
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.scoring import count_impostors, scorer_for
 from engine.gallery.settings import GALLERY_METHODS, CalibrationSettings
 from engine.gallery.thresholds import decided, unsupported
+from engine.methods.encoder import Encoder
+from engine.methods.negation import negate
+from engine.methods.settings import CROWD
+from engine.metrics.curve import ErrorCurve, impostors_needed
+from engine.metrics.rates import MIN_GENUINE, score_histogram
 from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.tiles import score_pairs
-from engine.progress import SILENT, Progress
-from engine.templates.encoder import Encoder
-from engine.templates.negation import negate
-from engine.templates.settings import CROWD
-from engine.verification.curve import ErrorCurve, impostors_needed
-from engine.verification.histograms import score_histogram
-from engine.verification.rates import LEAST_GENUINE
 
 # Stored beside the target that was asked for, so that another can be taken without the data.
 _TARGETS = (1e-6, 1e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 1e-1)
@@ -69,7 +66,7 @@ def measure(
     Single rows are compared with means of rows, whose numbers are drawn from `sizes`.
     """
     encoder, random = contents.encoder, np.random.default_rng(0)
-    sizes = np.minimum(sizes, MOST_ROWS_EACH) if len(sizes) else np.ones(1, np.int64)
+    sizes = np.minimum(sizes, MAX_ROWS_EACH) if len(sizes) else np.ones(1, np.int64)
     codes = person_codes(data, settings.distinct_rows)
     rows = calibration_sample(codes, settings.fmr, int(sizes.max()))
     if count_people(codes[rows]) < CROWD:
@@ -127,7 +124,7 @@ def _references(
     """
     spare = int(not with_own_row)
     turns = [
-        np.roll(rows[: turn + MOST_ROWS_EACH + 1], -turn)
+        np.roll(rows[: turn + MAX_ROWS_EACH + 1], -turn)
         for rows in groups
         if len(rows) > spare
         for turn in range(1 if spare and len(rows) == 2 else len(rows))  # two rows are one pair
@@ -164,8 +161,8 @@ def _summary(impostors: ScoreCounts, genuine: Doubles, rows_each: float, fmr: fl
     for target in sorted({fmr, *_TARGETS}):
         if impostors.pairs >= impostors_needed(target):
             threshold, stated = impostors.supported(target)
-            fnmr = float(np.mean(genuine < threshold)) if len(genuine) >= LEAST_GENUINE else None
-            points.append(OperatingPoint(target, threshold, stated, fnmr))
+            fnmr = float(np.mean(genuine < threshold)) if len(genuine) >= MIN_GENUINE else None
+            points.append(CalibratedPoint(target, threshold, stated, fnmr))
     bins = np.floor(np.round(genuine * impostors.scale, 6))
     scores, places = np.unique(
         [*bins / impostors.scale, *impostors.edges[:-1]], return_inverse=True

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from engine.errors import InputError
-from engine.files import (
+from engine.core.errors import InputError
+from engine.core.files import (
     GALLERY_APPLICATION_ID,
     JOURNAL_ENDING,
     OWNER_ONLY,
@@ -19,7 +19,7 @@ from engine.files import (
     require_unprotected,
     sync_folder,
 )
-from engine.progress import Progress
+from engine.core.progress import Progress
 
 FORMAT = 1
 # The single values have a table each, so that they never share a page and are never moved.

@@ -5,23 +5,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Bytes, Integers
-from engine.datasets.dataset import Dataset, SkippedRow
-from engine.datasets.duplicates import find_originals
-from engine.datasets.labels import Labels, tidy
-from engine.errors import InputError
-from engine.gallery.beginning import first_contents, require_same_choices
-from engine.gallery.contents import Contents
+from engine.core.arrays import Bytes, Integers
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.core.wording import counted, listed
+from engine.data.dataset import Dataset, SkippedRow
+from engine.data.duplicates import find_originals
+from engine.data.labels import Labels, tidy
+from engine.gallery.contents import Contents, People
+from engine.gallery.create import first_contents, require_same_choices
 from engine.gallery.evidence import with_newcomers, without_departed
 from engine.gallery.gallery import Gallery
 from engine.gallery.label_checks import check_labels
-from engine.gallery.people import People
 from engine.gallery.rows import chosen_rows, enrolled_names
 from engine.gallery.settings import STRAY_ROW, EnrollSettings
 from engine.gallery.thresholds import decided
 from engine.pairwise.packing import PackedTemplates, unpack
-from engine.progress import SILENT, Progress
-from engine.reporting.wording import counted, listed
 
 _SHOWN_POSITIONS = 64
 

@@ -12,14 +12,14 @@ from functools import partial
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
+from engine.core.arrays import Floats, Integers
+from engine.core.progress import Progress
 from engine.gallery.contents import Contents, Intake
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.scoring import count_impostors
 from engine.gallery.settings import GALLERY_METHODS
+from engine.methods.settings import MAX_FIT_ROWS
 from engine.pairwise.packing import PackedTemplates
-from engine.progress import Progress
-from engine.templates.settings import MOST_FIT_ROWS
 
 _MIN_BATCH = 10  # so many people at once are an intake of their own
 _MAX_GATHERED = 100  # smaller enrollments share an intake up to this size
@@ -71,7 +71,7 @@ def with_newcomers(
     if not len(chosen):
         return intakes, now
     wanted = math.isqrt(round(2 * _WANTED_FALSE_MATCHES / contents.target_fmr))
-    chosen = _sample(chosen, min(max(wanted, _USUAL_NEWCOMERS), MOST_FIT_ROWS))
+    chosen = _sample(chosen, min(max(wanted, _USUAL_NEWCOMERS), MAX_FIT_ROWS))
     negatives, probes = negatives.subset(chosen), probes[chosen]
     mates = people.negatives.subset(np.flatnonzero(people.enrolled >= since))
     before = _sample(np.flatnonzero(people.enrolled < since), _EARLIER_PEOPLE)

@@ -8,15 +8,15 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from engine.errors import InputError
-from engine.files import replacing
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.progress import SILENT, Progress
+from engine.core.workers import blocks
+from engine.documents.table_export import inert
+from engine.gallery.contents import People
 from engine.gallery.gallery import Gallery
-from engine.gallery.people import People
 from engine.gallery.settings import EXPORT_FORMATS
 from engine.pairwise.packing import unpack
-from engine.progress import SILENT, Progress
-from engine.reporting.table_export import inert
-from engine.workers import blocks
 
 _BLOCK_PEOPLE = 256
 

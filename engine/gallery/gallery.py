@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 from engine.gallery.contents import Contents
-from engine.progress import SILENT, Progress
 
 if TYPE_CHECKING:
     from engine.gallery.store import GalleryFile

@@ -6,21 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Floats, Integers, Mask
-from engine.datasets.dataset import Dataset
-from engine.datasets.mean_faces import mean_faces
-from engine.datasets.unit_rows import UnitRows
-from engine.errors import InputError
+from engine.core.arrays import Doubles, Floats, Integers, Mask
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset, mean_faces
+from engine.data.unit_rows import UnitRows
 from engine.gallery.contents import Contents
 from engine.gallery.evidence import samples, with_newcomers
 from engine.gallery.score_counts import ScoreCounts
+from engine.methods.negation import negate_securely
 from engine.pairwise.extremes import nearest_matches
 from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import NegativeScorer, PositiveScorer
 from engine.pairwise.tiles import score_matrix, score_pairs
-from engine.progress import Progress
-from engine.templates.negation import negate_securely
 
 _MAX_PARTNERS = 15  # of its person's other rows, a row is compared with so many
 _MIN_PEOPLE, _MAX_PEOPLE = 10, 300  # for a batch to show how alike its strangers are

@@ -1,24 +1,65 @@
 """Probes against a gallery: one claimed identity each, or a search of everyone."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
-from engine.datasets.dataset import Dataset
-from engine.datasets.labels import tidy
-from engine.errors import InputError
+from engine.core.arrays import Doubles, Integers, Mask
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.core.workers import blocks
+from engine.data.dataset import Dataset
+from engine.data.labels import tidy
 from engine.gallery.contents import Contents, Decision
 from engine.gallery.gallery import Gallery
 from engine.gallery.rows import chosen_rows, own_names
 from engine.gallery.scoring import scorer_for
 from engine.gallery.settings import IdentifySettings, VerifySettings
 from engine.gallery.thresholds import typed
-from engine.gallery.wolves import passing_as_many
 from engine.pairwise.ranking import top_matches
+from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import score_pairs
-from engine.progress import SILENT, Progress
 
-_MOST_CANDIDATES = 5_000_000
+_COHORT = 128  # people, those enrolled nearest to the claimed one
+_MAX_SHARE = 0.025  # of them, that one probe may pass as
+_BLOCK_PROBES = 4096
+_MAX_CANDIDATES = 5_000_000
+
+
+def passing_as_many(
+    scorer: Scorer,
+    claims: Integers,
+    probes: Integers,
+    scores: Doubles,
+    decision: Decision,
+    progress: Progress,
+) -> Mask:
+    """Which comparisons reach the threshold, but do not stand out among their probe's others.
+
+    A probe that passes as too many of a cohort must also reach the threshold that its own scores
+    against the cohort give for the target FMR. A typed threshold has no target, and applies as is.
+    """
+    wolves = np.zeros(len(probes), bool)
+    people, threshold, target = scorer.shape[0], decision.threshold, decision.target
+    if threshold is None or target is None or people < 2:
+        return wolves
+    size, share = min(people, _COHORT), min(max(_MAX_SHARE, 3 * target), 1.0)
+    passing = np.flatnonzero(scores >= threshold)
+    parts = blocks(len(passing), _BLOCK_PROBES)
+    for part, step in zip(parts, progress.split(*[1] * len(parts)), strict=True):
+        chosen = passing[part]
+        cohort = (claims[chosen] - size // 2).clip(0, people - size)[:, None] + np.arange(size - 1)
+        cohort += cohort >= claims[chosen, None]
+        others = score_pairs(scorer, cohort.ravel(), probes[chosen].repeat(size - 1), step)
+        others = others.reshape(cohort.shape)
+        many = (others >= threshold).sum(axis=1) >= max(1, int(share * size))
+        low, middle, high, top = np.quantile(others[many], [0.16, 0.5, 0.84, 1 - share], axis=1)
+        own_threshold = np.maximum(
+            top, middle + NormalDist().inv_cdf(1 - target) * (high - low) / 2
+        )
+        wolves[chosen[many]] = scores[chosen[many]] < own_threshold
+    return wolves
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,9 +135,9 @@ def identify(
     people = contents.people
     if not len(people):
         raise InputError("Nobody is enrolled, so there is nobody to find.", "gallery")
-    if len(data) * min(settings.top, len(people)) > _MOST_CANDIDATES:
+    if len(data) * min(settings.top, len(people)) > _MAX_CANDIDATES:
         raise InputError(
-            f"That would list more than {_MOST_CANDIDATES:,} candidates. Ask for fewer.", "top"
+            f"That would list more than {_MAX_CANDIDATES:,} candidates. Ask for fewer.", "top"
         )
     encoding, searching = progress.named("Searching").split(2000, len(people))
     scorer = scorer_for(

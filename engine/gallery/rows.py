@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Integers
-from engine.datasets.dataset import Dataset
-from engine.datasets.labels import Labels, tidy
-from engine.errors import InputError
+from engine.core.arrays import Integers
+from engine.core.errors import InputError
+from engine.data.dataset import Dataset
+from engine.data.labels import Labels, tidy
 from engine.gallery.settings import NAME_BYTES
 
 _SPAN = re.compile(r"([0-9]{1,9})(?:\s*[-–]\s*([0-9]{1,9}))?")

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from engine.arrays import Integers
-from engine.datasets.dataset import Dataset
-from engine.datasets.duplicates import find_originals, is_repeat
-from engine.datasets.labels import UNKNOWN
-from engine.erasure.attributes import people_of
-from engine.templates.settings import MOST_FIT_ROWS
+from engine.core.arrays import Integers
+from engine.data.attributes import people_of
+from engine.data.dataset import Dataset
+from engine.data.duplicates import find_originals, is_repeat
+from engine.data.labels import UNKNOWN
+from engine.methods.settings import MAX_FIT_ROWS
 
-MOST_ROWS_EACH = 10  # or the medians of a much-photographed person would be that person's face
+MAX_ROWS_EACH = 10  # or the medians of a much-photographed person would be that person's face
 _ROWS_PER_ROUND = 4
 _USUAL_ROWS = 6000  # 18 million pairs
 _WANTED_FALSE_MATCHES = 1000
@@ -33,7 +33,7 @@ def count_people(codes: Integers) -> int:
 def fitting_sample(codes: Integers) -> Integers:
     """A few rows of each known person, or any one row if nobody is known."""
     rows, ranks = _ranked_rows(codes)
-    return np.sort(rows[ranks < MOST_ROWS_EACH]) if len(rows) else np.zeros(1, np.int64)
+    return np.sort(rows[ranks < MAX_ROWS_EACH]) if len(rows) else np.zeros(1, np.int64)
 
 
 def calibration_sample(codes: Integers, fmr: float, rows_each: int = 1) -> Integers:
@@ -45,7 +45,7 @@ def calibration_sample(codes: Integers, fmr: float, rows_each: int = 1) -> Integ
     rows, ranks = _ranked_rows(codes)
     wanted = max(_USUAL_ROWS, math.isqrt(round(2 * _WANTED_FALSE_MATCHES / fmr)))
     order = np.argsort(ranks // max(_ROWS_PER_ROUND, rows_each + 1), kind="stable")
-    return np.sort(rows[order[: min(wanted, MOST_FIT_ROWS)]])
+    return np.sort(rows[order[: min(wanted, MAX_FIT_ROWS)]])
 
 
 def _ranked_rows(codes: Integers) -> tuple[Integers, Integers]:

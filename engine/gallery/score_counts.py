@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct
 
-from engine.arrays import Doubles, Integers
+from engine.core.arrays import Doubles, Integers
 
 # A count less likely than this contradicts a stated FMR. The bar is higher for pairs that are too
 # few to measure that FMR, since the threshold that they support lies far out.

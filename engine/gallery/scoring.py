@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
+from engine.core.arrays import Floats, Integers
+from engine.core.progress import Progress
 from engine.gallery.score_counts import ScoreCounts
+from engine.methods.encoder import Encoder
 from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.scorers import NegativeScorer, Scorer
 from engine.pairwise.tiles import Tile, sweep
-from engine.progress import Progress
-from engine.templates.encoder import Encoder
 
 _SOFT_BINS_PER_SPREAD = 64
 
@@ -20,7 +20,7 @@ def scorer_for(
 ) -> Scorer:
     if method == "negative":
         return NegativeScorer(negatives, encoder.positives(probes, progress))
-    from engine.templates.soft import SoftScorer  # SciPy is slow to import
+    from engine.methods.soft import SoftScorer  # SciPy is slow to import
 
     return SoftScorer(encoder, negatives, probes)
 

@@ -1,9 +1,11 @@
-"""What users choose when they enroll, calibrate, verify and search."""
+"""What users choose when they enroll, calibrate, verify and search. Light to import."""
 
+import unicodedata
 from dataclasses import dataclass, field
 
-from engine.settings import Settings, setting
-from engine.templates.settings import EncoderSettings
+from engine.core.errors import InputError
+from engine.core.settings import Settings, setting
+from engine.methods.settings import EncoderSettings
 
 GALLERY_METHODS = ("negative", "soft")
 NAME_BYTES = 256
@@ -16,6 +18,9 @@ WHAT_AN_EXPORT_REVEALS = (
     "templates of one person can be linked, attributes such as gender can be learnt from them, "
     "and whoever also has the gallery's encoder can recover embeddings that pass as the people."
 )
+MIN_CHARACTERS = 8
+_MIN_DIFFERENT = 4
+_FIRST_GUESSES = ("01234567890", "abcdefghijklmnopqrstuvwxyz", "qwertyuiop", "password123")
 
 
 def _rows() -> tuple[str, ...]:
@@ -98,3 +103,15 @@ class ThresholdSettings(Settings):
     threshold: float | None = setting(
         None, "Threshold", "Store this threshold in place of a calibrated one.", unset=""
     )
+
+
+def require_strong(passphrase: str) -> None:
+    """Refuse a new passphrase that is among the first that anyone would try."""
+    typed = unicodedata.normalize("NFC", passphrase).strip()
+    if len(typed) < MIN_CHARACTERS:
+        flaw = f"has fewer than {MIN_CHARACTERS} characters"
+    elif len(set(typed)) < _MIN_DIFFERENT or any(typed.lower() in one for one in _FIRST_GUESSES):
+        flaw = "is too easy to guess"
+    else:
+        return
+    raise InputError(f"The new passphrase {flaw}. Use several unrelated words.", "passphrase")

@@ -1,28 +1,121 @@
-"""A gallery file, read and written as a whole that is authenticated. See docs/gallery-format.md."""
+"""A gallery file, read and written as one authenticated whole. See docs/gallery-format.md.
+
+Stored galleries depend on every detail of the records here."""
 
 from __future__ import annotations
 
 import hashlib
+import io
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from sqlite3 import Connection
+from typing import Any
+from zipfile import BadZipFile
 
+import msgspec
 import numpy as np
+from msgspec import Struct
 
-from engine.arrays import Integers
-from engine.errors import InputError
-from engine.gallery import records
-from engine.gallery.contents import Contents
+from engine.core.arrays import Array, Integers
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.serialisation import from_json, to_json
+from engine.core.workers import blocks
+from engine.data.dataset import Extractor
+from engine.gallery.contents import Contents, Decision, Intake, Origin, People
 from engine.gallery.database import Damage, creation, read_value, transaction, write_values
-from engine.gallery.people import People
-from engine.gallery.sealing import NONCE_BYTES, OVERHEAD, Key, new_key, unlock
-from engine.progress import Progress
-from engine.serialisation import to_json
-from engine.templates.encoder import Encoder
-from engine.workers import blocks
+from engine.gallery.encryption import NONCE_BYTES, OVERHEAD, Key, new_key, unlock
+from engine.gallery.settings import NAME_BYTES
+from engine.methods.encoder import Encoder
+from engine.methods.settings import MAX_BINS, MIN_BINS
+from engine.pairwise.packing import PackedTemplates, empty
 
 _BLOCK_RECORDS = 1024
+
+
+class State(Struct, frozen=True):
+    """Rewritten by every change. Its digest ties the encoder and all records to this moment."""
+
+    people: int
+    digest: str
+    origin: Origin
+    extractor: Extractor | None
+    decisions: dict[str, Decision]
+    intakes: tuple[Intake, ...] = ()
+
+
+def read_state(plain: bytes) -> State:
+    try:
+        return from_json(plain, State)
+    except msgspec.DecodeError:
+        raise Damage("its state is unreadable") from None
+
+
+def encoder_bytes(encoder: Encoder) -> bytes:
+    arrays: dict[str, Any] = encoder.to_arrays()
+    stream = io.BytesIO()
+    np.savez(stream, allow_pickle=False, **arrays)
+    return stream.getvalue()
+
+
+def read_encoder(plain: bytes) -> Encoder:
+    """Whoever knows a gallery's passphrase can seal anything, and kernels check no bounds."""
+    try:
+        with np.load(io.BytesIO(plain), allow_pickle=False) as arrays:
+            encoder = Encoder.from_arrays(dict(arrays))
+        binning = encoder.binning
+        features = encoder.features(np.ones((1, encoder.dimension), np.float32))
+        shares = [binning.mean] * encoder.bins if binning.shares is None else binning.shares
+        parts = features[0], *binning.edges, binning.mean, binning.spread, *shares
+        shapes = {part.shape for part in parts}
+        if shapes != {(encoder.length,)} or not MIN_BINS <= encoder.bins == len(shares) <= MAX_BINS:
+            raise ValueError("the arrays do not fit together")
+    except (BadZipFile, EOFError, LookupError, TypeError, ValueError):
+        raise Damage("its encoder is unreadable") from None
+    return encoder
+
+
+def record_type(encoder: Encoder) -> np.dtype[np.void]:
+    """One size for everyone, which hides the length of names and lets records trade slots."""
+    words = empty(0, encoder.length, encoder.bins).words.shape[1:]
+    return np.dtype(
+        [
+            ("negative", "<u8", words),
+            ("enrolled", "<i8"),
+            ("rows", "<u4"),
+            ("name", f"S{NAME_BYTES}"),
+        ]
+    )
+
+
+def to_records(people: People, places: Integers, encoder: Encoder) -> Array:
+    chosen = people.subset(places)
+    records = np.zeros(len(chosen), record_type(encoder))
+    records["negative"], records["rows"] = chosen.negatives.words, chosen.rows
+    records["enrolled"] = chosen.enrolled
+    records["name"] = [name.encode() for name in chosen.names]
+    return records
+
+
+class PeopleReader:
+    """Gathers records block by block, so that the templates are held only once."""
+
+    def __init__(self, encoder: Encoder, count: int) -> None:
+        self._type = record_type(encoder)
+        self._names: list[str] = []
+        self._negatives: PackedTemplates = empty(count, encoder.length, encoder.bins)
+        self._rows, self._enrolled = np.zeros(count, np.int64), np.zeros(count, np.int64)
+
+    def add(self, plain: bytes) -> None:
+        records = np.frombuffer(plain, self._type)
+        places = slice(len(self._names), len(self._names) + len(records))
+        self._negatives.words[places] = records["negative"]
+        self._rows[places], self._enrolled[places] = records["rows"], records["enrolled"]
+        self._names += [name.decode() for name in records["name"].tolist()]
+
+    def people(self) -> People:
+        return People(tuple(self._names), self._negatives, self._rows, self._enrolled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +190,8 @@ class GalleryFile:
     ) -> GalleryFile:
         sealed_state = read_value(connection, "state")
         sealed_encoder = read_value(connection, "encoder")
-        state = records.read_state(key.open(sealed_state, b"state"))
-        encoder = records.read_encoder(key.open(sealed_encoder, b"encoder"))
+        state = read_state(key.open(sealed_state, b"state"))
+        encoder = read_encoder(key.open(sealed_encoder, b"encoder"))
         people, nonces = _read_people(connection, key, encoder, state.people, progress)
         nonces.insert(0, sealed_encoder[:NONCE_BYTES])
         if _digest(nonces) != state.digest:
@@ -109,7 +202,7 @@ class GalleryFile:
         return cls(path, contents, key, lock, tuple(nonces), sealed_state)._stamped()
 
     def _write_all(self, connection: Connection, progress: Progress) -> GalleryFile:
-        encoder = self._key.seal(records.encoder_bytes(self.contents.encoder), b"encoder")
+        encoder = self._key.seal(encoder_bytes(self.contents.encoder), b"encoder")
         write_values(connection, "lock", {0: self._lock})
         write_values(connection, "encoder", {0: encoder})
         everyone = np.arange(len(self.contents.people))
@@ -123,7 +216,7 @@ class GalleryFile:
         nonces = [*self._nonces, *[b""] * (1 + count - len(self._nonces))][: 1 + count]
         for part in blocks(len(places), _BLOCK_RECORDS):
             progress.named("Writing the gallery").report(part.start / len(places))
-            plain = records.to_records(contents.people, places[part], contents.encoder)
+            plain = to_records(contents.people, places[part], contents.encoder)
             sealed = {
                 slot: self._key.seal(record.tobytes(), _label(slot))
                 for slot, record in zip(places[part].tolist(), plain, strict=True)
@@ -133,7 +226,7 @@ class GalleryFile:
                 nonces[1 + slot] = value[:NONCE_BYTES]
         vacated = range(count, len(self._nonces) - 1)
         write_values(connection, "people", dict.fromkeys(vacated, _vacant(contents.encoder)))
-        state = records.State(
+        state = State(
             count,
             _digest(nonces),
             contents.origin,
@@ -157,7 +250,7 @@ def _read_people(
     vacant = _vacant(encoder)
     if not 0 <= count <= connection.execute("SELECT count(*) FROM people").fetchone()[0]:
         raise Damage("a record is missing")
-    reader, nonces = records.PeopleReader(encoder, count), []
+    reader, nonces = PeopleReader(encoder, count), []
     cursor = connection.execute("SELECT slot, value FROM people ORDER BY slot")
     for part in blocks(count, _BLOCK_RECORDS):
         progress.named("Reading the gallery").report(part.start / count)
@@ -179,7 +272,7 @@ def _label(slot: int) -> bytes:
 
 
 def _vacant(encoder: Encoder) -> bytes:
-    return bytes(records.record_type(encoder).itemsize + OVERHEAD)
+    return bytes(record_type(encoder).itemsize + OVERHEAD)
 
 
 def _digest(nonces: list[bytes]) -> str:

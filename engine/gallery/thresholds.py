@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.core.wording import counted, round_percent
 from engine.gallery.contents import Contents, Decision
 from engine.gallery.evidence import samples
 from engine.gallery.gallery import Gallery
 from engine.gallery.settings import GALLERY_METHODS
-from engine.progress import SILENT, Progress
-from engine.reporting.wording import counted, round_percent
-from engine.templates.settings import CROWD
-from engine.verification.curve import impostors_needed
+from engine.methods.settings import CROWD
+from engine.metrics.curve import impostors_needed
 
 
 def decided(contents: Contents, wishes: Mapping[str, Decision] | None = None) -> Contents:

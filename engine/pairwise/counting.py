@@ -1,26 +1,84 @@
-"""Counting genuine and impostor scores inside the tile loop."""
+"""Counting genuine and impostor scores inside the tile loop, in all and by row.
+
+Thresholds lie among the highest impostor scores. A tile's tail is those, and its genuine scores.
+"""
 
 from __future__ import annotations
 
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial, reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from engine.arrays import Array, Integers, Mask
-from engine.datasets.labels import UNKNOWN
-from engine.pairwise.counting_kernels import count_bins, count_places
-from engine.pairwise.counting_keys import BINS, IGNORED, PLACES, bins_of, first_keys, to_keys
-from engine.pairwise.counting_tails import Tails
+from engine.core.arrays import Array, Integers, Mask
+from engine.core.progress import Progress
+from engine.data.labels import UNKNOWN
+from engine.pairwise.counting_kernels import (
+    BINS,
+    HIGHEST,
+    IGNORED,
+    PLACES,
+    bins_of,
+    count_accepted,
+    count_bins,
+    count_group_cells,
+    count_places,
+    find_worst,
+    first_keys,
+    scatter,
+    to_keys,
+)
 from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import Tile, sweep
-from engine.progress import Progress
 
+_MAX_KEPT = 16_000_000  # at 8 bytes each
+_SAMPLE_STRIDE = 251
+_BELOW_ALL = IGNORED + PLACES
+NOTHING = 2 * BINS
+"""A floor that not even a genuine pair reaches."""
 Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, eq=False)
+class _Tail:
+    floor: int  # the bin from which on impostor pairs were kept
+    places: Array
+    keys: Array
+
+
+class Tails:
+    """Keeps about the highest `share` of each tile, until the room for them is used up."""
+
+    def __init__(self, share: float) -> None:
+        self._share, self._room = share, _MAX_KEPT if share else 0
+        self._tails: dict[tuple[int, int], _Tail] = {}
+        self.needed = 0
+        """The lowest bin in which the second sweep must see each impostor pair as it is."""
+
+    def floor(self, keys: Array) -> int:
+        sample = keys.reshape(-1)[::_SAMPLE_STRIDE]
+        sample = np.sort(sample[sample != IGNORED])
+        if self._room <= 0 or not len(sample):
+            return NOTHING
+        return int(bins_of(sample[-1 - int(min(self._share, 1) * (len(sample) - 1))]))
+
+    def keep(self, corner: tuple[int, int], floor: int, keys: Array, places: Integers) -> None:
+        if floor != NOTHING:
+            self._room -= len(places)
+            self._tails[corner] = _Tail(floor, places.copy(), keys.take(places))
+
+    def recall(self, corner: tuple[int, int], shape: tuple[int, int]) -> Array | None:
+        """The tile, with a key below all others outside its tail; None if too little was kept."""
+        tail = self._tails.pop(corner, None)
+        if tail is None or tail.floor > self.needed:
+            return None
+        keys = np.full(shape, _BELOW_ALL, np.int32)
+        scatter(tail.keys, tail.places, keys.reshape(-1))
+        return keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,3 +262,89 @@ class PlaceTally:
         others = np.delete([binned.keys, binned.impostor, binned.genuine], self._chosen, axis=1)
         merged = np.hstack([resolved, others])
         return KeyCounts(*merged[:, np.argsort(merged[0], kind="stable")])
+
+
+class AcceptedTally:
+    """Each row's pairs, and how many of them reach each cut. With `groups`, pairs inside one."""
+
+    def __init__(self, row_count: int, cuts: Integers, groups: Integers | None = None) -> None:
+        self._cuts, self._groups = np.array([IGNORED + 1, *cuts], np.int32), groups
+        self._counts = np.zeros((row_count, len(self._cuts), 2), np.int64)
+        self._lock = threading.Lock()
+
+    def add(self, tile: KeyTile) -> None:
+        if self._groups is not None:
+            inside = self._groups[tile.rows, None] == self._groups[tile.columns]
+            tile = replace(tile, keys=np.where(inside, tile.keys, IGNORED))
+        packed = [np.zeros((len(self._cuts), side), np.int32) for side in tile.keys.shape]
+        count_accepted(tile.keys, tile.row_codes, tile.column_codes, self._cuts, *packed)
+        with self._lock:
+            for rows, counts in zip((tile.rows, tile.columns), packed, strict=True):
+                self._counts[rows] += counts[:, :, None].view(np.uint16).swapaxes(0, 1)
+
+    def result(self) -> Integers:
+        """Indexed by impostor or genuine, by cut, and by row. Cut 0 is reached by every pair."""
+        return self._counts.T
+
+
+class WorstTally:
+    """The `count` highest impostor pairs, and as many lowest genuine ones."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        # For each side, columns of (badness, row, column), the worst first.
+        self._found = [np.empty((3, 0), np.int64)] * 2
+        self._lock = threading.Lock()
+
+    def add(self, tile: KeyTile) -> None:
+        extremes = np.empty((2, len(tile.keys)), np.int32)
+        find_worst(tile.keys, tile.row_codes, tile.column_codes, extremes)
+        for side, sign in enumerate((1, -1)):
+            found = self._found[side]
+            floor = found[0, -1] if found.shape[1] == self._count else 1 - HIGHEST
+            badness = sign * extremes[side]
+            rows = np.flatnonzero(badness >= floor)
+            if len(rows):
+                rows = rows[np.argsort(-badness[rows], kind="stable")[: self._count]]
+                if len(rows) == self._count:
+                    floor = badness[rows[-1]]
+                self._offer(side, self._candidates(tile, rows, sign, floor))
+
+    def result(self) -> tuple[Integers, Integers]:
+        """For impostor and for genuine pairs: keys, rows and columns, the worst first."""
+        return self._found[0], np.vstack([-self._found[1][:1], self._found[1][1:]])
+
+    @staticmethod
+    def _candidates(tile: KeyTile, rows: Integers, sign: int, floor: int) -> Array:
+        badness = sign * tile.keys[rows]  # IGNORED is its own negative
+        wanted = (tile.row_codes[rows, None] == tile.column_codes) == (sign < 0)
+        places, columns = np.nonzero(wanted & (badness >= floor))
+        return np.array([badness[places, columns], tile.rows[rows[places]], tile.columns[columns]])
+
+    def _offer(self, side: int, candidates: Array) -> None:
+        with self._lock:
+            both = np.hstack([self._found[side], candidates])
+            self._found[side] = both[:, np.lexsort((both[2], both[1], -both[0]))[: self._count]]
+
+
+class GroupTally:
+    """For each group, and for pairs across groups, how many pairs stay below each rising cut."""
+
+    def __init__(self, groups: Integers, group_count: int, cuts: Integers) -> None:
+        self._groups = groups.astype(np.int32)
+        first_bins = bins_of(cuts + PLACES - 1)
+        reached = np.bincount(first_bins, minlength=BINS).cumsum(dtype=np.uint16)
+        self._cells = np.array([*cuts, HIGHEST], np.int32), reached
+        self._counts = ThreadCounts(2, group_count + 1, len(cuts) + 1)
+
+    def add(self, tile: KeyTile) -> None:
+        codes = tile.row_codes, tile.column_codes
+        groups = self._groups[tile.rows], self._groups[tile.columns]
+        count_group_cells(tile.keys, codes, groups, self._cells, self._counts.mine())
+
+    def result(self) -> Integers:
+        """Indexed by impostor or genuine, by group, and by cut. All pairs must reach the first."""
+        counts = self._counts.take_total()[:, :, :-1]
+        counts[:, :, 0] = 0
+        below: Integers = counts.cumsum(axis=2)
+        return below

@@ -16,8 +16,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Bytes, Rows
-from engine.workers import blocks
+from engine.core.arrays import Bytes, Rows
+from engine.core.workers import blocks
 
 Words: TypeAlias = NDArray[np.uint64]
 

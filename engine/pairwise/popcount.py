@@ -14,8 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from engine.arrays import Array
-from engine.jit import kernel
+from engine.core.arrays import Array
+from engine.core.jit import kernel
 from engine.pairwise.packing import PackedTemplates, Words, plane_words
 
 # A block of 4 references by 2 vectors of 8 probes keeps all its counts in registers.

@@ -4,12 +4,12 @@ import threading
 
 import numpy as np
 
-from engine.arrays import Array, Doubles, Integers
-from engine.jit import kernel
+from engine.core.arrays import Array, Doubles, Integers
+from engine.core.jit import kernel
+from engine.core.progress import SILENT, Progress
+from engine.core.workers import blocks, run_all
 from engine.pairwise.scorers import Scorer, as_scores
 from engine.pairwise.tiles import Tile, visit_all
-from engine.progress import SILENT, Progress
-from engine.workers import blocks, run_all
 
 _SORTED_AT_ONCE = 1 << 16
 

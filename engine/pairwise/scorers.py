@@ -5,14 +5,14 @@ from typing import Protocol
 
 import numpy as np
 
-from engine.arrays import Array, Doubles, Floats, Integers
-from engine.datasets.unit_rows import UnitRows
+from engine.core.arrays import Array, Doubles, Floats, Integers
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.popcount import all_differences, paired_differences
 
 # Not 1,024: rows exactly a page apart would compete for the same places in the cache.
-_LONGEST_SIDE = 960
-_MOST_VALUES_HELD = 1 << 22
+_MAX_SIDE = 960
+_MAX_VALUES_HELD = 1 << 22
 
 
 class Scorer(Protocol):
@@ -51,7 +51,7 @@ def as_scores(scorer: Scorer, values: Array) -> Doubles:
 
 def square_tile(work_per_pair: int, work_per_tile: int) -> tuple[int, int]:
     """A tile of about the given work, in whole blocks of 64 and small enough to stay in cache."""
-    side = min(_LONGEST_SIDE, max(64, math.isqrt(work_per_tile // work_per_pair) // 64 * 64))
+    side = min(_MAX_SIDE, max(64, math.isqrt(work_per_tile // work_per_pair) // 64 * 64))
     return side, side
 
 
@@ -76,7 +76,7 @@ class CosineScorer:
 
 def _scaled_if_small(unit: UnitRows) -> UnitRows | Floats:
     """A small set is scaled once and not for every tile. The values are the same."""
-    return unit[:] if len(unit) * unit.dimension <= _MOST_VALUES_HELD else unit
+    return unit[:] if len(unit) * unit.dimension <= _MAX_VALUES_HELD else unit
 
 
 def _within_bounds(cosines: Floats) -> Floats:

@@ -10,21 +10,56 @@ is measured row by row, so the bound holds for any data. How tight it is depends
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from engine.arrays import Array, Doubles, Floats, Integers, Mask
-from engine.datasets.unit_rows import UnitRows
-from engine.jit import summing_kernel
-from engine.pairwise.integer_product import integer_product
+from engine.core.arrays import Array, Bytes, Doubles, Floats, Integers, Mask
+from engine.core.jit import summing_kernel
+from engine.core.onnx_runtime import Session, open_session
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.scorers import square_tile
 from engine.pairwise.tiles import Tile
 
-LARGEST_CODE = 90
+_UINT8, _INT8, _INT32 = 2, 3, 6
+MAX_CODE = 90
 """Without VNNI, x86 adds two unsigned × signed products in 16 bits, and 2 × 180 × 90 just fits."""
-
 _SCALE, _OFFSET, _LENGTH, _ERROR = range(4)
 _CENTRE_ROWS = 256
+
+
+def integer_product(left: Bytes, right: NDArray[np.int8], zero: int) -> NDArray[np.int32]:
+    """(left − zero) @ right. Some CPUs need every left × right product to stay below 2¹⁴."""
+    inputs = {"left": left, "right": right, "zero": np.array(zero, np.uint8)}
+    product: NDArray[np.int32] = _session().run(None, inputs)[0]
+    return product
+
+
+@cache
+def _session() -> Session:
+    """A model of one node, written as protocol buffers with the field numbers of onnx.proto."""
+    node = _field(1, b"left") + _field(1, b"right") + _field(1, b"zero") + _field(2, b"product")
+    graph = (
+        _field(1, node + _field(4, b"MatMulInteger"))
+        + _field(11, _tensor(b"left", _UINT8))
+        + _field(11, _tensor(b"right", _INT8))
+        + _field(11, _tensor(b"zero", _UINT8))
+        + _field(12, _tensor(b"product", _INT32))
+    )
+    file_version, operator_set = _field(1, 7), _field(8, _field(2, 13))
+    return open_session(file_version + operator_set + _field(7, graph))
+
+
+def _tensor(name: bytes, element_type: int) -> bytes:
+    return _field(1, name) + _field(2, _field(1, _field(1, element_type)))
+
+
+def _field(number: int, value: int | bytes) -> bytes:
+    """Every value and length here is below 128, and so takes one byte."""
+    if isinstance(value, int):
+        return bytes([number << 3, value])
+    return bytes([number << 3 | 2, len(value)]) + value
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +90,7 @@ class CeilingScorer:
 
     def tile(self, queries: slice, references: slice, /) -> Array:
         left, right = self._left_block(queries), self._right_block(references)
-        return integer_product(left.codes, right.codes, LARGEST_CODE)
+        return integer_product(left.codes, right.codes, MAX_CODE)
 
     def ceilings(self, tile: Tile) -> Floats:
         """For each entry, a value that its cosine does not exceed."""
@@ -88,7 +123,7 @@ class CeilingScorer:
             block = _round(self._queries, rows, self._query_centre, self._reference_centre)
             block.terms[_OFFSET] += self._query_centre @ self._reference_centre + self._slack
             block.terms[_LENGTH] += block.terms[_ERROR]
-            shifted = np.add(block.codes, LARGEST_CODE, dtype=np.uint8, casting="unsafe")
+            shifted = np.add(block.codes, MAX_CODE, dtype=np.uint8, casting="unsafe")
             self._left[key] = _Rounded(shifted, block.terms)
         return self._left[key]
 
@@ -134,7 +169,7 @@ def _round_rows(
             square += value * value
             # Positive floats sort like their bits, and only the integer maximum is vectorised.
             largest = max(largest, np.float32(abs(value)).view(np.int32))
-        scale = np.int32(largest).view(np.float32) / np.float32(LARGEST_CODE)
+        scale = np.int32(largest).view(np.float32) / np.float32(MAX_CODE)
         inverse = np.float32(1) / scale
         for feature in range(len(centre)):
             code = np.rint(centred[feature] * inverse)

@@ -7,16 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from engine.arrays import Array, Doubles, Integers
+from engine.core.arrays import Array, Doubles, Integers
+from engine.core.progress import SILENT, Progress
+from engine.core.workers import WORKERS, blocks, run_each
 from engine.pairwise.scorers import Scorer, as_scores
-from engine.progress import SILENT, Progress
-from engine.workers import WORKERS, blocks, run_each
 
 Value = TypeVar("Value")
 
-_MOST_STRETCH = 8
-_MOST_BATCHED = 4
-_FEWEST_TASKS_EACH = 32
+_MAX_STRETCH = 8
+_MAX_BATCHED = 4
+_MIN_TASKS_EACH = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ def sweep(
         return reduce(Tile(rows, columns, scorer.tile(rows, columns), upper and rows == columns))
 
     # Handing a task over costs a twentieth of a quick tile, so long sweeps hand over several.
-    size = min(_MOST_BATCHED, 1 + count // (_FEWEST_TASKS_EACH * WORKERS))
+    size = min(_MAX_BATCHED, 1 + count // (_MIN_TASKS_EACH * WORKERS))
 
     def visit_batch(first: int) -> list[Value]:
         return [visit(number) for number in range(first, min(first + size, count))]
@@ -101,7 +101,7 @@ def _all_tiles(scorer: Scorer) -> _Tiling:
 
 def _stretch(side: int, available: int) -> int:
     """A tile cut short on one side grows on the other, so that it stays worth a task."""
-    return min(_MOST_STRETCH, max(1, side // max(1, available)))
+    return min(_MAX_STRETCH, max(1, side // max(1, available)))
 
 
 def _upper_tiles(scorer: Scorer) -> _Tiling:

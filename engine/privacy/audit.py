@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from engine.datasets.dataset import Dataset
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.methods.encoder import Encoder
+from engine.methods.matchers import Matchers
+from engine.methods.settings import FEW_PEOPLE
 from engine.privacy.cohort import Cohort, CohortFacts, gather
 from engine.privacy.examination import Examiner, Findings, quotable_eer
 from engine.privacy.exposure import EncoderHolder, Exposure, expose_embeddings, expose_scheme
 from engine.privacy.recovery import Accumulation, accumulate
 from engine.privacy.settings import AuditSettings
-from engine.progress import Progress
-from engine.templates.encoder import Encoder
-from engine.templates.settings import FEW_PEOPLE
-from engine.verification.matchers import Matchers
 
 
 @dataclass(frozen=True, eq=False)

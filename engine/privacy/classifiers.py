@@ -18,11 +18,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils.validation import has_fit_parameter
 
-from engine.arrays import Array, Doubles, Floats, Integers
-from engine.erasure.attributes import row_weights
+from engine.core.arrays import Array, Doubles, Floats, Integers
+from engine.core.progress import Progress
+from engine.data.attributes import row_weights
 from engine.privacy.cohort import FOLDS, Cohort
 from engine.privacy.spaces import Space
-from engine.progress import Progress
 
 _LINEAR_CS = (1, 10, 100, 1000)
 _KERNELS = ((0.25, 10), (0.5, 3), (1, 1), (1, 5), (2, 1))  # γ and C; γ = 1 is sklearn's "scale"

@@ -7,18 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Array, Integers, Mask
-from engine.datasets.dataset import Dataset
-from engine.datasets.duplicates import find_copies, without_repeats
-from engine.datasets.labels import UNKNOWN
-from engine.erasure.attributes import Attribute, deal, people_of, read_attribute
-from engine.errors import InputError
-from engine.progress import Progress
-from engine.verification.matchers import stream
+from engine.core.arrays import Array, Integers, Mask
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.attributes import Attribute, deal, people_of, read_attribute
+from engine.data.dataset import Dataset
+from engine.data.duplicates import find_copies, without_repeats
+from engine.data.labels import UNKNOWN
+from engine.methods.matchers import stream
 
-MOST_ROWS = 6000  # bounds the classifiers, whose fits cannot be interrupted
-MOST_PHOTOS = 10  # of one person, where rows must be sampled
-LEAST_PEOPLE = 10  # in a group
+MAX_ROWS = 6000  # bounds the classifiers, whose fits cannot be interrupted
+MAX_PHOTOS = 10  # of one person, where rows must be sampled
+MIN_PEOPLE = 10  # in a group
 FOLDS = 3
 
 
@@ -74,7 +74,7 @@ def gather(
         raise InputError(f"Choose an attribute to audit. {data.title} has: {offered}.", "attribute")
     data = without_repeats(data, progress)
     remaining = data.title + ", without its exact repeats," * bool(data.repeats)
-    read_attribute(replace(data, title=remaining), name, LEAST_PEOPLE, "attribute")
+    read_attribute(replace(data, title=remaining), name, MIN_PEOPLE, "attribute")
     progress = progress.named("Splitting the people")
     people = np.unique(people_of(data), return_inverse=True)[1]
     # A row without an identity may show any of the named people.
@@ -92,7 +92,7 @@ def gather(
     rows = _sampled(np.flatnonzero(usable & ~fitted), people, stream(seed, "sample"))
     title = data.title if len(rows) == len(data) else f"the tested part of {data.title}"
     tested, people = replace(data.subset(rows), title=title), people[rows]
-    attribute = read_attribute(tested, name, LEAST_PEOPLE, "attribute")
+    attribute = read_attribute(tested, name, MIN_PEOPLE, "attribute")
     training, scoring, folds = _halves(people, attribute, stream(seed, "halves"))
     first_rows = scoring[np.unique(people[scoring], return_index=True)[1]]
     smallest = int(np.bincount(attribute.groups[first_rows], minlength=attribute.group_count).min())
@@ -139,13 +139,13 @@ def _require_others(data: Dataset, fit: Dataset, others: Mask) -> None:
 
 
 def _sampled(rows: Integers, people: Integers, random: np.random.Generator) -> Integers:
-    """At most `MOST_ROWS`, person by person, so that genuine pairs survive."""
-    if len(rows) <= MOST_ROWS:
+    """At most `MAX_ROWS`, person by person, so that genuine pairs survive."""
+    if len(rows) <= MAX_ROWS:
         return rows
     turns = random.permutation(people.max() + 1)[people[rows]]
     order = np.lexsort((random.random(len(rows)), turns))
     photo = np.arange(len(rows)) - np.searchsorted(turns[order], turns[order])
-    return np.sort(rows[order][photo < MOST_PHOTOS][:MOST_ROWS])
+    return np.sort(rows[order][photo < MAX_PHOTOS][:MAX_ROWS])
 
 
 def _halves(

@@ -9,23 +9,23 @@ from functools import partial
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.progress import Progress
+from engine.core.workers import WORKERS, run_detached
+from engine.methods.matchers import Matchers, stream
+from engine.methods.settings import SLOW_SCHEMES
+from engine.metrics.rates import ErrorRates
 from engine.privacy.classifiers import CLASSIFIERS, classify
 from engine.privacy.cohort import Cohort
 from engine.privacy.exposure import Exposure
 from engine.privacy.linkability import Linkability, measure_linkability
 from engine.privacy.readings import Judge, Reading, beats_guessing, strongest
 from engine.privacy.recovery import RECOVERY_FMR, Recovery, measure_recovery
-from engine.privacy.schemes.settings import SLOW_SCHEMES
 from engine.privacy.spaces import make_spaces
 from engine.privacy.votes import vote
-from engine.progress import Progress
 from engine.verification.experiment import Trials
-from engine.verification.matchers import Matchers, stream
 from engine.verification.protocols import Plan, Round
-from engine.verification.rates import ErrorRates
 from engine.verification.samples import Samples
-from engine.workers import WORKERS, run_detached
 
 SLOW_PROBES = 1000
 SCORE_BASED = "score_based"

@@ -6,21 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
-from engine.datasets.unit_rows import UnitRows
+from engine.core.arrays import Floats, Integers
+from engine.core.progress import Progress
+from engine.core.workers import run_detached
+from engine.data.unit_rows import UnitRows
+from engine.methods.encoder import Encoder
+from engine.methods.matchers import stream
+from engine.methods.negation import negate
+from engine.methods.pe_miu import BlockShuffle
+from engine.methods.scheme import Scheme
 from engine.pairwise.packing import PackedTemplates, unpack
 from engine.pairwise.scorers import CosineScorer, NegativeScorer, PositiveScorer, Scorer
 from engine.privacy.cohort import Cohort
 from engine.privacy.inversion import Inverter, estimate_positives, own_faces
 from engine.privacy.reordering import reorder
-from engine.privacy.schemes.block_shuffle import BlockShuffle
-from engine.privacy.schemes.scheme import Scheme
 from engine.privacy.spaces import directions
-from engine.progress import Progress
-from engine.templates.encoder import Encoder
-from engine.templates.negation import negate
-from engine.verification.matchers import stream
-from engine.workers import run_detached
 
 
 @dataclass(frozen=True, eq=False)

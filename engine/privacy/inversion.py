@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import solve
 
-from engine.arrays import Bytes, Floats
+from engine.core.arrays import Bytes, Floats
+from engine.core.progress import Progress
+from engine.core.workers import run_detached
 from engine.privacy.cohort import Cohort
 from engine.privacy.spaces import directions, products
-from engine.progress import Progress
-from engine.workers import run_detached
 
 OWN_FACES = 3000
 _SOLVED_AT_ONCE = 400
-_LEAST_NOISE = 0.02  # of the features' variance
+_MIN_NOISE = 0.02  # of the features' variance
 
 
 def own_faces(cohort: Cohort, random: np.random.Generator) -> Floats:
@@ -47,7 +47,7 @@ class Inverter:
 
     def _recover(self, templates: Floats, noise: float) -> Floats:
         # Training on noisy copies comes to the same as this ridge: n times the noise's variance.
-        ridge = max(noise, _LEAST_NOISE) * float(self._gram.trace()) / len(self._centre)
+        ridge = max(noise, _MIN_NOISE) * float(self._gram.trace()) / len(self._centre)
         system = self._gram.copy()
         system[np.diag_indices_from(system)] += ridge or 1.0
         if self._wide:

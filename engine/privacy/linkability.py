@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers
+from engine.core.arrays import Doubles, Integers
+from engine.core.progress import Progress
+from engine.core.workers import run_detached
+from engine.metrics.rates import MIN_GENUINE
 from engine.pairwise.counting import Block
 from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import score_pairs
-from engine.progress import Progress
-from engine.verification.rates import LEAST_GENUINE
-from engine.verification.sampling import sample_pairs
-from engine.workers import run_detached
+from engine.verification.experiment import sample_pairs
 
 BINS = 100
 _PAIRS = 400_000
@@ -35,7 +35,7 @@ def measure_linkability(
     block = Block(scorer, np.arange(len(people)))
     first, second = run_detached(lambda: sample_pairs(block, people, _PAIRS, random), progress)
     mated = people[first] == people[second]
-    if min(mated.sum(), (~mated).sum()) < LEAST_GENUINE:
+    if min(mated.sum(), (~mated).sum()) < MIN_GENUINE:
         return None
     scores = score_pairs(scorer, first, second, progress)
     return linkability(scores[mated], scores[~mated], scorer.steps)

@@ -8,7 +8,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from engine.arrays import Array, Doubles
+from engine.core.arrays import Array, Doubles
 from engine.privacy.cohort import Cohort
 
 _RESAMPLES = 1000

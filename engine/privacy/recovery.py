@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.core.arrays import Floats
+from engine.core.progress import Progress
 from engine.privacy.cohort import Cohort
 from engine.privacy.exposure import EncoderHolder
 from engine.privacy.spaces import directions
-from engine.progress import Progress
 
 RECOVERY_FMR = 0.001
 COPIES = (1, 2, 4, 8)
-_LEAST_PEOPLE = 10
+_MIN_PEOPLE = 10
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def accumulate(
     one_photo = {n: measure_recovery(best, unit, threshold) for n, best in recovered.items()}
     identities = cohort.tested.identities
     albums = identities.subset(rows).groups() if identities else []
-    counts = [n for n in COPIES if sum(len(album) > n for album in albums) >= _LEAST_PEOPLE]
+    counts = [n for n in COPIES if sum(len(album) > n for album in albums) >= _MIN_PEOPLE]
     if len(counts) < 2:
         return Accumulation(one_photo, {}, 0)
     # The same people at every count, or the curve would show who has many photos.

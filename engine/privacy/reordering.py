@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from engine.arrays import Array, Doubles, Floats, Integers
-from engine.jit import kernel
+from engine.core.arrays import Array, Doubles, Floats, Integers
+from engine.core.jit import kernel
+from engine.core.progress import Progress
+from engine.core.workers import blocks, run_all, run_detached
+from engine.methods.pe_miu import BlockScorer, BlockShuffle, assign
 from engine.pairwise.ranking import top_matches
-from engine.privacy.schemes.assignment import assign
-from engine.privacy.schemes.block_shuffle import BlockScorer, BlockShuffle
-from engine.progress import Progress
-from engine.workers import blocks, run_all, run_detached
 
 _NEAREST_AMONG = 100
 _SOFTENINGS = (1.0, 1.0, 0.3, 0.3, 0.1, 0.1, 0.03, 0.03)  # of the mean variance

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice, product
 from typing import Any
 
-from engine.errors import InputError
-from engine.privacy.schemes.settings import SCHEME_TITLES, SchemeSettings
-from engine.settings import Settings, seed_setting, setting
-from engine.templates.settings import EncoderSettings
+from engine.core.errors import InputError
+from engine.core.settings import Settings, seed_setting, setting
+from engine.methods.settings import SCHEME_TITLES, EncoderSettings, SchemeSettings
 
 PROTECTIONS = {"negative": "Negative templates", **SCHEME_TITLES}
 SCHEME_FIELDS = {
@@ -25,7 +24,7 @@ LISTS = {
     "noise": {"noise_cosines": "noise_cosine"},
 }
 """A trade-off's lists for each protection, and the setting of an audit that each one varies."""
-_MOST_POINTS = 40
+_MAX_POINTS = 40
 
 
 def _attribute_setting() -> str | None:
@@ -95,12 +94,12 @@ class TradeoffSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        count = len([*islice(self.candidates(), _MOST_POINTS + 1)])
+        count = len([*islice(self.candidates(), _MAX_POINTS + 1)])
         if not count:
             raise InputError("Choose at least one scheme, and a setting for it.", "schemes")
-        if count > _MOST_POINTS:
+        if count > _MAX_POINTS:
             raise InputError(
-                f"These settings make more than {_MOST_POINTS} points. List fewer values.",
+                f"These settings make more than {_MAX_POINTS} points. List fewer values.",
                 "schemes",
             )
 

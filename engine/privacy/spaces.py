@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.progress import Progress
-from engine.workers import blocks, run_all, run_detached
+from engine.core.arrays import Floats
+from engine.core.progress import Progress
+from engine.core.workers import blocks, run_all, run_detached
 
-_WIDEST_WHITENED = 1024
+_MAX_WHITENED_WIDTH = 1024
 _FAINTEST = 0.02  # of the mean variance
 _BLOCK_WORK = 1 << 32
 
@@ -47,7 +47,7 @@ def _views(features: Floats, training: int) -> list[Floats]:
     features -= known.mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = np.sqrt(np.einsum("ij,ij->j", known, known) * (width / training))
     features /= np.where(spread > 0, spread, 1)
-    if width > _WIDEST_WHITENED:
+    if width > _MAX_WHITENED_WIDTH:
         return [directions(features)]
     variances, axes = np.linalg.eigh(known.T @ known / training)
     return [features, directions(features @ (axes / np.sqrt(variances + _FAINTEST / width)))]

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from engine.datasets.dataset import Dataset
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.methods.matchers import Matchers
+from engine.methods.settings import EncoderSettings, SchemeSettings
 from engine.privacy.audit import fit_protection, has_small_fit
 from engine.privacy.cohort import CohortFacts, gather
 from engine.privacy.examination import Examiner, Findings
 from engine.privacy.exposure import EncoderHolder, expose_embeddings, expose_scheme
-from engine.privacy.schemes.settings import SchemeSettings
 from engine.privacy.settings import AuditSettings, TradeoffSettings
-from engine.progress import Progress
-from engine.templates.settings import EncoderSettings
-from engine.verification.matchers import Matchers
 
 _FIELDS = {"erase": "fit", "eliminate": "fit", "block_size": "block_sizes"}
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class TradeoffPoint:
     settings: AuditSettings  # with which an audit gives the same findings
     findings: Findings
 
@@ -32,7 +31,7 @@ class Tradeoff:
     chance: float
     small_fit: bool
     unprotected: Findings
-    points: tuple[Point, ...] = ()
+    points: tuple[TradeoffPoint, ...] = ()
 
 
 def compare_schemes(
@@ -56,7 +55,7 @@ def compare_schemes(
     except InputError as error:
         raise InputError(str(error), _FIELDS.get(error.field or "", error.field)) from None
     for one, matchers, share in zip(candidates, fitted, shares, strict=True):
-        point = Point(one, _examine(examiner, one, matchers, share))
+        point = TradeoffPoint(one, _examine(examiner, one, matchers, share))
         result = replace(result, points=(*result.points, point))
         progress.publish(result)
     return result

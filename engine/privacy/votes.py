@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from engine.arrays import Array
+from engine.core.arrays import Array
+from engine.core.progress import Progress
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import Scorer
-from engine.progress import Progress
 
 VOTERS = (1, 5, 11, 51, 101, 201)
 

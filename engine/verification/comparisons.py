@@ -8,18 +8,17 @@ from typing import Protocol
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers
-from engine.datasets.labels import UNKNOWN, Labels
-from engine.pairwise.counting import KeyTile, Pairs
-from engine.pairwise.counting_keys import IGNORED, key_scores, lowest_keys_reaching
-from engine.pairwise.counting_rows import AcceptedTally, GroupTally, WorstTally
-from engine.progress import Progress
-from engine.verification.all_pairs import BinnedScores, pairs_rates
-from engine.verification.curve import ErrorCurve
-from engine.verification.intervals import PersonCounts, figure_thresholds, with_intervals
-from engine.verification.rates import ErrorRates, rates_from_curve
-from engine.verification.scored_pairs import ScoredPairs
-from engine.workers import blocks
+from engine.core.arrays import Doubles, Integers
+from engine.core.progress import Progress
+from engine.core.workers import blocks
+from engine.data.labels import UNKNOWN, Labels
+from engine.metrics.all_pairs import BinnedScores, pairs_rates
+from engine.metrics.curve import ErrorCurve
+from engine.metrics.intervals import PersonCounts, figure_thresholds, with_intervals
+from engine.metrics.rates import ErrorRates, rates_from_curve
+from engine.metrics.scored_pairs import ScoredPairs
+from engine.pairwise.counting import AcceptedTally, GroupTally, KeyTile, Pairs, WorstTally
+from engine.pairwise.counting_kernels import IGNORED, key_scores, lowest_keys_reaching
 
 _BATCH = 1 << 18
 

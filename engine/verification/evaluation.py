@@ -6,19 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Doubles
-from engine.datasets.dataset import Dataset
-from engine.progress import SILENT, Progress
-from engine.templates.prediction import predict_negative_counts
-from engine.verification.accuracy import Accuracy, fold_accuracy
+from engine.core.arrays import Doubles
+from engine.core.progress import SILENT, Progress
+from engine.data.dataset import Dataset
+from engine.methods.negation import predict_negative_counts
+from engine.metrics.curve import ErrorCurve, OperatingPoint
+from engine.metrics.rates import FMR_TARGETS, ErrorRates, ScoreHistogram
+from engine.metrics.scored_pairs import Accuracy, ScoredPairs, fold_accuracy
 from engine.verification.comparisons import Comparisons, ListedComparisons
-from engine.verification.curve import ErrorCurve, OperatingPoint
 from engine.verification.experiment import Experiment, prepare
 from engine.verification.groups import GroupRates, group_rates
-from engine.verification.histograms import ScoreHistogram
-from engine.verification.rates import FMR_TARGETS, ErrorRates
 from engine.verification.samples import Sample
-from engine.verification.scored_pairs import ScoredPairs
 from engine.verification.settings import METHOD_TITLES, EvaluationSettings
 from engine.verification.setup import Setup
 

@@ -5,25 +5,54 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.arrays import Array
-from engine.datasets.dataset import Dataset
-from engine.datasets.labels import Labels
-from engine.errors import InputError
+from engine.core.arrays import Array, Integers
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.labels import Labels
+from engine.methods.matchers import Matchers, Scorers, stream
+from engine.methods.settings import SLOW_SCHEMES
+from engine.metrics.scored_pairs import ScoredPairs
 from engine.pairwise.counting import Block, Pairs
 from engine.pairwise.tiles import score_pairs
-from engine.privacy.schemes.settings import SLOW_SCHEMES
-from engine.progress import Progress
 from engine.verification.comparisons import Comparisons, ListedComparisons, SweptComparisons
-from engine.verification.matchers import Matchers, Scorers, stream
 from engine.verification.protocols import Fitting, Plan, Round, plan_all_pairs, plan_pair_list
 from engine.verification.samples import Samples
-from engine.verification.sampling import sample_pairs
-from engine.verification.scored_pairs import ScoredPairs
 from engine.verification.settings import FITTED_METHODS, EvaluationSettings
 from engine.verification.setup import Setup, describe_setup
 
 SAMPLED_PAIRS = 400_000
-MOST_GROUPS = 50
+MAX_GROUPS = 50
+
+
+def sample_pairs(
+    block: Block, codes: Integers, count: int, random: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """Places in the block of about `count` impostor pairs, and of up to as many genuine ones."""
+    rows, columns = codes[block.references], codes[block.columns]
+    draws = 2 * count if block.upper else count  # half of them land below the diagonal
+    cells = _draw(len(rows) * len(columns), draws, random)
+    anyone = np.array(np.divmod(cells, len(columns)))
+    impostor = anyone[:, rows[anyone[0]] != columns[anyone[1]]]
+    references, probes = np.hstack([_genuine(rows, columns, draws, random), impostor])
+    wanted = references < probes if block.upper else slice(None)
+    return references[wanted], probes[wanted]
+
+
+def _genuine(
+    rows: Integers, columns: Integers, draws: int, random: np.random.Generator
+) -> Integers:
+    """Number each row's genuine partners one after another, and draw from those numbers."""
+    order = np.argsort(columns, kind="stable")
+    first, after = (np.searchsorted(columns[order], rows, side) for side in ("left", "right"))
+    starts = np.cumulative_sum(after - first, include_initial=True)
+    drawn = _draw(int(starts[-1]), draws, random)
+    references = np.searchsorted(starts, drawn, "right") - 1
+    return np.array([references, order[first[references] + drawn - starts[references]]])
+
+
+def _draw(population: int, count: int, random: np.random.Generator) -> Integers:
+    return np.sort(random.choice(population, min(count, population), replace=False))
 
 
 class Trials:
@@ -160,9 +189,9 @@ def _groups(plan: Plan, settings: EvaluationSettings) -> Labels | None:
     if settings.by is None:
         return None
     groups = plan.samples.groups(settings.by, settings.band_width)
-    if not 0 < len(groups.values) <= MOST_GROUPS:
+    if not 0 < len(groups.values) <= MAX_GROUPS:
         raise InputError(
-            f"“{settings.by}” makes {len(groups.values):,} groups, and 1 to {MOST_GROUPS} can be "
+            f"“{settings.by}” makes {len(groups.values):,} groups, and 1 to {MAX_GROUPS} can be "
             "compared. Choose another attribute, or wider bands.",
             "by",
         )

@@ -9,17 +9,17 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from engine.arrays import Array
-from engine.datasets.labels import UNKNOWN
-from engine.errors import InputError
-from engine.files import replacing
-from engine.memory import require_memory
-from engine.progress import Progress
+from engine.core.arrays import Array
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.memory import require_memory
+from engine.core.progress import Progress
+from engine.core.workers import blocks
+from engine.data.labels import UNKNOWN
+from engine.metrics.scored_pairs import ScoredPairs
 from engine.verification.experiment import Experiment
-from engine.verification.export_files import score_files
 from engine.verification.samples import Samples
-from engine.verification.scored_pairs import ScoredPairs
-from engine.workers import blocks
+from engine.verification.settings import score_files
 
 _LINES_AT_ONCE = 1 << 17
 _MEMORY_PER_LINE = 200

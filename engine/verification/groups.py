@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Integers
-from engine.datasets.labels import Labels
-from engine.progress import Progress
+from engine.core.arrays import Integers
+from engine.core.progress import Progress
+from engine.data.labels import Labels
+from engine.metrics.curve import ErrorCurve, OperatingPoint, share
+from engine.metrics.intervals import threshold_intervals
+from engine.metrics.rates import MIN_GENUINE, Interval, thinned
 from engine.verification.comparisons import Comparisons
-from engine.verification.curve import ErrorCurve, OperatingPoint, share
-from engine.verification.intervals import threshold_intervals
-from engine.verification.rates import LEAST_GENUINE, Interval, thinned
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class GroupRates:
     @property
     def fnmr_gap(self) -> Gap | None:
         """Among the groups whose FNMR is not rough."""
-        enough = [one for one in self.groups if one.point.genuine >= LEAST_GENUINE]
+        enough = [one for one in self.groups if one.point.genuine >= MIN_GENUINE]
         return _gap({one.name: one.point.fnmr for one in enough})
 
 

@@ -5,20 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Doubles, Integers
-from engine.datasets.dataset import Dataset
-from engine.datasets.labels import UNKNOWN
-from engine.datasets.mean_faces import mean_faces
-from engine.errors import InputError
+from engine.core.arrays import Doubles, Integers
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
+from engine.data.dataset import Dataset, mean_faces
+from engine.data.labels import UNKNOWN
+from engine.methods.matchers import Matchers, Scorers, stream
+from engine.methods.settings import SchemeSettings
+from engine.metrics.curve import ErrorCurve, OperatingPoint
+from engine.metrics.rates import thinned
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import Scorer
-from engine.privacy.schemes.settings import SchemeSettings
-from engine.progress import SILENT, Progress
-from engine.verification.curve import ErrorCurve, OperatingPoint
 from engine.verification.experiment import choose_fitting, fitting_data
-from engine.verification.matchers import Matchers, Scorers, stream
 from engine.verification.protocols import Plan, plan_all_pairs
-from engine.verification.rates import thinned
 from engine.verification.settings import METHOD_TITLES, IdentificationSettings
 from engine.verification.setup import Setup, describe_setup
 

@@ -8,14 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Integers, Mask
-from engine.datasets.dataset import Dataset
-from engine.datasets.duplicates import find_originals, is_repeat, leave_out, places_without_repeats
-from engine.datasets.file_names import match_names
-from engine.datasets.labels import Labels
-from engine.errors import InputError
-from engine.progress import Progress
-from engine.verification.pair_files import NamedPair, PairFile
+from engine.core.arrays import Integers, Mask
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.duplicates import find_originals, is_repeat, leave_out, places_without_repeats
+from engine.data.labels import Labels
+from engine.readers.file_names import match_names
+from engine.readers.pair_files import NamedPair, PairFile
 
 Reason = Literal["missing", "failed", "unlabelled", "repeat"]
 

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from engine.arrays import Integers, Mask
-from engine.datasets.dataset import Dataset
-from engine.datasets.duplicates import find_copies, leave_out, without_repeats
-from engine.datasets.labels import UNKNOWN
-from engine.errors import InputError
-from engine.progress import Progress
-from engine.templates.settings import FEW_PEOPLE
-from engine.verification.pair_files import read_pairs
+from engine.core.arrays import Integers, Mask
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.duplicates import find_copies, leave_out, without_repeats
+from engine.data.labels import UNKNOWN
+from engine.methods.settings import FEW_PEOPLE
+from engine.readers.pair_files import read_pairs
 from engine.verification.pair_lists import LostPair, RowPairs, match_pairs
 from engine.verification.samples import Samples
 

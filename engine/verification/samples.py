@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Floats, Integers
-from engine.datasets.bands import attribute_groups
-from engine.datasets.dataset import Dataset
-from engine.datasets.duplicates import find_copies, leave_out, without_repeats
-from engine.datasets.labels import UNKNOWN, Labels
-from engine.progress import Progress
+from engine.core.arrays import Floats, Integers
+from engine.core.progress import Progress
+from engine.data.attributes import attribute_groups
+from engine.data.dataset import Dataset
+from engine.data.duplicates import find_copies, leave_out, without_repeats
+from engine.data.labels import UNKNOWN, Labels
 
 
 @dataclass(frozen=True)

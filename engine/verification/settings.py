@@ -1,17 +1,51 @@
-"""What users choose about an evaluation. Light enough for the window to import at start-up."""
+"""What users choose about an evaluation. Light to import."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from engine.datasets.bands import band_width_setting
-from engine.errors import InputError
-from engine.privacy.schemes.settings import SCHEME_TITLES, SCHEMES, SchemeSettings
-from engine.settings import Settings, seed_setting, setting
-from engine.templates.settings import METHODS, EncoderSettings
+from engine.core.errors import InputError
+from engine.core.settings import Settings, seed_setting, setting
+from engine.data.attributes import band_width_setting
+from engine.methods.settings import (
+    MAX_BINS,
+    MAX_LENGTH,
+    METHODS,
+    MIN_BINS,
+    MIN_LENGTH,
+    SCHEME_TITLES,
+    SCHEMES,
+    WHY_THESE_BINS,
+    EncoderSettings,
+    SchemeSettings,
+    enlarge_setting,
+    erase_setting,
+    erasure_setting,
+)
 
+EXPORT_FORMATS = {
+    "bob": "bob, two columns",
+    "bob-4": "bob, four columns",
+    "bob-csv": "bob, CSV",
+    "pyeer": "pyeer, two files",
+}
 METHOD_TITLES = {method: method.title() for method in METHODS} | SCHEME_TITLES
 ENCODED_METHODS = frozenset(METHODS) - {"cosine"}
 FITTED_METHODS = ENCODED_METHODS | {"ive"}
 _METHODS_HELP = "The ways of scoring that are compared, all on the same samples."
+TEMPLATE_FORMATS = {".npz": "Templates and scores as NumPy arrays", ".csv": "Score matrix as CSV"}
+
+
+def score_files(path: Path, methods: Sequence[str], kind: str) -> dict[str, list[Path]]:
+    """Each method's files. `path` gains the method's name if there are several."""
+    sides = ("-genuine", "-impostor") if kind == "pyeer" else ("",)
+    return {
+        method: [
+            path.with_stem(path.stem + (f"-{method}" if len({*methods}) > 1 else "") + side)
+            for side in sides
+        ]
+        for method in methods
+    }
 
 
 @dataclass(frozen=True)
@@ -93,4 +127,69 @@ def _check_methods(methods: tuple[str, ...], encoder: EncoderSettings) -> None:
             "Erasure is a step of the encoder, which these methods do not use. Add the positive, "
             "negative or soft method, or erase nothing.",
             "methods",
+        )
+
+
+@dataclass(frozen=True)
+class InspectionSettings(Settings):
+    rows_hold: str = setting(
+        "auto",
+        "Rows hold",
+        "Embeddings are encoded first; ready-made positive templates are only negated. Unless "
+        "this is set, rows of nothing but whole numbers from 0 to 15 are taken as templates.",
+        choices=("auto", "embeddings", "positives"),
+    )
+    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    shown: int = setting(
+        12, "Rows to show", "The first rows that are drawn. Exports hold all.", low=1, high=500
+    )
+    seed: int = seed_setting()
+
+
+@dataclass(frozen=True)
+class SweepSettings(Settings):
+    lengths: tuple[int, ...] = setting(
+        (256, 512, 1024, 2048, 4096, 8192),
+        "Template lengths",
+        "The values of L to try. Without enlargement, L is the number of features instead.",
+        low=MIN_LENGTH,
+        high=MAX_LENGTH,
+    )
+    bins: tuple[int, ...] = setting(
+        (3, 4, 8),
+        "Bins",
+        "The values of k to try.",
+        low=MIN_BINS,
+        high=MAX_BINS,
+        why=WHY_THESE_BINS,
+    )
+    methods: tuple[str, ...] = setting(
+        ("negative",), "Methods", "The scores to set against cosine.", choices=METHODS[1:]
+    )
+    enlarge: str = enlarge_setting()
+    erase: tuple[str, ...] = erase_setting()
+    erasure: str = erasure_setting()
+    seed: int = seed_setting()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("lengths", "bins", "methods"):
+            if not getattr(self, name):
+                raise InputError(f"{self.declared()[name].label} needs at least one value.", name)
+
+    def encoders(self) -> list[EncoderSettings]:
+        """One for each combination, the quickest first."""
+        lengths = self.lengths[:1] if self.enlarge == "none" else sorted(set(self.lengths))
+        return [
+            EncoderSettings(self.enlarge, length, bins, self.erase, self.erasure)
+            for length in lengths
+            for bins in sorted(set(self.bins))
+        ]
+
+
+def require_export_format(path: Path) -> None:
+    if path.suffix.lower() not in TEMPLATE_FORMATS:
+        raise InputError(
+            f"Cannot export as {path.name}: end the name in .npz for templates and scores, or in "
+            ".csv for the score matrix."
         )

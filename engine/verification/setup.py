@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.datasets.dataset import Dataset
-from engine.progress import Progress
-from engine.templates.encoder import Encoder
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.methods.encoder import Encoder
 from engine.verification.protocols import Fitting, ListReport, Plan
 from engine.verification.samples import Overlap
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from engine.capacity.analyses import CALCULATOR
+from engine.app.analyses import CALCULATOR, Request
 from engine.capacity.matchers import SINGLE_PRESETS
 from engine.capacity.settings import CalculatorSettings
-from engine.progress import SILENT
-from engine.studies.analysis import Request
+from engine.core.progress import SILENT
 from gui.capacity.live_page import LivePage
 from gui.capacity.threshold_choice import ThresholdChoice
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import Finding
-from gui.workspace import Workspace
 
 if TYPE_CHECKING:
     from engine.capacity.estimates import Estimate

@@ -7,27 +7,27 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QMenu
 
-from engine.capacity.analyses import CAPACITY
+from engine.app.analyses import CAPACITY, Request
 from engine.capacity.matchers import PRESET_CHOICES
 from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
-from engine.datasets.dataset import Dataset
-from engine.datasets.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
-from engine.errors import InputError
-from engine.studies.analysis import Request, deferred
+from engine.core.deferred import deferred
+from engine.core.errors import InputError
+from engine.data.dataset import Dataset
+from engine.data.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
 from gui.capacity.live_page import LivePage
 from gui.capacity.threshold_choice import ThresholdChoice
 from gui.capacity.threshold_memory import ThresholdMemory
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import Finding
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import without_mnemonic
-from gui.workspace import Workspace
 
 if TYPE_CHECKING:
     from engine.capacity.results import CapacityResult, Distinct
 
 _estimate = deferred("engine.capacity.estimates:estimate")
 _revised = deferred("engine.capacity.estimates:revised")
-_save_dataset = deferred("engine.datasets.saving:save_dataset")
+_save_dataset = deferred("engine.data.saving:save_dataset")
 
 
 class CapacityPage(LivePage["CapacityResult"]):

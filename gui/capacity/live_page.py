@@ -6,13 +6,13 @@ from typing import Any, ClassVar, TypeVar
 
 from PySide6.QtCore import QTimer
 
-from engine.errors import InputError
-from engine.studies.analysis import Request
+from engine.app.analyses import Request
+from engine.core.errors import InputError
 from gui.capacity.slider_field import SliderField
 from gui.capacity.threshold_choice import ThresholdChoice
-from gui.jobs import JobRunner
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage, Finding
-from gui.workspace import Workspace
+from gui.widgets.jobs import JobRunner
 
 Result = TypeVar("Result")
 

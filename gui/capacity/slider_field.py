@@ -4,8 +4,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QBoxLayout, QSlider
 
-from engine.errors import InputError
-from engine.settings import Setting
+from engine.core.errors import InputError
+from engine.core.settings import Setting
 from gui.widgets.fields import TextField
 
 _EDITOR_WIDTH = 100

@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtGui import QStandardItemModel
 
 from engine.capacity.matchers import PRESET_DIMENSION
-from engine.errors import InputError
+from engine.core.errors import InputError
 from gui.pages.form import Form
 from gui.widgets.fields import ChoiceField
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from engine.capacity.matchers import ALL_PRESETS, Matcher, lies_in_extractor_folder
-from engine.datasets.dataset import Dataset
+from engine.data.dataset import Dataset
 from gui.capacity.threshold_choice import ThresholdChoice
 from gui.pages.form import Form
-from gui.preferences import recall, remember
+from gui.widgets.preferences import recall, remember
 
 _FIELDS = ("preset", "thresholds", "reference")
 

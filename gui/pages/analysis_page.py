@@ -6,11 +6,11 @@ from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Signal
 
-from engine.progress import Progress
-from engine.reporting.document import Document
-from engine.studies.analysis import Analysis, Request
+from engine.app.analyses import Analysis, Request
+from engine.core.progress import Progress
+from engine.documents.document import Document
+from gui.inputs.workspace import Workspace
 from gui.pages.page import Page
-from gui.workspace import Workspace
 
 Result = TypeVar("Result")
 

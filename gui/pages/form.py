@@ -6,28 +6,28 @@ from typing import Any, TypeVar
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from engine.errors import InputError
-from engine.settings import Setting, Settings
-from engine.studies.analysis import Input
-from gui.datasets.chooser import DatasetField, short_description
+from engine.app.analyses import Input
+from engine.core.errors import InputError
+from engine.core.settings import Setting, Settings
+from gui.inputs.chooser import DatasetField, short_description
+from gui.inputs.workspace import Workspace
 from gui.widgets.fields import (
     ChecklistField,
     ChoiceField,
-    Field,
     FileField,
+    FormField,
     choice_options,
     setting_field,
 )
 from gui.widgets.file_dialogs import ANY_FILE
 from gui.widgets.text import label, show_text, tool_button, tooltip
-from gui.workspace import Workspace
 
-AnyField = TypeVar("AnyField", bound=Field)
+AnyField = TypeVar("AnyField", bound=FormField)
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 class _Row(QWidget):
-    def __init__(self, title: str, field: Field, help: str) -> None:
+    def __init__(self, title: str, field: FormField, help: str) -> None:
         super().__init__(toolTip=tooltip(help))
         self.title, self.field, self.shown = title, field, True
         self.hint, self.problem = label(role="faint"), label(role="problem")
@@ -129,7 +129,7 @@ class Form(QScrollArea):
             if one.attribute:
                 self._follow_attributes(one, attributes_of)
 
-    def field(self, name: str) -> Field:
+    def field(self, name: str) -> FormField:
         return self._rows[name].field
 
     def value(self, name: str) -> Any:

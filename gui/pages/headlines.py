@@ -2,13 +2,13 @@
 
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
-from engine.reporting.document import Headline, Photo
+from engine.documents.document import Headline, Photo
 from gui.pages.section_view import discard
 from gui.widgets.photo_view import PhotoView
 from gui.widgets.text import label
 
-_MOST_ABREAST = 4
-_LONGEST_LINE = 24  # characters
+_MAX_ABREAST = 4
+_MAX_LINE_LENGTH = 24  # characters
 
 
 class HeadlinesView(QWidget):
@@ -35,7 +35,7 @@ def _tiles(headlines: tuple[Headline, ...]) -> QWidget:
     grid = QGridLayout(tiles)
     grid.setContentsMargins(0, 0, 0, 0)
     grid.setSpacing(8)
-    rows = -(-len(headlines) // _MOST_ABREAST)
+    rows = -(-len(headlines) // _MAX_ABREAST)
     for place, headline in enumerate(headlines):
         row, column = divmod(place, -(-len(headlines) // rows))
         grid.addWidget(_tile(headline), row, column)
@@ -61,4 +61,4 @@ def _tile(headline: Headline) -> QFrame:
 def _breaking_at_commas(text: str) -> str:
     """So that "at least 57 seen, at most 1.4 × 10¹⁰" wraps between its halves."""
     first, comma, second = text.partition(", ")
-    return f"{first},\n{second}" if comma and len(text) > _LONGEST_LINE else text
+    return f"{first},\n{second}" if comma and len(text) > _MAX_LINE_LENGTH else text

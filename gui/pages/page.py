@@ -9,14 +9,14 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
-from engine.errors import InputError
-from engine.progress import Progress
-from gui.jobs import JobRunner
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from gui.inputs.workspace import Workspace
 from gui.pages.form import Form
 from gui.pages.results import ResultView
 from gui.widgets.job_bar import JobBar
+from gui.widgets.jobs import JobRunner
 from gui.widgets.text import button, label, show_text
-from gui.workspace import Workspace
 
 Result = TypeVar("Result")
 _COLUMN_WIDTH = 290

@@ -16,12 +16,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from engine.progress import Progress
-from engine.reporting.document import Document, Section
-from engine.reporting.report import REPORT_FORMATS, write_report
-from engine.settings import Settings
-from engine.studies.analysis import Input
-from engine.studies.provenance import Provenance, record_result
+from engine.app.analyses import Input
+from engine.app.studies.provenance import Provenance, record_result
+from engine.core.progress import Progress
+from engine.core.settings import Settings
+from engine.documents.document import Document, Section
+from engine.documents.report import REPORT_FORMATS, write_report
 from gui.pages.headlines import HeadlinesView
 from gui.pages.section_view import NotesView, SectionView
 from gui.widgets.exporter import Exporter

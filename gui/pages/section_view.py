@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QGridLayout, QLabel, QVBoxLayout, QWidget
 
-from engine.reporting.charts import Chart
-from engine.reporting.document import Note, Section
-from engine.serialisation import to_json
+from engine.core.serialisation import to_json
+from engine.documents.charts import Chart
+from engine.documents.document import Note, Section
 from gui.widgets.exporter import Exporter
 from gui.widgets.table import TableCard
 from gui.widgets.text import label
@@ -19,7 +19,7 @@ from gui.widgets.turns import importing, take_turns
 if TYPE_CHECKING:
     from gui.widgets.plot import PlotCard
 
-PLOTTING_MODULE = "engine.reporting.chart_export"  # brings matplotlib, which loads slowly
+PLOTTING_MODULE = "engine.documents.chart_export"  # brings matplotlib, which loads slowly
 
 
 class NotesView(QWidget):

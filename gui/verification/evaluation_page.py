@@ -7,19 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QMenu
 
-from engine.datasets.sample import POPULATION
-from engine.progress import Progress
-from engine.studies.analysis import Request
-from engine.templates.settings import EncoderSettings
-from engine.verification.analyses import EVALUATION
-from engine.verification.export_files import EXPORT_FORMATS, score_files
-from engine.verification.settings import ENCODED_METHODS, FITTED_METHODS, EvaluationSettings
+from engine.app.analyses import EVALUATION, Request
+from engine.core.progress import Progress
+from engine.data.sample import POPULATION
+from engine.methods.settings import EncoderSettings
+from engine.verification.settings import (
+    ENCODED_METHODS,
+    EXPORT_FORMATS,
+    FITTED_METHODS,
+    EvaluationSettings,
+    score_files,
+)
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage, Finding
 from gui.verification.method_fields import add_methods_and_fitting_set
 from gui.widgets.fields import ChoiceField
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import ask
-from gui.workspace import Workspace
 
 if TYPE_CHECKING:
     from engine.verification.evaluation import Evaluation

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from engine.datasets.sample import POPULATION
-from engine.templates.settings import EncoderSettings
-from engine.verification.analyses import IDENTIFICATION
+from engine.app.analyses import IDENTIFICATION
+from engine.data.sample import POPULATION
+from engine.methods.settings import EncoderSettings
 from engine.verification.settings import ENCODED_METHODS, IdentificationSettings
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.verification.method_fields import add_methods_and_fitting_set
-from gui.workspace import Workspace
 
 if TYPE_CHECKING:
     from engine.verification.identification import Identification  # noqa: F401

@@ -1,6 +1,6 @@
 """The fields that every page which compares scoring methods has."""
 
-from engine.settings import Settings
+from engine.core.settings import Settings
 from engine.verification.settings import METHOD_TITLES
 from gui.pages.form import Form
 from gui.widgets.fields import ChecklistField

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from engine.datasets.source import TableFormat
-from engine.score_files.analyses import SCORES
-from engine.score_files.sample import write_sample_scores
-from engine.score_files.settings import ScoreSettings
+from engine.app.analyses import SCORES
+from engine.data.source import TableFormat
+from engine.readers.scores.settings import ScoreSettings
+from engine.verification.score_sample import write_sample_scores
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.widgets.fields import ChoiceField, setting_field
-from gui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from engine.score_files.measuring import ScoreReport  # noqa: F401
+    from engine.verification.scores import ScoreReport  # noqa: F401
 
 _ONE_FILE, _TWO_FILES = ("scores", "dev"), ("genuine", "impostor", "dev_genuine", "dev_impostor")
 _CARRIED = "Optional. Thresholds are chosen on these scores and carried to the ones above."

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from engine.datasets.sample import POPULATION
-from engine.templates.analyses import SWEEP
-from engine.templates.settings import SweepSettings
+from engine.app.analyses import SWEEP
+from engine.data.sample import POPULATION
+from engine.verification.settings import SweepSettings
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.verification.method_fields import add_methods_and_fitting_set
-from gui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from engine.templates.sweeping import Sweep  # noqa: F401
+    from engine.verification.sweep import Sweep  # noqa: F401
 
 
 class SweepPage(AnalysisPage["Sweep"]):

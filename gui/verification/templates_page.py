@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from engine.datasets.sample import POPULATION
-from engine.studies.analysis import deferred
-from engine.templates.analyses import TEMPLATES
-from engine.templates.settings import EXPORT_FORMATS, EncoderSettings, InspectionSettings
+from engine.app.analyses import TEMPLATES
+from engine.core.deferred import deferred
+from engine.data.sample import POPULATION
+from engine.methods.settings import EncoderSettings
+from engine.verification.settings import TEMPLATE_FORMATS, InspectionSettings
+from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.widgets.file_dialogs import choose_destination
-from gui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from engine.templates.inspection import Inspection  # noqa: F401
+    from engine.verification.templates import TemplateInspection  # noqa: F401
 
-_export = deferred("engine.templates.export:export_inspection")
+_export = deferred("engine.verification.templates:export_inspection")
 
 
-class TemplatesPage(AnalysisPage["Inspection"]):
+class TemplatesPage(AnalysisPage["TemplateInspection"]):
     title = "Templates"
     purpose = (
         "See the method at work on a small set, as its authors do: positive templates, their "
@@ -52,5 +53,5 @@ class TemplatesPage(AnalysisPage["Inspection"]):
 
     def _export(self) -> None:
         finding = self.finding
-        if finding and (path := choose_destination(self, "Export", "templates", EXPORT_FORMATS)):
+        if finding and (path := choose_destination(self, "Export", "templates", TEMPLATE_FORMATS)):
             self.export(lambda progress: _export(finding.result, path, progress), path)

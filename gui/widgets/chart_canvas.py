@@ -9,18 +9,18 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QSize, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
-from engine.arrays import Doubles
-from engine.reporting.charts import Chart, Points, ThresholdLine
-from engine.reporting.drawing import Drawing
-from gui.theme import current_theme
+from engine.core.arrays import Doubles
+from engine.documents.charts import Chart, Points, ThresholdLine
+from engine.documents.drawing import Drawing
 from gui.widgets.text import tooltip
+from gui.widgets.theme import current_theme
 from gui.widgets.turns import take_turns
 
 DOTS_PER_INCH = 100
 _REACH = 8  # how near the pointer must be to a line or a point, in pixels
 _ZOOM_STEP = 1.25
 # Painting a shape that is millions of pixels wide can take minutes.
-_LEAST_ZOOM, _MOST_ZOOM = 0.1, 1e4
+_MIN_ZOOM, _MAX_ZOOM = 0.1, 1e4
 _ARROWS = {
     Qt.Key.Key_Left: (-1, 0),
     Qt.Key.Key_Right: (1, 0),
@@ -63,7 +63,7 @@ class ChartCanvas(FigureCanvasQTAgg):
     def zoom(self, factor: float, centre: Doubles | None = None) -> None:
         if self.drawing:
             before = self._magnification
-            self._magnification = min(_MOST_ZOOM, max(_LEAST_ZOOM, before * factor))
+            self._magnification = min(_MAX_ZOOM, max(_MIN_ZOOM, before * factor))
             corners = self.drawing.axes.bbox.get_points()
             centre = corners.mean(axis=0) if centre is None else centre
             self._look_at(centre + (corners - centre) * before / self._magnification)

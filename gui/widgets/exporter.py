@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from engine.files import require_writable
-from engine.progress import Progress
-from gui.jobs import JobRunner
+from engine.core.files import require_writable
+from engine.core.progress import Progress
 from gui.widgets.job_bar import JobBar
+from gui.widgets.jobs import JobRunner
 from gui.widgets.text import label, show_text
 
 

@@ -16,14 +16,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from engine.settings import Setting
+from engine.core.settings import Setting
 from gui.widgets.file_dialogs import ANY_FILE, choose_file, dropped_paths
 from gui.widgets.text import label, show_text, tool_button, tooltip, without_mnemonic
 
 _CHECKLIST_PIXELS = 190  # of text, in the input column
 
 
-class Field(QWidget):
+class FormField(QWidget):
     """`value` raises InputError for text that it cannot read."""
 
     changed = Signal()
@@ -46,7 +46,7 @@ class Field(QWidget):
         self.setFocusProxy(editor)
 
 
-class TextField(Field):
+class TextField(FormField):
     def __init__(self, declared: Setting) -> None:
         super().__init__()
         self._declared = declared
@@ -68,7 +68,7 @@ class TextField(Field):
         self.editor.setText(self._declared.format(value))
 
 
-class SwitchField(Field):
+class SwitchField(FormField):
     def __init__(self, text: str, on: bool = False) -> None:
         super().__init__()
         self.editor = QCheckBox(text)
@@ -89,7 +89,7 @@ class _ComboBox(QComboBox):
         event.ignore()
 
 
-class ChoiceField(Field):
+class ChoiceField(FormField):
     """One of several values, given as {value: text}."""
 
     def __init__(self, options: Mapping[Any, str], *beside: QWidget) -> None:
@@ -124,7 +124,7 @@ class ChoiceField(Field):
             self.editor.setCurrentIndex(self._values.index(value))
 
 
-class ChecklistField(Field):
+class ChecklistField(FormField):
     """Any number of several values, given as {value: text}."""
 
     def __init__(self, options: Mapping[Any, str], empty: str = "", columns: int = 2) -> None:
@@ -165,7 +165,7 @@ class ChecklistField(Field):
             box.setChecked(option in value)
 
 
-class FileField(Field):
+class FileField(FormField):
     """A path that is typed, browsed for or dropped."""
 
     is_input = True
@@ -207,9 +207,9 @@ def choice_options(declared: Setting, choices: Sequence[str]) -> dict[str | None
     return unset | {choice: choice for choice in choices}
 
 
-def setting_field(declared: Setting) -> Field:
+def setting_field(declared: Setting) -> FormField:
     """The editor that suits a declared setting, showing its default."""
-    field: Field
+    field: FormField
     options = choice_options(declared, declared.choices)
     if declared.kind is bool:
         field = SwitchField(declared.label)

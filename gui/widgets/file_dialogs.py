@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from gui.recent_files import note_browsed, start_folder
+from gui.widgets.recent_files import note_browsed, start_folder
 from gui.widgets.text import ask
 
 ANY_FILE = "All files (*)"

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QGridLayout, QProgressBar, QSizePolicy, QWidget
 
-from gui.jobs import JobRunner
+from gui.widgets.jobs import JobRunner
 from gui.widgets.text import button, label
 
 _STEPS = 1000

@@ -4,9 +4,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QTextLayout
 from PySide6.QtWidgets import QWidget
 
-from engine.reporting.document import Photo
-from gui.theme import current_theme
+from engine.documents.document import Photo
 from gui.widgets.text import tooltip
+from gui.widgets.theme import current_theme
 from gui.widgets.thumbnails import Thumbnails
 
 _SIDE, _GAP = 120, 3

@@ -2,8 +2,8 @@
 
 from PySide6.QtWidgets import QApplication, QMenu
 
-from engine.reporting.chart_export import CHART_FORMATS, save_chart
-from engine.reporting.charts import Chart
+from engine.documents.chart_export import CHART_FORMATS, save_chart
+from engine.documents.charts import Chart
 from gui.widgets.card import Card
 from gui.widgets.chart_canvas import DOTS_PER_INCH, ChartCanvas
 from gui.widgets.exporter import Exporter

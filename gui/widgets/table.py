@@ -7,18 +7,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 
-from engine.reporting.document import Table
-from engine.reporting.table_export import TABLE_FORMATS, save_table, table_csv
-from engine.reporting.wording import cell_text
-from gui.jobs import JobRunner
+from engine.documents.document import Table, cell_text
+from engine.documents.table_export import TABLE_FORMATS, save_table, table_csv
 from gui.widgets.card import Card
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.jobs import JobRunner
 from gui.widgets.table_model import PHOTO_SIDE, TableModel
 
-_ROWS_IN_VIEW, _MOST_ROWS_IN_VIEW = 12, 100
+_ROWS_IN_VIEW, _MAX_ROWS_IN_VIEW = 12, 100
 _ROWS_MEASURED = 40
-_WIDEST_COLUMN = 420
+_MAX_COLUMN_WIDTH = 420
 
 
 class TableView(QTableView):
@@ -57,7 +56,7 @@ class TableView(QTableView):
                 [PHOTO_SIDE] if column.format == "photo" else map(metrics.horizontalAdvance, texts)
             )
             width = max([metrics.horizontalAdvance(column.title) + 2, *widths])
-            self.setColumnWidth(place, min(_WIDEST_COLUMN, width + 22))
+            self.setColumnWidth(place, min(_MAX_COLUMN_WIDTH, width + 22))
 
     def height_for(self, rows: int) -> int:
         """The height that shows that many rows, above a scroll bar."""
@@ -117,7 +116,7 @@ class TableCard(Card):
         self.set_texts(table.title, table.caption)
         self.view.show_table(table)
         self.view.setMinimumHeight(self.view.height_for(min(table.row_count, _ROWS_IN_VIEW)))
-        self.view.setMaximumHeight(self.view.height_for(min(table.row_count, _MOST_ROWS_IN_VIEW)))
+        self.view.setMaximumHeight(self.view.height_for(min(table.row_count, _MAX_ROWS_IN_VIEW)))
         policy = self.sizePolicy()
         policy.setVerticalPolicy(
             QSizePolicy.Policy.Preferred if long else QSizePolicy.Policy.Maximum

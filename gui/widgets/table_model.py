@@ -5,8 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
-from engine.reporting.document import Column, Table
-from engine.reporting.wording import cell_text
+from engine.documents.document import Column, Table, cell_text
 from gui.widgets.text import tooltip
 from gui.widgets.thumbnails import Thumbnails
 

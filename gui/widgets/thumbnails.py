@@ -6,14 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPixmap
 
-from engine.arrays import Bytes
-from engine.studies.analysis import deferred
-from engine.workers import run_all
-from gui.jobs import JobRunner
+from engine.core.arrays import Bytes
+from engine.core.deferred import deferred
+from engine.core.workers import run_all
+from gui.widgets.jobs import JobRunner
 
-_MOST_KEPT = 500
+_MAX_KEPT = 500
 _BATCH = 16
-_read_thumbnail = deferred("engine.photos.thumbnails:read_thumbnail")
+_read_thumbnail = deferred("engine.readers.photos.decoding:read_thumbnail")
 
 
 class Thumbnails(QObject):
@@ -55,7 +55,7 @@ class Thumbnails(QObject):
                 image = QImage(rgb.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888)
                 picture = self._pictures[path] = QPixmap.fromImage(image.copy())
                 picture.setDevicePixelRatio(max(width, height) / self._side)
-        while len(self._pictures) > _MOST_KEPT:
+        while len(self._pictures) > _MAX_KEPT:
             self._pictures.popitem(last=False)
         self.arrived.emit()
         self._read_next()

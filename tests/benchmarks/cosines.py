@@ -25,13 +25,13 @@ def dominant_features():
 
 
 def ours(make_rows, _folder, screen=True):
-    from engine.datasets.unit_rows import UnitRows
-    from engine.pairwise import closest
+    from engine.data.unit_rows import UnitRows
+    from engine.pairwise import extremes
     from engine.pairwise.extremes import lowest_cosines
 
     # onnxruntime cannot be held to AVX2, and its faster instructions would flatter us.
     if not screen or held_to_avx2():
-        closest._FEWEST_PRODUCTS = math.inf
+        extremes._MIN_PRODUCTS = math.inf
     rows = make_rows()
     return Run(lambda: lowest_cosines(UnitRows.of(rows)), lambda found: found[0])
 

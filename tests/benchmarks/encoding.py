@@ -21,11 +21,11 @@ def checked(positives, negatives):
 
 
 def ours(folder, secure=False):
-    from engine.datasets.assembly import assemble
+    from engine.data.dataset import assemble
+    from engine.methods.encoder import fit_encoder
+    from engine.methods.negation import negate, negate_securely
+    from engine.methods.settings import EncoderSettings
     from engine.pairwise.packing import unpack
-    from engine.templates.encoder import fit_encoder
-    from engine.templates.negation import negate, negate_securely
-    from engine.templates.settings import EncoderSettings
 
     rows, random = normal_rows(COUNT), np.random.default_rng(0)
     fitting = assemble("fit", rows[:FITTED])

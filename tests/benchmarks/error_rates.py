@@ -19,9 +19,9 @@ def load():
 
 
 def ours(_folder):
-    from engine.datasets.unit_rows import UnitRows
+    from engine.data.unit_rows import UnitRows
+    from engine.metrics.all_pairs import all_pairs_rates
     from engine.pairwise.scorers import CosineScorer
-    from engine.verification.all_pairs import all_pairs_rates
 
     rows, people = load()
 

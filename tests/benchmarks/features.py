@@ -11,7 +11,7 @@ PASSPHRASE = "a passphrase for the benchmark"
 
 
 def people(count, photos=1, first=0):
-    from engine.datasets.assembly import assemble
+    from engine.data.dataset import assemble
 
     rows = np.repeat(normal_rows(count, seed=first), photos, axis=0)
     if photos > 1:
@@ -21,10 +21,10 @@ def people(count, photos=1, first=0):
 
 
 def evaluation(method, _folder):
-    from engine.templates.encoder import fit_encoder
-    from engine.templates.methods import MethodScorers
-    from engine.templates.settings import EncoderSettings
-    from engine.verification.all_pairs import all_pairs_rates
+    from engine.methods.encoder import fit_encoder
+    from engine.methods.scorers import MethodScorers
+    from engine.methods.settings import EncoderSettings
+    from engine.metrics.all_pairs import all_pairs_rates
 
     random, data = np.random.default_rng(0), people(1000, 5)
     encoder = fit_encoder(people(500, 2, first=1000), EncoderSettings(), random)

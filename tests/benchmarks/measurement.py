@@ -13,7 +13,7 @@ import psutil
 
 from tests.benchmarks import cosines, encoding, error_rates, features, photos, scoring
 
-MOST_RUNS, SECONDS_FOR_RUNS = 7, 10
+MAX_RUNS, SECONDS_FOR_RUNS = 7, 10
 ROOT = Path(__file__).resolve().parents[2]
 RESULT = "measurement.pickle"
 
@@ -43,7 +43,7 @@ def measure(job, number, folder):
 def best_run(run):
     """The first run also warms caches, so one follows it unless it was very long."""
     times = []
-    while len(times) < MOST_RUNS and sum(times) < SECONDS_FOR_RUNS:
+    while len(times) < MAX_RUNS and sum(times) < SECONDS_FOR_RUNS:
         result = None  # so that two results never count towards the peak together
         start = time.perf_counter()
         result = run.work()

@@ -15,10 +15,10 @@ DETECTOR = str(REAL_DATA / "models" / "yunet_n_dynamic.onnx")
 
 
 def ours(_):
-    from engine.photos.loading import load_photos
-    from engine.photos.models import load_models
-    from engine.photos.settings import PhotoSettings
-    from engine.progress import SILENT
+    from engine.core.progress import SILENT
+    from engine.data.photo_settings import PhotoSettings
+    from engine.readers.photos.folders import load_photos
+    from engine.readers.photos.models import load_models
 
     settings = PhotoSettings(RECOGNISER, DETECTOR)
     load_models(settings, SILENT)

@@ -40,8 +40,8 @@ def our_scorer(size):
 
 
 def our_matrix(size, _folder):
+    from engine.core.progress import SILENT
     from engine.pairwise.tiles import visit_all
-    from engine.progress import SILENT
 
     scorer = our_scorer(size)
     counts = np.empty(scorer.shape, np.int32)

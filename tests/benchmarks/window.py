@@ -20,10 +20,10 @@ class Stage:
     def __init__(self, launched):
         from PySide6.QtCore import Qt, QTimer
 
-        from engine.caches import use_user_cache
+        from engine.core.caches import use_user_cache
 
         use_user_cache()
-        from gui.application import open_window, start_application
+        from gui.shell.application import open_window, start_application
 
         self.application = start_application()
         self.window = open_window()

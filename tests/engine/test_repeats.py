@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from engine.datasets.assembly import assemble
-from engine.datasets.saving import save_dataset
+from engine.data.dataset import assemble
+from engine.data.saving import save_dataset
 from tests.engine.verification.oracle import faces
 
 COUNTS = {"repeats", "fit_repeats", "dev_repeats", "reference_repeats", "real_repeats"}

@@ -7,11 +7,11 @@ from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel
 
-from gui.jobs import JobRunner
-from gui.main_window import MainWindow
-from gui.tabs import TABS
-from gui.theme import apply_scheme
+from gui.shell.main_window import MainWindow
+from gui.shell.tabs import TABS
 from gui.widgets import turns
+from gui.widgets.jobs import JobRunner
+from gui.widgets.theme import apply_scheme
 
 
 @pytest.fixture(autouse=True)

@@ -39,12 +39,13 @@ from PySide6.QtWidgets import (
 )
 from shiboken6 import Shiboken
 
-from engine.datasets.sample import POPULATION, sample_dataset
-from engine.datasets.saving import save_dataset
-from gui import application, jobs
-from gui.preferences import remember
-from gui.widgets.fields import Field
-from tests.engine.photos.tiny_models import recogniser, saved, write_crops
+from engine.data.sample import POPULATION, sample_dataset
+from engine.data.saving import save_dataset
+from gui.shell import application
+from gui.widgets import jobs
+from gui.widgets.fields import FormField
+from gui.widgets.preferences import remember
+from tests.engine.readers.photos.tiny_models import recogniser, saved, write_crops
 
 KEYS = (
     *["Tab"] * 8,
@@ -246,7 +247,9 @@ class RandomUser:
         QAction.trigger(self._pick([action for menu in menus for action in menu.actions()]))
 
     def _drop(self):
-        target = self._pick([self._window, *filter(QWidget.acceptDrops, visible_widgets(Field))])
+        target = self._pick(
+            [self._window, *filter(QWidget.acceptDrops, visible_widgets(FormField))]
+        )
         content = QMimeData()
         content.setUrls([QUrl.fromLocalFile(path) for path in self._paths()])
         details = QPointF(target.rect().center()), Qt.DropAction.CopyAction, content

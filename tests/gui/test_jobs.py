@@ -3,9 +3,9 @@ import threading
 import pytest
 from PySide6.QtCore import QObject
 
-from engine.errors import InputError
-from gui.jobs import JobRunner
+from engine.core.errors import InputError
 from gui.widgets.job_bar import time_left
+from gui.widgets.jobs import JobRunner
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gui.enrollment.passphrase_dialog import ask_new_passphrase
-from gui.preferences import remember
+from gui.gallery.passphrase_dialog import ask_new_passphrase
 from gui.verification.templates_page import TemplatesPage
+from gui.widgets.preferences import remember
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 

@@ -8,13 +8,13 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
-from engine.datasets.sample import POPULATION
-from engine.reporting.document import Column, Table
-from engine.reporting.palette import DARK
-from engine.settings import Settings, seed_setting, setting
-from engine.studies.analysis import Analysis
+from engine.app.analyses import Analysis
+from engine.core.settings import Settings, seed_setting, setting
+from engine.data.sample import POPULATION
+from engine.documents.document import Column, Table
+from engine.documents.palette import DARK
 from gui.pages.analysis_page import AnalysisPage
-from gui.theme import apply_scheme
+from gui.widgets.theme import apply_scheme
 from tests.documents import DOCUMENT, TRICKY
 
 LEFT = Qt.MouseButton.LeftButton

@@ -13,10 +13,10 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from engine.datasets.sample import POPULATION, sample_dataset
-from engine.datasets.saving import save_dataset
+from engine.data.sample import POPULATION, sample_dataset
+from engine.data.saving import save_dataset
 from gui.capacity.capacity_page import CapacityPage
-from gui.theme import choose_scheme
+from gui.widgets.theme import choose_scheme
 from resources import MANUAL
 from tests.gui.random_use import untracked_wrappers
 

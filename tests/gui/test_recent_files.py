@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
-from engine.datasets.sample import POPULATION, sample_dataset
-from engine.datasets.saving import save_dataset
+from engine.data.sample import POPULATION, sample_dataset
+from engine.data.saving import save_dataset
 from gui.capacity.capacity_page import CapacityPage
-from gui.enrollment.enroll_page import EnrollPage
-from gui.preferences import remember
-from gui.recent_files import RecentMenu
-from gui.verification.probe_page import ProbePage
+from gui.gallery.enroll_page import EnrollPage
+from gui.gallery.probe_page import ProbePage
 from gui.widgets.file_dialogs import choose_file, choose_files
-from tests.engine.photos.tiny_models import recogniser, saved, write_crops
+from gui.widgets.preferences import remember
+from gui.widgets.recent_files import RecentMenu
+from tests.engine.readers.photos.tiny_models import recogniser, saved, write_crops
 
 EVERYONE = sample_dataset(POPULATION)
 

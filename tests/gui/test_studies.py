@@ -10,10 +10,10 @@ import pytest
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
-from engine.datasets.loading import load_dataset
-from engine.datasets.sample import POPULATION, sample_dataset
-from engine.datasets.source import Layout, Source
-from engine.serialisation import to_json
+from engine.core.serialisation import to_json
+from engine.data.sample import POPULATION, sample_dataset
+from engine.data.source import Layout, Source
+from engine.readers.loading import load_dataset
 from gui.capacity.calculator_page import CalculatorPage
 from gui.verification.evaluation_page import EvaluationPage
 from gui.verification.templates_page import TemplatesPage

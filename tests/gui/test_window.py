@@ -11,12 +11,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QSlider
 
-from engine.datasets.sample import POPULATION, sample_dataset
-from engine.datasets.saving import save_dataset
+from engine.data.sample import POPULATION, sample_dataset
+from engine.data.saving import save_dataset
 from gui.capacity.capacity_page import CapacityPage
-from gui.datasets.chooser import DatasetField
-from gui.recent_files import RecentMenu
+from gui.inputs.chooser import DatasetField
 from gui.verification.evaluation_page import EvaluationPage
+from gui.widgets.recent_files import RecentMenu
 from resources import MANUAL
 
 HEAVY = {"numba", "scipy", "sklearn", "matplotlib", "polars", "onnxruntime", "h5py", "reportlab"}
@@ -41,14 +41,14 @@ def test_three_tabs_in_order_fit_a_small_screen(window):
 
 
 def test_opening_the_window_loads_no_heavy_library():
-    code = "import sys, gui.application as a; a.start_application(); a.MainWindow(a.TABS); "
+    code = "import sys, gui.shell.application as a; a.start_application(); a.MainWindow(a.TABS); "
     printed = subprocess.check_output(
         [sys.executable, "-c", code + "print(*sys.modules, flush=True); a.leave(0)"],
         cwd=MANUAL.parent,
         env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
         text=True,
     )
-    assert "gui.tabs" in printed.split()
+    assert "gui.shell.tabs" in printed.split()
     assert not HEAVY & set(printed.split())
 
 

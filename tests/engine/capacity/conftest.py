@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine.datasets.assembly import assemble
+from engine.data.dataset import assemble
 
 
 class Faces:

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from engine.capacity import measuring
-from engine.datasets.extractor import Extractor
-from engine.datasets.saving import save_dataset
+from engine.data.dataset import Extractor
+from engine.data.saving import save_dataset
 
 LFW = ("--thresholds", "0.204,0.456,0.353")
 

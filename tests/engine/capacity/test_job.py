@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.app.analyses import CAPACITY
 from engine.capacity import measuring
-from engine.capacity.analyses import CAPACITY
 from engine.capacity.estimates import estimate, revised
 from engine.capacity.job import estimate_capacity
 from engine.capacity.settings import CapacitySettings
-from engine.progress import Cancelled, Progress
-from engine.reporting.wording import magnitude
-from engine.serialisation import to_json
+from engine.core.progress import Cancelled, Progress
+from engine.core.serialisation import to_json
+from engine.core.wording import magnitude
 
 
 def run(*data, real=None, **settings):

@@ -3,17 +3,17 @@
 import numpy as np
 import pytest
 
-from engine.datasets.assembly import assemble
-from engine.gallery import sealing
+from engine.data.dataset import assemble
+from engine.gallery import encryption
 from engine.gallery.enrollment import enroll
 from engine.gallery.gallery import Gallery
 from engine.gallery.settings import EnrollSettings
-from engine.templates import negation
+from engine.methods import negation
 
 
 @pytest.fixture(autouse=True)
 def _cheap_passphrases(monkeypatch):
-    monkeypatch.setattr(sealing, "COST", 10)
+    monkeypatch.setattr(encryption, "COST", 10)
     monkeypatch.setenv("ANTIPODE_PASSPHRASE", "open sesame")
 
 

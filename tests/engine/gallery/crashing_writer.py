@@ -13,10 +13,10 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from engine.gallery import sealing
+from engine.core.progress import SILENT, Progress
+from engine.gallery import encryption
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery
-from engine.progress import SILENT, Progress
 
 PASSPHRASE = "open sesame"
 
@@ -61,7 +61,7 @@ def churn(gallery, progress):
 
 
 def main(source):
-    sealing.COST = 10
+    encryption.COST = 10
     for name, action in ACTIONS.items():
         for number in count():
             child = start(source, source.with_name(f"{name}-{number}"), action, number)

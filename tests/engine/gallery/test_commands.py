@@ -5,8 +5,8 @@ import sys
 import numpy as np
 import pytest
 
-from engine.cli import passphrase
-from engine.datasets.saving import save_dataset
+from engine.app.cli import passphrase
+from engine.data.saving import save_dataset
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import identify
 from engine.gallery.settings import IdentifySettings

@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 from scipy.stats import nbinom
 
-from engine.datasets.assembly import assemble
+from engine.data.dataset import assemble
 from engine.gallery.calibration import calibrate
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import identify, verify
+from engine.gallery.reports.overview import present_gallery, summarise_gallery
+from engine.gallery.reports.verification import present_verification
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.settings import CalibrationSettings, IdentifySettings, VerifySettings
 from engine.gallery.thresholds import take_target, type_threshold
-from engine.reporting.gallery.overview import present_gallery, summarise_gallery
-from engine.reporting.gallery.verification import present_verification
 
 METHODS = "negative", "soft"
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import Cancelled, Progress
 from engine.gallery.database import NameTaken
 from engine.gallery.enrollment import enroll, remove
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import verify
 from engine.gallery.settings import EnrollSettings, VerifySettings
-from engine.progress import Cancelled, Progress
 
 HERE = Path(__file__).resolve().parent
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")

@@ -7,14 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.datasets.assembly import assemble
-from engine.datasets.extractor import Extractor
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.data.dataset import Extractor, assemble
 from engine.gallery.calibration import calibrate
+from engine.gallery.contents import People
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import verify
-from engine.gallery.people import People
 from engine.gallery.rows import as_spans, chosen_rows
 from engine.gallery.sampling import calibration_sample
 from engine.gallery.settings import CalibrationSettings, VerifySettings

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from engine.datasets.assembly import assemble
-from engine.datasets.saving import save_dataset
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.data.dataset import assemble
+from engine.data.saving import save_dataset
 from engine.gallery.calibration import calibrate
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import verify

@@ -5,16 +5,16 @@ import csv
 import numpy as np
 import pytest
 
-from engine.datasets.assembly import assemble
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.data.dataset import assemble
 from engine.gallery.enrollment import remove
 from engine.gallery.export import export_templates
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import identify, verify
+from engine.gallery.reports.search import present_search
+from engine.gallery.reports.verification import present_verification
 from engine.gallery.settings import IdentifySettings, VerifySettings
 from engine.pairwise.packing import unpack
-from engine.reporting.gallery.search import present_search
-from engine.reporting.gallery.verification import present_verification
 
 
 @pytest.mark.parametrize("method", ["negative", "soft"])

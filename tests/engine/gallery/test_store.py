@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from engine.datasets.assembly import assemble
-from engine.errors import InputError
-from engine.files import is_gallery
+from engine.core.errors import InputError
+from engine.core.files import is_gallery
+from engine.data.dataset import assemble
 from engine.gallery.database import NameTaken
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine.pairwise import closest, scorers, screening
+from engine.pairwise import extremes, scorers, screening
 
 SHAPES_OF_DATA = {
     "isotropic": lambda noise: noise,
@@ -34,6 +34,6 @@ def either_search(request, monkeypatch):
     for module in (scorers, screening):
         monkeypatch.setattr(module, "square_tile", lambda *_: (48, 48))
     if request.param == "screened":
-        monkeypatch.setattr(closest, "_FEWEST_PRODUCTS", 0)
-        monkeypatch.setattr(closest, "_FEWEST_ROWS", closest._TRIAL_QUERIES + 1)
-        monkeypatch.setattr(closest, "_MOST_RESCORED", 1.0)
+        monkeypatch.setattr(extremes, "_MIN_PRODUCTS", 0)
+        monkeypatch.setattr(extremes, "_MIN_ROWS", extremes._TRIAL_QUERIES + 1)
+        monkeypatch.setattr(extremes, "_MAX_RESCORED", 1.0)

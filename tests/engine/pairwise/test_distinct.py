@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from engine.datasets.unit_rows import UnitRows
-from engine.pairwise.distinct import distinct_rows
-from engine.progress import Progress
+from engine.core.progress import Progress
+from engine.data.unit_rows import UnitRows
+from engine.pairwise.extremes import distinct_rows
 
 
 @pytest.mark.usefixtures("either_search")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from engine.datasets.unit_rows import UnitRows
-from engine.pairwise import closest
+from engine.data.unit_rows import UnitRows
+from engine.pairwise import extremes
 from engine.pairwise.extremes import lowest_cosines, nearest_matches, widest_within_groups
 
 ROUNDING = 2e-6
@@ -63,15 +63,15 @@ def test_rows_without_a_partner():
 def test_the_screen_is_used_only_where_it_rules_out_most_pairs(monkeypatch, spread, modes, avoided):
     noise = np.random.default_rng(0).normal(size=(1500, 64))
     rows = noise[np.arange(1500) % modes] + spread * noise
-    monkeypatch.setattr(closest, "_FEWEST_PRODUCTS", 0)
-    monkeypatch.delattr(closest, avoided)
+    monkeypatch.setattr(extremes, "_MIN_PRODUCTS", 0)
+    monkeypatch.delattr(extremes, avoided)
     assert_finds(lowest_cosines(UnitRows.of(rows)), cosines_within(rows), np.nanmin)
 
 
 def test_a_small_input_does_not_load_onnxruntime():
     program = """
 import sys, numpy
-from engine.datasets.unit_rows import UnitRows
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.extremes import lowest_cosines
 lowest_cosines(UnitRows.of(numpy.random.default_rng(0).normal(size=(2000, 512))))
 sys.exit("onnxruntime" in sys.modules)
@@ -91,6 +91,6 @@ def test_groups_of_every_size_equal_brute_force(make_rows):
 
 
 def test_the_screen_gives_the_reference_angle_of_lfw(real_data, monkeypatch):
-    monkeypatch.delattr(closest, "_unscreened")
+    monkeypatch.delattr(extremes, "_unscreened")
     lowest, _ = lowest_cosines(UnitRows.of(np.load(real_data / "lfw.npz")["embeddings"]))
     assert np.arccos(np.quantile(lowest, 0.05)) / 2 == pytest.approx(1.084831, abs=1e-6)

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.datasets.unit_rows import UnitRows
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.packing import pack
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import CosineScorer, NegativeScorer

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics.pairwise import cosine_similarity
 
-from engine.datasets.unit_rows import UnitRows
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.packing import empty, pack
 from engine.pairwise.scorers import CosineScorer, NegativeScorer, PositiveScorer
 from engine.pairwise.tiles import score_matrix, score_pairs

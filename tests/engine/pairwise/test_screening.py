@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from engine.datasets.unit_rows import UnitRows
-from engine.pairwise.integer_product import integer_product
-from engine.pairwise.screening import LARGEST_CODE, CeilingScorer
+from engine.core.progress import SILENT
+from engine.data.unit_rows import UnitRows
+from engine.pairwise.screening import MAX_CODE, CeilingScorer, integer_product
 from engine.pairwise.tiles import sweep
-from engine.progress import SILENT
 
 
 def margins(queries, references):
@@ -26,7 +25,7 @@ def test_no_cosine_exceeds_its_ceiling(make_rows, dimension):
 def test_the_bound_holds_and_is_tight_where_rounding_errors_line_up(swapped):
     # All of the small features round to zero, and the other row points along what was lost.
     signs = np.random.default_rng(0).choice([-1.0, 1.0], 255)
-    rounded_away, aligned = np.r_[LARGEST_CODE, 0.49 * signs], np.r_[0, signs]
+    rounded_away, aligned = np.r_[MAX_CODE, 0.49 * signs], np.r_[0, signs]
     sides = [np.float32([row, -row]) for row in (rounded_away, aligned)]
     assert 0 <= margins(*(sides[::-1] if swapped else sides))[0, 0] < 1e-3
 
@@ -38,11 +37,11 @@ def test_a_common_direction_does_not_loosen_the_bound():
 
 def test_the_largest_codes_multiply_exactly():
     random = np.random.default_rng(0)
-    left, right = random.choice([-LARGEST_CODE, LARGEST_CODE], (2, 37, 515))
-    shifted = (left + LARGEST_CODE).astype(np.uint8)
-    product = integer_product(shifted, right.T.astype(np.int8, order="C"), LARGEST_CODE)
+    left, right = random.choice([-MAX_CODE, MAX_CODE], (2, 37, 515))
+    shifted = (left + MAX_CODE).astype(np.uint8)
+    product = integer_product(shifted, right.T.astype(np.int8, order="C"), MAX_CODE)
     np.testing.assert_array_equal(product, left @ right.T)
 
 
 def test_the_largest_codes_cannot_saturate_on_avx2():
-    assert np.iinfo(np.int16).max >= 2 * (2 * LARGEST_CODE) * LARGEST_CODE
+    assert np.iinfo(np.int16).max >= 2 * (2 * MAX_CODE) * MAX_CODE

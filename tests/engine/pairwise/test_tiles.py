@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.datasets.unit_rows import UnitRows
+from engine.core.progress import SILENT, Cancelled, Progress
+from engine.data.unit_rows import UnitRows
 from engine.pairwise.scorers import CosineScorer
 from engine.pairwise.tiles import score_pairs, sweep, visit_all
-from engine.progress import SILENT, Cancelled, Progress
 
 
 def scorer_of(references, probes, tile_shape):

@@ -4,19 +4,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.datasets.assembly import assemble
-from engine.datasets.sample import POPULATION, sample_dataset
-from engine.errors import InputError
+from engine.app.analyses import AUDIT, EVALUATION, TRADEOFF
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Cancelled, Progress
+from engine.data.dataset import assemble
+from engine.data.sample import POPULATION, sample_dataset
 from engine.privacy import classifiers
-from engine.privacy.analyses import AUDIT, TRADEOFF
 from engine.privacy.audit import audit, fit_protection
 from engine.privacy.cohort import gather
 from engine.privacy.examination import Examiner
 from engine.privacy.exposure import EncoderHolder
 from engine.privacy.settings import AuditSettings, TradeoffSettings
 from engine.privacy.tradeoff import compare_schemes
-from engine.progress import SILENT, Cancelled, Progress
-from engine.verification.analyses import EVALUATION
 from engine.verification.settings import EvaluationSettings
 
 SHORT = {"length": 512, "attribute": "trait"}

@@ -5,10 +5,12 @@ from scipy.stats import norm
 from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score
 
-from engine.datasets.assembly import assemble
-from engine.datasets.sample import POPULATION, sample_dataset
-from engine.datasets.unit_rows import UnitRows
-from engine.errors import InputError
+from engine.core.errors import InputError
+from engine.core.progress import SILENT
+from engine.data.dataset import assemble
+from engine.data.sample import POPULATION, sample_dataset
+from engine.data.unit_rows import UnitRows
+from engine.methods.negation import negate
 from engine.pairwise.packing import pack, unpack
 from engine.pairwise.scorers import CosineScorer
 from engine.privacy import cohort as cohorts
@@ -17,8 +19,6 @@ from engine.privacy.inversion import Inverter, estimate_positives
 from engine.privacy.linkability import linkability
 from engine.privacy.readings import Judge, beats_guessing
 from engine.privacy.votes import VOTERS, vote
-from engine.progress import SILENT
-from engine.templates.negation import negate
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +57,8 @@ def test_fitting_on_the_tested_people_is_refused(sample):
 
 
 def test_a_large_set_is_sampled_person_by_person(sample, monkeypatch):
-    monkeypatch.setattr(cohorts, "MOST_ROWS", 300)
-    monkeypatch.setattr(cohorts, "MOST_PHOTOS", 3)
+    monkeypatch.setattr(cohorts, "MAX_ROWS", 300)
+    monkeypatch.setattr(cohorts, "MAX_PHOTOS", 3)
     cohort = gather(sample, None, "gender", 0, SILENT)
     assert cohort.tested.identities.counts().tolist() == [3] * 100
     assert cohort.facts.unsampled == 1100

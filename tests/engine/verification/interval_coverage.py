@@ -7,12 +7,12 @@ from functools import cache
 
 import numpy as np
 
-from engine.datasets.unit_rows import UnitRows
+from engine.core.progress import SILENT
+from engine.data.unit_rows import UnitRows
+from engine.metrics.curve import ErrorCurve
 from engine.pairwise.counting import Block, Pairs
 from engine.pairwise.scorers import CosineScorer
-from engine.progress import SILENT
 from engine.verification.comparisons import SweptComparisons
-from engine.verification.curve import ErrorCurve
 
 TARGETS = (0.01, 0.001)
 DIMENSION = 32

@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from engine.datasets.assembly import assemble
-from engine.verification.curve import ErrorCurve
-from engine.verification.rates import rates_from_curve
+from engine.data.dataset import assemble
+from engine.metrics.curve import ErrorCurve
+from engine.metrics.rates import rates_from_curve
 
 
 def rates_from_scores(genuine, impostor, *options, **named):

@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.datasets.labels import Labels
-from engine.datasets.saving import save_dataset
+from engine.data.labels import Labels
+from engine.data.saving import save_dataset
 from tests.engine.verification import oracle
 from tests.engine.verification.oracle import faces
 

@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.datasets.labels import Labels
-from engine.pairwise import counting_tails
+from engine.core.progress import SILENT
+from engine.data.labels import Labels
+from engine.metrics.all_pairs import all_pairs_rates
+from engine.metrics.scored_pairs import ScoredPairs
+from engine.pairwise import counting
 from engine.pairwise.counting import Block, Pairs
-from engine.pairwise.counting_keys import key_scores, lowest_keys_reaching, to_keys
-from engine.progress import SILENT
-from engine.verification.all_pairs import all_pairs_rates
+from engine.pairwise.counting_kernels import key_scores, lowest_keys_reaching, to_keys
 from engine.verification.comparisons import ListedComparisons, SweptComparisons
-from engine.verification.sampling import sample_pairs
-from engine.verification.scored_pairs import ScoredPairs
+from engine.verification.experiment import sample_pairs
 from tests.engine.verification import oracle
 from tests.engine.verification.interval_coverage import coverage
 from tests.engine.verification.oracle import rates_from_scores
@@ -139,7 +139,7 @@ def test_batches_hold_every_pair_once(case):
 @pytest.mark.parametrize("kind", ["spread", "stepped"])
 @pytest.mark.parametrize("room", [0, 50_000, 10**7])
 def test_kept_tails_change_nothing_but_the_work(monkeypatch, kind, room):
-    monkeypatch.setattr(counting_tails, "_MOST_KEPT", room)
+    monkeypatch.setattr(counting, "_MAX_KEPT", room)
     swept, listed = make(0, kind, 1400, 300, True, side=700)
     found, expected = (one.measure((0.01, 0.001), (), 30, SILENT) for one in (swept, listed))
     assert_same_figures(found.rates, expected.rates)

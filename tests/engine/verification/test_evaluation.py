@@ -6,15 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.datasets.assembly import assemble
-from engine.errors import InputError
-from engine.progress import SILENT, Cancelled, Progress
-from engine.reporting.plain_text import document_text
-from engine.reporting.verification.evaluation import present_evaluation
-from engine.reporting.verification.evaluation_summary import summarise_evaluation
-from engine.serialisation import to_json
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Cancelled, Progress
+from engine.core.serialisation import to_json
+from engine.data.dataset import assemble
+from engine.documents.plain_text import document_text
 from engine.verification import experiment
 from engine.verification.evaluation import evaluate
+from engine.verification.reports.evaluation import present_evaluation, summarise_evaluation
 from engine.verification.settings import EvaluationSettings
 from tests.engine.verification import oracle
 from tests.engine.verification.oracle import faces

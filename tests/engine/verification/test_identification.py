@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.errors import InputError
+from engine.core.errors import InputError
 from engine.verification.identification import measure_identification, search_rates
 from engine.verification.settings import IdentificationSettings
 from tests.engine.verification import oracle

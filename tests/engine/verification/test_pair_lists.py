@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.datasets.assembly import assemble
-from engine.errors import InputError
-from engine.progress import SILENT
-from engine.verification.accuracy import fold_accuracy
+from engine.core.errors import InputError
+from engine.core.progress import SILENT
+from engine.data.dataset import assemble
+from engine.metrics.scored_pairs import fold_accuracy
+from engine.readers.pair_files import read_pairs
 from engine.verification.evaluation import evaluate
 from engine.verification.experiment import prepare
-from engine.verification.pair_files import read_pairs
 from tests.engine.verification import oracle
 from tests.engine.verification.oracle import faces
 from tests.engine.verification.test_evaluation import chosen, rounds, text

@@ -7,9 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 
 from engine.capacity import measuring
-from engine.datasets.assembly import assemble
-from engine.datasets.saving import save_dataset
-from engine.serialisation import to_json
+from engine.core.serialisation import to_json
+from engine.data.dataset import assemble
+from engine.data.saving import save_dataset
 from gui.capacity.calculator_page import CalculatorPage
 from gui.capacity.capacity_page import CapacityPage
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from engine.datasets.saving import save_dataset
-from engine.reporting.wording import percent
+from engine.core.wording import percent
+from engine.data.saving import save_dataset
 from gui.verification.evaluation_page import EvaluationPage
 from tests.engine.verification import oracle
 

@@ -1,4 +1,4 @@
-from engine.datasets.sample import PROBES
+from engine.data.sample import PROBES
 from gui.verification.identification_page import IdentificationPage
 
 

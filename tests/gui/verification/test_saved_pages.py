@@ -2,8 +2,8 @@
 
 import pytest
 
-from engine.datasets.saving import save_dataset
-from engine.serialisation import to_json
+from engine.core.serialisation import to_json
+from engine.data.saving import save_dataset
 from gui.verification.evaluation_page import EvaluationPage
 from gui.verification.identification_page import IdentificationPage
 from gui.verification.scores_page import ScoresPage

@@ -1,4 +1,4 @@
-from engine.score_files import sample
+from engine.verification import score_sample as sample
 from gui.verification.scores_page import ScoresPage
 
 

@@ -1,0 +1,92 @@
+"""The options that say how a command's datasets are read."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from engine.app.cli.photo_options import add_photo_options, read_photo_settings
+from engine.core.progress import Progress
+from engine.core.settings import Setting
+from engine.data.dataset import Dataset
+from engine.data.source import Layout, Source, TableFormat
+from engine.documents.document import Document, Note
+from engine.documents.plain_text import document_text
+from engine.readers.loading import expand_sources, load_dataset, reads_photos
+
+_COLUMNS = "A column is given by its name or its place from 1; labels/NAME is one of --labels."
+
+
+def add_data_options(parser: ArgumentParser, *others: str) -> None:
+    """Add the reading options for DATA, and for `others` such as "fit": `--fit-labels`."""
+    also = [f"For --{other}, put {other}- before an option's name." for other in others]
+    for prefix in ("", *(f"{other}-" for other in others)):
+        description = None if prefix else " ".join([_COLUMNS, *also])
+        group = parser.add_argument_group(f"reading {prefix.rstrip('-') or 'data'}", description)
+        group.add_argument(
+            f"--{prefix}labels", type=Path, metavar="FILE", help="Identities or attributes."
+        )
+        for name, declared in _options().items():
+            group.add_argument(
+                f"--{prefix}{name}".replace("_", "-"),
+                type=declared.parse,
+                action="extend" if declared.many else "store",
+                default=SUPPRESS,
+                metavar="|".join(declared.choices) or ("COLUMN,…" if declared.many else "NAME"),
+                help=SUPPRESS if prefix else declared.help,
+            )
+    add_photo_options(parser)
+
+
+def read_data(path: Path, arguments: Namespace, progress: Progress, other: str = "") -> Dataset:
+    """Load DATA, or the dataset that `add_data_options` was told of as `other`."""
+    return _load(Source(path), arguments, progress, other)
+
+
+def read_optional_data(arguments: Namespace, progress: Progress, other: str) -> Dataset | None:
+    """The dataset that the option `--other` names, if it was given."""
+    path = getattr(arguments, other)
+    return None if path is None else read_data(path, arguments, progress, other)
+
+
+def read_many(paths: Sequence[Path], arguments: Namespace, progress: Progress) -> list[Dataset]:
+    """Load DATA…, where a folder such as `features` stands for each of its datasets."""
+    photos = read_photo_settings(arguments)
+    sources = [
+        source
+        for path in paths
+        for source in ([Source(path)] if reads_photos(path, photos) else expand_sources(path))
+    ]
+    shares = progress.split(*[1.0] * len(sources))
+    return [_load(one, arguments, share, "") for one, share in zip(sources, shares, strict=True)]
+
+
+def _options() -> dict[str, Setting]:
+    table = TableFormat.declared()
+    for_labels = {
+        f"labels_{name}": replace(declared, help=f"As --{name}, for the labels file.")
+        for name, declared in table.items()
+    }
+    return Layout.declared() | table | for_labels
+
+
+def _load(source: Source, arguments: Namespace, progress: Progress, other: str) -> Dataset:
+    given = _under(vars(arguments), f"{other}_" if other else "")
+    source = Source(
+        source.path,
+        getattr(arguments, f"{other}_labels" if other else "labels") or source.labels,
+        read_photo_settings(arguments),
+        layout=Layout.from_values(given),
+        table_format=TableFormat.from_values(given),
+        labels_format=TableFormat.from_values(_under(given, "labels_")),
+    )
+    dataset = load_dataset(source, progress)
+    if dataset.warnings:
+        notes = tuple(Note(text, warning=True) for text in dataset.warnings)
+        print(document_text(Document("", notes=notes)).strip(), file=sys.stderr)
+    return dataset
+
+
+def _under(values: dict[str, object], prefix: str) -> dict[str, object]:
+    return {key.removeprefix(prefix): one for key, one in values.items() if key.startswith(prefix)}

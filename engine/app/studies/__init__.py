@@ -1,0 +1,1 @@
+"""Saved studies, and what it takes to repeat a result."""

@@ -1,0 +1,94 @@
+"""Whether a study's inputs are still where and what they were, and following those that moved."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.app.studies.provenance import FileRecord, InputRecord, hashed_units, unit_hash
+from engine.app.studies.study import Study
+from engine.core.errors import InputError
+from engine.core.files import protect_inputs
+from engine.core.progress import Progress
+from engine.core.serialisation import from_plain, with_texts
+
+
+@dataclass(frozen=True)
+class Trouble:
+    path: Path
+    missing: bool  # else it has changed
+
+    def __str__(self) -> str:
+        state = "is no longer there" if self.missing else "has changed since the study used it"
+        return f"{self.path} {state}."
+
+
+def find_troubles(study: Study, progress: Progress) -> list[Trouble]:
+    """Each input file or folder that is missing, or whose hash differs."""
+    files = {file: record for record in study.records for file in record.files}
+    protect_inputs(file.path for file in files)
+    troubles: dict[Trouble, None] = {}
+    checking = progress.named("Checking the inputs")
+    for done, (file, record) in enumerate(files.items()):
+        checking.report(done / len(files))
+        if not file.path.exists():
+            troubles[Trouble(file.path, missing=True)] = None
+        elif _hash_now(file, record, checking) != file.sha256:
+            troubles[Trouble(file.path, missing=False)] = None
+    return list(troubles)
+
+
+def follow_study(study: Study, folder: Path) -> Study:
+    """Look for missing inputs where they would lie had they moved with the study to `folder`."""
+    return _followed(study, study.folder, folder)
+
+
+def relocate(study: Study, old: Path, new: Path) -> Study:
+    """Take `new` for the input `old`, and look beside it for other missing inputs."""
+    old = next((path for path in _paths(study) if _unescaped(path) == old), old)
+    if old not in _paths(study):
+        known = ", ".join(map(str, _paths(study))) or "none"
+        raise InputError(f"The study has no input {old}. Its inputs are: {known}.")
+    return _followed(_moved(study, {old: new.absolute()}), old.parent, new.parent)
+
+
+def _followed(study: Study, old_folder: Path, new_folder: Path) -> Study:
+    moves = {}
+    for path in _paths(study):
+        if not path.exists() and path.anchor == old_folder.anchor:
+            beside = new_folder / os.path.relpath(path, old_folder)
+            guesses = _unescaped(path), beside.resolve(), _unescaped(beside).resolve()
+            if found := next(filter(Path.exists, guesses), None):
+                moves[path] = found
+    return _moved(study, moves)
+
+
+def _moved(study: Study, moves: Mapping[Path, Path]) -> Study:
+    """Paths occur in sources, records and photo columns alike, so all text is searched."""
+
+    def move(text: str) -> str:
+        for old, new in moves.items():
+            if text == str(old) or text.startswith(f"{old}{os.sep}"):
+                return str(new) + text.removeprefix(str(old))
+        return text
+
+    return from_plain(with_texts(study, move), Study) if moves else study
+
+
+def _unescaped(path: Path) -> Path:
+    r"""The path that a study holds as this one, with \xe9 for a byte that is not UTF-8."""
+    return Path(
+        re.sub(r"\\x([89a-f][0-9a-f])", lambda byte: chr(0xDC00 + int(byte[1], 16)), str(path))
+    )
+
+
+def _paths(study: Study) -> list[Path]:
+    return list(dict.fromkeys(file.path for record in study.records for file in record.files))
+
+
+def _hash_now(file: FileRecord, record: InputRecord, progress: Progress) -> str:
+    sources = (source for source in record.sources if source.path == file.path)
+    parts = next((hashed_units(source)[file.path] for source in sources), [])
+    # A labels file inside the folder is listed even when it has gone.
+    return unit_hash(file.path, filter(Path.exists, parts), progress)

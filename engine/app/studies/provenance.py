@@ -1,0 +1,110 @@
+"""What it takes to repeat a result: its inputs with their hashes, its settings and the version."""
+
+import hashlib
+import math
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from engine import __version__
+from engine.app.analyses import Input
+from engine.core.progress import Progress
+from engine.core.settings import Settings
+from engine.data.dataset import Dataset
+from engine.data.source import Source
+from engine.readers.loading import source_files
+
+_CHUNK_BYTES = 1 << 22
+
+
+class FileRecord(Struct, frozen=True):
+    """A file, or a folder taken as a whole."""
+
+    path: Path
+    sha256: str | None  # None if it had changed or gone since it was read
+
+
+class InputRecord(Struct, frozen=True):
+    """One input of a job: a plain file, one dataset, or with `many` a list of datasets."""
+
+    files: tuple[FileRecord, ...] = ()
+    sources: tuple[Source, ...] = ()
+    many: bool = False
+
+
+class Provenance(Struct, frozen=True):
+    inputs: dict[str, InputRecord]
+    settings: dict[str, Any]
+    version: str
+
+
+def record_result(
+    inputs: Mapping[str, Input],
+    settings: Settings | None,
+    progress: Progress,
+    since: float = math.inf,
+) -> Provenance:
+    """Hash the inputs of a result that was computed at the time `since`."""
+    given = {name: value for name, value in inputs.items() if value is not None}
+    shares = progress.named("Hashing the inputs").split(*[1] * len(given))
+    records = {
+        name: record_input(value, share, since)
+        for (name, value), share in zip(given.items(), shares, strict=True)
+    }
+    return Provenance(records, settings.values() if settings else {}, __version__)
+
+
+def record_input(
+    value: Dataset | tuple[Dataset, ...] | Path, progress: Progress, since: float = math.inf
+) -> InputRecord:
+    if isinstance(value, Path):
+        return InputRecord((_record_file(value.absolute(), [value], since, progress),))
+    datasets = value if isinstance(value, tuple) else (value,)
+    sources = [(one.source, one.read_at) for one in datasets if one.source]
+    files = [
+        _record_file(path, parts, read_at, progress)
+        for source, read_at in sources
+        for path, parts in hashed_units(source).items()
+    ]
+    return InputRecord(tuple(files), tuple(one for one, _ in sources), isinstance(value, tuple))
+
+
+def hashed_units(source: Source) -> dict[Path, list[Path]]:
+    """The source's files, with those inside its folder gathered under that folder."""
+    units: dict[Path, list[Path]] = {source.path.absolute(): []} if source.path else {}
+    for file in source_files(source):
+        inside = source.path is not None and file.is_relative_to(source.path)
+        unit = source.path if source.path and inside else file
+        units.setdefault(unit.absolute(), []).append(file)
+    return units
+
+
+def unit_hash(unit: Path, parts: Iterable[Path], progress: Progress) -> str:
+    """A file's SHA-256. For a folder, that of the lines "hash  name" of its sorted files."""
+    if not unit.is_dir():
+        return _file_hash(unit, progress)
+    names = sorted(part.absolute().relative_to(unit).as_posix() for part in parts)
+    lines = "".join(f"{_file_hash(unit / name, progress)}  {name}\n" for name in names)
+    return hashlib.sha256(lines.encode(errors="surrogateescape")).hexdigest()
+
+
+def _record_file(unit: Path, parts: list[Path], read_at: float, progress: Progress) -> FileRecord:
+    # The hash of a file that was rewritten meanwhile would vouch for numbers it did not give.
+    try:
+        if any(read_at < part.stat().st_mtime <= time.time() for part in parts):
+            return FileRecord(unit, None)
+        return FileRecord(unit, unit_hash(unit, parts, progress))
+    except FileNotFoundError:
+        return FileRecord(unit, None)
+
+
+def _file_hash(path: Path, progress: Progress) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            progress.check()
+            digest.update(chunk)
+    return digest.hexdigest()

@@ -1,0 +1,93 @@
+"""From a study's entries back to requests, and running them again."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from engine.app.analyses import Input, Request, analysis_named
+from engine.app.studies.provenance import InputRecord
+from engine.app.studies.study import Entry, Study
+from engine.core.errors import InputError, explain
+from engine.core.progress import Progress
+from engine.core.serialisation import Summary, to_json
+from engine.data.dataset import Dataset
+from engine.data.source import Source
+from engine.documents.document import Document
+
+# Other processors round sums differently in the last digits.
+_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Repetition:
+    request: Request[Any]
+    summary: Summary
+    document: Document
+    same: bool | None  # None if the study held no result to compare with
+
+
+def load_sources(
+    records: Iterable[InputRecord], progress: Progress
+) -> tuple[dict[Source, Dataset], list[str]]:
+    """Load each source that has its files, once. Also says why any of them could not be read."""
+    from engine.readers.loading import load_dataset  # late: the readers are slow to import
+
+    present = [one for one in records if all(file.path.exists() for file in one.files)]
+    sources = list(dict.fromkeys(source for record in present for source in record.sources))
+    datasets, problems = {}, []
+    for source, share in zip(sources, progress.split(*[1] * len(sources)), strict=True):
+        try:
+            datasets[source] = load_dataset(source, share)
+        except (InputError, OSError) as error:
+            problems.append(str(explain(error)))
+    return datasets, problems
+
+
+def entry_request(entry: Entry, datasets: Mapping[Source, Dataset]) -> Request[Any]:
+    """An input that is not among `datasets` is left unset."""
+    analysis = analysis_named(entry.analysis)
+    if unknown := sorted(entry.provenance.settings.keys() - analysis.settings_type.declared()):
+        raise InputError(
+            f"The analysis “{analysis.name}” has no setting “{unknown[0]}”. "
+            "Correct the name, or open the study with a newer Antipode."
+        )
+    inputs = {name: _input(record, datasets) for name, record in entry.provenance.inputs.items()}
+    return Request(analysis, inputs, analysis.settings_type.from_values(entry.provenance.settings))
+
+
+def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
+    loading, *shares = progress.muted().split(0.3, *[1] * len(study.entries))
+    datasets, problems = load_sources(study.records, loading)
+    if problems:
+        raise InputError(problems[0])
+    repetitions = []
+    for entry, share in zip(study.entries, shares, strict=True):
+        request = entry_request(entry, datasets)
+        result = request.run(share)
+        summary = msgspec.json.decode(to_json(request.analysis.summarise(result)))
+        same = None if entry.summary is None else _agree(summary, entry.summary)
+        repetitions.append(Repetition(request, summary, request.analysis.present(result), same))
+    return repetitions
+
+
+def _input(record: InputRecord, datasets: Mapping[Source, Dataset]) -> Input:
+    found = tuple(datasets[source] for source in record.sources if source in datasets)
+    if record.many:
+        return found
+    if record.sources or not record.files:
+        return found[0] if found else None
+    return record.files[0].path
+
+
+def _agree(new: Any, old: Any) -> bool:
+    """Whether the numbers are the same. Text is not compared, as a moved file has a new name."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return all(key in new and _agree(new[key], old[key]) for key in old)
+    if isinstance(new, list) and isinstance(old, list):
+        return len(new) == len(old) and all(map(_agree, new, old))
+    if isinstance(new, float) and isinstance(old, float):
+        return math.isclose(new, old, rel_tol=_TOLERANCE, abs_tol=1e-12)
+    return bool(new == old) or (isinstance(new, str) and isinstance(old, str))

@@ -1,0 +1,126 @@
+"""The study file: open datasets, settings and results, as versioned JSON. No embeddings."""
+
+import math
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.app.analyses import Request
+from engine.app.studies.provenance import InputRecord, Provenance, record_result
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.progress import Progress
+from engine.core.serialisation import from_json, to_json
+from engine.documents.charts import Axis, Chart, Rule, ThresholdLine
+from engine.documents.document import Document
+from engine.documents.validation import flawed_parts
+
+STUDY_SUFFIX = ".antipode-study"
+FORMAT_VERSION = 1
+_FORMAT = "antipode-study"
+_MAX_BYTES = 1 << 30
+
+
+class Entry(Struct, frozen=True):
+    """One analysis as it was set up and, if it was run, what it found."""
+
+    analysis: str
+    provenance: Provenance
+    summary: dict[str, Any] | None = None
+    document: Document | None = None
+
+
+class Study(Struct, frozen=True):
+    datasets: tuple[InputRecord, ...] = ()  # all that were open, one record each
+    entries: tuple[Entry, ...] = ()
+    folder: Path = Path()  # where it was saved, to find inputs that moved along with it
+
+    @property
+    def records(self) -> list[InputRecord]:
+        """Of the open datasets and of every entry's inputs."""
+        used = [record for entry in self.entries for record in entry.provenance.inputs.values()]
+        return [*self.datasets, *used]
+
+
+class _Header(Struct):
+    format: str
+    version: int
+
+
+class _File(_Header):
+    study: Study
+
+
+def record_entry(
+    request: Request[Any], found: tuple[object, Document] | None, since: float, progress: Progress
+) -> Entry:
+    """`found` is the result and its document, computed at the time `since`."""
+    provenance = record_result(request.inputs, request.settings, progress, since)
+    if found is None:
+        return Entry(request.analysis.name, provenance)
+    result, document = found
+    sections = tuple(
+        replace(section, charts=tuple(_storable(one) for one in section.charts if not one.private))
+        for section in document.sections
+    )
+    summary = request.analysis.summarise(result)
+    return Entry(request.analysis.name, provenance, summary, replace(document, sections=sections))
+
+
+def _storable(chart: Chart) -> Chart:
+    """Without lines and limits that are not finite. JSON has no such number, and none is drawn."""
+
+    def bounded(axis: Axis) -> Axis:
+        return axis if all(map(math.isfinite, axis.limits or ())) else replace(axis, limits=None)
+
+    layers = tuple(
+        layer
+        for layer in chart.layers
+        if not isinstance(layer, Rule | ThresholdLine) or math.isfinite(layer.value)
+    )
+    return replace(chart, x=bounded(chart.x), y=bounded(chart.y), layers=layers)
+
+
+def save_study(study: Study, path: Path) -> None:
+    placed = replace(study, folder=path.absolute().parent)
+    with replacing(path, private=True) as stream:
+        stream.write(to_json(_File(_FORMAT, FORMAT_VERSION, placed)))
+
+
+def read_study(path: Path) -> Study:
+    if path.stat().st_size > _MAX_BYTES:
+        raise InputError(f"{path.name} is over 1 GB, which no study is.")
+    content = path.read_bytes().removeprefix(BOM_UTF8)
+    try:
+        header = from_json(content, _Header)
+        if header.format != _FORMAT:
+            raise InputError(f"{path.name} is not an Antipode study.")
+        if header.version > FORMAT_VERSION:
+            raise InputError(
+                f"{path.name} has study format {header.version}, and this Antipode reads up to "
+                f"{FORMAT_VERSION}. Open it with a newer Antipode."
+            )
+        study = from_json(content, _File).study
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path.name} is damaged or is not an Antipode study: {error}.") from None
+    if flaw := next(_flaws(study), None):
+        raise InputError(f"{path.name} is damaged: {flaw}. Use a copy that was not edited.")
+    return study
+
+
+def _flaws(study: Study) -> Iterator[str]:
+    for record in study.records:
+        hashed = {file.path for file in record.files}
+        for source in record.sources:
+            # Else one file would be checked and another read.
+            paths = {path.absolute() for path in source.paths}
+            if not source.sample and not (paths and paths <= hashed):
+                yield f"it has no hash for the input {source.path}"
+    for entry in study.entries:
+        for title in flawed_parts(entry.document) if entry.document else ():
+            yield f"the parts of “{title}” do not fit together"

@@ -1,0 +1,49 @@
+"""Tiny runs of the main jobs, so that their kernels are compiled before anyone waits for them."""
+
+import numpy as np
+
+from engine.app.analyses import EVALUATION
+from engine.core.progress import SILENT, Progress
+from engine.data.dataset import Dataset
+from engine.data.sample import POPULATION, sample_dataset
+from engine.methods.encoder import fit_encoder
+from engine.methods.negation import negate
+from engine.methods.settings import EncoderSettings
+from engine.methods.soft import SoftScorer
+from engine.metrics.all_pairs import all_pairs_rates
+from engine.pairwise.packing import pack
+from engine.pairwise.ranking import top_matches
+from engine.pairwise.scorers import NegativeScorer
+from engine.verification.settings import EvaluationSettings
+
+_SHORT = EncoderSettings(length=256)
+_FEW_ROWS = 80
+
+
+def warm_encoding(progress: Progress) -> None:
+    data, random = sample_dataset(POPULATION), np.random.default_rng(0)
+    encoder = fit_encoder(data, _SHORT, random, progress)
+    negate(encoder.positives(_few_rows().embeddings, progress), random, progress)
+
+
+def warm_scoring(progress: Progress = SILENT, *, backwards: bool = False) -> None:
+    """A second process goes `backwards`, so that the two meet in the middle."""
+    data, random = _few_rows(), np.random.default_rng(0)
+    encoder = fit_encoder(data, _SHORT, random, progress)
+    bins = random.integers(encoder.bins, size=(len(data), encoder.length), dtype=np.uint8)
+    templates = pack(bins, encoder.bins)
+    scorers = NegativeScorer(templates, templates), SoftScorer(encoder, templates, data.embeddings)
+    for scorer in reversed(scorers) if backwards else scorers:
+        all_pairs_rates(scorer, data.require_identities("the warm-up").codes, progress)
+    for scorer in scorers:
+        scorer.tile(slice(0, 1), slice(0, 1))
+        top_matches(scorer, 1, progress)
+
+
+def warm_evaluation(progress: Progress) -> None:
+    settings = EvaluationSettings.from_values(_SHORT.values() | {"by": "gender"})
+    EVALUATION.job(_few_rows(), settings=settings, progress=progress)
+
+
+def _few_rows() -> Dataset:
+    return sample_dataset(POPULATION).subset(np.arange(_FEW_ROWS))

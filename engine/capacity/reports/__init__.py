@@ -1,0 +1,1 @@
+"""This feature's results as documents and as JSON."""

@@ -1,0 +1,106 @@
+"""How far an estimate moves with the number of rows, with φ and with the quantile."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.capacity.geometry import log10_ceiling
+from engine.capacity.reports.comparison import bar_chart, equal_size, equal_size_columns
+from engine.capacity.reports.curves import ceiling_lines
+from engine.capacity.reports.parts import (
+    CAPACITY_AXIS,
+    CEILING,
+    SetSeries,
+    by_matcher,
+    figures,
+    point_text,
+)
+from engine.capacity.results import CapacityResult
+from engine.documents.charts import Axis, Band, Chart, Layer, Line, Points
+from engine.documents.document import Column, Note, Section, Table
+
+_QUANTILES = np.geomspace(0.001, 0.5, 40)
+_INTRA_MARGIN = 0.15
+
+
+def sample_size_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section | None:
+    charts, tables = [], []
+    for ending, lot in by_matcher(sets):
+        if traced := [one for one in lot if one.measured.sample_curve]:
+            title = f"Capacity against sample size{ending}"
+            charts.append(_sample_chart(title, traced, result.settings.quantile))
+        if equal_size(lot):
+            charts.append(bar_chart(f"Sets at equal size{ending}", lot))
+    if equal_size(sets):
+        tables.append(_equal_size_table(sets))
+    note = Note("θ grows with the number of rows, so a larger set seems the more diverse one.")
+    return Section("Sample size", tuple(charts), tuple(tables), (note,)) if charts else None
+
+
+def sensitivity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section:
+    charts = []
+    for ending, lot in by_matcher(sets):
+        charts.append(_intra_chart(f"Sensitivity to φ{ending}", lot))
+        title = f"Sensitivity to the quantile{ending}"
+        charts.append(_quantile_chart(title, lot, result.settings.quantile))
+    return Section("Sensitivity", tuple(charts))
+
+
+def _sample_chart(title: str, sets: Sequence[SetSeries], quantile: float) -> Chart:
+    layers: list[Layer] = []
+    for one in sets:
+        curve = one.measured.sample_curve
+        sizes = np.array([subsets.size for subsets in curve], float)
+        angles = np.array([subsets.inter_angles(quantile) for subsets in curve])
+        low, median, high = one.estimate.log10_capacity(inter=angles).T.copy()
+        layers += [Band(sizes, low, high, colour=one.colour), one.line(sizes, median, markers=True)]
+    span = np.unique([float(subsets.size) for one in sets for subsets in one.measured.sample_curve])
+    caption = f"{_read_at(sets)} The median and range of random subsets, with φ held fixed."
+    layers += ceiling_lines(sets, span)
+    return Chart(title, Axis("Rows", "log"), CAPACITY_AXIS, tuple(layers), caption)
+
+
+def _equal_size_table(sets: Sequence[SetSeries]) -> Table:
+    readings = [one.estimate.reading for one in sets]
+    columns = (
+        Column("Set", [one.name for one in sets]),
+        Column("Rows", [one.population.samples for one in sets], "count"),
+        figures("Capacity, all rows", (one.log10_capacity for one in readings), "log10"),
+        *equal_size_columns(sets, "too few rows"),
+        figures("Ceiling", (one.log10_ceiling for one in readings), "log10"),
+    )
+    return Table("Sets at equal size", columns, "The median, lowest and highest of the subsets.")
+
+
+def _intra_chart(title: str, sets: Sequence[SetSeries]) -> Chart:
+    used = [one.estimate.intra_angle for one in sets]
+    x = np.linspace(max(0.01, min(used) - _INTRA_MARGIN), max(used) + _INTRA_MARGIN, 60)
+    layers: list[Layer] = []
+    for one in sets:
+        layers.append(one.line(x, one.estimate.log10_capacity(intra=x)))
+        layers.append(_marker(one, one.estimate.intra_angle))
+    first = sets[0].estimate
+    ceiling = log10_ceiling(first.dimension, x, first.threshold)
+    layers.append(Line(x, ceiling, "dotted", label=CEILING, colour="reference"))
+    caption = f"{_read_at(sets)} Dots mark the φ in use."
+    return Chart(title, Axis("φ (rad)"), CAPACITY_AXIS, tuple(layers), caption)
+
+
+def _quantile_chart(title: str, sets: Sequence[SetSeries], quantile: float) -> Chart:
+    x = np.union1d([0.0, *_QUANTILES], [quantile])
+    layers: list[Layer] = []
+    for one in sets:
+        angles = [one.measured.angles.minima.inter_angle(each) for each in x.tolist()]
+        layers += [one.line(x, one.estimate.log10_capacity(inter=angles)), _marker(one, quantile)]
+    layers += ceiling_lines(sets, x)
+    caption = f"{_read_at(sets)} Dots mark the quantile in use."
+    return Chart(title, Axis("Quantile for θ", percent=True), CAPACITY_AXIS, tuple(layers), caption)
+
+
+def _marker(one: SetSeries, x: float) -> Points:
+    y = one.estimate.reading.log10_capacity
+    return Points(np.array([x]), np.array([y]), (one.name,), colour=one.colour)
+
+
+def _read_at(sets: Sequence[SetSeries]) -> str:
+    return f"At {point_text(sets[0].estimate.reading)}."

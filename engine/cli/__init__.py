@@ -1,1 +1,0 @@
-"""The command line: arguments to settings, results to text or JSON."""

@@ -1,0 +1,26 @@
+"""Where libraries keep compiled kernels and their list of fonts. No data is ever cached."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def use_user_cache() -> None:
+    """Call before numba or matplotlib load. The install folder may well be read-only."""
+    folder = user_cache_path("Antipode", appauthor=False)
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "kernels"))
+    # Also keeps a personal matplotlibrc out of the plots.
+    os.environ["MPLCONFIGDIR"] = str(folder / "matplotlib")
+
+
+def has_kernels() -> bool:
+    """False on the very first launch."""
+    return any(Path(os.environ["NUMBA_CACHE_DIR"]).glob("*/*.nbi"))
+
+
+def fill_cache() -> None:
+    """Compile the scoring kernels and list the fonts, in a process beside the window's."""
+    import_module("engine.app.warm_up").warm_scoring(backwards=True)
+    import_module("matplotlib.font_manager")

@@ -1,0 +1,167 @@
+"""Job settings: each default, limit and explanation is declared once, on a dataclass field.
+
+The command line makes its options from these declarations, and the window its forms.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, Self, TypeVar, get_args, get_origin, get_type_hints
+
+from engine.core.errors import InputError
+
+Value = TypeVar("Value")
+_ACCEPTED: dict[type, type] = {bool: bool, int: Integral, float: Real, str: str}
+_KIND_NAMES = {
+    bool: "on or off",
+    int: "a whole number",
+    float: "a number, with a point for decimals",
+    str: "text",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One declared field. Its type is bool, int, float or str, a tuple of one, or one or None."""
+
+    label: str
+    help: str
+    low: float | None = None
+    high: float | None = None
+    why: str = ""  # added to the message when a limit is broken
+    choices: tuple[str, ...] = ()
+    percent: bool = False  # a fraction that people read as a percentage
+    attribute: bool = False  # names attributes of the dataset
+    advanced: bool = False
+    unset: str = "None"  # what the window shows for None or an empty tuple
+    # Filled in from the dataclass:
+    name: str = ""
+    default: Any = None
+    kind: type = str
+    many: bool = False
+    optional: bool = False
+
+    def parse(self, text: str) -> Any:
+        """The value that a person typed. Lists are separated by commas; 0.1% is 0.001."""
+        if self.many:
+            return tuple(self._parse_one(part) for part in text.split(",") if part.strip())
+        return None if self.optional and not text.strip() else self._parse_one(text)
+
+    def format(self, value: Any) -> str:
+        """The text that `parse` turns back into the value."""
+        values = () if value is None else value if self.many else (value,)
+        return ", ".join(self._format_one(one) for one in values)
+
+    def check(self, value: Any) -> None:
+        if self.many and not isinstance(value, tuple | list):
+            self._refuse(f"must be a list, not “{value}”.")
+        for one in value if self.many else () if value is None and self.optional else (value,):
+            if not isinstance(one, _ACCEPTED[self.kind]):
+                self._refuse(f"must be {_KIND_NAMES[self.kind]}, not “{one}”.")
+            if self.choices and one not in self.choices:
+                self._refuse(f"must be one of {', '.join(self.choices)}, not “{one}”.")
+            if self.kind is float and not math.isfinite(one):
+                self._refuse(f"must be a finite number, not {one}.")
+            if self.low is not None and one < self.low:
+                self._refuse_past("at least", self.low, one)
+            if self.high is not None and one > self.high:
+                self._refuse_past("at most", self.high, one)
+
+    def _parse_one(self, text: str) -> Any:
+        text = text.strip()
+        try:
+            if self.percent and text.endswith("%"):
+                return float(f"{float(text[:-1]) / 100:.15g}")
+            return self.kind(text)
+        except ValueError:
+            wanted = _KIND_NAMES[self.kind]
+            raise InputError(f"{self.label} must be {wanted}, not “{text}”.", self.name) from None
+
+    def _format_one(self, value: Any) -> str:
+        if self.percent:
+            return f"{value * 100:.12g} %"
+        return str(value).removesuffix(".0") if self.kind is float else str(value)
+
+    def _refuse_past(self, side: str, limit: float, value: float) -> None:
+        limit_text, value_text = self._format_one(limit), self._format_one(value)
+        self._refuse(f"must be {side} {limit_text}, not {value_text}. {self.why}".strip())
+
+    def _refuse(self, complaint: str) -> None:
+        raise InputError(f"{self.label} {complaint}", self.name)
+
+
+def setting(default: Value, label: str, help: str, **details: Any) -> Value:
+    """Declare a field of a `Settings` dataclass; `details` are the fields of `Setting`."""
+    return dataclasses.field(default=default, metadata={Setting: Setting(label, help, **details)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Base of all job settings, which are checked as they are made.
+
+    A field is declared with `setting`, or holds nested `Settings`. Names are unique across the
+    nesting, so options and forms see one flat list.
+    """
+
+    def __post_init__(self) -> None:
+        for name, member in _members(type(self)).items():
+            if isinstance(member, Setting):
+                member.check(getattr(self, name))
+
+    @classmethod
+    def declared(cls) -> dict[str, Setting]:
+        """Every setting by name, nested ones too, in the order of declaration."""
+        found: dict[str, Setting] = {}
+        for name, member in _members(cls).items():
+            found |= {name: member} if isinstance(member, Setting) else member.declared()
+        return found
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        """Build from a flat mapping. Missing names take their defaults; others are ignored."""
+        given: dict[str, Any] = {}
+        for name, member in _members(cls).items():
+            if not isinstance(member, Setting):
+                given[name] = member.from_values(values)
+            elif name in values:
+                value = values[name]
+                given[name] = tuple(value) if isinstance(value, list) else value
+        return cls(**given)
+
+    def values(self) -> dict[str, Any]:
+        """The flat mapping that `from_values` takes."""
+        found: dict[str, Any] = {}
+        for name, member in _members(type(self)).items():
+            value = getattr(self, name)
+            found |= {name: value} if isinstance(member, Setting) else value.values()
+        return found
+
+
+def _members(owner: type[Settings]) -> dict[str, Setting | type[Settings]]:
+    hints = get_type_hints(owner)
+    members: dict[str, Setting | type[Settings]] = {}
+    for field in dataclasses.fields(owner):
+        hint = hints[field.name]
+        if Setting not in field.metadata:
+            members[field.name] = hint
+            continue
+        parts = get_args(hint)
+        members[field.name] = replace(
+            field.metadata[Setting],
+            name=field.name,
+            default=field.default,
+            kind=parts[0] if parts else hint,
+            many=get_origin(hint) is tuple,
+            optional=type(None) in parts,
+        )
+    return members
+
+
+def seed_setting() -> int:
+    """The `seed` field of every experiment."""
+    explanation = "Fixes every random choice, so that a run repeats."
+    return setting(0, "Seed", explanation, low=0, high=2**31 - 1, advanced=True)

@@ -1,0 +1,93 @@
+"""The one pool of threads on which all heavy work runs."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+from engine.core.progress import Progress
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_MAX_REUSED_BYTES = 31 << 20  # glibc goes no higher than 32 MB
+_POLL_SECONDS = 0.05
+_THREAD_NAME = "antipode-worker"
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise every
+    # tile's memory goes back to the system and is faulted in again, which costs a quarter.
+    bytes(_MAX_REUSED_BYTES)
+    return ThreadPoolExecutor(WORKERS, _THREAD_NAME)
+
+
+def blocks(count: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `count` rows."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def run_each(
+    task: Callable[[Item], Value], items: Sequence[Item], progress: Progress
+) -> Iterator[Value]:
+    """Yield `task(item)` for each item in order, computed on the pool.
+
+    Tasks should release the GIL and last well under a second. Only a few are queued at a time,
+    so memory stays flat, jobs that run together take turns, and Cancel acts quickly.
+    """
+    # A task that waited for the pool from inside it could starve it.
+    if len(items) == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
+        for done, item in enumerate(items):
+            progress.report(done / len(items))
+            yield task(item)
+        return
+    ahead = 3 * WORKERS
+    pending = deque(_pool().submit(task, item) for item in items[:ahead])
+    try:
+        for done in range(len(items)):
+            progress.report(done / len(items))
+            value = _await(pending[0], progress)
+            pending.popleft()
+            if done + ahead < len(items):
+                pending.append(_pool().submit(task, items[done + ahead]))
+            yield value
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def run_all(
+    task: Callable[[Item], Value], items: Sequence[Item], progress: Progress
+) -> list[Value]:
+    """`run_each`, gathered into a list."""
+    return list(run_each(task, items, progress))
+
+
+def run_detached(call: Callable[[], Value], progress: Progress) -> Value:
+    """Run a library call that cannot be interrupted. Cancel abandons it; exit does not wait."""
+    future: Future[Value] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    progress.check()
+    threading.Thread(target=work, daemon=True).start()
+    return _await(future, progress)
+
+
+def _await(future: Future[Value], progress: Progress) -> Value:
+    while not future.done():
+        wait([future], _POLL_SECONDS)
+        progress.check()
+    return future.result()

@@ -1,0 +1,1 @@
+"""Datasets, their labels, and splits of their people."""

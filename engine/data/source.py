@@ -1,0 +1,116 @@
+"""Where a dataset comes from and how to read it: all that a study needs to load it again."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from engine.core.settings import Settings, setting
+from engine.data.photo_settings import PhotoSettings
+
+LABELS_PREFIX = "labels/"  # marks a column of the labels file in a `Layout`
+AUTO = "auto"
+FORMATS = {
+    "npy": (".npy",),
+    "npz": (".npz",),
+    "pickle": (".pkl", ".pickle"),
+    "json": (".json", ".jsonl", ".ndjson"),
+    "text": (".csv", ".tsv", ".txt"),
+    "workbook": (".xlsx", ".xlsm", ".xls", ".ods"),
+    "parquet": (".parquet",),
+    "hdf5": (".h5", ".hdf5"),
+    "matlab": (".mat",),
+    "safetensors": (".safetensors",),
+}
+DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": "\x1f"}
+
+
+class Role(StrEnum):
+    FEATURES = "features"
+    IDENTITY = "identity"
+    FILE_NAME = "file name"
+    ATTRIBUTE = "attribute"
+    IGNORED = "ignored"
+
+
+ROLE_SETTINGS = {
+    Role.FEATURES: "feature_columns",
+    Role.IDENTITY: "identity_column",
+    Role.FILE_NAME: "filename_column",
+    Role.ATTRIBUTE: "attribute_columns",
+    Role.IGNORED: "ignore_columns",
+}
+
+
+@dataclass(frozen=True)
+class ColumnUse:
+    """How a column was read. `count` is above 1 for a run of feature columns."""
+
+    file: str
+    name: str
+    role: Role
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class TableFormat(Settings):
+    """How one text file or workbook is cut into cells."""
+
+    header: str = setting(
+        AUTO, "Header", "Whether the first row names the columns.", choices=(AUTO, "yes", "no")
+    )
+    delimiter: str = setting(
+        AUTO, "Delimiter", "What separates the cells of a row.", choices=(AUTO, *DELIMITERS)
+    )
+    encoding: str | None = setting(
+        None,
+        "Encoding",
+        "Needed for text that is not UTF-8, UTF-16 or Windows-1252, such as cp1251 or shift_jis.",
+        unset=AUTO,
+    )
+    sheet: str | None = setting(None, "Sheet", "The sheet of a workbook to read.", unset=AUTO)
+
+
+@dataclass(frozen=True)
+class Layout(Settings):
+    """What the columns or arrays of a dataset and its labels file mean, where not left to guess."""
+
+    feature_columns: tuple[str, ...] = setting(
+        (), "Features", "The array or columns that hold the embeddings. FIRST:LAST is a range."
+    )
+    # One of each per file, and so up to two.
+    identity_column: tuple[str, ...] = setting((), "Identity", "The column that says who is shown.")
+    filename_column: tuple[str, ...] = setting((), "File name", "The column that names each row.")
+    attribute_columns: tuple[str, ...] = setting(
+        (), "Attributes", "Columns that describe a row, such as age."
+    )
+    ignore_columns: tuple[str, ...] = setting((), "Ignored", "Columns to leave out.")
+    samples_in: str = setting(
+        AUTO,
+        "Samples are in",
+        "Whether a matrix has one embedding per row or per column.",
+        choices=(AUTO, "rows", "columns"),
+    )
+    join_by: str = setting(
+        AUTO,
+        "Join labels by",
+        "Whether labels find their rows by file name or by row order.",
+        choices=(AUTO, "name", "order"),
+    )
+
+
+@dataclass(frozen=True)
+class Source:
+    """Either a `path` with its reading options, or the name of a built-in `sample`."""
+
+    path: Path | None = None
+    labels: Path | None = None
+    photos: PhotoSettings | None = None
+    sample: str | None = None
+    layout: Layout = field(default_factory=Layout)
+    table_format: TableFormat = field(default_factory=TableFormat)
+    labels_format: TableFormat = field(default_factory=TableFormat)
+    others: tuple[Path, ...] = ()  # with `path`, loose photos or files of one embedding: a row each
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (self.path, *self.others) if self.path else ()

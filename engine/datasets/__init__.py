@@ -1,1 +1,0 @@
-"""Whatever users bring, turned into one `Dataset`."""

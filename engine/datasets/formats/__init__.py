@@ -1,1 +1,0 @@
-"""One reader per file format. Each finds a file's fields and leaves their meaning open."""

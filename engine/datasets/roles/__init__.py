@@ -1,1 +1,0 @@
-"""Which of a file's fields are features, identities, file names and attributes."""

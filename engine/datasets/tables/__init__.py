@@ -1,1 +1,0 @@
-"""Delimited text and workbooks as cells, for datasets, score files and pair lists alike."""

@@ -1,0 +1,145 @@
+"""Charts as plain data. `drawing` turns one into a figure, and a study stores it as it is."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.core.wording import percent
+
+Numbers: TypeAlias = np.ndarray
+Colour: TypeAlias = str | int
+"""A meaning that has a fixed colour in `palette`, or the number of a series that has none."""
+Stroke: TypeAlias = Literal["solid", "dashed", "dotted"]
+
+
+class Axis(Struct, frozen=True):
+    label: str  # with its unit
+    # "deviate" is the normal-deviate scale of DET plots. "log10" takes values that are already
+    # logarithms, since capacities outgrow floats, and labels its ticks as powers of ten.
+    scale: Literal["linear", "log", "deviate", "log10"] = "linear"
+    limits: tuple[float, float] | None = None
+    percent: bool = False  # values are fractions, shown as percentages
+    whole: bool = False  # ticks at whole numbers only
+    hidden: bool = False  # for diagrams, whose coordinates mean nothing
+
+
+class _Layer(Struct, frozen=True, tag=True, kw_only=True):
+    label: str = ""  # layers without one stay out of the legend
+    colour: Colour = 0
+
+
+class Line(_Layer, frozen=True):
+    x: Numbers
+    y: Numbers
+    stroke: Stroke = "solid"
+    markers: bool = False
+
+
+class Band(_Layer, frozen=True):
+    x: Numbers
+    low: Numbers
+    high: Numbers
+
+
+class Histogram(_Layer, frozen=True):
+    edges: Numbers
+    heights: Numbers
+
+
+class Points(_Layer, frozen=True):
+    x: Numbers
+    y: Numbers
+    names: tuple[str, ...] = ()  # shown when the pointer rests on a point
+    keys: tuple[str, ...] = ()  # what a click on each point reports to the page
+
+
+class Bars(_Layer, frozen=True):
+    """Horizontal bars. All `Bars` of a chart share their categories and stand side by side."""
+
+    categories: tuple[str, ...]
+    values: Numbers
+    low: Numbers | None = None
+    high: Numbers | None = None
+
+
+class Rule(_Layer, frozen=True):
+    """A line across the chart at one value of the named axis."""
+
+    axis: Literal["x", "y"]
+    value: float
+    stroke: Stroke = "dashed"
+
+
+class ThresholdLine(_Layer, frozen=True):
+    """A rule that users drag. It snaps to the rising `thresholds`, whose exact rates it shows."""
+
+    value: float
+    thresholds: Numbers
+    fmr: Numbers
+    fnmr: Numbers
+
+    def index_at(self, value: float) -> int:
+        """The place of the nearest threshold."""
+        return int(np.abs(self.thresholds - value).argmin())
+
+    def readout(self, value: float) -> str:
+        at = self.index_at(value)
+        rates = f"FMR {percent(self.fmr[at])} · FNMR {percent(self.fnmr[at])}"
+        return f"Threshold {self.thresholds[at]:.4f} · {rates}"
+
+
+class HeatMap(_Layer, frozen=True):
+    """A matrix with its first row on top. `label` names the colour bar."""
+
+    values: Numbers
+    rows: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()
+    levels: int = 0  # if positive, values are the whole numbers below it, such as bins
+
+
+class Wedge(_Layer, frozen=True):
+    """A sector of the unit circle around the vertical, for pictures of spherical caps."""
+
+    half_angle: float
+    radius: float = 1.0
+
+
+Layer: TypeAlias = Line | Band | Histogram | Points | Bars | Rule | ThresholdLine | HeatMap | Wedge
+
+
+class Chart(Struct, frozen=True):
+    title: str
+    x: Axis
+    y: Axis
+    layers: tuple[Layer, ...]
+    caption: str = ""
+    wide: bool = False  # takes a whole row
+    private: bool = False  # shows biometric data: never saved, reported or kept in a study
+
+    @property
+    def threshold_line(self) -> ThresholdLine | None:
+        return next((layer for layer in self.layers if isinstance(layer, ThresholdLine)), None)
+
+    @property
+    def full_caption(self) -> str:
+        """The caption for print, where the threshold line cannot speak for itself."""
+        line = self.threshold_line
+        return f"{line.readout(line.value)}. {self.caption}" if line else self.caption
+
+    @property
+    def height(self) -> float:
+        """Inches that give room to every bar, and to a legend of many entries."""
+        bars = [layer for layer in self.layers if isinstance(layer, Bars)]
+        for_bars = 0.8 + max(0.3, 0.04 + 0.09 * len(bars)) * len(bars[0].categories) if bars else 0
+        labels = len({layer.label for layer in self.layers if layer.label})
+        return min(8.0, max(2.55, for_bars) + (0.05 if self.wide else 0.1) * max(0, labels - 4))
+
+    def with_threshold(self, value: float) -> "Chart":
+        """The chart as it is after its threshold line was dragged to `value`."""
+        layers = tuple(
+            replace(layer, value=value) if isinstance(layer, ThresholdLine) else layer
+            for layer in self.layers
+        )
+        return replace(self, layers=layers)

@@ -1,0 +1,130 @@
+"""What a result shows, as plain data.
+
+The window, the terminal, reports and studies all work from a `Document`, so a result is worded
+once. All text in it is plain: whoever renders it does the escaping.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.core.wording import magnitude, percent
+from engine.documents.charts import Chart
+
+Cell: TypeAlias = str | int | float | None
+Format: TypeAlias = Literal["text", "count", "number", "percent", "log10", "photo"]
+
+
+class Headline(Struct, frozen=True):
+    label: str
+    value: str
+    detail: str = ""
+    tone: Literal["plain", "good", "bad"] = "plain"
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.value}" + (f" ({self.detail})" if self.detail else "")
+
+
+class Note(Struct, frozen=True):
+    text: str
+    warning: bool = False
+
+
+class Photo(Struct, frozen=True):
+    """A picture that the window reads from its source file; it is never stored."""
+
+    path: str
+    caption: str = ""
+    box: tuple[float, ...] = ()  # left, top, width and height, as shares of the picture
+
+
+class Column(Struct, frozen=True):
+    """Cells stay numbers, so that they sort and export exactly; `format` says how they read.
+
+    "percent" cells are fractions, "log10" cells are logarithms, and "photo" cells are paths,
+    which only the window shows.
+    """
+
+    title: str
+    cells: list[Cell]
+    format: Format = "text"
+    digits: int = 4  # decimals of a "number"
+    missing: str = "–"  # stands for None
+    help: str = ""
+
+
+class Table(Struct, frozen=True):
+    title: str
+    columns: tuple[Column, ...]
+    caption: str = ""
+
+    @property
+    def row_count(self) -> int:
+        return len(self.columns[0].cells) if self.columns else 0
+
+    @property
+    def text_columns(self) -> list[Column]:
+        """All columns but those of photos."""
+        return [column for column in self.columns if column.format != "photo"]
+
+    def for_print(self, most_rows: int, remedy: str) -> Table:
+        """The first rows, without photos. If any are cut, the caption says so and adds `remedy`."""
+        columns = tuple(replace(one, cells=one.cells[:most_rows]) for one in self.text_columns)
+        cut = f"The first {most_rows:,} of {self.row_count:,} rows; {remedy}"
+        caption = f"{self.caption} {cut}".strip() if self.row_count > most_rows else self.caption
+        return Table(self.title, columns, caption)
+
+
+class Section(Struct, frozen=True):
+    """One tab of the window's results, and one chapter of a report."""
+
+    title: str
+    charts: tuple[Chart, ...] = ()
+    tables: tuple[Table, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def chart_rows(self) -> list[list[Chart]]:
+        """The charts two abreast, except that a wide one has a row to itself."""
+        rows: list[list[Chart]] = []
+        for chart in self.charts:
+            if rows and len(rows[-1]) == 1 and not (chart.wide or rows[-1][0].wide):
+                rows[-1].append(chart)
+            else:
+                rows.append([chart])
+        return rows
+
+
+class Document(Struct, frozen=True):
+    title: str
+    headlines: tuple[Headline, ...] = ()
+    notes: tuple[Note, ...] = ()
+    sections: tuple[Section, ...] = ()
+    photos: tuple[Photo, ...] = ()  # beside the headlines
+    method: tuple[str, ...] = ()  # paragraphs
+    citations: tuple[str, ...] = ()
+
+
+def cell_text(column: Column, cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    if cell is None or math.isnan(cell):
+        return column.missing
+    if math.isinf(cell):
+        return "∞" if cell > 0 else "0" if column.format == "log10" else "−∞"
+    match column.format:
+        case "count":
+            return f"{cell:,.0f}"
+        case "number":
+            notation = "f" if abs(cell) < 1e15 else "e"
+            return f"{cell:z.{column.digits}{notation}}".replace("-", "−")
+        case "percent":
+            return percent(cell)
+        case "log10":
+            return magnitude(cell)
+        case _:
+            return str(cell)

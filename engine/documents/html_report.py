@@ -1,0 +1,72 @@
+"""A document as one HTML file that loads nothing and runs nothing."""
+
+from base64 import b64encode
+from collections.abc import Iterable
+from html import escape
+from string import Template
+
+from engine.core.progress import Progress
+from engine.core.wording import legible, unbroken
+from engine.documents.chart_export import chart_picture
+from engine.documents.charts import Chart
+from engine.documents.document import Column, Document, Headline, Note, Section, Table, cell_text
+from resources import RESOURCES
+
+
+def render_html(document: Document, progress: Progress) -> bytes:
+    parts = [_element("div", map(_headline, document.headlines), "headlines")]
+    parts += map(_note, document.notes)
+    for done, section in enumerate(document.sections):
+        progress.report(done / len(document.sections))
+        parts.append(_section(section, progress))
+    template = Template((RESOURCES / "report.html").read_text(encoding="utf-8"))
+    page = template.substitute(title=escape(document.title), body="\n".join(parts))
+    return legible(page).encode()
+
+
+def _element(tag: str, children: Iterable[str], style: str = "") -> str:
+    """Children are markup. Text gets here only through `_text`."""
+    attribute = f' class="{style}"' if style else ""
+    return f"<{tag}{attribute}>{''.join(children)}</{tag}>"
+
+
+def _text(tag: str, text: str, style: str = "") -> str:
+    return _element(tag, [escape(text)], style)
+
+
+def _headline(headline: Headline) -> str:
+    lines = [_text("span", headline.label), _text("b", headline.value, headline.tone)]
+    return _element("div", [*lines, _text("span", headline.detail)])
+
+
+def _note(note: Note) -> str:
+    return _text("p", note.text, "warning" if note.warning else "")
+
+
+def _section(section: Section, progress: Progress) -> str:
+    figures = _element("div", (_figure(chart, progress) for chart in section.charts), "figures")
+    notes, tables = map(_note, section.notes), map(_table, section.tables)
+    return _element("section", [_text("h2", section.title), *notes, figures, *tables])
+
+
+def _figure(chart: Chart, progress: Progress) -> str:
+    progress.check()
+    picture = b64encode(chart_picture(chart, "svg")).decode()
+    image = f'<img alt="{escape(chart.title)}" src="data:image/svg+xml;base64,{picture}">'
+    parts = [_text("h3", chart.title), image, _text("figcaption", chart.full_caption)]
+    return _element("figure", parts, "wide" if chart.wide else "")
+
+
+def _table(table: Table) -> str:
+    head = _element("tr", (_text("th", unbroken(one.title), _style(one)) for one in table.columns))
+    cells = [
+        [_text("td", cell_text(column, cell), _style(column)) for cell in column.cells]
+        for column in table.columns
+    ]
+    body = (_element("tr", row) + "\n" for row in zip(*cells, strict=True))
+    grid = _element("table", [_element("thead", [head]), _element("tbody", body)])
+    return _element("div", [_text("h3", table.title), grid, _text("p", table.caption)], "table")
+
+
+def _style(column: Column) -> str:
+    return "" if column.format == "text" else "number"

@@ -1,0 +1,105 @@
+"""A report: a document, its method, and what is needed to repeat it, as HTML or PDF."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+
+from msgspec.structs import replace
+
+from engine.app.studies.provenance import InputRecord, Provenance
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.progress import Progress
+from engine.core.settings import Settings
+from engine.data.source import Source
+from engine.documents.document import Cell, Column, Document, Note, Section, Table
+
+REPORT_FORMATS = {".html": "Web page", ".pdf": "PDF"}
+MAX_ROWS = 1000
+# Imported when used, since they bring matplotlib with them.
+_RENDERERS = {
+    ".html": "engine.documents.html_report:render_html",
+    ".pdf": "engine.documents.pdf_report:render_pdf",
+}
+
+
+def require_report_format(path: Path) -> None:
+    if path.suffix.lower() not in REPORT_FORMATS:
+        raise InputError(f"Cannot write a report as {path.name}: end the name in .html or .pdf.")
+
+
+def write_report(
+    path: Path, document: Document, provenance: Provenance, progress: Progress
+) -> None:
+    require_report_format(path)
+    sections = [*map(_for_print, document.sections), *_appendices(document, provenance)]
+    filled = tuple(one for one in sections if one.charts or one.tables or one.notes)
+    render = resolve_name(_RENDERERS[path.suffix.lower()])
+    content = render(replace(document, sections=filled), progress.named("Writing the report"))
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def settings_table(values: Mapping[str, object]) -> Table:
+    """Named as on the command line."""
+    rows = [(name.replace("_", "-"), _value_text(value)) for name, value in values.items()]
+    return text_table("Settings", ("Setting", "Value"), rows)
+
+
+def _for_print(section: Section) -> Section:
+    """Without anything that shows a face or a template."""
+    charts = tuple(chart for chart in section.charts if not chart.private)
+    tables = tuple(one.for_print(MAX_ROWS, "CSV export has them all.") for one in section.tables)
+    return replace(section, charts=charts, tables=tables)
+
+
+def _appendices(document: Document, provenance: Provenance) -> Iterator[Section]:
+    yield Section("Method", notes=tuple(map(Note, document.method)))
+    yield Section("References", notes=tuple(map(Note, document.citations)))
+    inputs = [
+        (name, *row) for name, record in provenance.inputs.items() for row in _input_rows(record)
+    ]
+    tables = (
+        text_table("Inputs", ("Input", "Source", "SHA-256"), inputs),
+        settings_table(provenance.settings),
+    )
+    yield Section(
+        "How to repeat this",
+        tables=tuple(table for table in tables if table.row_count),
+        notes=(Note(f"Computed by Antipode {provenance.version}."),),
+    )
+
+
+def _input_rows(record: InputRecord) -> Iterator[tuple[str, str]]:
+    for file in record.files:
+        yield str(file.path), file.sha256 or "unknown: it changed after it was read"
+    for source in record.sources:
+        options = [f"{name} = {_value_text(value)}" for name, value in _reading_options(source)]
+        if source.sample:
+            yield f"The built-in synthetic sample “{source.sample}”", ""
+        elif options and source.path:
+            yield f"{source.path.name} was read with: {'; '.join(options)}", ""
+
+
+def _reading_options(source: Source) -> Iterator[tuple[str, object]]:
+    """Those that differ from the defaults."""
+    if source.labels:
+        yield "labels", source.labels.name
+    for group, options in vars(source).items():
+        if isinstance(options, Settings):
+            for name, value in options.values().items():
+                if value != options.declared()[name].default:
+                    yield f"{group}.{name}", value
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ", ".join(map(str, value)) or "none"
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "not set" if value is None else str(value)
+
+
+def text_table(title: str, heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Table:
+    columns: list[list[Cell]] = [[row[place] for row in rows] for place in range(len(heads))]
+    return Table(title, tuple(map(Column, heads, columns)))

@@ -1,0 +1,116 @@
+"""Tables as CSV and LaTeX. Users' text stays text: never a formula, never a command."""
+
+import csv
+import io
+import math
+import re
+from pathlib import Path
+
+from engine.core.errors import InputError
+from engine.core.files import replacing
+from engine.core.wording import legible, without_controls
+from engine.documents.document import Cell, Column, Table, cell_text
+
+TABLE_FORMATS = {".csv": "CSV", ".tex": "LaTeX"}
+_UNITS = {"percent": " (fraction)", "log10": " (log10)"}
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+_SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
+_LATEX = str.maketrans(
+    {
+        **{sign: "\\" + sign for sign in "&%$#_{}"},
+        # Braced, or a row that starts with one would be read as an argument of the row before.
+        **{sign: "{" + sign + "}" for sign in "[]*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        **{
+            sign: f"${command}$"
+            for sign, command in {
+                "θ": r"\theta",
+                "φ": r"\varphi",
+                "δ": r"\delta",
+                "ρ": r"\rho",
+                "π": r"\pi",
+                "∞": r"\infty",
+                "₀": "_0",
+                "₁": "_1",
+                "×": r"\times",
+                "≤": r"\leq",
+                "≥": r"\geq",
+                "≈": r"\approx",
+                "±": r"\pm",
+                "−": "-",
+                "′": "'",
+            }.items()
+        },
+    }
+)
+
+
+def save_table(table: Table, path: Path, *, private: bool = False) -> None:
+    """Write CSV or LaTeX, as the file's ending says."""
+    if path.suffix.lower() not in TABLE_FORMATS:
+        raise InputError(f"Cannot write a table as {path.name}: end the name in .csv or .tex.")
+    # The byte-order mark makes spreadsheets read accents rightly.
+    content = (
+        table_csv(table).encode("utf-8-sig")
+        if path.suffix.lower() == ".csv"
+        else table_latex(table).encode()
+    )
+    with replacing(path, private=private) as stream:
+        stream.write(content)
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet shows as it is, where it would otherwise run it as a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def table_csv(table: Table, delimiter: str = ",") -> str:
+    """Numbers keep their full precision; a missing one is an empty cell."""
+    columns = table.text_columns
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter)
+    writer.writerow(inert(column.title + _UNITS.get(column.format, "")) for column in columns)
+    writer.writerows(zip(*(map(_csv_cell, column.cells) for column in columns), strict=True))
+    return legible(text.getvalue())
+
+
+def _csv_cell(cell: Cell) -> Cell:
+    if isinstance(cell, str):
+        return inert(cell)
+    return None if cell is None or math.isnan(cell) else cell
+
+
+def table_latex(table: Table) -> str:
+    """A `table` environment that needs the booktabs package."""
+    columns = table.text_columns
+    alignment = "".join("l" if column.format == "text" else "r" for column in columns)
+    rows = zip(*map(_latex_cells, columns), strict=True)
+    heading, *body = ["    " + " & ".join(row) + r" \\" for row in rows]
+    caption = _latex(f"{table.title}. {table.caption}")
+    lines = [
+        r"% Needs \usepackage{booktabs}",
+        r"\begin{table}",
+        r"  \centering",
+        rf"  \caption{{{caption}}}",
+        rf"  \begin{{tabular}}{{{alignment}}}",
+        *[r"    \toprule", heading, r"    \midrule", *body, r"    \bottomrule"],
+        r"  \end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_cells(column: Column) -> list[str]:
+    return [_latex(column.title), *(_latex(cell_text(column, cell)) for cell in column.cells)]
+
+
+def _latex(text: str) -> str:
+    digits = str.maketrans(_SUPERSCRIPTS, "-0123456789")
+    escaped = " ".join(without_controls(text).split()).translate(_LATEX)
+    return re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: f"$^{{{run[0].translate(digits)}}}$", escaped)

@@ -1,1 +1,0 @@
-"""Removing attributes such as gender from embeddings, before they are encoded."""

@@ -1,0 +1,1 @@
+"""The ways to protect and compare faces."""

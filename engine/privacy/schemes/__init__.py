@@ -1,1 +1,0 @@
-"""Other ways to protect embeddings. They serve comparisons only, and never a gallery."""

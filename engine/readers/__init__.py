@@ -1,0 +1,1 @@
+"""From files to datasets, scores and pair lists."""

@@ -1,0 +1,94 @@
+"""From a photo's file to upright 8-bit RGB pixels, or to a thumbnail that is never stored."""
+
+import math
+import warnings
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from engine.core.arrays import Bytes
+from engine.core.files import protect_inputs
+from engine.readers.photos.folders import FORMATS, UNREAD_SUFFIXES
+
+MAX_PIXELS = 120_000_000
+_TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
+_DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "F")
+
+# Pillow warns of large photos and odd metadata; what matters becomes a reason for skipping.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+
+class UnusablePhoto(Exception):
+    """Its message is the reason for which the photo is skipped."""
+
+
+class Decoded(NamedTuple):
+    image: Image.Image
+    reduced: bool  # the file holds more pixels
+
+
+def read_photo(path: Path, side: int) -> Decoded:
+    """The upright photo. For speed, a JPEG is decoded smaller, but at least `side` pixels long."""
+    try:
+        if not path.is_file():
+            raise UnusablePhoto("missing, or not a regular file")
+        with path.open("rb") as stream:
+            image = Image.open(stream, formats=list(FORMATS))
+            if image.width * image.height > MAX_PIXELS:
+                raise UnusablePhoto(_TOO_LARGE)
+            length = max(image.size)
+            width, height = (math.ceil(edge * side / length) for edge in image.size)
+            image.draft(None, (width, height))
+            image.load()
+            with suppress(SyntaxError):  # damaged metadata, which viewers ignore too
+                ImageOps.exif_transpose(image, in_place=True)
+            return Decoded(_as_rgb(image), reduced=max(image.size) < length)
+    except (UnusablePhoto, MemoryError):
+        raise
+    # Decoders raise many kinds of error on damaged files.
+    except Exception as error:
+        raise UnusablePhoto(_reason(error, path)) from error
+
+
+def _reason(error: Exception, path: Path) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return _TOO_LARGE
+    if path.suffix.lower() in UNREAD_SUFFIXES:
+        return f"{path.suffix[1:].upper()} is not read: convert it to JPEG or PNG"
+    if isinstance(error, UnidentifiedImageError):
+        return "unreadable: not a picture"
+    return f"unreadable: {getattr(error, 'strerror', None) or 'damaged or cut short'}"
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode in _DEEP_MODES:
+        image = _eight_bits(image)
+    if image.has_transparency_data:
+        # What lies under transparent pixels is arbitrary, and no viewer shows it.
+        layer = image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(layer, mask=layer)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow would clip deep grey at 255. Cameras store 10 to 16 bits in the same 16."""
+    values = np.nan_to_num(np.asarray(image, np.float32))
+    brightest = float(values.max())
+    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14) if brightest < 2**bits), 2**16 - 1)
+    values *= 255 / white
+    return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
+
+
+def read_thumbnail(path: Path, side: int) -> Bytes | None:
+    """Upright RGB pixels, at most `side` long; None if the photo is missing or unreadable."""
+    protect_inputs([path])
+    try:
+        image = read_photo(path, side).image
+    except UnusablePhoto:
+        return None
+    image.thumbnail((side, side))
+    return np.asarray(image)

@@ -1,0 +1,63 @@
+"""What a person is shown of a file's columns, and how their corrections become a `Source`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+from engine.data.source import FORMATS, LABELS_PREFIX, ROLE_SETTINGS, Layout, Role, Source
+
+
+@dataclass(frozen=True)
+class ColumnPreview:
+    file: str
+    prefix: str  # tells the labels file's columns from the data's
+    name: str
+    role: Role
+    examples: str
+
+
+@dataclass(frozen=True)
+class Preview:
+    source: Source
+    columns: tuple[ColumnPreview, ...] = ()
+    doubts: tuple[str, ...] = ()
+    problem: str = ""  # why it cannot be opened as it stands
+
+    def with_roles(self, roles: Sequence[Role]) -> Source:
+        """The source that gives each column its role. That also answers the doubts about roles."""
+        if not self.doubts and list(roles) == [column.role for column in self.columns]:
+            return self.source
+        chosen: dict[str, tuple[str, ...]] = dict.fromkeys(ROLE_SETTINGS.values(), ())
+        pairs = zip(self.columns, roles, strict=True)
+        for (prefix, role), run in groupby(pairs, lambda pair: (pair[0].prefix, pair[1])):
+            names = [column.name for column, _ in run]
+            names = [f"{names[0]}:{names[-1]}"] if len(names) > 2 else names
+            chosen[ROLE_SETTINGS[role]] += tuple(prefix + name for name in names)
+        return _with_layout(self.source, chosen)
+
+
+def without_roles(source: Source, *, labels_only: bool) -> Source:
+    """Roles refer to columns by name, so they lapse when a file is to be read another way."""
+    kept = {
+        setting: tuple(
+            name
+            for name in getattr(source.layout, setting)
+            if labels_only and not name.startswith(LABELS_PREFIX)
+        )
+        for setting in ROLE_SETTINGS.values()
+    }
+    return _with_layout(source, kept)
+
+
+def is_table(path: Path) -> bool:
+    """Whether a `TableFormat` applies to the file."""
+    others = (suffixes for kind, suffixes in FORMATS.items() if kind not in ("text", "workbook"))
+    # The path may be anything that was typed, and Path.is_file raises for one that is too long.
+    is_file = os.path.isfile(path)  # noqa: PTH113
+    return is_file and not any(path.suffix.lower() in suffixes for suffixes in others)
+
+
+def _with_layout(source: Source, values: dict[str, tuple[str, ...]]) -> Source:
+    return replace(source, layout=Layout.from_values(source.layout.values() | values))

@@ -1,0 +1,1 @@
+"""What each field of a file is used for."""

@@ -1,0 +1,135 @@
+"""The steps of loading: open the files, settle the roles, build the dataset, join its labels."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from engine.core.errors import InputError
+from engine.core.files import protect_inputs
+from engine.core.progress import Progress
+from engine.core.wording import legible
+from engine.data.dataset import Dataset, Extractor
+from engine.data.photo_settings import PhotoSettings
+from engine.data.source import AUTO, Layout, Role, Source
+from engine.readers.building import build_dataset, join_vectors
+from engine.readers.joining import with_labels
+from engine.readers.loading import (
+    EXTRACTOR_FOLDERS,
+    attribute_donor,
+    expand_sources,
+    extractor_family,
+    reads_photos,
+    source_files,
+)
+from engine.readers.photos.folders import load_photos
+from engine.readers.roles.planning import Plans, assign_roles, open_plans
+
+
+def read_source(source: Source, progress: Progress) -> Dataset:
+    source, started = settled(source), time.time()
+    opening, building = shares(source, progress)
+    with open_plans(source, opening) as plans:
+        assign_roles(plans, source.layout)
+        return finish(source, plans, started, building)
+
+
+def settled(source: Source) -> Source:
+    """The same source with absolute paths, and with photo settings exactly if it is photos."""
+    assert source.path is not None
+    if missing := [path for path in (*source.paths, source.labels) if path and not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist.")
+    path = source.path
+    if reads_photos(path, source.photos):
+        source = replace(source, photos=source.photos or PhotoSettings())
+    else:
+        first, *others = expand_sources(path)
+        if others:
+            files = ", ".join(one.path.name for one in (first, *others[:5]) if one.path)
+            raise InputError(
+                f"{source.path} holds {len(others) + 1} datasets, such as {files}. Choose one."
+            )
+        source = replace(source, path=first.path, labels=source.labels or first.labels, photos=None)
+    labels = source.labels and source.labels.absolute()
+    path, *loose = (one.absolute() for one in source.paths)
+    return replace(source, path=path, others=tuple(loose), labels=labels)
+
+
+def shares(source: Source, progress: Progress) -> list[Progress]:
+    """The progress of `open_plans`, and that of `finish`."""
+    named = progress.named(f"Reading {source.path.name if source.path else ''}")
+    return named.split(0, 1) if source.photos or source.others else named.split(1, 1)
+
+
+def finish(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
+    """The dataset, unless a doubt about the roles remains. `started` is when reading began."""
+    assert source.path is not None
+    protect_inputs(source_files(source))
+    if doubts := plans.doubts:
+        raise InputError(f"{doubts[0].question} Say which with {doubts[0].options}.")
+    building, joining = progress.split(19, 1)
+    if source.photos:
+        dataset = load_photos(source.path, source.photos, building, source.others)
+    elif plans.data is None:
+        files = zip(source.paths, building.split(*[1] * len(source.paths)), strict=True)
+        parts = [read_source(Source(path), share) for path, share in files]
+        dataset = join_vectors(source.paths, parts)
+    else:
+        dataset = _with_extractor(build_dataset(plans.data, building), source.path)
+        if donor := attribute_donor(source.path):
+            dataset = _with_donated_labels(dataset, plans, donor, joining)
+        dataset = _with_gender_note(dataset, plans)
+    if plans.labels:
+        dataset = with_labels(dataset, plans.data, plans.labels, source.layout.join_by, joining)
+    columns = tuple(use for plan in plans for use in plan.uses())
+    warnings = (*dataset.warnings, *_placeholder_warnings(dataset))
+    # Last, since the backslash of an escape would pass for a Windows path's.
+    names = dataset.names and [*map(legible, dataset.names)]
+    dataset = replace(dataset, title=legible(dataset.title), names=names)
+    return replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
+
+
+def _placeholder_warnings(dataset: Dataset) -> list[str]:
+    people = dataset.identities
+    counts = zip(people.values, people.counts().tolist(), strict=True) if people else ()
+    return [
+        f"The {count:,} rows of {dataset.title} with the identity “{name}” count as one person. "
+        "If they are strangers, leave their identity blank."
+        for name, count in counts
+        if count > 1 and name.lower() in ("-1", "unknown")
+    ]
+
+
+def _with_extractor(dataset: Dataset, path: Path) -> Dataset:
+    family = extractor_family(path)
+    if family is None or dataset.extractor:
+        return dataset
+    name = EXTRACTOR_FOLDERS[family]
+    return replace(
+        dataset, title=f"{path.stem} ({name})", extractor=Extractor(name, family, family)
+    )
+
+
+def _with_donated_labels(
+    dataset: Dataset, plans: Plans, donor: Path, progress: Progress
+) -> Dataset:
+    with open_plans(Source(donor), progress) as donated:
+        assign_roles(donated, Layout())
+        labels = donated.data
+        assert labels is not None
+        labels.contents = replace(labels.contents, name=f"{donor.parent.name}/{donor.name}")
+        own = dataset.identities and not dataset.identities_from_folders
+        if own and (identity := labels.the(Role.IDENTITY)):
+            labels.assign(Role.IGNORED, identity)
+        if not (labels.the(Role.ATTRIBUTE) or labels.the(Role.IDENTITY)):
+            return dataset
+        return with_labels(dataset, plans.data, labels, AUTO, progress)
+
+
+def _with_gender_note(dataset: Dataset, plans: Plans) -> Dataset:
+    """Nothing in a file says what its codes mean, so they stay codes."""
+    gender = dataset.attributes.get("gender")
+    keys = {one.name for plan in plans for one in plan.contents.fields}
+    if {"feats", "fnames"} <= keys and gender and set(gender.values) <= {"0", "1"}:
+        note = "In the capacity authors' analysis, gender 0 is male and 1 is female."
+        return replace(dataset, notes=(*dataset.notes, note))
+    return dataset

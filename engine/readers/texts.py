@@ -1,0 +1,125 @@
+"""From bytes and stored values to text, and what a text spells: a number, a gap, a truth."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from engine.core.arrays import Array
+from engine.core.errors import InputError
+from engine.core.memory import require_memory
+from engine.core.workers import blocks
+from engine.data.labels import LABEL_BLOCK, tidy
+from engine.readers.photos.folders import PHOTO_SUFFIXES
+
+_MEMORY_PER_BYTE = 4  # the text, and what is made of it
+NUMBER = re.compile(r"(?i)[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)")
+THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # its comma may or may not be a decimal mark
+MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none")
+FILE_SUFFIXES = (*PHOTO_SUFFIXES, ".npy")
+Given = TypeVar("Given")
+Spelt = TypeVar("Spelt")
+# As programs spell them. "Nan" and "Na" are names, and "none" is an answer to "which glasses?".
+_UNKNOWN = frozenset(("", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"))
+_WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)\.(0+|\d+[eE][-+]\d\d)")
+LABEL_NAMES = (
+    *("label", "genuine", "isgenuine", "mated", "ismated", "same", "issame", "target"),
+    *("groundtruth", "truth", "ytrue", "class", "type", "match", "ismatch", "y"),
+)
+_GENUINE = ("1", "+1", "true", "yes", "genuine", "mated", "same", "match", "target", "client")
+_IMPOSTOR = (
+    *("0", "-1", "−1", "false", "no", "impostor", "imposter", "non-mated", "nonmated"),
+    *("different", "non-match", "nonmatch", "mismatch", "nontarget", "non-target"),
+)
+IS_GENUINE = dict.fromkeys(_GENUINE, True) | dict.fromkeys(_IMPOSTOR, False)
+IDLE_ZEROS = r"([.,]0+)?(e\+0+)?$"
+"""What programs write after 1 and -1. A label is looked up without it, in lower case."""
+
+
+def decode(data: bytes) -> str | None:
+    """By the byte-order mark, or else as UTF-8 if it is that, or else as Windows-1252."""
+    from bs4.dammit import UnicodeDammit  # slow to import, and most arrays hold no bytes
+
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    require_memory(path.name, _MEMORY_PER_BYTE * path.stat().st_size)
+    data = path.read_bytes()
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff") if encoding else decode(data)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"{path.name} cannot be read as {encoding}: {error}.") from error
+    if text is None or "\0" in text:
+        raise InputError(
+            f"{path.name} is in no known format, and is not text in UTF-8, UTF-16 with a "
+            "byte-order mark, or Windows-1252. If it is text, name its encoding."
+        )
+    if not text or text.isspace():
+        raise InputError(f"{path.name} is empty.")
+    return text
+
+
+def is_number(text: str) -> bool:
+    return NUMBER.fullmatch(text) is not None
+
+
+def to_number(value: object) -> float | None:
+    """NaN for a missing value, and None for anything else that is no number."""
+    text = str(value).strip()
+    if is_number(text) and not re.match(THOUSANDS, text):
+        return float(text.replace(",", ".").replace("−", "-"))
+    return math.nan if is_missing(text) else None
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING
+
+
+def is_file_name(text: str) -> bool:
+    return text.lower().endswith(FILE_SUFFIXES)
+
+
+def label_texts(values: Array) -> list[str | None]:
+    """None where unknown. 7.0 and "7.0" become "7", but "007" stays as it is."""
+    parts = [values[rows] for rows in blocks(len(values), LABEL_BLOCK)]
+    texts = [text for part in parts for text in _respelt(_stored(part), _text)]
+    known = [text for text in texts if text not in _UNKNOWN]
+    if values.dtype.kind not in "iub" and all(is_number(text) for text in known):
+        return list(_respelt(texts, lambda text: None if text in _UNKNOWN else _plain_number(text)))
+    # Beside EU and AS, NA is North America.
+    codes = known and all(len(text) == 2 and text.isupper() for text in known)
+    unknown = _UNKNOWN - {"NA"} if codes else _UNKNOWN
+    return [None if text in unknown else text for text in texts]
+
+
+def _stored(values: Array) -> list[object]:
+    stored: list[object] = (values.astype(str) if values.dtype.kind in "fM" else values).tolist()
+    return stored
+
+
+def _respelt(values: list[Given], spell: Callable[[Given], Spelt]) -> Iterator[Spelt]:
+    """Labels repeat, so each is spelt once in a block."""
+    for rows in blocks(len(values), LABEL_BLOCK):
+        spelling = {value: spell(value) for value in set(values[rows])}
+        yield from map(spelling.__getitem__, values[rows])
+
+
+def _text(value: object) -> str:
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, bytes):
+        value = decode(value)
+    return "" if value is None else tidy(str(value))
+
+
+def _plain_number(text: str) -> str:
+    text = text.replace(",", ".")
+    if not _WRITTEN_AS_FLOAT.fullmatch(text):
+        return text
+    exact = Decimal(text)
+    return str(int(exact)) if exact == int(exact) else str(np.float64(text))

@@ -1,1 +1,0 @@
-"""Results turned into documents, and documents into figures, text and reports."""

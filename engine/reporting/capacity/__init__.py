@@ -1,1 +1,0 @@
-"""Capacity results as documents and JSON."""

@@ -1,1 +1,0 @@
-"""How a dataset was read, in words."""

@@ -1,1 +1,0 @@
-"""Galleries, enrollments, verifications and searches as documents and as JSON."""

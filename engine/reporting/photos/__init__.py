@@ -1,1 +1,0 @@
-"""Results of reading photos, as documents."""

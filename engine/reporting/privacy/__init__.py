@@ -1,1 +1,0 @@
-"""Audits and trade-offs as documents and as JSON."""

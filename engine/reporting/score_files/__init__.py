@@ -1,1 +1,0 @@
-"""The scores of other systems as a document."""

@@ -1,1 +1,0 @@
-"""Templates and sweeps as documents."""

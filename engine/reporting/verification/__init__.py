@@ -1,1 +1,0 @@
-"""Error rates as charts, tables and JSON, and the documents of evaluations."""

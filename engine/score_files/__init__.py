@@ -1,1 +1,0 @@
-"""Error rates from the scores of other systems."""

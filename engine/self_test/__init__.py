@@ -1,1 +1,0 @@
-"""The checks of `--self-test` that need no window."""

@@ -1,1 +1,0 @@
-"""Repeatable work: what was run on which inputs, saved and run again."""

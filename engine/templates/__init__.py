@@ -1,1 +1,0 @@
-"""From embeddings to positive and negative templates, and the scores between them."""

@@ -1,0 +1,177 @@
+"""Error rates in headlines, notes, tables and JSON."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.core.serialisation import Summary
+from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
+from engine.documents.charts import Colour
+from engine.documents.document import Cell, Column, Headline, Note, Table
+from engine.metrics.curve import OperatingPoint
+from engine.metrics.rates import MIN_GENUINE, ErrorRates, Interval
+
+RATES_METHOD = (
+    "A comparison is accepted when its score is at or above the threshold, so tied scores are "
+    "never split. The EER is the mean of FMR and FNMR at the threshold where they differ least. "
+    "The FNMR at a target FMR is measured at the lowest threshold whose FMR does not exceed the "
+    "target, and only with at least 3 / target impostor pairs."
+)
+INTERVALS_METHOD = (
+    "The 95 % intervals resample people: a jackknife leaves out each person with all their pairs, "
+    "and Wilson's interval is taken for as many independent trials as its variance implies, with "
+    "Student's t for the few people in whom errors gather."
+)
+ONE_PERSON_TWICE = "A score like a genuine pair's often means one person under two names."
+MISFILED = "A sample that keeps turning up here may be filed under the wrong person."
+
+
+@dataclass(frozen=True)
+class RateSeries:
+    label: str
+    rates: ErrorRates
+    colour: Colour = 0
+
+
+def rates_summary(rates: ErrorRates) -> Summary:
+    points = {target_key(target): point for target, point in rates.at_fmr.items()}
+    return {
+        "genuine": rates.genuine,
+        "impostor": rates.impostor,
+        "eer": rates.eer,
+        "fnmr_at_fmr": {
+            key: point.fnmr if point and point.genuine else None for key, point in points.items()
+        },
+        "auc": rates.auc,
+        "d_prime": rates.d_prime,
+        "rough": rates.rough,
+        "equal_error": point_summary(rates.equal_error),
+        "at_fmr": {key: point_summary(point) for key, point in points.items()},
+        "eer_interval": rates.intervals.eer,
+        "fnmr_intervals": {
+            target_key(target): rates.intervals.fnmr.get(target) for target in rates.at_fmr
+        },
+    }
+
+
+def point_summary(point: OperatingPoint | None) -> Summary | None:
+    if point is None:
+        return None
+    return {
+        "threshold": point.threshold,
+        "fmr": point.fmr if point.impostor else None,
+        "fnmr": point.fnmr if point.genuine else None,
+        "false_matches": point.false_matches,
+        "false_non_matches": point.false_non_matches,
+        "genuine": point.genuine,
+        "impostor": point.impostor,
+    }
+
+
+def target_key(target: float) -> str:
+    """Never in exponent form: "0.00001"."""
+    return np.format_float_positional(target)
+
+
+def eer_headline(label: str, rates: ErrorRates) -> Headline:
+    """A rough rate stays out of the headline."""
+    if rates.eer is None or rates.rough:
+        pairs = f"{rates.genuine:,} genuine and {counted(rates.impostor, 'impostor pair')}"
+        return Headline(label, NOT_ENOUGH_DATA, pairs)
+    interval = rates.intervals.eer
+    detail = f"95 % interval {interval_text(interval)}" if interval else ""
+    return Headline(label, percent(rates.eer), detail)
+
+
+def rates_notes(rates: ErrorRates) -> tuple[Note, ...]:
+    """Warnings for too few pairs."""
+    if not rates.genuine:
+        text = "There are no genuine pairs, so no FNMR or EER: no pair shows one person twice."
+    elif not rates.impostor:
+        text = "There are no impostor pairs, so no FMR or EER: no pair shows two people."
+    elif rates.rough:
+        text = (
+            f"Every rate is rough: there are fewer than {MIN_GENUINE} genuine pairs "
+            f"({rates.genuine})."
+        )
+    else:
+        return ()
+    return (Note(text, warning=True),)
+
+
+def overview_table(series: Sequence[RateSeries], kind: str = "Method") -> Table:
+    """One row for each series. `kind` heads the column of their labels."""
+    rates = [one.rates for one in series]
+    return Table(
+        "Overview",
+        (
+            Column(kind, [_label(one) for one in series]),
+            rate_column("EER", [one.eer for one in rates]),
+            *_interval_column([one.intervals.eer for one in rates]),
+            Column("AUC", [one.auc for one in rates], "number", 6, help="Area under the ROC."),
+            Column("d′", [one.d_prime for one in rates], "number", 2, help="Decidability index."),
+            Column("Genuine pairs", [one.genuine for one in rates], "count"),
+            Column("Impostor pairs", [one.impostor for one in rates], "count"),
+        ),
+    )
+
+
+def operating_points_table(series: Sequence[RateSeries], kind: str = "Method") -> Table:
+    """The equal error point and each target FMR, with the series side by side at each."""
+    rows = [(target, one) for target in series[0].rates.points for one in series]
+    points = [one.rates.points[target] for target, one in rows]
+    intervals = [
+        None if target is None else one.rates.intervals.fnmr.get(target) for target, one in rows
+    ]
+    threshold, fmr, fnmr, *counts = point_columns(points)
+    return Table(
+        "Operating points",
+        (
+            Column("Target", [target_text(target) for target, _ in rows]),
+            Column(kind, [_label(one) for _, one in rows]),
+            fnmr,
+            *_interval_column(intervals),
+            fmr,
+            threshold,
+            *counts,
+        ),
+    )
+
+
+def point_columns(points: Sequence[OperatingPoint | None]) -> tuple[Column, ...]:
+    """Threshold, FMR, FNMR, false matches and false non-matches."""
+
+    def cells(name: str) -> list[Cell]:
+        return [getattr(point, name) if point else None for point in points]
+
+    return (
+        Column("Threshold", cells("threshold"), "number"),
+        Column("FMR", cells("fmr"), "percent", help="The false match rate achieved."),
+        rate_column("FNMR", cells("fnmr")),
+        Column("False matches", cells("false_matches"), "count"),
+        Column("False non-matches", cells("false_non_matches"), "count"),
+    )
+
+
+def rate_column(title: str, cells: Sequence[Cell]) -> Column:
+    return Column(title, list(cells), "percent", missing=NOT_ENOUGH_DATA)
+
+
+def target_text(target: float | None) -> str:
+    """None stands for the equal error point."""
+    return "Equal errors" if target is None else f"FMR ≤ {round_percent(target)}"
+
+
+def interval_text(interval: Interval) -> str:
+    return f"{percent(interval[0]).removesuffix(' %')}–{percent(interval[1])}"
+
+
+def _interval_column(intervals: Sequence[Interval | None]) -> tuple[Column, ...]:
+    cells: list[Cell] = [interval_text(one) if one else None for one in intervals]
+    column = Column("95 % interval", cells, help="From resampling people, not pairs.")
+    return (column,) if any(intervals) else ()
+
+
+def _label(series: RateSeries) -> str:
+    return f"{series.label} (rough)" if series.rates.rough else series.label

@@ -1,0 +1,161 @@
+"""The job that turns score files into error rates."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from engine.core.errors import InputError, explain
+from engine.core.progress import Progress
+from engine.core.workers import run_detached
+from engine.data.labels import Labels
+from engine.metrics.curve import ErrorCurve, OperatingPoint
+from engine.metrics.rates import ErrorRates, rates_from_curve
+from engine.readers.scores.columns import NamedScores, ScoreSet
+from engine.readers.scores.reading import read_scores, read_side, with_counted_impostors
+from engine.readers.scores.settings import ScoreSettings
+
+_WORST = 20
+
+
+@dataclass(frozen=True)
+class WorstComparison:
+    score: float  # as written
+    reference_identity: str
+    probe_identity: str
+    line: int
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredScores:
+    """For distances, the scores and thresholds in `rates` have changed sign."""
+
+    title: str
+    layout: str
+    rates: ErrorRates
+    failed_genuine: int
+    failed_impostor: int
+    notes: tuple[str, ...]
+    # Empty unless the file names people.
+    worst_genuine: tuple[WorstComparison, ...] = ()
+    worst_impostor: tuple[WorstComparison, ...] = ()
+
+    @property
+    def looks_reversed(self) -> bool:
+        return self.rates.auc is not None and self.rates.auc < 0.5 - 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreReport:
+    test: MeasuredScores
+    development: MeasuredScores | None
+    # The test errors at each development threshold, by its target FMR; None is equal errors.
+    carried: Mapping[float | None, OperatingPoint | None]
+    distance: bool
+
+
+def measure_scores(
+    scores: Path | None = None,
+    genuine: Path | None = None,
+    impostor: Path | None = None,
+    dev: Path | None = None,
+    dev_genuine: Path | None = None,
+    dev_impostor: Path | None = None,
+    *,
+    settings: ScoreSettings,
+    progress: Progress,
+) -> ScoreReport:
+    """Test and development scores each come as one file, or as a genuine and an impostor file."""
+    test_files = _given({"scores": scores, "genuine": genuine, "impostor": impostor})
+    dev_files = _given({"dev": dev, "dev_genuine": dev_genuine, "dev_impostor": dev_impostor})
+    if not test_files:
+        raise InputError("Give a score file, or a genuine and an impostor file.", "scores")
+    testing, developing = progress.split(1, bool(dev_files))
+    test, curve = _measure(test_files, settings, testing)
+    if not dev_files:
+        return ScoreReport(test, None, {}, settings.distance)
+    development, _ = _measure(dev_files, settings, developing)
+    chosen = development.rates.points.items()
+    carried = {target: point and curve.at(point.threshold) for target, point in chosen}
+    return ScoreReport(test, development, carried, settings.distance)
+
+
+def _given(files: Mapping[str, Path | None]) -> dict[str, Path]:
+    """`files` are the single file, the genuine one and the impostor one, by their fields."""
+    single, *sides = files
+    given = {field: path for field, path in files.items() if path is not None}
+    if single in given and len(given) > 1:
+        raise InputError("Give one score file or a genuine and an impostor file, not both.", single)
+    if single not in given and len(given) == 1:
+        missing = next(side for side in sides if side not in given)
+        raise InputError("Genuine and impostor files come in pairs: give the other too.", missing)
+    return given
+
+
+def _measure(
+    files: Mapping[str, Path], settings: ScoreSettings, progress: Progress
+) -> tuple[MeasuredScores, ErrorCurve]:
+    reading, counting = progress.split(4, 1)
+    scores = _read(files, settings, reading)
+    title = " and ".join(path.name for path in files.values())
+    counting.named("Counting errors").report(0)
+    # Distances change sign, so that a higher score is always the better match.
+    sign = -1.0 if settings.distance else 1.0
+    curve = run_detached(lambda: scores.curve(sign), counting)
+    if not curve.genuine + curve.impostor:
+        raise InputError(f"No score in {title} is a finite number.", next(iter(files)))
+    rates = run_detached(lambda: rates_from_curve(curve), counting)
+    measured = MeasuredScores(title, scores.layout, rates, *scores.failures(), scores.notes)
+    if (named := scores.named) is None:
+        return measured, curve
+    return run_detached(lambda: _by_people(measured, named, sign, curve, counting), counting), curve
+
+
+def _by_people(
+    measured: MeasuredScores, named: NamedScores, sign: float, curve: ErrorCurve, progress: Progress
+) -> MeasuredScores:
+    """With the intervals and the worst pairs, which both need to know who was compared."""
+    people, pairs = named.people, replace(named.pairs, scores=sign * named.pairs.scores)
+    rates = pairs.add_intervals(measured.rates, curve, np.arange(len(people)), progress)
+
+    def described(place: int) -> WorstComparison:
+        names = people[pairs.references[place]], people[pairs.probes[place]]
+        return WorstComparison(float(named.pairs.scores[place]), *names, int(named.lines[place]))
+
+    genuine, impostor = (tuple(map(described, pairs.worst(side, _WORST))) for side in (True, False))
+    notes = (*measured.notes, *_spelling_notes(people))
+    return replace(
+        measured, rates=rates, notes=notes, worst_genuine=genuine, worst_impostor=impostor
+    )
+
+
+def _spelling_notes(people: tuple[str, ...]) -> Iterator[str]:
+    """A name typed in two ways turns genuine pairs into impostors."""
+    alike = [rows for rows in Labels.from_texts(people, fold_case=True).groups() if len(rows) > 1]
+    if alike:
+        first, second = (people[place][:40] for place in alike[0][:2])
+        yield f"Names that differ only in case count as two people: “{first}” and “{second}”."
+
+
+def _read(files: Mapping[str, Path], settings: ScoreSettings, progress: Progress) -> ScoreSet:
+    sides = []
+    for (field, path), share in zip(files.items(), progress.split(*[1] * len(files)), strict=True):
+        with _blaming(field):
+            if len(files) == 1:
+                return read_scores(path, settings, share)
+            sides.append(read_side(path, settings, share))
+    (genuine, first), (impostor, second) = sides
+    layout = "lists of genuine and impostor scores"
+    scores = ScoreSet(layout, genuine, impostor, first.notes + second.notes)
+    return with_counted_impostors(scores, second) if settings.impostor_histogram else scores
+
+
+@contextmanager
+def _blaming(field: str) -> Iterator[None]:
+    """Show a reader's complaint beside the file that it is about."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise InputError(explain(error) or "", getattr(error, "field", None) or field) from error

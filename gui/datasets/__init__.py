@@ -1,1 +1,0 @@
-"""Opening datasets and choosing among the open ones."""

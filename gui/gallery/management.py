@@ -1,0 +1,151 @@
+"""The right side of the enrollment page: the gallery as it stands, and the buttons that edit it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec import structs
+from PySide6.QtCore import QEvent, QObject
+
+from engine.core.deferred import deferred
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.core.wording import counted
+from engine.documents.document import Document, Note
+from engine.gallery.contents import Contents
+from engine.gallery.gallery import Gallery
+from engine.gallery.reports.overview import PEOPLE_TABLE, present_gallery
+from engine.gallery.settings import EXPORT_FORMATS, OLD_COPIES, WHAT_AN_EXPORT_REVEALS
+from gui.gallery.gallery_page import GalleryPage
+from gui.gallery.passphrase_dialog import ask_new_passphrase
+from gui.gallery.threshold_dialog import ThresholdDialog
+from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.jobs import JobRunner
+from gui.widgets.text import ask, tell
+
+_remove = deferred("engine.gallery.enrollment:remove")
+_export = deferred("engine.gallery.export:export_templates")
+
+
+@dataclass(frozen=True)
+class Shown:
+    contents: Contents
+    document: Document
+
+    def shows(self, gallery: Gallery) -> bool:
+        return self.contents is gallery.contents and self.document.title == gallery.title
+
+
+class Management(QObject):
+    def __init__(self, page: GalleryPage) -> None:
+        super().__init__(page)
+        self._page, self._session = page, page.session
+        self._shown: Shown | None = None
+        self._lister = JobRunner(self)
+        self._lister.failed.connect(lambda message, _: page.show_problem(message, "gallery"))
+        add, guarded = page.results.add_button, page.guarded
+        add("Remove…", partial(guarded, self._remove), "Remove the people selected in the list.")
+        add("Threshold…", partial(guarded, self._set_threshold), "Calibrate, or type a threshold.")
+        self._rekey_button = add(
+            "Passphrase…", partial(guarded, self._rekey), "Set a new passphrase and a new key."
+        )
+        add("Export templates…", self._export, "Write names and negative templates, unencrypted.")
+        self._session.switched.connect(self._forget)
+        self._session.changed.connect(self._follow_gallery)
+        page.installEventFilter(self)
+
+    def write(
+        self, job: Callable[[Progress], Shown], then: Callable[[], None] | None = None
+    ) -> None:
+        """Run a job that changes the gallery, and show what it leaves."""
+
+        def finish(shown: Shown) -> None:
+            self._show(shown)
+            if then:
+                then()
+
+        self._session.require_idle()
+        self._lister.cancel()
+        self._page.runner.start(job, finish, durable=True)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # The user may come back from another program that has changed the file.
+        if event.type() in (QEvent.Type.Show, QEvent.Type.WindowActivate):
+            self._list()
+        return False
+
+    def _forget(self) -> None:
+        self._lister.cancel()
+        self._shown = None
+
+    def _follow_gallery(self) -> None:
+        gallery = self._session.gallery
+        self._rekey_button.setVisible(gallery.path is not None)
+        if not (self._shown and self._shown.shows(gallery)):
+            self._list()
+
+    def _list(self) -> None:
+        gallery, shown = self._session.gallery, self._shown
+        if gallery.contents is None or self._session.writing:
+            return
+
+        def work(progress: Progress) -> Shown:
+            contents = gallery.current(progress)
+            if shown and shown.shows(gallery):
+                return shown
+            return Shown(contents, present_gallery(gallery.title, contents))
+
+        self._lister.start(work, self._show)
+
+    def _show(self, shown: Shown) -> None:
+        if shown is not self._shown:
+            self._shown = shown
+            self._page.results.show_document(shown.document)
+            self._session.changed.emit()
+
+    def _edit(self, job: Callable[[Progress], Contents], done: str) -> None:
+        title = self._session.gallery.title
+
+        def work(progress: Progress) -> Shown:
+            try:
+                contents = job(progress)
+            except InputError as error:
+                raise InputError(str(error)) from error  # its field is none of the page's form
+            document = present_gallery(title, contents)
+            return Shown(contents, structs.replace(document, notes=(Note(done), *document.notes)))
+
+        self.write(work)
+
+    def _selected_names(self) -> list[str]:
+        for card in self._page.results.section.tables:
+            table = card.view.rows.table
+            if table.title == PEOPLE_TABLE:
+                return [str(table.columns[0].cells[row]) for row in card.view.selected_rows()]
+        return []
+
+    def _remove(self) -> None:
+        gallery, names = self._session.gallery, self._selected_names()
+        if not names:
+            tell(self._page, "Select the people to remove in the list first.")
+            return
+        who = f"“{names[0]}”" if len(names) == 1 else counted(len(names), "person", "people")
+        if ask(self._page, f"Remove {who} from {gallery.title}? This cannot be undone.", "Remove"):
+            self._edit(lambda progress: _remove(gallery, names, progress)[1], f"Removed {who}.")
+
+    def _set_threshold(self) -> None:
+        page = self._page
+        dialog = ThresholdDialog(page, page.workspace, self._session.gallery, page.dataset())
+        if dialog.confirmed():
+            self._edit(dialog.job, "The threshold is set.")
+
+    def _rekey(self) -> None:
+        gallery = self._session.gallery
+        if passphrase := ask_new_passphrase(self._page, gallery.title):
+            self._edit(partial(gallery.rekey, passphrase), f"The passphrase is set. {OLD_COPIES}")
+
+    def _export(self) -> None:
+        page, gallery = self._page, self._session.gallery
+        if ask(page, WHAT_AN_EXPORT_REVEALS, "Export") and (
+            path := choose_destination(page, "Export templates", "templates", EXPORT_FORMATS)
+        ):
+            page.export(partial(_export, gallery, path), path)

@@ -1,1 +1,0 @@
-"""Choosing the models and rules with which photos are read."""

@@ -1,0 +1,88 @@
+"""The page that measures what templates leak."""
+
+from typing import TYPE_CHECKING, Any
+
+from engine.app.analyses import AUDIT
+from engine.data.sample import POPULATION
+from engine.methods.settings import EncoderSettings
+from engine.privacy.settings import PROTECTIONS, SCHEME_FIELDS, AuditSettings
+from gui.inputs.workspace import Workspace
+from gui.pages.analysis_page import AnalysisPage
+from gui.pages.form import Form
+from gui.widgets.fields import ChoiceField
+
+if TYPE_CHECKING:
+    from engine.privacy.audit import Audit  # noqa: F401
+
+
+def add_people(form: Form) -> None:
+    """The inputs of audits and trade-offs alike."""
+    form.add_dataset("data", "Dataset", "Samples with the attribute, to test on.")
+    form.add_settings(AuditSettings, "attribute")
+    form.add_dataset(
+        "fit", "Fitting set", "Other people, to fit the protection on.", unset="Half of the people"
+    )
+
+
+def choose_sample(form: Form, workspace: Workspace) -> None:
+    form.set_values({"data": workspace.sample(POPULATION), "fit": None})
+    if form.value("attribute") is None:
+        form.set_values({"attribute": "gender"})
+
+
+def enroll_with(page: AnalysisPage[Any], settings: EncoderSettings) -> None:
+    """Hand an encoder's settings to enrollment, with the data that the result on show fitted on."""
+    if page.shown_request is None:
+        page.show_problem("The data of this result is missing. Open it, and run again.")
+        return
+    inputs = page.shown_request.inputs
+    page.workspace.encoder_chosen.emit(settings, inputs.get("fit") or inputs["data"])
+
+
+class PrivacyPage(AnalysisPage["Audit"]):
+    title = "Privacy"
+    purpose = (
+        "Measure what somebody could learn from stolen templates: an attribute such as gender or "
+        "age, the face itself, and which templates show the same person."
+    )
+    action = "Audit"
+    help_page = "privacy.md"
+    analysis = AUDIT
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        scheme = AuditSettings.declared()["scheme"]
+        add_people(self.form)
+        self.form.add("scheme", scheme.label, ChoiceField(PROTECTIONS), scheme.help)
+        self.form.add_settings(AuditSettings, attributes_of=("fit", "data"))
+        self._show_relevant_fields()
+        self.enroll_button = self.results.add_button(
+            "Enroll with this", self._enroll, "Enroll with the audited settings and fitting set."
+        )
+        self.enroll_button.setEnabled(False)
+        self.finding_changed.connect(lambda: self.enroll_button.setEnabled(bool(self._audited())))
+
+    def try_sample(self) -> None:
+        choose_sample(self.form, self.workspace)
+        self.run()
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        if name in ("scheme", "enlarge", "erase"):
+            self._show_relevant_fields()
+
+    def _audited(self) -> EncoderSettings | None:
+        """The encoder of the result on show, which the form may no longer match."""
+        settings = self.finding.result.settings if self.finding else None
+        return settings.encoder if settings and settings.scheme == "negative" else None
+
+    def _enroll(self) -> None:
+        if settings := self._audited():
+            enroll_with(self, settings)
+
+    def _show_relevant_fields(self) -> None:
+        form = self.form
+        unused = {"length": form.value("enlarge") == "none", "erasure": not form.value("erase")}
+        for scheme, names in SCHEME_FIELDS.items():
+            for name in names:
+                form.show_field(name, scheme == form.value("scheme") and not unused.get(name))

@@ -1,1 +1,0 @@
-"""`antipode --self-test`: proof that an installation works, on the synthetic sample."""

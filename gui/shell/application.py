@@ -1,0 +1,100 @@
+"""Starting and ending the window program."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import NoReturn
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from engine import __version__
+from engine.app.cli.program import BAD_INPUT
+from engine.core.errors import explain, log_fault
+from gui.shell.main_window import MainWindow
+from gui.shell.preloading import preload, share_first_compilation
+from gui.shell.tabs import TABS
+from gui.widgets.jobs import JobRunner
+from gui.widgets.text import tell
+from gui.widgets.theme import apply_scheme, chosen_scheme
+from resources import RESOURCES
+
+_COLLECT_MILLISECONDS = 250
+_NO_SCREEN = "There is no display for the window. “antipode --help” lists the commands."
+_SWITCH_SECONDS = 0.0005
+
+
+def run_window(paths: Sequence[Path]) -> NoReturn:
+    if not has_screen():
+        print(f"antipode: {_NO_SCREEN}", file=sys.stderr)
+        leave(BAD_INPUT)
+    application = start_application()
+    sys.excepthook = _report_fault
+    window = open_window()
+    if paths:
+        window.open_paths(paths)
+    leave(application.exec())
+
+
+def has_screen() -> bool:
+    """Without one, Qt would abort the process."""
+    names = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
+    return sys.platform != "linux" or any(map(os.environ.get, names))
+
+
+def start_application() -> QApplication:
+    # Workers must never collect Qt objects, so a timer on this thread does all collecting.
+    gc.disable()
+    # A worker in pure Python then hands the interpreter back before the window feels slow.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    application = QApplication(sys.argv[:1])
+    application.setApplicationName("Antipode")
+    application.setApplicationVersion(__version__)
+    application.setWindowIcon(QIcon(str(RESOURCES / "icon.png")))
+    application.setStyle("Fusion")
+    application.styleHints().colorSchemeChanged.connect(lambda: apply_scheme(chosen_scheme()))
+    collector = QTimer(application, interval=_COLLECT_MILLISECONDS)
+    collector.timeout.connect(_collect_garbage)
+    collector.start()
+    return application
+
+
+def open_window() -> MainWindow:
+    share_first_compilation()
+    window = MainWindow(TABS)
+    # Styled afterwards: under a style sheet, building takes twice as long.
+    apply_scheme(chosen_scheme())
+    window.show()
+    preload(window)
+    return window
+
+
+def leave(status: int) -> NoReturn:
+    """End now. Writes have ended with the window; abandoned computations are not waited for."""
+    sys.stdout.flush()
+    os._exit(status)
+
+
+def _collect_garbage() -> None:
+    """As the interpreter would, except that the slow full collection waits until no job runs."""
+    counts, limits = gc.get_count(), gc.get_threshold()
+    if counts[2] > limits[2] and not _any_job_runs():
+        gc.collect()
+    elif counts[0] > limits[0]:
+        gc.collect(1 if counts[1] > limits[1] else 0)
+
+
+def _any_job_runs() -> bool:
+    windows = QApplication.topLevelWidgets()
+    return any(runner.busy for window in windows for runner in window.findChildren(JobRunner))
+
+
+def _report_fault(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
+    if isinstance(error, KeyboardInterrupt):
+        QApplication.closeAllWindows()
+    else:
+        tell(QApplication.activeWindow(), explain(error) or log_fault(error))

@@ -1,1 +1,0 @@
-"""Saving and reopening the state of the work."""

@@ -1,0 +1,54 @@
+from dataclasses import dataclass, field
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.core.errors import InputError
+from engine.core.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class Inner(Settings):
+    bins: int = setting(4, "Bins", "", low=3, high=16, why="Two would hide nothing.")
+
+
+@dataclass(frozen=True)
+class Outer(Settings):
+    rate: float = setting(0.001, "Rate", "", low=0, high=1, percent=True)
+    names: tuple[str, ...] = setting(("a",), "Names", "", choices=("a", "b"))
+    angle: float | None = setting(None, "Angle", "")
+    inner: Inner = field(default_factory=Inner)
+
+
+def test_nested_settings_round_trip_through_a_flat_mapping():
+    made = Outer.from_values({"bins": 5, "names": ["b", "a"], "unrelated": 1})
+    assert made == Outer(names=("b", "a"), inner=Inner(5))
+    assert made.values() == {"rate": 0.001, "names": ("b", "a"), "angle": None, "bins": 5}
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("bins", 2, "Bins must be at least 3, not 2. Two would hide nothing."),
+        ("rate", 2.0, "Rate must be at most 100 %, not 200 %."),
+        ("angle", float("nan"), "Angle must be a finite number"),
+        ("names", ["c"], "Names must be one of a, b, not “c”."),
+        ("bins", "four", "Bins must be a whole number"),
+    ],
+)
+def test_a_bad_value_names_its_setting(name, value, message):
+    with pytest.raises(InputError, match=message) as caught:
+        Outer.from_values({name: value})
+    assert caught.value.field == name
+
+
+@pytest.mark.parametrize("text", ["0.001", "0.1%", " 0.1 % ", "1e-3"])
+def test_rates_are_typed_as_fractions_or_percentages(text):
+    assert Outer.declared()["rate"].parse(text) == 0.001
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+def test_a_number_survives_its_text(angle):
+    declared = Outer.declared()["angle"]
+    assert declared.parse(declared.format(angle)) == angle

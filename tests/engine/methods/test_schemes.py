@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from engine.core.errors import InputError
+from engine.core.progress import SILENT
+from engine.data.dataset import assemble
+from engine.methods.pe_miu import assign
+from engine.methods.scheme import fit_scheme
+from engine.methods.settings import SchemeSettings
+from engine.pairwise.tiles import score_matrix
+from engine.privacy.reordering import reorder
+
+
+def faces(count=30, dimension=24, seed=0):
+    return assemble("Faces", np.random.default_rng(seed).standard_normal((count, dimension)))
+
+
+def fitted(name, data, **settings):
+    return fit_scheme(name, data, SchemeSettings(**settings), np.random.default_rng(1))
+
+
+@given(st.integers(1, 14), st.integers(0, 10_000), st.sampled_from([2, 10**6]))
+def test_the_assignment_is_as_cheap_as_scipys(size, seed, levels):
+    costs = np.random.default_rng(seed).integers(levels, size=(size, size)).astype(float)
+    rows = np.empty(size, np.int64)
+    assign(costs, rows)
+    assert sorted(rows) == list(range(size))
+    assert costs[rows, range(size)].sum() == costs[linear_sum_assignment(costs)].sum()
+
+
+@pytest.mark.parametrize("size", [4, 7])
+def test_pe_miu_matches_blocks_and_then_takes_the_cosine(size):
+    data, random = faces(), np.random.default_rng(2)
+    scheme = fitted("pe-miu", data, block_size=size)
+    references, probes = (scheme.protect(data.unit[:], random) for _ in range(2))
+    assert np.mean(references == probes) < 0.5
+
+    def score(reference, probe):
+        first, second = reference.reshape(-1, size), probe.reshape(-1, size)
+        rows, columns = linear_sum_assignment(cdist(first, second))
+        return np.sum(first[rows] * second[columns])
+
+    scores = score_matrix(scheme.scorer(references, probes[:20]))
+    expected = [[score(reference, probe) for probe in probes[:20]] for reference in references]
+    assert scores == pytest.approx(np.array(expected), abs=1e-6)
+    assert scores.diagonal() == pytest.approx(1)
+
+
+def test_known_faces_undo_the_shuffle():
+    random = np.random.default_rng(3)
+    data = assemble("Faces", random.standard_normal((1200, 12)) @ random.standard_normal((12, 48)))
+    scheme, secret = fitted("pe-miu", data, block_size=8), data.unit[1000:]
+    restored = reorder(scheme, scheme.protect(secret, random), data.unit[:1000], SILENT)
+    assert np.mean((restored == secret).all(axis=1)) > 0.95
+
+
+@given(st.floats(0.05, 1))
+def test_noise_keeps_exactly_its_cosine_and_favours_no_direction(cosine):
+    unit = faces(1).unit[:].repeat(2000, axis=0)
+    noisy = fitted("noise", faces(), noise_cosine=cosine).protect(unit, np.random.default_rng(4))
+    assert np.allclose(np.vecdot(noisy, unit), cosine, atol=1e-5)
+    assert np.allclose(np.linalg.norm(noisy, axis=1), 1, atol=1e-5)
+    assert noisy.mean(axis=0) == pytest.approx(cosine * unit[0], abs=0.02)
+
+
+@pytest.mark.parametrize("attribute", ["group", "amount"])
+def test_elimination_drops_the_telling_features(attribute):
+    rows = faces(300, 12).embeddings
+    amount = rows[:, [2, 5, 9]].sum(axis=1)
+    columns = {"group": (amount > 0).astype(str).tolist(), "amount": amount.astype(str).tolist()}
+    data = assemble("Faces", rows, attributes=columns)
+    scheme = fitted("ive", data, eliminate=attribute, eliminated_share=0.25)
+    assert np.array_equal(scheme.protect(rows, None), np.delete(rows, [2, 5, 9], axis=1))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "field"),
+    [("pe-miu", {"block_size": 24}, "block_size"), ("ive", {}, "eliminate")],
+)
+def test_a_scheme_that_cannot_work_is_refused(name, settings, field):
+    with pytest.raises(InputError) as refusal:
+        fitted(name, faces(), **settings)
+    assert refusal.value.field == field

@@ -1,0 +1,170 @@
+"""Opening files in the real window."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from gui.inputs.details_dialog import DetailsDialog
+from gui.pages.page import Page
+
+EMBEDDINGS = np.random.default_rng(0).standard_normal((6, 16)).astype(np.float32)
+PEOPLE = ["4", "4", "8", "8", "15", "15"]
+AGES = ["31", "32", "55", "56", "20", "21"]
+
+
+class DataPage(Page):
+    title = purpose = action = "Data"
+    help_page = "input-formats.md"
+
+    def __init__(self, workspace):
+        super().__init__(workspace)
+        self.data = self.form.add_dataset("data", "Dataset", "")
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page(DataPage)
+
+
+@pytest.fixture
+def features(tmp_path):
+    np.save(tmp_path / "a.npy", EMBEDDINGS)
+    return tmp_path / "a.npy"
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Ages, then identities, then features, without a header."""
+    np.savetxt(tmp_path / "a.csv", np.column_stack([AGES, PEOPLE, EMBEDDINGS]), "%s", ",")
+    return tmp_path / "a.csv"
+
+
+def details(page):
+    return next((one for one in page.window().findChildren(DetailsDialog) if one.isVisible()), None)
+
+
+def give_role(user, qtbot, dialog, row, role):
+    view = dialog.table.view
+    spot = view.visualRect(view.model().index(row, 0)).center()
+    qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=spot)
+    user.press(dialog, role, wait=False)
+
+
+def wait_until_ready(qtbot, dialog):
+    qtbot.waitUntil(dialog.open_button.isEnabled, timeout=60_000)
+
+
+def test_a_clean_file_just_opens(user, page, features):
+    user.drop(page.window(), features)
+    np.testing.assert_array_equal(page.data.value().embeddings, EMBEDDINGS)
+    assert details(page) is None
+
+
+@pytest.mark.parametrize("name", ["b.npy", "b.txt"])
+def test_features_and_labels_dropped_together(user, page, features, name):
+    labels = features.with_name(name)
+    (np.save if name == "b.npy" else np.savetxt)(labels, np.array(PEOPLE, float))
+    user.drop(page.data, labels, features)
+    assert page.data.value().identities.texts() == PEOPLE
+    assert len(page.workspace.datasets) == 1
+
+
+def test_roles_are_corrected_in_the_preview(user, qtbot, page, table):
+    def correct(dialog):
+        assert "unlike the other features" in user.reads(dialog)
+        give_role(user, qtbot, dialog, 1, "Identity")
+        assert dialog.table.roles[:3] == ["attribute", "identity", "features"]
+        user.press(dialog, "Open", wait=False)
+
+    user.on_dialog(correct)
+    user.drop(page.window(), table)
+    dataset = page.data.value()
+    np.testing.assert_array_equal(dataset.embeddings, EMBEDDINGS)
+    assert dataset.identities.texts() == PEOPLE
+    assert dataset.attributes["column 1"].texts() == AGES
+
+
+def test_a_cancelled_preview_opens_nothing(user, page, table):
+    user.will_answer("Cancel")
+    user.drop(page.window(), table)
+    assert page.workspace.datasets == []
+
+
+def test_a_problem_with_labels_is_solved_in_the_preview(user, qtbot, page, features):
+    labels = features.with_name("b.csv")
+    labels.write_text("\n".join(["wer", *(f"p{one}" for one in PEOPLE)]))
+
+    def correct(dialog):
+        assert "6 rows but b.csv has 7 labels" in user.reads(dialog)
+        dialog.options.labels_format["header"].set_value("yes")
+        wait_until_ready(qtbot, dialog)
+        give_role(user, qtbot, dialog, 0, "Identity")
+        user.press(dialog, "Open", wait=False)
+
+    user.on_dialog(correct)
+    user.drop(page.window(), features, labels)
+    assert page.data.value().people == 3
+
+
+def test_text_that_is_too_long_for_a_path_is_refused_as_a_labels_file(user, qtbot, page, table):
+    def paste(dialog):
+        dialog.options.labels.editor.setText("x" * 300)
+        wait_until_ready(qtbot, dialog)
+        problems.append(dialog.problem.text())
+        dialog.reject()
+
+    problems = []
+    user.on_dialog(paste)
+    user.drop(page.window(), table)
+    assert "too long" in problems[0]
+
+
+def test_labels_are_added_later(user, qtbot, page, features):
+    labels = features.with_name("ids.txt")
+    labels.write_text("\n".join(PEOPLE))
+    user.drop(page.window(), features)
+    page.workspace.opener.show_details(page.data.value())
+    user.wait()
+
+    def add(dialog):
+        wait_until_ready(qtbot, dialog)
+        user.will_choose(labels)
+        user.click(dialog.options.labels.browse_button, wait=False)
+        wait_until_ready(qtbot, dialog)
+        user.press(dialog, "Open", wait=False)
+
+    user.on_dialog(add)
+    user.press(details(page), "Columns and labels…")
+    assert page.workspace.datasets == [page.data.value()]
+    assert page.data.value().identities.texts() == PEOPLE
+
+
+def test_skipped_rows_bring_up_the_details(user, page, tmp_path):
+    np.save(tmp_path / "a.npy", np.vstack([EMBEDDINGS, np.zeros(16)]))
+    user.drop(page.window(), tmp_path / "a.npy")
+    assert "all zeros" in user.reads(details(page))
+    user.will_choose(tmp_path / "clean.npz")
+    user.press(details(page), "Save as .npz…")
+    np.testing.assert_array_equal(np.load(tmp_path / "clean.npz")["embeddings"], EMBEDDINGS)
+    user.press(details(page), "Close dataset")
+    assert page.workspace.datasets == []
+
+
+def test_a_broken_file_does_not_stop_the_others(user, page, tmp_path):
+    (tmp_path / "a.npz").write_bytes(b"PK cut short")
+    np.savez(tmp_path / "b.npz", EMBEDDINGS)
+    user.drop(page.window(), tmp_path)
+    assert [one.title for one in page.workspace.datasets] == ["b.npz"]
+    box = QApplication.activeModalWidget()
+    assert isinstance(box, QMessageBox)
+    assert "a.npz is cut short" in box.text()
+    box.accept()
+
+
+def test_a_second_drop_waits_for_the_first(user, page, features):
+    other = features.with_name("b.npy")
+    np.save(other, EMBEDDINGS)
+    user.drop(page.window(), features, wait=False)
+    user.drop(page.window(), other)
+    assert [one.title for one in page.workspace.datasets] == ["a.npy", "b.npy"]
