@@ -13,11 +13,11 @@ from engine.core.settings import setting
 from engine.core.wording import counted, listed
 from engine.data.dataset import Dataset
 from engine.data.labels import MAX_CODES, UNKNOWN, Labels
+from engine.data.splits import people_of
 
 _DECADE = 10.0
 _MAX_GROUPS = 20
 _BANDS = 4
-_PHOTO_DISCOUNT = 0.8
 
 
 def band_width_setting() -> float | None:
@@ -89,26 +89,6 @@ def _band_name(low: float, width: float, whole: bool) -> str:
 
 def _text(number: float) -> str:
     return f"{number + 0.0:.15g}"
-
-
-def people_of(data: Dataset) -> Integers:
-    """A number for each row's person. A row without an identity counts as a person of its own."""
-    own = data.people + np.arange(len(data))
-    if data.identities is None:
-        return own
-    return np.where(data.identities.known, data.identities.codes, own)
-
-
-def row_weights(people: Integers) -> Doubles:
-    """A person's further photos add a little, but far less than a further person does."""
-    return np.asarray(np.bincount(people)[people] ** -_PHOTO_DISCOUNT, np.float64)
-
-
-def deal(people: Integers, groups: Integers, hands: int, random: np.random.Generator) -> Integers:
-    """Each row's hand. A person stays in one hand, and every hand gets its share of each group."""
-    _, first_row, person = np.unique(people, return_index=True, return_inverse=True)
-    order = np.lexsort((random.random(len(first_row)), groups[first_row]))
-    return np.argsort(order)[person] % hands
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from engine.core.arrays import Integers
-from engine.data.attributes import people_of
 from engine.data.dataset import Dataset
 from engine.data.duplicates import find_originals, is_repeat
 from engine.data.labels import UNKNOWN
+from engine.data.splits import people_of, shuffled_by_person
 from engine.methods.settings import MAX_FIT_ROWS
 
 MAX_ROWS_EACH = 10  # or the medians of a much-photographed person would be that person's face
@@ -50,8 +50,4 @@ def calibration_sample(codes: Integers, fmr: float, rows_each: int = 1) -> Integ
 
 def _ranked_rows(codes: Integers) -> tuple[Integers, Integers]:
     """The known rows person by person, all shuffled, and each row's place among its person's."""
-    random = np.random.default_rng(0)
-    rows = random.permutation(np.flatnonzero(codes != UNKNOWN))
-    people = random.permutation(int(codes.max(initial=0)) + 1)[codes[rows]]
-    order = np.argsort(people, kind="stable")
-    return rows[order], np.arange(len(rows)) - np.searchsorted(people[order], people[order])
+    return shuffled_by_person(np.flatnonzero(codes != UNKNOWN), codes, np.random.default_rng(0))

@@ -13,8 +13,8 @@ from engine.core.arrays import Array, Floats, Integers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
 from engine.core.workers import blocks, run_all, run_detached
-from engine.data.attributes import people_of
 from engine.data.dataset import Dataset
+from engine.data.splits import people_of
 from engine.data.unit_rows import UnitRows, row_lengths
 from engine.methods.edges import Binning, between_ties, fit_binning, normal_binning
 from engine.methods.enlargement import (

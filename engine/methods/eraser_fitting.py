@@ -14,8 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from engine.core.arrays import Doubles, Integers, Mask
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.data.attributes import Attribute, deal, people_of, read_attribute, row_weights
+from engine.data.attributes import Attribute, read_attribute
 from engine.data.dataset import Dataset
+from engine.data.splits import people_of, row_weights, stratified_group_folds
 from engine.methods.eraser import Step
 
 _RIDGE = 1e-4  # real covariances are nearly singular
@@ -149,7 +150,7 @@ def _confirmed_excess(
     whole = covariances(np.ones(len(white), bool))
     total = np.zeros_like(whole)
     for turn in range(_ROUNDS):
-        folds = deal(people, groups, FOLDS, random)
+        folds = stratified_group_folds(people, groups, FOLDS, random)
         for fold in range(FOLDS):
             progress.report((turn * FOLDS + fold) / (_ROUNDS * FOLDS))
             held = covariances(folds == fold)

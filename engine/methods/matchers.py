@@ -1,6 +1,5 @@
 """The methods, fitted once and ready to score any rows."""
 
-import zlib
 from collections.abc import Collection
 
 import numpy as np
@@ -9,6 +8,7 @@ from engine.core.arrays import Floats
 from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.dataset import Dataset
+from engine.data.splits import stream
 from engine.data.unit_rows import UnitRows
 from engine.methods.encoder import fit_encoder
 from engine.methods.scheme import fit_scheme
@@ -18,11 +18,6 @@ from engine.pairwise.scorers import Scorer
 from engine.verification.settings import ENCODED_METHODS
 
 _PROTECTED_AT_ONCE = 4096
-
-
-def stream(seed: int, *purpose: str | int) -> np.random.Generator:
-    """A generator for each purpose, so that no draw depends on which others were made."""
-    return np.random.default_rng([seed, zlib.crc32(repr(purpose).encode())])
 
 
 class Matchers:

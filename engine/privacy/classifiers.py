@@ -20,7 +20,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from engine.core.arrays import Array, Doubles, Floats, Integers
 from engine.core.progress import Progress
-from engine.data.attributes import row_weights
+from engine.data.splits import row_weights
 from engine.privacy.cohort import FOLDS, Cohort
 from engine.privacy.spaces import Space
 

@@ -10,11 +10,17 @@ import numpy as np
 from engine.core.arrays import Array, Integers, Mask
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.data.attributes import Attribute, deal, people_of, read_attribute
+from engine.data.attributes import Attribute, read_attribute
 from engine.data.dataset import Dataset
 from engine.data.duplicates import find_copies, without_repeats
 from engine.data.labels import UNKNOWN
-from engine.methods.matchers import stream
+from engine.data.splits import (
+    people_of,
+    random_half,
+    shuffled_by_person,
+    stratified_group_folds,
+    stream,
+)
 
 MAX_ROWS = 6000  # bounds the classifiers, whose fits cannot be interrupted
 MAX_PHOTOS = 10  # of one person, where rows must be sampled
@@ -80,8 +86,7 @@ def gather(
     # A row without an identity may show any of the named people.
     usable = data.identities.known if data.identities and data.people else np.ones(len(data), bool)
     if fit is None:
-        everyone = np.unique(people[usable])
-        fitted = np.isin(people, stream(seed, "split").permutation(everyone)[: len(everyone) // 2])
+        fitted = np.isin(people, random_half(people[usable], stream(seed, "split")))
         half = data.subset(np.flatnonzero(usable & fitted))
         fitting = replace(half, title=f"the fitting half of {data.title}")
     else:
@@ -142,16 +147,14 @@ def _sampled(rows: Integers, people: Integers, random: np.random.Generator) -> I
     """At most `MAX_ROWS`, person by person, so that genuine pairs survive."""
     if len(rows) <= MAX_ROWS:
         return rows
-    turns = random.permutation(people.max() + 1)[people[rows]]
-    order = np.lexsort((random.random(len(rows)), turns))
-    photo = np.arange(len(rows)) - np.searchsorted(turns[order], turns[order])
-    return np.sort(rows[order][photo < MAX_PHOTOS][:MAX_ROWS])
+    rows, ranks = shuffled_by_person(rows, people, random)
+    return np.sort(rows[ranks < MAX_PHOTOS][:MAX_ROWS])
 
 
 def _halves(
     people: Integers, attribute: Attribute, random: np.random.Generator
 ) -> tuple[Integers, Integers, Integers]:
     rows = np.flatnonzero(attribute.known)
-    hands = deal(people[rows], attribute.groups[rows], 2 * FOLDS, random)
-    trains = hands % 2 == 0
-    return rows[trains], rows[~trains], hands[trains] // 2
+    folds = stratified_group_folds(people[rows], attribute.groups[rows], 2 * FOLDS, random)
+    trains = folds % 2 == 0
+    return rows[trains], rows[~trains], folds[trains] // 2

@@ -12,7 +12,8 @@ import numpy as np
 from engine.core.arrays import Array
 from engine.core.progress import Progress
 from engine.core.workers import WORKERS, run_detached
-from engine.methods.matchers import Matchers, stream
+from engine.data.splits import stream
+from engine.methods.matchers import Matchers
 from engine.methods.settings import SLOW_SCHEMES
 from engine.metrics.rates import ErrorRates
 from engine.privacy.classifiers import CLASSIFIERS, classify

@@ -9,9 +9,9 @@ import numpy as np
 from engine.core.arrays import Floats, Integers
 from engine.core.progress import Progress
 from engine.core.workers import run_detached
+from engine.data.splits import stream
 from engine.data.unit_rows import UnitRows
 from engine.methods.encoder import Encoder
-from engine.methods.matchers import stream
 from engine.methods.negation import negate
 from engine.methods.pe_miu import BlockShuffle
 from engine.methods.scheme import Scheme

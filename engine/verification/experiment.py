@@ -10,7 +10,8 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.labels import Labels
-from engine.methods.matchers import Matchers, Scorers, stream
+from engine.data.splits import stream
+from engine.methods.matchers import Matchers, Scorers
 from engine.methods.settings import SLOW_SCHEMES
 from engine.metrics.scored_pairs import ScoredPairs
 from engine.pairwise.counting import Block, Pairs

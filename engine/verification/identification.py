@@ -10,7 +10,8 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset, mean_faces
 from engine.data.labels import UNKNOWN
-from engine.methods.matchers import Matchers, Scorers, stream
+from engine.data.splits import stream
+from engine.methods.matchers import Matchers, Scorers
 from engine.methods.settings import SchemeSettings
 from engine.metrics.curve import ErrorCurve, OperatingPoint
 from engine.metrics.rates import thinned

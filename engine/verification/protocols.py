@@ -13,6 +13,7 @@ from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.duplicates import find_copies, leave_out, without_repeats
 from engine.data.labels import UNKNOWN
+from engine.data.splits import person_folds, random_half
 from engine.methods.settings import FEW_PEOPLE
 from engine.readers.pair_files import read_pairs
 from engine.verification.pair_lists import LostPair, RowPairs, match_pairs
@@ -85,7 +86,7 @@ def plan_all_pairs(
         )
 
     if folds:
-        fold_of = _deal(len(samples.people.values), folds, random)[codes]
+        fold_of = _folds(len(samples.people.values), folds, random)[codes]
         rounds = [testing(fold_of == fold) for fold in range(folds)]
         fitting = "other folds" if fitting == "half" else fitting
     elif fitting == "half":
@@ -154,15 +155,15 @@ def _half(codes: Integers, data: Dataset, random: np.random.Generator) -> Intege
             "others. Give a fitting set, or evaluate cosine alone.",
             "fit",
         )
-    return random.permutation(people)[: len(people) // 2]
+    return random_half(people, random)
 
 
-def _deal(people: int, folds: int, random: np.random.Generator) -> Integers:
+def _folds(people: int, folds: int, random: np.random.Generator) -> Integers:
     if people < 2 * folds:
         raise InputError(
             f"{folds} folds need at least {2 * folds} people, and there are {people}.", "folds"
         )
-    return random.permutation(people) % folds
+    return person_folds(people, folds, random)
 
 
 def _new_probes(probes: Dataset, data: Dataset, progress: Progress) -> tuple[Dataset, int]:

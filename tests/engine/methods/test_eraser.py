@@ -6,9 +6,10 @@ from scipy.special import softmax
 from sklearn.svm import SVC
 
 from engine.core.errors import InputError
-from engine.data.attributes import deal, read_attribute
+from engine.data.attributes import read_attribute
 from engine.data.dataset import assemble
 from engine.data.sample import POPULATION, sample_dataset
+from engine.data.splits import stratified_group_folds
 from engine.methods.eraser import Eraser, fit_eraser
 
 
@@ -172,7 +173,7 @@ def test_few_numbers_are_groups_and_many_are_a_quantity():
 def test_dealing_keeps_people_whole_and_groups_even(seed, hands):
     random = np.random.default_rng(seed)
     people = random.integers(60, size=150)
-    dealt = deal(people, people % 3, hands, random)
+    dealt = stratified_group_folds(people, people % 3, hands, random)
     assert len({*zip(people, dealt, strict=True)}) == len({*people})
     for group in range(3):
         sizes = [len({*people[(dealt == hand) & (people % 3 == group)]}) for hand in range(hands)]
