@@ -12,6 +12,7 @@ import polars as pl
 from safetensors.numpy import save_file
 from scipy.io import savemat
 
+from engine.app.report import REPORT_FORMATS, write_report
 from engine.app.studies.provenance import record_result
 from engine.core.arrays import Floats
 from engine.core.progress import SILENT
@@ -22,8 +23,7 @@ from engine.data.source import Source
 from engine.data.unit_rows import UnitRows
 from engine.documents.chart_export import CHART_FORMATS, save_chart
 from engine.documents.document import Document
-from engine.documents.report import REPORT_FORMATS, write_report
-from engine.documents.table_export import TABLE_FORMATS, save_table
+from engine.documents.text_export import TABLE_FORMATS, save_table
 from engine.pairwise.extremes import lowest_cosines
 from engine.readers.loading import load_dataset
 from engine.verification.experiment import prepare

@@ -12,7 +12,7 @@ from engine.documents import charts
 from engine.documents.document import Cell, Column, Table
 from engine.documents.drawing import Drawing
 from engine.documents.palette import LIGHT
-from engine.documents.table_export import save_table
+from engine.documents.text_export import save_table
 
 CHART_FORMATS = {".png": "PNG", ".svg": "SVG", ".pdf": "PDF", ".csv": "Numbers as CSV"}
 

@@ -7,6 +7,7 @@ once. All text in it is plain: whoever renders it does the escaping.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -128,3 +129,9 @@ def cell_text(column: Column, cell: Cell) -> str:
             return magnitude(cell)
         case _:
             return str(cell)
+
+
+def text_table(title: str, heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Table:
+    """A table of text columns, given row by row."""
+    columns: list[list[Cell]] = [[row[place] for row in rows] for place in range(len(heads))]
+    return Table(title, tuple(map(Column, heads, columns)))

@@ -11,22 +11,24 @@ from engine.documents.palette import is_colour
 _MAX_DIGITS = 20
 
 
-def flawed_parts(document: Document) -> Iterator[str]:
+def invalid_parts(document: Document) -> Iterator[str]:
     """The titles of the tables, charts and photos whose parts do not fit together."""
     for section in document.sections:
-        yield from (table.title for table in section.tables if not _sound_table(table))
-        yield from (one.title for one in section.charts if not all(map(_sound_layer, one.layers)))
+        yield from (table.title for table in section.tables if not _is_valid_table(table))
+        yield from (
+            one.title for one in section.charts if not all(map(_is_valid_layer, one.layers))
+        )
     yield from (photo.caption for photo in document.photos if len(photo.box) not in (0, 4))
 
 
-def _sound_table(table: Table) -> bool:
+def _is_valid_table(table: Table) -> bool:
     return all(
         len(column.cells) == table.row_count and 0 <= column.digits <= _MAX_DIGITS
         for column in table.columns
     )
 
 
-def _sound_layer(layer: charts.Layer) -> bool:
+def _is_valid_layer(layer: charts.Layer) -> bool:
     if not is_colour(layer.colour):
         return False
     match layer:
@@ -43,12 +45,12 @@ def _sound_layer(layer: charts.Layer) -> bool:
         case charts.ThresholdLine():
             return _aligned(layer.thresholds, layer.fmr, layer.fnmr) and layer.thresholds.size > 0
         case charts.HeatMap():
-            return _sound_heat_map(layer)
+            return _is_valid_heat_map(layer)
         case _:
             return True
 
 
-def _sound_heat_map(layer: charts.HeatMap) -> bool:
+def _is_valid_heat_map(layer: charts.HeatMap) -> bool:
     if layer.values.ndim != 2 or layer.values.size == 0 or layer.levels < 0:
         return False
     rows, columns = layer.values.shape

@@ -12,7 +12,7 @@ from engine.core.errors import InputError
 from engine.core.files import replacing
 from engine.core.progress import SILENT, Progress
 from engine.core.workers import blocks
-from engine.documents.table_export import inert
+from engine.documents.text_export import inert
 from engine.gallery.contents import People
 from engine.gallery.gallery import Gallery
 from engine.gallery.settings import EXPORT_FORMATS

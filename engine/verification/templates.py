@@ -15,7 +15,7 @@ from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.dataset import Dataset
 from engine.data.duplicates import find_originals, is_repeat, leave_out, places_without_repeats
-from engine.documents.table_export import inert
+from engine.documents.text_export import inert
 from engine.methods.encoder import Encoder, fit_encoder
 from engine.methods.negation import negate
 from engine.methods.settings import MAX_BINS, MIN_BINS, WHY_THESE_BINS, EncoderSettings

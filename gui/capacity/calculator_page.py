@@ -9,7 +9,7 @@ from engine.capacity.matchers import SINGLE_PRESETS
 from engine.capacity.settings import CalculatorSettings
 from engine.core.progress import SILENT
 from gui.capacity.live_page import LivePage
-from gui.capacity.threshold_choice import ThresholdChoice
+from gui.capacity.thresholds import ThresholdChoice
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import Finding
 

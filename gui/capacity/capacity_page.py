@@ -15,8 +15,7 @@ from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.data.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
 from gui.capacity.live_page import LivePage
-from gui.capacity.threshold_choice import ThresholdChoice
-from gui.capacity.threshold_memory import ThresholdMemory
+from gui.capacity.thresholds import ThresholdChoice, ThresholdMemory
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import Finding
 from gui.widgets.file_dialogs import choose_destination

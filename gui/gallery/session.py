@@ -16,7 +16,7 @@ from engine.core.wording import counted
 from engine.data.dataset import Dataset
 from engine.gallery.database import require_gallery, require_vacant
 from engine.gallery.gallery import Gallery
-from gui.gallery.passphrase_dialog import ask_new_passphrase, ask_passphrase
+from gui.gallery.dialogs import ask_new_passphrase, ask_passphrase
 from gui.inputs.workspace import Workspace
 from gui.widgets.file_dialogs import ANY_FILE, choose_destination, choose_file
 from gui.widgets.jobs import JobRunner

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 from engine.data.dataset import Dataset
 from engine.data.saving import save_dataset
 from engine.documents.document import Document
-from gui.pages.results import ResultView
 from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.results import ResultView
 from gui.widgets.text import button
 
 

@@ -1,23 +1,184 @@
-"""How a file will be read, for the user to check and correct before it opens."""
+"""The dialog that previews a file, in which users correct its format and its columns' roles."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.core.deferred import deferred
+from engine.core.settings import Setting
+from engine.core.wording import counted
 from engine.data.dataset import Dataset
+from engine.data.source import FORMATS, Layout, Role, Source, TableFormat
+from engine.documents.document import Column, Table
+from engine.readers.loading import SUFFIXES
 from engine.readers.photos.folders import joint_title
-from engine.readers.preview import Preview, without_roles
-from gui.inputs.file_options import FileOptions
-from gui.inputs.role_table import RoleTable
-from gui.widgets.job_bar import JobBar
-from gui.widgets.jobs import JobRunner
-from gui.widgets.text import button, label, show_text
+from engine.readers.preview import ColumnPreview, Preview, is_table, without_roles
+from gui.widgets.fields import FileField, FormField, setting_field
+from gui.widgets.file_dialogs import ANY_FILE
+from gui.widgets.jobs import JobBar, JobRunner
+from gui.widgets.table import TableView
+from gui.widgets.text import button, label, show_text, tooltip
 
+DATA_FILTERS = f"Data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;{ANY_FILE}"
+_HELP = {
+    Role.FEATURES: "The numbers of the embedding.",
+    Role.IDENTITY: "Who the row shows.",
+    Role.FILE_NAME: "What the row is called; labels and pair lists find it by this.",
+    Role.ATTRIBUTE: "Something to group by or to audit, such as gender or age.",
+    Role.IGNORED: "Left out.",
+}
+_ONE_PER_FILE = (Role.IDENTITY, Role.FILE_NAME)
 _preview_source = deferred("engine.readers.previewing:preview_source")
 _open_confirmed = deferred("engine.readers.previewing:open_confirmed")
 _TYPING_PAUSE_MILLISECONDS = 250
+
+
+class FileOptions(QWidget):
+    """Only the options that apply to the kinds of file at hand are shown."""
+
+    changed = Signal(bool)  # whether the change concerns the labels file alone
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self._form = QFormLayout(self)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self._path = None if source.others else source.path
+        layout = Layout.declared()
+        self._form.addRow(label("Embeddings" if source.photos is None else "Photos", "heading"))
+        self.data_format = self._add_format(source.table_format, labels_only=False)
+        self.samples_in = self._add(layout["samples_in"], source.layout.samples_in, False)
+        self._form.setRowVisible(self.samples_in, not (source.photos or source.others))
+        self._form.addRow(label("Labels file", "heading"))
+        self.labels = FileField("Labels file", DATA_FILTERS, "None")
+        self.labels.set_value(source.labels)
+        self.labels.editor.setAccessibleName("Labels file")
+        self.labels.changed.connect(self._show_relevant)
+        self.labels.changed.connect(lambda: self.changed.emit(True))
+        self._form.addRow(self.labels)
+        self.labels_format = self._add_format(source.labels_format, labels_only=True)
+        self.join_by = self._add(layout["join_by"], source.layout.join_by, True)
+        self._show_relevant()
+
+    def applied_to(self, source: Source) -> Source:
+        data, labels = (
+            TableFormat.from_values({name: field.value() for name, field in fields.items()})
+            for fields in (self.data_format, self.labels_format)
+        )
+        layout = replace(
+            source.layout, samples_in=self.samples_in.value(), join_by=self.join_by.value()
+        )
+        return replace(
+            source,
+            labels=self.labels.value(),
+            layout=layout,
+            table_format=data,
+            labels_format=labels,
+        )
+
+    def _add_format(self, table_format: TableFormat, *, labels_only: bool) -> dict[str, FormField]:
+        return {
+            name: self._add(declared, getattr(table_format, name), labels_only)
+            for name, declared in TableFormat.declared().items()
+        }
+
+    def _add(self, declared: Setting, value: object, labels_only: bool) -> FormField:
+        field = setting_field(declared)
+        field.set_value(value)
+        field.setToolTip(tooltip(declared.help))
+        field.changed.connect(lambda: self.changed.emit(labels_only))
+        self._form.addRow(declared.label, field)
+        return field
+
+    def _show_relevant(self) -> None:
+        labels = self.labels.value()
+        self._form.setRowVisible(self.join_by, labels is not None)
+        for fields, path in ((self.data_format, self._path), (self.labels_format, labels)):
+            for name, field in fields.items():
+                self._form.setRowVisible(field, name in _options_for(path))
+
+
+def _options_for(path: Path | None) -> tuple[str, ...]:
+    if path is None or not is_table(path):
+        return ()
+    workbook = path.suffix.lower() in FORMATS["workbook"]
+    return ("header", "sheet") if workbook else ("header", "delimiter", "encoding")
+
+
+class RoleTable(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.roles: list[Role] = []  # in the order of the columns given
+        self._columns: Sequence[ColumnPreview] = ()
+        self._listed: list[int] = []
+        self.view = TableView()
+        self.view.horizontalHeader().setStretchLastSection(True)
+        self.summary = label(role="faint")
+        self.buttons = {
+            role: button(role.capitalize(), partial(self._assign, role), _HELP[role])
+            for role in Role
+        }
+        tools = QHBoxLayout()
+        tools.addWidget(label("Use the selected as", wrap=False))
+        for one in self.buttons.values():
+            one.setAutoDefault(False)
+            tools.addWidget(one)
+        tools.addStretch()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addLayout(tools)
+        layout.addWidget(self.view, 1)
+        layout.addWidget(self.summary)
+        self.view.selectionModel().selectionChanged.connect(self._enable_buttons)
+
+    def show_columns(self, columns: Sequence[ColumnPreview]) -> None:
+        self._columns, self.roles = columns, [column.role for column in columns]
+        # Labels first: behind hundreds of features, nobody would see them.
+        self._listed = sorted(range(len(columns)), key=lambda at: self.roles[at] is Role.FEATURES)
+        self._fill()
+        self.view.selectRow(0)
+
+    def _assign(self, role: Role) -> None:
+        for place in [self._listed[row] for row in self.view.selected_rows()]:
+            if role in _ONE_PER_FILE:
+                self._vacate(role, self._columns[place].prefix)
+            self.roles[place] = role
+        scrolled = self.view.verticalScrollBar().value()
+        self._fill()
+        self.view.verticalScrollBar().setValue(scrolled)
+        self.view.setFocus()
+
+    def _vacate(self, role: Role, prefix: str) -> None:
+        for place, column in enumerate(self._columns):
+            if self.roles[place] is role and column.prefix == prefix:
+                self.roles[place] = Role.ATTRIBUTE
+
+    def _fill(self) -> None:
+        listed = [self._columns[place] for place in self._listed]
+        files = (Column("File", [one.file for one in listed]),)
+        columns = (
+            *(files if any(one.prefix for one in listed) else ()),
+            Column("Column", [one.name for one in listed]),
+            Column("Role", [self.roles[place].value for place in self._listed]),
+            Column("First values", [one.examples for one in listed]),
+        )
+        self.view.show_table(Table("Columns", columns))
+        self.view.setColumnWidth(len(columns) - 2, 10 * self.fontMetrics().horizontalAdvance("n"))
+        counts = [
+            f"{role}: {counted(self.roles.count(role), 'column')}"
+            for role in Role
+            if role in self.roles
+        ]
+        self.summary.setText(" · ".join(counts))
+        self._enable_buttons()
+
+    def _enable_buttons(self) -> None:
+        selected = len(self.view.selected_rows())
+        for role, one in self.buttons.items():
+            one.setEnabled(selected == 1 or (selected > 1 and role not in _ONE_PER_FILE))
 
 
 class PreviewDialog(QDialog):

@@ -1,16 +1,38 @@
-"""What all pages share: the open datasets, and objects such as the open gallery."""
+"""The open datasets, which all pages share, and opening them from chosen or dropped paths."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from engine.core.deferred import deferred
+from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.sample import sample_dataset
-from gui.inputs.opening import DatasetOpener
+from engine.data.source import Source
+from engine.documents.document import Document
+from engine.readers.inspection import DatasetInspection, inspect_dataset, present_inspection
+from engine.readers.preview import Preview
+from gui.inputs.details_dialog import DetailsDialog
+from gui.inputs.photo_options import ask_photo_settings
+from gui.inputs.preview_dialog import PreviewDialog
+from gui.widgets.file_dialogs import choose_files, choose_folder
+from gui.widgets.jobs import JobRunner
+from gui.widgets.recent_files import forget_recent, note_dataset
+from gui.widgets.text import tell
 
 Shared = TypeVar("Shared")
+Then = Callable[[list[Dataset]], object]
+_group_paths = deferred("engine.readers.previewing:group_paths")
+_open_or_preview = deferred("engine.readers.previewing:open_or_preview")
 
 
 class Workspace(QObject):
@@ -43,8 +65,154 @@ class Workspace(QObject):
         """Open a built-in sample, which takes milliseconds."""
         return self.add(sample_dataset(name))
 
-    def shared(self, make: Callable[["Workspace"], Shared]) -> Shared:
+    def shared(self, make: Callable[[Workspace], Shared]) -> Shared:
         """The one instance of a class that several pages use, made at the first request."""
         if make not in self._shared:
             self._shared[make] = make(self)
         return cast(Shared, self._shared[make])
+
+
+@dataclass
+class _Batch:
+    """Paths that were chosen together. Their sources open one after another."""
+
+    paths: Sequence[Path]
+    then: Then
+    waiting: deque[Source] = field(default_factory=deque)
+    opened: list[Dataset] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+class DatasetOpener(QObject):
+    """Each method ends by calling `then` with the datasets that were opened, if any were."""
+
+    def __init__(self, workspace: Workspace, window: QWidget) -> None:
+        super().__init__(window)
+        self._workspace, self._window = workspace, window
+        self._batch: _Batch | None = None
+        self._queued: deque[Callable[[], None]] = deque()
+        self._opened_as: WeakKeyDictionary[Dataset, Path] = WeakKeyDictionary()
+        self.runner = JobRunner(self)  # the window shows its progress in the status bar
+        self.runner.failed.connect(self._on_failed)
+        self.runner.cancelled.connect(self._on_cancelled)
+
+    def browse_files(self, then: Then) -> None:
+        self.open_paths(choose_files(self._window, "Open data, and its labels if any"), then)
+
+    def browse_folder(self, then: Then) -> None:
+        if folder := choose_folder(self._window, "Open a folder"):
+            self.open_paths([folder], then)
+
+    def open_paths(self, paths: Sequence[Path], then: Then) -> None:
+        def begin() -> None:
+            batch = self._batch = _Batch(paths, then)
+            self.runner.start(partial(_group_paths, paths), partial(self._open_all, batch))
+
+        if paths:
+            self._queue(begin)
+
+    def show_details(self, dataset: Dataset) -> None:
+        """What was read and how, with ways to correct it, add labels, save or close it."""
+        self._inspect(dataset, always_show=True)
+
+    def keep_private(self, dataset: Dataset) -> None:
+        """Keep a dataset out of the recent files."""
+        if path := self._opened_as.pop(dataset, None):
+            forget_recent(path)
+
+    def _queue(self, begin: Callable[[], None]) -> None:
+        """A request waits its turn: the one under way may have been embedding photos for hours."""
+        self._queued.append(begin)
+        self._begin_next()
+
+    def _begin_next(self) -> None:
+        if self._queued and not self.runner.busy and self._batch is None:
+            self._queued.popleft()()
+
+    def _open_all(self, batch: _Batch, sources: list[Source]) -> None:
+        batch.waiting.extend(sources)
+        self._open_next(batch)
+
+    def _open_next(self, batch: _Batch) -> None:
+        while batch.waiting:
+            if source := self._with_photo_settings(batch.waiting.popleft()):
+                self.runner.start(partial(_open_or_preview, source), partial(self._take, batch))
+                return
+        self._end_batch()
+        if len(batch.opened) == 1:
+            self._inspect(batch.opened[0], always_show=False)
+        self._begin_next()
+
+    def _with_photo_settings(self, source: Source) -> Source | None:
+        if source.photos is None:
+            return source
+        settings = ask_photo_settings(self._window, source.paths)
+        return replace(source, photos=settings) if settings else None
+
+    def _take(self, batch: _Batch, result: Dataset | Preview) -> None:
+        dataset = self._confirm(result) if isinstance(result, Preview) else result
+        if dataset is not None:
+            batch.opened.append(dataset)
+        self._open_next(batch)
+
+    def _on_failed(self, message: str) -> None:
+        if self._batch is None:
+            tell(self._window, message)
+            self._begin_next()
+        else:
+            self._batch.problems.append(message)
+            self._open_next(self._batch)
+
+    def _on_cancelled(self) -> None:
+        self._queued.clear()
+        self._end_batch()
+
+    def _end_batch(self) -> None:
+        """Hand over what has been opened, also if the rest was cancelled."""
+        batch, self._batch = self._batch, None
+        if batch and batch.opened:
+            for dataset in batch.opened:
+                if path := _chosen_path(dataset, batch.paths):
+                    self._opened_as[dataset] = path
+            batch.then([self._workspace.add(dataset) for dataset in batch.opened])
+            for dataset in filter(self._opened_as.__contains__, batch.opened):
+                note_dataset(dataset, self._opened_as[dataset])
+        if batch and batch.problems:
+            tell(self._window, "\n\n".join(batch.problems))
+
+    def _confirm(self, preview: Preview) -> Dataset | None:
+        dialog = PreviewDialog(self._window, preview)
+        dialog.exec()
+        dialog.deleteLater()
+        return dialog.dataset
+
+    def _inspect(self, dataset: Dataset, *, always_show: bool) -> None:
+        def show(details: tuple[DatasetInspection, Document]) -> None:
+            found, document = details
+            if always_show or found.duplicates or dataset.skipped or dataset.warnings:
+                dialog = DetailsDialog(self._window, dataset, document)
+                dialog.correction_wanted.connect(partial(self._correct, dataset))
+                dialog.closing_wanted.connect(partial(self._workspace.close, dataset))
+                dialog.show()
+            self._begin_next()
+
+        self._queue(lambda: self.runner.start(partial(_details, dataset), show))
+
+    def _correct(self, dataset: Dataset) -> None:
+        corrected = self._confirm(Preview(dataset.source)) if dataset.source else None
+        if corrected is not None:
+            if path := self._opened_as.get(dataset):
+                self._opened_as[corrected] = path
+            self.show_details(self._workspace.add(corrected, replacing=dataset))
+
+
+def _chosen_path(dataset: Dataset, chosen: Sequence[Path]) -> Path | None:
+    """The one path that opens the dataset again. Loose files have none."""
+    own, *others = dataset.source.paths if dataset.source else [Path()]
+    holders = [path for path in chosen if own.is_relative_to(path.absolute())]
+    return None if others else max(holders, default=None)
+
+
+def _details(dataset: Dataset, progress: Progress) -> tuple[DatasetInspection, Document]:
+    found = inspect_dataset(dataset, progress)
+    return found, present_inspection(found)

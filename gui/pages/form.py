@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 from engine.app.analyses import Input
 from engine.core.errors import InputError
 from engine.core.settings import Setting, Settings
-from gui.inputs.chooser import DatasetField, short_description
+from gui.inputs.dataset_field import DatasetField, short_description
 from gui.inputs.workspace import Workspace
 from gui.widgets.fields import (
     ChecklistField,

@@ -13,9 +13,8 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from gui.inputs.workspace import Workspace
 from gui.pages.form import Form
-from gui.pages.results import ResultView
-from gui.widgets.job_bar import JobBar
-from gui.widgets.jobs import JobRunner
+from gui.widgets.jobs import JobBar, JobRunner
+from gui.widgets.results import ResultView
 from gui.widgets.text import button, label, show_text
 
 Result = TypeVar("Result")

@@ -1,31 +1,60 @@
-"""Starting and ending the window program."""
+"""Starting and ending the window program: its pages, and what loads in the background."""
 
 import gc
+import multiprocessing
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from types import TracebackType
 from typing import NoReturn
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from engine import __version__
 from engine.app.cli.program import BAD_INPUT
+from engine.core.caches import fill_cache, has_kernels
 from engine.core.errors import explain, log_fault
+from engine.core.progress import Progress
+from gui.capacity.calculator_page import CalculatorPage
+from gui.capacity.capacity_page import CapacityPage
+from gui.gallery.enroll_page import EnrollPage
+from gui.gallery.matching_pages import ProbePage, SearchPage
+from gui.pages.page import Page
+from gui.privacy.privacy_page import PrivacyPage
+from gui.privacy.tradeoff_page import TradeoffPage
 from gui.shell.main_window import MainWindow
-from gui.shell.preloading import preload, share_first_compilation
-from gui.shell.tabs import TABS
+from gui.verification.evaluation_page import EvaluationPage
+from gui.verification.identification_page import IdentificationPage
+from gui.verification.scores_page import ScoresPage
+from gui.verification.sweep_page import SweepPage
+from gui.verification.templates_page import TemplatesPage
 from gui.widgets.jobs import JobRunner
+from gui.widgets.results import PLOTTING_MODULE
 from gui.widgets.text import tell
 from gui.widgets.theme import apply_scheme, chosen_scheme
 from resources import RESOURCES
 
+TABS: Mapping[str, Sequence[type[Page]]] = {
+    "Enrollment": (EnrollPage, PrivacyPage, TradeoffPage),
+    "Verification": (
+        ProbePage,
+        SearchPage,
+        EvaluationPage,
+        IdentificationPage,
+        SweepPage,
+        TemplatesPage,
+        ScoresPage,
+    ),
+    "Capacity": (CapacityPage, CalculatorPage),
+}
 _COLLECT_MILLISECONDS = 250
 _NO_SCREEN = "There is no display for the window. “antipode --help” lists the commands."
 _SWITCH_SECONDS = 0.0005
+_FIRST_PAINT_MILLISECONDS = 80
 
 
 def run_window(paths: Sequence[Path]) -> NoReturn:
@@ -98,3 +127,26 @@ def _report_fault(_: type[BaseException], error: BaseException, __: TracebackTyp
         QApplication.closeAllWindows()
     else:
         tell(QApplication.activeWindow(), explain(error) or log_fault(error))
+
+
+def share_first_compilation() -> None:
+    """A process compiles one kernel at a time, so on the first launch a second one helps."""
+    if not has_kernels():
+        multiprocessing.get_context("spawn").Process(target=fill_cache, daemon=True).start()
+
+
+def preload(window: QObject) -> None:
+    runner = JobRunner(window)
+    # Modules live for ever; setting them aside keeps later collections short.
+    QTimer.singleShot(_FIRST_PAINT_MILLISECONDS, lambda: runner.start(_load, lambda _: gc.freeze()))
+
+
+def _load(progress: Progress) -> None:
+    warm_up = import_module("engine.app.warm_up")
+    warm_up.warm_encoding(progress)
+    warm_up.warm_scoring(progress)
+    warm_up.warm_evaluation(progress)
+    # Listing the fonts holds the GIL, so that is left to the second process.
+    for child in multiprocessing.active_children():
+        child.join()
+    import_module(PLOTTING_MODULE)

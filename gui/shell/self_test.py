@@ -26,7 +26,7 @@ from engine.app.self_test import (
 from engine.app.studies.study import STUDY_SUFFIX
 from engine.documents.document import Document
 from engine.gallery.gallery import Gallery
-from gui.gallery.probe_page import ProbePage
+from gui.gallery.matching_pages import ProbePage
 from gui.pages.page import Page
 from gui.shell.application import has_screen, leave, open_window, start_application
 from gui.shell.main_window import MainWindow

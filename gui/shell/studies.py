@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.app.analyses import Request
-from engine.app.studies.locations import Trouble, find_troubles, follow_study, relocate
+from engine.app.studies.locations import StaleInput, find_stale_inputs, follow_study, relocate
 from engine.app.studies.provenance import InputRecord, record_input
 from engine.app.studies.replay import entry_request, load_sources
 from engine.app.studies.study import (
@@ -36,17 +36,17 @@ _Recorder = Callable[[Progress], Entry]
 _CHANGED = "An input has changed or gone since this result was saved."
 
 
-def ask_whereabouts(parent: QWidget, trouble: Trouble) -> Path | None:
+def ask_location(parent: QWidget, stale: StaleInput) -> Path | None:
     """The input's new place; its old one if the user goes on as things are; None to give up."""
-    go_on = "Open without it" if trouble.missing else "Use the changed one"
+    go_on = "Open without it" if stale.missing else "Use the changed one"
     question = (
-        f"{trouble}\n\nThe saved results are shown in any case, but cannot be repeated without it."
+        f"{stale}\n\nThe saved results are shown in any case, but cannot be repeated without it."
     )
     while answer := ask(parent, question, _FILE, _FOLDER, go_on):
         if answer == go_on:
-            return trouble.path
+            return stale.path
         choose = choose_file if answer == _FILE else choose_folder
-        if path := choose(parent, f"Locate {trouble.path.name}"):
+        if path := choose(parent, f"Locate {stale.path.name}"):
             return path
     return None
 
@@ -144,26 +144,26 @@ class StudySession(QObject):
         return recorders
 
     def _check(self, get_study: Callable[[], Study], path: Path, accepted: frozenset[Path]) -> None:
-        def job(progress: Progress) -> tuple[Study, list[Trouble]]:
+        def job(progress: Progress) -> tuple[Study, list[StaleInput]]:
             study = get_study()
-            return study, find_troubles(study, progress)
+            return study, find_stale_inputs(study, progress)
 
         self.runner.start(job, lambda checked: self._resolve(*checked, path, accepted))
 
     def _resolve(
-        self, study: Study, troubles: list[Trouble], path: Path, accepted: frozenset[Path]
+        self, study: Study, stale_inputs: list[StaleInput], path: Path, accepted: frozenset[Path]
     ) -> None:
-        for trouble in troubles:
-            if trouble.path in accepted:
+        for stale in stale_inputs:
+            if stale.path in accepted:
                 continue
-            place = ask_whereabouts(self._window, trouble)
+            place = ask_location(self._window, stale)
             if place is None:
                 return
-            if place != trouble.path:
-                self._check(partial(relocate, study, trouble.path, place), path, accepted)
+            if place != stale.path:
+                self._check(partial(relocate, study, stale.path, place), path, accepted)
                 return
             accepted |= {place}
-            if trouble.missing:  # the loose files of a dataset stay away together
+            if stale.missing:  # the loose files of a dataset stay away together
                 sources = (source for record in study.records for source in record.sources)
                 accepted = accepted.union(*(one.paths for one in sources if place in one.paths))
         self.runner.start(

@@ -8,8 +8,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from engine.core.files import require_writable
 from engine.core.progress import Progress
-from gui.widgets.job_bar import JobBar
-from gui.widgets.jobs import JobRunner
+from gui.widgets.jobs import JobBar, JobRunner
 from gui.widgets.text import label, show_text
 
 

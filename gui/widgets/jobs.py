@@ -1,4 +1,6 @@
-"""The one job runner: work goes to a thread, and its outcome comes back on the GUI thread."""
+"""The one job runner and its progress bar.
+
+Work goes to a thread, and its outcome comes back on the GUI thread."""
 
 import os
 import sys
@@ -8,13 +10,16 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QGridLayout, QProgressBar, QSizePolicy, QWidget
 
 from engine.core.errors import InputError, explain, log_fault
 from engine.core.progress import Cancelled, Progress
+from gui.widgets.text import button, label
 
 Result = TypeVar("Result")
 _POLL_MILLISECONDS = 15
 _NICENESS = 8
+_STEPS = 1000
 
 
 def _give_way() -> None:
@@ -150,3 +155,42 @@ class JobRunner(QObject):
         else:
             field = run.error.field if isinstance(run.error, InputError) else None
             self.failed.emit(explain(run.error) or log_fault(run.error), field or "")
+
+
+class JobBar(QWidget):
+    def __init__(self, runner: JobRunner) -> None:
+        super().__init__()
+        self._stage = label(role="faint", wrap=False)
+        self._stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._time_left = label(role="faint", wrap=False)
+        self._bar = QProgressBar(maximum=_STEPS, textVisible=False)
+        self._bar.setAccessibleName("Progress")
+        self.cancel_button = button("Cancel", runner.cancel, "Stop this job (Esc).")
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setVerticalSpacing(2)
+        layout.addWidget(self._stage, 0, 0, 1, 3)
+        layout.addWidget(self._bar, 1, 0)
+        layout.addWidget(self._time_left, 1, 1)
+        layout.addWidget(self.cancel_button, 1, 2)
+        layout.setColumnStretch(0, 1)
+        self.hide()
+        runner.busy_changed.connect(self._start_or_stop)
+        runner.advanced.connect(self._advance)
+
+    def _start_or_stop(self, busy: bool) -> None:
+        self._advance(0.0, "", 0.0)
+        self.setVisible(busy)
+
+    def _advance(self, fraction: float, stage: str, elapsed: float) -> None:
+        self._bar.setValue(round(fraction * _STEPS))
+        self._stage.setText(f"{stage or 'Working'}…")
+        self._time_left.setText(time_left(fraction, elapsed))
+
+
+def time_left(fraction: float, elapsed: float) -> str:
+    """Empty until enough is done to say."""
+    if elapsed < 1 or fraction <= 0 or (fraction < 0.02 and elapsed < 5):
+        return ""
+    seconds = max(1.0, elapsed * (1 - fraction) / fraction)
+    return f"{seconds:.0f} s left" if seconds < 100 else f"{seconds / 60:.0f} min left"

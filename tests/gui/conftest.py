@@ -7,8 +7,8 @@ from PySide6.QtCore import QMimeData, QPointF, QSettings, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel
 
+from gui.shell.application import TABS
 from gui.shell.main_window import MainWindow
-from gui.shell.tabs import TABS
 from gui.widgets import turns
 from gui.widgets.jobs import JobRunner
 from gui.widgets.theme import apply_scheme

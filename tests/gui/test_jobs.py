@@ -4,8 +4,7 @@ import pytest
 from PySide6.QtCore import QObject
 
 from engine.core.errors import InputError
-from gui.widgets.job_bar import time_left
-from gui.widgets.jobs import JobRunner
+from gui.widgets.jobs import JobRunner, time_left
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gui.gallery.passphrase_dialog import ask_new_passphrase
+from gui.gallery.dialogs import ask_new_passphrase
 from gui.verification.templates_page import TemplatesPage
 from gui.widgets.preferences import remember
 

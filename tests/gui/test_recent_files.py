@@ -8,7 +8,7 @@ from engine.data.sample import POPULATION, sample_dataset
 from engine.data.saving import save_dataset
 from gui.capacity.capacity_page import CapacityPage
 from gui.gallery.enroll_page import EnrollPage
-from gui.gallery.probe_page import ProbePage
+from gui.gallery.matching_pages import ProbePage
 from gui.widgets.file_dialogs import choose_file, choose_files
 from gui.widgets.preferences import remember
 from gui.widgets.recent_files import RecentMenu

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QSlider
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.saving import save_dataset
 from gui.capacity.capacity_page import CapacityPage
-from gui.inputs.chooser import DatasetField
+from gui.inputs.dataset_field import DatasetField
 from gui.verification.evaluation_page import EvaluationPage
 from gui.widgets.recent_files import RecentMenu
 from resources import MANUAL
@@ -48,7 +48,7 @@ def test_opening_the_window_loads_no_heavy_library():
         env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
         text=True,
     )
-    assert "gui.shell.tabs" in printed.split()
+    assert "gui.shell.application" in printed.split()
     assert not HEAVY & set(printed.split())
 
 

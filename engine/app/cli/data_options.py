@@ -12,7 +12,7 @@ from engine.core.settings import Setting
 from engine.data.dataset import Dataset
 from engine.data.source import Layout, Source, TableFormat
 from engine.documents.document import Document, Note
-from engine.documents.plain_text import document_text
+from engine.documents.text_export import document_text
 from engine.readers.loading import expand_sources, load_dataset, reads_photos
 
 _COLUMNS = "A column is given by its name or its place from 1; labels/NAME is one of --labels."

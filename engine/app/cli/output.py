@@ -5,13 +5,13 @@ import time
 from argparse import Namespace
 
 from engine.app.cli.command import Outcome, named_inputs, require_writable
+from engine.app.report import require_report_format, write_report
 from engine.app.studies.provenance import record_result
 from engine.core.files import file_use, protect_inputs
 from engine.core.progress import Progress
 from engine.core.serialisation import to_json
 from engine.core.wording import without_controls
-from engine.documents.plain_text import document_text
-from engine.documents.report import require_report_format, write_report
+from engine.documents.text_export import document_text
 
 _MAX_ROWS = 50
 

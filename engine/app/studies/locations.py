@@ -15,7 +15,7 @@ from engine.core.serialisation import from_plain, with_texts
 
 
 @dataclass(frozen=True)
-class Trouble:
+class StaleInput:
     path: Path
     missing: bool  # else it has changed
 
@@ -24,19 +24,19 @@ class Trouble:
         return f"{self.path} {state}."
 
 
-def find_troubles(study: Study, progress: Progress) -> list[Trouble]:
+def find_stale_inputs(study: Study, progress: Progress) -> list[StaleInput]:
     """Each input file or folder that is missing, or whose hash differs."""
     files = {file: record for record in study.records for file in record.files}
     protect_inputs(file.path for file in files)
-    troubles: dict[Trouble, None] = {}
+    stale_inputs: dict[StaleInput, None] = {}
     checking = progress.named("Checking the inputs")
     for done, (file, record) in enumerate(files.items()):
         checking.report(done / len(files))
         if not file.path.exists():
-            troubles[Trouble(file.path, missing=True)] = None
+            stale_inputs[StaleInput(file.path, missing=True)] = None
         elif _hash_now(file, record, checking) != file.sha256:
-            troubles[Trouble(file.path, missing=False)] = None
-    return list(troubles)
+            stale_inputs[StaleInput(file.path, missing=False)] = None
+    return list(stale_inputs)
 
 
 def follow_study(study: Study, folder: Path) -> Study:

@@ -1,13 +1,15 @@
-"""From a study's entries back to requests, and running them again."""
+"""Repeating a study: from its entries back to requests, their results, and one document of all."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from engine.app.analyses import Input, Request, analysis_named
+from engine.app.report import settings_table
 from engine.app.studies.provenance import InputRecord
 from engine.app.studies.study import Entry, Study
 from engine.core.errors import InputError, explain
@@ -15,10 +17,16 @@ from engine.core.progress import Progress
 from engine.core.serialisation import Summary, to_json
 from engine.data.dataset import Dataset
 from engine.data.source import Source
-from engine.documents.document import Document
+from engine.documents.document import Document, Headline, Section, text_table
+from engine.readers.loading import load_dataset
 
 # Other processors round sums differently in the last digits.
 _TOLERANCE = 1e-6
+_VERDICTS = {
+    True: Headline("", "Same numbers", tone="good"),
+    False: Headline("", "Different numbers", tone="bad"),
+    None: Headline("", "Not run before"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,8 +41,6 @@ def load_sources(
     records: Iterable[InputRecord], progress: Progress
 ) -> tuple[dict[Source, Dataset], list[str]]:
     """Load each source that has its files, once. Also says why any of them could not be read."""
-    from engine.readers.loading import load_dataset  # late: the readers are slow to import
-
     present = [one for one in records if all(file.path.exists() for file in one.files)]
     sources = list(dict.fromkeys(source for record in present for source in record.sources))
     datasets, problems = {}, []
@@ -91,3 +97,35 @@ def _agree(new: Any, old: Any) -> bool:
     if isinstance(new, float) and isinstance(old, float):
         return math.isclose(new, old, rel_tol=_TOLERANCE, abs_tol=1e-12)
     return bool(new == old) or (isinstance(new, str) and isinstance(old, str))
+
+
+def summarise_repetitions(repetitions: Sequence[Repetition]) -> Summary:
+    return {
+        "same": all(one.same is not False for one in repetitions),
+        "analyses": [
+            {"analysis": one.request.analysis.name, "same": one.same, "result": one.summary}
+            for one in repetitions
+        ],
+    }
+
+
+def present_repetitions(name: str, repetitions: Sequence[Repetition]) -> Document:
+    documents = [one.document for one in repetitions]
+    return Document(
+        f"Study {name}",
+        tuple(replace(_VERDICTS[one.same], label=one.document.title) for one in repetitions),
+        sections=tuple(section for one in repetitions for section in _sections(one)),
+        method=tuple(dict.fromkeys(text for one in documents for text in one.method)),
+        citations=tuple(dict.fromkeys(text for one in documents for text in one.citations)),
+    )
+
+
+def _sections(repetition: Repetition) -> Iterator[Section]:
+    document = repetition.document
+    rows = [(one.label, one.value, one.detail) for one in document.headlines]
+    figures = text_table(document.title, ("Figure", "Value", "Detail"), rows)
+    yield Section(document.title, tables=(figures,), notes=document.notes)
+    for section in document.sections:
+        yield replace(section, title=f"{document.title}: {section.title}")
+    settings = settings_table(repetition.request.settings.values())
+    yield Section(f"{document.title}: Settings", tables=(settings,))

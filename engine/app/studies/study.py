@@ -18,7 +18,7 @@ from engine.core.progress import Progress
 from engine.core.serialisation import from_json, to_json
 from engine.documents.charts import Axis, Chart, Rule, ThresholdLine
 from engine.documents.document import Document
-from engine.documents.validation import flawed_parts
+from engine.documents.validation import invalid_parts
 
 STUDY_SUFFIX = ".antipode-study"
 FORMAT_VERSION = 1
@@ -122,5 +122,5 @@ def _flaws(study: Study) -> Iterator[str]:
             if not source.sample and not (paths and paths <= hashed):
                 yield f"it has no hash for the input {source.path}"
     for entry in study.entries:
-        for title in flawed_parts(entry.document) if entry.document else ():
+        for title in invalid_parts(entry.document) if entry.document else ():
             yield f"the parts of “{title}” do not fit together"

@@ -9,15 +9,14 @@ from msgspec.structs import replace
 from pypdf import PdfReader
 
 from engine import __version__
+from engine.app.report import write_report
 from engine.app.studies.provenance import record_result
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.core.serialisation import from_json, to_json
 from engine.documents.chart_export import save_chart
 from engine.documents.document import Column, Document, Section, Table
-from engine.documents.plain_text import document_text
-from engine.documents.report import write_report
-from engine.documents.table_export import inert, save_table, table_latex
+from engine.documents.text_export import document_text, inert, save_table, table_latex
 from engine.methods.settings import EncoderSettings
 from tests.documents import CHARTS, DOCUMENT, SCORES, TABLE, TRICKY
 

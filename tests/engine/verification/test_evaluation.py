@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT, Cancelled, Progress
 from engine.core.serialisation import to_json
 from engine.data.dataset import assemble
-from engine.documents.plain_text import document_text
+from engine.documents.text_export import document_text
 from engine.verification import experiment
 from engine.verification.evaluation import evaluate
 from engine.verification.reports.evaluation import present_evaluation, summarise_evaluation

@@ -16,8 +16,7 @@ from engine.gallery.gallery import Gallery
 from engine.gallery.settings import EnrollSettings
 from engine.methods.settings import EncoderSettings
 from gui.gallery.enroll_page import EnrollPage
-from gui.gallery.probe_page import ProbePage
-from gui.gallery.search_page import SearchPage
+from gui.gallery.matching_pages import ProbePage, SearchPage
 from gui.widgets.preferences import remember
 
 NAMES = ["<b>Ada</b>", *(f"Person {number:02}" for number in range(1, 40))]

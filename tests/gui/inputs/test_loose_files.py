@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from engine.app.studies.locations import find_troubles
+from engine.app.studies.locations import find_stale_inputs
 from engine.app.studies.study import read_study
 from engine.core.progress import SILENT
 from engine.data.sample import POPULATION, sample_dataset
@@ -137,7 +137,9 @@ def test_a_study_checks_follows_and_reopens_loose_files(user, page, tmp_path, wr
     user.wait()
     content = (old / names[2]).read_bytes()
     (old / names[2]).write_bytes(content + b" ")
-    assert [one.path for one in find_troubles(read_study(study.path), SILENT)] == [old / names[2]]
+    assert [one.path for one in find_stale_inputs(read_study(study.path), SILENT)] == [
+        old / names[2]
+    ]
 
     (old / names[2]).write_bytes(content)
     shutil.move(old, new)

@@ -7,10 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from gui.gallery.enroll_page import EnrollPage
-from gui.gallery.probe_page import ProbePage
-from gui.gallery.search_page import SearchPage
+from gui.gallery.matching_pages import ProbePage, SearchPage
 from gui.inputs.photo_options import edit_photo_settings
-from gui.widgets.photo_view import PhotoView
+from gui.widgets.photos import PhotoView
 from gui.widgets.preferences import recall, remember
 from tests.engine.readers.photos.tiny_models import recogniser, saved, write_crops
 

@@ -6,9 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from engine.app.cli.command import Outcome, set_runner
-from engine.app.studies.locations import find_troubles, follow_study, relocate
-from engine.app.studies.repetition import present_repetitions, summarise_repetitions
-from engine.app.studies.replay import repeat_study
+from engine.app.studies.locations import find_stale_inputs, follow_study, relocate
+from engine.app.studies.replay import present_repetitions, repeat_study, summarise_repetitions
 from engine.app.studies.study import read_study
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -40,12 +39,12 @@ def _run(arguments: Namespace, progress: Progress) -> Outcome:
     if not study.entries:
         raise InputError(f"{arguments.study.name} holds no analysis to run.")
     checking, running = progress.split(1, 20)
-    for trouble in find_troubles(study, checking):
-        if trouble.missing:
-            raise InputError(f"{trouble} Say where it is with --locate OLD NEW.")
+    for stale in find_stale_inputs(study, checking):
+        if stale.missing:
+            raise InputError(f"{stale} Say where it is with --locate OLD NEW.")
         if not arguments.accept_changes:
             raise InputError(
-                f"{trouble} Point to the original with --locate OLD NEW, or add --accept-changes."
+                f"{stale} Point to the original with --locate OLD NEW, or add --accept-changes."
             )
     repetitions = repeat_study(study, running)
     inputs = {

@@ -1,11 +1,16 @@
-"""The right side of a page: an invitation while it is empty, and then a document."""
+"""A document on screen: headlines, notes, and a tab of plots and tables for each section."""
+
+from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
+    QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
     QPushButton,
@@ -17,20 +22,166 @@ from PySide6.QtWidgets import (
 )
 
 from engine.app.analyses import Input
+from engine.app.report import REPORT_FORMATS, write_report
 from engine.app.studies.provenance import Provenance, record_result
 from engine.core.progress import Progress
+from engine.core.serialisation import to_json
 from engine.core.settings import Settings
-from engine.documents.document import Document, Section
-from engine.documents.report import REPORT_FORMATS, write_report
-from gui.pages.headlines import HeadlinesView
-from gui.pages.section_view import NotesView, SectionView
+from engine.documents.charts import Chart
+from engine.documents.document import Document, Headline, Note, Photo, Section
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.photos import PhotoView
+from gui.widgets.table import TableCard
 from gui.widgets.text import button, label, show_text, without_mnemonic
+from gui.widgets.turns import importing, take_turns
 
+if TYPE_CHECKING:
+    from gui.widgets.plot import PlotCard
+
+
+PLOTTING_MODULE = "engine.documents.chart_export"  # brings matplotlib, which loads slowly
+_MAX_ABREAST = 4
+_MAX_LINE_LENGTH = 24  # characters
 _STALE = "The inputs or settings have changed since this result. Run again to bring it up to date."
 _DROP_HINT = "Drop embeddings or photos anywhere in this window, or open them on the left."
 _INCOMPLETE = "The job did not finish, so this result is incomplete."
+
+
+class NotesView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._notes: tuple[Note, ...] = ()
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(4)
+
+    def show_notes(self, notes: tuple[Note, ...]) -> None:
+        if notes != self._notes:
+            self._notes = notes
+            discard(self.findChildren(QLabel))
+            for note in notes:
+                self._layout.addWidget(label(note.text, "warning" if note.warning else "faint"))
+        self.setVisible(bool(notes))
+
+
+class SectionView(QWidget):
+    """Cards are reused from one section to the next, so that results fill in without flicker."""
+
+    point_clicked = Signal(str)
+
+    def __init__(self, exporter: Exporter) -> None:
+        super().__init__()
+        self._exporter = exporter
+        self.plots: list[PlotCard] = []
+        self.tables: list[TableCard] = []
+        self._notes = NotesView()
+        self._grid = QGridLayout()
+        self._grid.setColumnStretch(0, 1)
+        self._grid.setColumnStretch(1, 1)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(8)
+        self._layout.addWidget(self._notes)
+        self._layout.addLayout(self._grid, 1)
+        self._layout.addStretch()
+
+    def show_section(self, section: Section) -> None:
+        self._notes.show_notes(section.notes)
+        take_turns(self, self._fill(section))
+
+    def _fill(self, section: Section) -> Iterator[None]:
+        discard([*self.plots[len(section.charts) :], *self.tables[len(section.tables) :]])
+        del self.plots[len(section.charts) :], self.tables[len(section.tables) :]
+        if section.charts:
+            yield from importing(PLOTTING_MODULE)
+        for place, cell in enumerate(_grid_cells(section)):
+            self._show_chart(place, section.charts[place])
+            self._grid.addWidget(self.plots[place], *cell)
+        for place, table in enumerate(section.tables):
+            yield
+            if place == len(self.tables):
+                self.tables.append(TableCard(self._exporter))
+                self._layout.insertWidget(self._layout.count() - 1, self.tables[place], 1)
+            self.tables[place].show_table(table)
+
+    def _show_chart(self, place: int, chart: Chart) -> None:
+        if place == len(self.plots):
+            from gui.widgets.plot import PlotCard
+
+            self.plots.append(PlotCard(self._exporter))
+            self.plots[place].setParent(self)
+            self.plots[place].canvas.point_clicked.connect(self.point_clicked)
+            self.plots[place].show()
+        elif to_json(self.plots[place].chart) == to_json(chart):
+            return
+        self.plots[place].show_chart(chart)
+
+
+def _grid_cells(section: Section) -> Iterator[tuple[int, int, int, int]]:
+    """Each chart's row, column and their spans."""
+    for row, charts in enumerate(section.chart_rows):
+        for column in range(len(charts)):
+            yield row, column, 1, 2 // len(charts)
+
+
+def discard(widgets: Sequence[QWidget]) -> None:
+    for widget in widgets:
+        widget.hide()
+        widget.deleteLater()
+
+
+class HeadlinesView(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[tuple[Headline, ...], tuple[Photo, ...]] = ((), ())
+        self._parts: list[QWidget] = []
+        self._layout = QHBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+
+    def show_headlines(self, headlines: tuple[Headline, ...], photos: tuple[Photo, ...]) -> None:
+        if (headlines, photos) != self._shown:
+            self._shown = (headlines, photos)
+            discard(self._parts)
+            self._parts = [*map(PhotoView, photos), _tiles(headlines)]
+            for part in self._parts:
+                self._layout.addWidget(part)
+                part.show()
+        self.setVisible(bool(headlines or photos))
+
+
+def _tiles(headlines: tuple[Headline, ...]) -> QWidget:
+    tiles = QWidget()
+    grid = QGridLayout(tiles)
+    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setSpacing(8)
+    rows = -(-len(headlines) // _MAX_ABREAST)
+    for place, headline in enumerate(headlines):
+        row, column = divmod(place, -(-len(headlines) // rows))
+        grid.addWidget(_tile(headline), row, column)
+        grid.setColumnStretch(column, 1)
+    return tiles
+
+
+def _tile(headline: Headline) -> QFrame:
+    tile = QFrame()
+    tile.setAccessibleName(f"{headline.label}: {headline.value}")
+    tile.setProperty("role", "card")
+    layout = QVBoxLayout(tile)
+    layout.setContentsMargins(12, 7, 12, 7)
+    layout.setSpacing(1)
+    layout.addWidget(label(headline.label, "faint"))
+    layout.addWidget(label(_breaking_at_commas(headline.value), headline.tone))
+    if headline.detail:
+        layout.addWidget(label(headline.detail, "faint"))
+    layout.addStretch()
+    return tile
+
+
+def _breaking_at_commas(text: str) -> str:
+    """So that "at least 57 seen, at most 1.4 × 10¹⁰" wraps between its halves."""
+    first, comma, second = text.partition(", ")
+    return f"{first},\n{second}" if comma and len(text) > _MAX_LINE_LENGTH else text
 
 
 class ResultView(QWidget):

@@ -1,8 +1,7 @@
 """A report: a document, its method, and what is needed to repeat it, as HTML or PDF."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from pkgutil import resolve_name
 
 from msgspec.structs import replace
 
@@ -12,18 +11,14 @@ from engine.core.files import replacing
 from engine.core.progress import Progress
 from engine.core.settings import Settings
 from engine.data.source import Source
-from engine.documents.document import Cell, Column, Document, Note, Section, Table
+from engine.documents.document import Document, Note, Section, Table, text_table
 
 REPORT_FORMATS = {".html": "Web page", ".pdf": "PDF"}
 MAX_ROWS = 1000
-# Imported when used, since they bring matplotlib with them.
-_RENDERERS = {
-    ".html": "engine.documents.html_report:render_html",
-    ".pdf": "engine.documents.pdf_report:render_pdf",
-}
 
 
 def require_report_format(path: Path) -> None:
+    """Raise InputError unless the name ends as one of `REPORT_FORMATS`."""
     if path.suffix.lower() not in REPORT_FORMATS:
         raise InputError(f"Cannot write a report as {path.name}: end the name in .html or .pdf.")
 
@@ -31,23 +26,35 @@ def require_report_format(path: Path) -> None:
 def write_report(
     path: Path, document: Document, provenance: Provenance, progress: Progress
 ) -> None:
+    """Write a document as HTML or PDF, followed by its method, references and provenance.
+
+    Args:
+        path: Where to write. Its ending, .html or .pdf, chooses the format.
+        document: The result. Private charts and photos are left out, and long tables are cut.
+        provenance: The inputs and settings that gave it, from `record_result`.
+        progress: Told how far the rendering is, and can cancel it.
+    """
     require_report_format(path)
     sections = [*map(_for_print, document.sections), *_appendices(document, provenance)]
     filled = tuple(one for one in sections if one.charts or one.tables or one.notes)
-    render = resolve_name(_RENDERERS[path.suffix.lower()])
+    # Imported late, since they bring matplotlib and ReportLab with them.
+    if path.suffix.lower() == ".pdf":
+        from engine.documents.pdf_report import render_pdf as render
+    else:
+        from engine.documents.html_report import render_html as render
     content = render(replace(document, sections=filled), progress.named("Writing the report"))
     with replacing(path) as stream:
         stream.write(content)
 
 
 def settings_table(values: Mapping[str, object]) -> Table:
-    """Named as on the command line."""
+    """A table of settings, named as on the command line."""
     rows = [(name.replace("_", "-"), _value_text(value)) for name, value in values.items()]
     return text_table("Settings", ("Setting", "Value"), rows)
 
 
 def _for_print(section: Section) -> Section:
-    """Without anything that shows a face or a template."""
+    """The section without anything that shows a face or a template."""
     charts = tuple(chart for chart in section.charts if not chart.private)
     tables = tuple(one.for_print(MAX_ROWS, "CSV export has them all.") for one in section.tables)
     return replace(section, charts=charts, tables=tables)
@@ -82,7 +89,7 @@ def _input_rows(record: InputRecord) -> Iterator[tuple[str, str]]:
 
 
 def _reading_options(source: Source) -> Iterator[tuple[str, object]]:
-    """Those that differ from the defaults."""
+    """The source's reading options that differ from the defaults."""
     if source.labels:
         yield "labels", source.labels.name
     for group, options in vars(source).items():
@@ -98,8 +105,3 @@ def _value_text(value: object) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     return "not set" if value is None else str(value)
-
-
-def text_table(title: str, heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> Table:
-    columns: list[list[Cell]] = [[row[place] for row in rows] for place in range(len(heads))]
-    return Table(title, tuple(map(Column, heads, columns)))

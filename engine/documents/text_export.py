@@ -1,15 +1,18 @@
-"""Tables as CSV and LaTeX. Users' text stays text: never a formula, never a command."""
+"""Documents and tables as text: for a terminal, as CSV and as LaTeX.
+
+Users' text stays text: never a formula, never a command."""
 
 import csv
 import io
 import math
 import re
+import sys
 from pathlib import Path
 
 from engine.core.errors import InputError
 from engine.core.files import replacing
 from engine.core.wording import legible, without_controls
-from engine.documents.document import Cell, Column, Table, cell_text
+from engine.documents.document import Cell, Column, Document, Note, Table, cell_text
 
 TABLE_FORMATS = {".csv": "CSV", ".tex": "LaTeX"}
 _UNITS = {"percent": " (fraction)", "log10": " (log10)"}
@@ -49,6 +52,32 @@ _LATEX = str.maketrans(
         },
     }
 )
+
+
+def document_text(document: Document, most_rows: int = sys.maxsize) -> str:
+    lines = [document.title, "", *map(str, document.headlines)]
+    lines += _note_lines(document.notes)
+    for section in document.sections:
+        lines += _note_lines(section.notes)
+        for table in section.tables:
+            lines += ["", *_table_lines(table.for_print(most_rows, "--all-rows shows all."))]
+    return "\n".join(without_controls(line).rstrip() for line in lines)
+
+
+def _note_lines(notes: tuple[Note, ...]) -> list[str]:
+    lines = [f"{'Warning' if note.warning else 'Note'}: {note.text}" for note in notes]
+    return ["", *lines] if lines else []
+
+
+def _table_lines(table: Table) -> list[str]:
+    padded = []
+    for column in table.columns:
+        texts = [column.title, *(cell_text(column, cell) for cell in column.cells)]
+        width = max(map(len, texts))
+        pad = str.ljust if column.format == "text" else str.rjust
+        padded.append([pad(text, width) for text in texts])
+    rows = ["  " + "  ".join(row) for row in zip(*padded, strict=True)]
+    return [table.title, *rows, *([table.caption] if table.caption else [])]
 
 
 def save_table(table: Table, path: Path, *, private: bool = False) -> None:

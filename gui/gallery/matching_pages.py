@@ -1,0 +1,152 @@
+"""The pages that compare probes with the gallery: with whom they claim to be, or with everyone."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QStringListModel, Qt
+from PySide6.QtWidgets import QCompleter
+
+from engine.core.deferred import deferred
+from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from engine.data.sample import POPULATION, PROBES
+from engine.documents.document import Document
+from engine.gallery.contents import Contents
+from engine.gallery.gallery import Gallery
+from engine.gallery.reports.probes import Portraits, find_portraits
+from engine.gallery.reports.search import present_search
+from engine.gallery.reports.verification import present_verification
+from engine.gallery.settings import EnrollSettings, IdentifySettings, VerifySettings
+from gui.gallery.gallery_page import GalleryPage, enroll
+from gui.gallery.session import SAMPLE_TITLE
+from gui.inputs.workspace import Workspace
+from gui.widgets.fields import TextField
+
+
+class MatchingPage(GalleryPage):
+    """Runs `job` on probes, and words its result with `present`."""
+
+    job: Callable[..., Any]
+    present: Callable[[Any, Portraits], Document]
+    sample_rows: tuple[str, ...] = ()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, "Probes", "Embeddings or photos from the gallery's model.")
+        self.form.add_settings(self.settings_type)
+        self._scored: Contents | None = None
+        self._edited_since_start = False
+        self.session.switched.connect(self.runner.cancel)
+        self.session.changed.connect(self._follow_gallery)
+        self.session.probed.connect(self._offer_probes)
+
+    def run(self) -> None:
+        inputs, settings = self.form.inputs(), self.form.settings(self.settings_type)
+        data, job, present = inputs["data"], self.job, self.present
+        assert isinstance(data, Dataset)
+        gallery = self.gallery_for(data)
+        albums = self._albums(data)
+
+        def work(progress: Progress) -> tuple[Document, Contents | None]:
+            result = job(gallery, data, settings=settings, progress=progress)
+            return present(result, find_portraits(albums)), gallery.contents
+
+        def finish(outcome: tuple[Document, Contents | None]) -> None:
+            document, self._scored = outcome
+            self.results.show_document(document, inputs, settings)
+            self.results.set_stale(self._edited_since_start)
+            self.session.changed.emit()  # the job may have found another program's changes
+
+        self._edited_since_start = False
+        self.runner.start(work, finish)
+        if not data.is_sample:
+            self.session.probed.emit(data)
+
+    def try_sample(self) -> None:
+        gallery, people = Gallery(SAMPLE_TITLE), self.workspace.sample(POPULATION)
+
+        def probe() -> None:
+            self.session.show_sample(gallery)
+            self.fill_for_sample(PROBES, rows=self.sample_rows)
+            self.run()
+
+        self.runner.start(
+            lambda progress: enroll(gallery, people, settings=EnrollSettings(), progress=progress),
+            lambda _: self.guarded(probe),
+        )
+
+    def on_changed(self, name: str) -> None:
+        super().on_changed(name)
+        self._edited_since_start = True
+        self.results.set_stale(True)
+
+    def is_private(self, data: Dataset) -> bool:
+        return True  # probes are
+
+    def _albums(self, probes: Dataset) -> list[Dataset]:
+        """Where enrolled faces may be, the surest first. A probe's own label may be false."""
+        enrolled, opened = self.session.enrolled_from, self.workspace.datasets
+        others = (one for one in opened if one not in enrolled and one is not probes)
+        return [*(one for one in opened if one in enrolled), *others]
+
+    def _offer_probes(self, data: Dataset) -> None:
+        """Whoever has verified a probe often searches for it next, and the other way round."""
+        if self.dataset() is None:
+            self.form.set_values({"data": data})
+
+    def _follow_gallery(self) -> None:
+        if self._scored is not self.session.gallery.contents:
+            self.results.set_stale(True)
+
+
+class ProbePage(MatchingPage):
+    title = "Verify"
+    purpose = (
+        "Check whether a probe shows the enrolled person whom it claims to be: its score, the "
+        "decision, and where the score falls among genuine and impostor scores."
+    )
+    action = "Verify"
+    settings_type = VerifySettings
+    job = staticmethod(deferred("engine.gallery.matching:verify"))
+    present = staticmethod(present_verification)
+    sample_rows = ("1",)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._offered: tuple[str, ...] = ()
+        self._names = QStringListModel(self)
+        self._completer = completer = QCompleter(self._names, self)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        claim = self.form.field("claim")
+        assert isinstance(claim, TextField)
+        claim.editor.setCompleter(completer)
+        # Queued, since Qt opens the list only after it has announced the edit.
+        claim.editor.textEdited.connect(
+            self._close_needless_list, Qt.ConnectionType.QueuedConnection
+        )
+        self.session.changed.connect(self._offer_names)
+
+    def _close_needless_list(self, text: str) -> None:
+        """While it is open, it swallows the click on Verify."""
+        settled = self._completer.completionCount() == 1 and text in self._offered
+        if (settled or not text) and (popup := self._completer.popup()):
+            popup.hide()
+
+    def _offer_names(self) -> None:
+        contents = self.session.gallery.contents
+        names = contents.people.names if contents else ()
+        if names is not self._offered:
+            self._offered = names
+            self._names.setStringList(list(names))
+
+
+class SearchPage(MatchingPage):
+    title = "Search"
+    purpose = (
+        "Compare probes with everyone in the gallery and list the best candidates. "
+        "A search ranks people; it never declares a match."
+    )
+    action = "Search"
+    settings_type = IdentifySettings
+    job = staticmethod(deferred("engine.gallery.matching:identify"))
+    present = staticmethod(present_search)
