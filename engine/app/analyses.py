@@ -119,14 +119,14 @@ CAPACITY: Analysis[CapacityResult] = Analysis(
     CapacitySettings,
     deferred("engine.capacity.job:estimate_capacity"),
     deferred("engine.capacity.reports.document:present_capacity"),
-    deferred("engine.capacity.reports.summary:summarise_capacity"),
+    deferred("engine.capacity.reports.document:summarise_capacity"),
 )
 CALCULATOR: Analysis[Estimate] = Analysis(
     "calculator",
     CalculatorSettings,
-    deferred("engine.capacity.calculator:calculate"),
-    deferred("engine.capacity.reports.calculator:present_calculation"),
-    deferred("engine.capacity.reports.summary:summarise_estimate"),
+    deferred("engine.capacity.estimates:calculate"),
+    deferred("engine.capacity.reports.document:present_calculation"),
+    deferred("engine.capacity.reports.document:summarise_estimate"),
 )
 
 

@@ -1,4 +1,4 @@
-"""From measured angles to capacities. All of it is quick enough to follow a slider."""
+"""Capacities from measured or typed angles. All of it is quick enough to follow a slider."""
 
 from __future__ import annotations
 
@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 
 from engine.capacity import geometry
 from engine.capacity.angles import Angles
-from engine.capacity.matchers import Matcher
-from engine.capacity.published import log10_as_published
+from engine.capacity.geometry import half_angle, log10_as_published
+from engine.capacity.matchers import Matcher, preset_matchers
 from engine.capacity.results import CapacityResult, MeasuredSet, Population
-from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
-from engine.capacity.thresholds import stated_matchers
+from engine.capacity.settings import LIVE_SETTINGS, CalculatorSettings, CapacitySettings
+from engine.capacity.thresholds import require_one_source, stated_matchers
 from engine.core.arrays import Doubles
+from engine.core.errors import InputError
+from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 
 
@@ -157,3 +159,28 @@ def _cap_angles(
     if angles.identities is not None:
         return inter, angles.identities.intra_angle
     return inter, float(geometry.half_angle(matcher.strictest))
+
+
+def calculate(*, settings: CalculatorSettings, progress: Progress = SILENT) -> Estimate:
+    inter, intra = settings.inter_angle, settings.intra_angle
+    if inter is None:
+        raise InputError("Give the inter-class angle θ (--inter-angle).", "inter_angle")
+    matcher = _matcher(settings)
+    if intra is None:
+        intra = float(half_angle(matcher.strictest))
+    if intra == 0 and matcher.strictest == 1:
+        raise InputError(
+            "With φ = 0 and δ = 0 a person takes no room, so there is no bound. Raise one of them.",
+            "intra_angle",
+        )
+    published = (inter, intra) if settings.as_published else None
+    return Estimate("Capacity", settings.dimension, inter, intra, matcher, published)
+
+
+def _matcher(settings: CalculatorSettings) -> Matcher:
+    require_one_source(
+        preset=settings.preset, thresholds=settings.thresholds, deltas=settings.deltas
+    )
+    if settings.preset:
+        return preset_matchers(settings.preset, "this calculation", settings.dimension)[0]
+    return Matcher.typed(settings.thresholds or [math.cos(2 * delta) for delta in settings.deltas])

@@ -1,9 +1,10 @@
-"""Areas of spherical caps and their ratios, in logarithms, since the areas underflow.
+"""Capacity as a ratio of spherical caps, exactly and as the paper prints it.
 
 Angles are half-angles in radians. Arguments broadcast, and an angle that is NaN gives NaN.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,8 @@ from engine.core.arrays import Doubles
 
 _UNDERFLOW = 1e-250
 _SERIES_TERMS = 10
+PUBLISHED_ROWS = 10_000
+_GRID_STEP = 0.01
 
 
 def half_angle(cosine: ArrayLike) -> Doubles:
@@ -66,3 +69,33 @@ def _log_tail(shape: float, angles: Doubles) -> Doubles:
     power = 2 * shape * np.log(np.sin(angles))
     logarithm: Doubles = power + np.log(series / np.abs(np.cos(angles))) - scale
     return logarithm
+
+
+def log10_as_published(
+    dimension: int, inter_angle: float, intra_angle: float, thresholds: Sequence[float]
+) -> Doubles:
+    """Each threshold's capacity, interpolated on a grid of cos δ laid from the loosest one.
+
+    NaN where the grid would pass a cosine of 1.
+    """
+    cosines = np.cos(half_angle(thresholds))
+    steps, weights = np.divmod(np.round((cosines - cosines.min()) / _GRID_STEP, 12), 1)
+    below = cosines.min() + steps * _GRID_STEP
+    with np.errstate(all="ignore"):
+        lower, upper = (
+            _log_capacity(dimension, inter_angle, intra_angle, np.arccos(node))
+            for node in (below, below + _GRID_STEP)
+        )
+        between = np.logaddexp(np.log1p(-weights) + lower, np.log(weights) + upper)
+    return np.where(weights == 0, lower, between) / math.log(10)
+
+
+def _log_capacity(dimension: int, inter: float, intra: float, deltas: Doubles) -> Doubles:
+    ratio = _log_area(dimension, inter + deltas) - _log_area(dimension, intra + deltas)
+    return np.maximum(0.0, ratio)
+
+
+def _log_area(dimension: int, angles: Doubles) -> Doubles:
+    """In hemispheres. Past a right angle it is 0.5 + I, where geometry has 2 − I."""
+    share = log_beta_share(dimension, angles)
+    return np.where(angles <= math.pi / 2, share, np.logaddexp(math.log(0.5), share))

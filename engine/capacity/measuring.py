@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from engine.capacity.angles import Angles, measure_angles
+from engine.capacity.geometry import PUBLISHED_ROWS
 from engine.capacity.leakage import measure_leakage
 from engine.capacity.matchers import Matcher
 from engine.capacity.outliers import find_outliers
 from engine.capacity.people import conditioning_people, confirmed_people, measure_separation
-from engine.capacity.published import PUBLISHED_ROWS
 from engine.capacity.results import Distinct, MeasuredSet, Population
 from engine.capacity.settings import CapacitySettings
 from engine.capacity.subsets import draw_subsets, sample_curve

@@ -6,8 +6,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from engine.capacity.geometry import half_angle, log10_cap_share, log10_capacity, log10_ceiling
-from engine.capacity.published import log10_as_published
+from engine.capacity.geometry import (
+    half_angle,
+    log10_as_published,
+    log10_cap_share,
+    log10_capacity,
+    log10_ceiling,
+)
 
 dimensions = st.integers(2, 4096)
 half_angles = st.floats(0.01, math.pi / 2)
