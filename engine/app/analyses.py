@@ -104,14 +104,14 @@ AUDIT: Analysis[Audit] = Analysis(
     AuditSettings,
     deferred("engine.privacy.audit:audit"),
     deferred("engine.privacy.reports.audit:present_audit"),
-    deferred("engine.privacy.reports.summaries:summarise_audit"),
+    deferred("engine.privacy.reports.audit:summarise_audit"),
 )
 TRADEOFF: Analysis[Tradeoff] = Analysis(
     "tradeoff",
     TradeoffSettings,
     deferred("engine.privacy.tradeoff:compare_schemes"),
     deferred("engine.privacy.reports.tradeoff:present_tradeoff"),
-    deferred("engine.privacy.reports.summaries:summarise_tradeoff"),
+    deferred("engine.privacy.reports.tradeoff:summarise_tradeoff"),
 )
 
 CAPACITY: Analysis[CapacityResult] = Analysis(

@@ -16,17 +16,18 @@ from engine.core.workers import blocks, run_all, run_detached
 from engine.data.dataset import Dataset
 from engine.data.splits import people_of
 from engine.data.unit_rows import UnitRows, row_lengths
-from engine.methods.edges import Binning, between_ties, fit_binning, normal_binning
+from engine.methods.binning import Binning, between_ties, fit_binning, normal_binning
 from engine.methods.enlargement import (
     INPUT_SCALE,
     ROTATION_SCALE,
     Enlargement,
     HiddenLayer,
-    ShortMatrix,
     random_rotations,
+    train_network,
 )
 from engine.methods.eraser import Eraser, fit_eraser
 from engine.methods.settings import CROWD, FEW_PEOPLE, MAX_FIT_ROWS, EncoderSettings
+from engine.methods.short_matrix import ShortMatrix
 from engine.pairwise.packing import PackedTemplates, empty, pack
 
 _BLOCK_VALUES = 1 << 20
@@ -232,8 +233,6 @@ def _fit_enlargement(
             "Fit on more people, or enlarge by rotations.",
             "enlarge",
         )
-    from engine.methods.network import train_network  # scikit-learn is slow to import
-
     return train_network(
         unit, identities, settings.length, random, progress.named("Training the network")
     )

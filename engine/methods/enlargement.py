@@ -1,6 +1,4 @@
-"""Spreading d features over L positions, in arithmetic that is exact on every CPU.
-
-BLAS has no such product. Sums must stay below 2²⁴, so that float32 holds the results exactly.
+"""Spreading d features over L positions, by rotations or by a network, exactly on every CPU.
 
 Rounded sums depend on their order, and so on the batch and the processor. Here both sides of each
 product are whole numbers whose lengths multiply to less than 2²⁴. That bounds every partial sum, so
@@ -11,112 +9,31 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from engine.core.arrays import Array, Floats
-from engine.core.jit import kernel
+from engine.core.arrays import Array, Floats, Integers
+from engine.core.progress import Progress
+from engine.core.workers import blocks, run_detached
+from engine.data.labels import Labels
+from engine.methods.short_matrix import ShortMatrix
 
-# A block of 6 rows by 16 columns keeps all its sums in registers, with AVX2 too.
-_ROWS, _COLUMNS = 6, 16
-_INT = ir.IntType(32)
-_LANES = ir.VectorType(_INT, _COLUMNS)
+if TYPE_CHECKING:
+    from sklearn.neural_network import MLPClassifier
+
 INPUT_SCALE = 2048
 ROTATION_SCALE = 4096
 ACTIVATION_SCALE = 256
 _LAYER_SCALE = 2048  # times ACTIVATION_SCALE times √512 units stays below 2²⁴
 _TANH_STEPS = 512  # per unit of input
 _TANH_REACH = 4 * _TANH_STEPS
-
-
-class ShortMatrix:
-    """Rows of whole numbers, laid out once for many products."""
-
-    def __init__(self, rows: Array) -> None:
-        self._count = len(rows)
-        pairs = _paired(rows, _COLUMNS)
-        panels = pairs.reshape(-1, _COLUMNS, pairs.shape[1])
-        self._panels = np.ascontiguousarray(panels.transpose(0, 2, 1))
-
-    def products(self, rows: Array) -> Floats:
-        """The dot product of each of `rows` (down) with each of this matrix's (across)."""
-        pairs = _paired(rows, _ROWS)
-        if pairs.shape[1] != self._panels.shape[1]:
-            raise ValueError("rows of different lengths have no dot product")
-        sums = np.empty((len(pairs), len(self._panels) * _COLUMNS), np.float32)
-        _multiply(pairs, self._panels, sums)
-        return np.ascontiguousarray(sums[: len(rows), : self._count])
-
-
-def _paired(rows: Array, multiple: int) -> Array:
-    """Two neighbouring values in each int32, padded with zeros to a `multiple` of rows."""
-    count, width = rows.shape
-    padded = np.zeros((count + -count % multiple, width + width % 2), np.int16)
-    padded[:count, :width] = rows
-    return padded.view(np.int32)
-
-
-@kernel
-def _multiply(pairs: Array, panels: Array, sums: Floats) -> None:
-    for panel in range(len(panels)):
-        for row in range(0, len(pairs), _ROWS):
-            _multiply_block(pairs, row, panels, panel, sums)
-
-
-def _emit_block(_typing: Any, pairs: Any, row: Any, panels: Any, panel: Any, sums: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        first_row, number = values[1], values[3]
-        left, right, out = (
-            context.make_array(signature.args[at])(context, builder, values[at]) for at in (0, 2, 4)
-        )
-
-        def address(array: Any, kind: Any, *indices: Any) -> Any:
-            offset = indices[0]
-            sizes = cgutils.unpack_tuple(builder, array.shape)
-            for size, index in zip(sizes[1:], indices[1:], strict=True):
-                offset = builder.add(builder.mul(offset, size), index)
-            return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
-
-        rows = [builder.add(first_row, number.type(step)) for step in range(_ROWS)]
-        totals = [cgutils.alloca_once_value(builder, _LANES(None)) for _ in rows]
-        with cgutils.for_range(builder, builder.extract_value(left.shape, 1)) as loop:
-            across = builder.load(
-                address(right, _LANES, number, loop.index, number.type(0)), align=1
-            )
-            for at, total in zip(rows, totals, strict=True):
-                pair = builder.load(address(left, _INT, at, loop.index), align=1)
-                lane = builder.insert_element(_LANES(None), pair, _INT(0))
-                down = builder.shuffle_vector(lane, lane, _LANES(None))
-                builder.store(
-                    builder.add(builder.load(total), _pair_sums(builder, down, across)), total
-                )
-        column, floats = (
-            builder.mul(number, number.type(_COLUMNS)),
-            ir.VectorType(ir.FloatType(), _COLUMNS),
-        )
-        for at, total in zip(rows, totals, strict=True):
-            result = builder.sitofp(builder.load(total), floats)
-            builder.store(result, address(out, floats, at, column), align=1)
-
-    return types.void(pairs, row, panels, panel, sums), emit
-
-
-def _pair_sums(builder: Any, first: Any, second: Any) -> Any:
-    """Each lane's two products, added. LLVM knows this form as one instruction where there is."""
-    shorts, wide = (ir.VectorType(ir.IntType(bits), 2 * _COLUMNS) for bits in (16, 32))
-    products = builder.mul(
-        *(builder.sext(builder.bitcast(one, shorts), wide) for one in (first, second))
-    )
-    halves = (_LANES(list(range(start, 2 * _COLUMNS, 2))) for start in (0, 1))
-    return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
-
-
-_multiply_block = intrinsic(_emit_block)
+_HIDDEN_UNITS = (256, 512)
+_MAX_PEOPLE = 1000
+_MAX_ROWS_EACH = 5
+_EPOCHS = 8
+_BATCH_ROWS = 256
+_LEARNING_RATE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,3 +101,60 @@ def _tanh_table() -> Floats:
     # A table, because the last bits of tanh differ between processors.
     inputs = np.arange(-_TANH_REACH, _TANH_REACH + 1) / _TANH_STEPS
     return np.asarray(np.rint(ACTIVATION_SCALE * np.tanh(inputs)), np.float32)
+
+
+def train_network(
+    unit: Floats, identities: Labels, length: int, random: np.random.Generator, progress: Progress
+) -> Enlargement:
+    """Train a classifier to tell the people apart, and keep its hidden layers.
+
+    The output layer, which is the part that knows the people, is dropped.
+    """
+    from sklearn.neural_network import MLPClassifier  # slow to import
+
+    rows = _training_rows(identities, random)
+    people = identities.codes[rows]
+    # Unit rows have tiny entries; the usual initial weights expect a variance of one.
+    spread = np.float32(np.sqrt(unit.shape[1]))
+    classifier = MLPClassifier(
+        (*_HIDDEN_UNITS, length),
+        activation="tanh",
+        learning_rate_init=_LEARNING_RATE,
+        batch_size=_BATCH_ROWS,
+        shuffle=False,
+        random_state=int(random.integers(2**31)),
+    )
+    run_detached(
+        lambda: _train(classifier, unit[rows] * spread, people, random, progress), progress
+    )
+    (first, second, last, _), biases = classifier.coefs_, classifier.intercepts_
+    hidden = (
+        HiddenLayer.rounded(first.T * spread, biases[0], INPUT_SCALE),
+        HiddenLayer.rounded(second.T, biases[1], ACTIVATION_SCALE),
+    )
+    # The last layer's bias and tanh keep the order of values, and quantile bins see only that.
+    return Enlargement(rounded_directions(last.T), hidden)
+
+
+def _training_rows(identities: Labels, random: np.random.Generator) -> Integers:
+    """A few rows of each of the people who have the most, which bounds time and memory."""
+    groups = identities.groups()
+    shuffled = [groups[person] for person in random.permutation(len(groups))]
+    chosen = sorted(shuffled, key=len, reverse=True)[:_MAX_PEOPLE]
+    return np.concatenate([random.permutation(rows)[:_MAX_ROWS_EACH] for rows in chosen])
+
+
+def _train(
+    classifier: MLPClassifier,
+    inputs: Floats,
+    people: Integers,
+    random: np.random.Generator,
+    progress: Progress,
+) -> None:
+    orders = [random.permutation(len(inputs)) for _ in range(_EPOCHS)]
+    batches = [order[part] for order in orders for part in blocks(len(inputs), _BATCH_ROWS)]
+    classes = np.unique(people)
+    for done, batch in enumerate(batches):
+        progress.report(done / len(batches))
+        classifier.batch_size = len(batch)
+        classifier.partial_fit(inputs[batch], people[batch], classes=classes)

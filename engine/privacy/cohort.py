@@ -72,7 +72,7 @@ class Cohort:
         return self.attribute.groups if numbers is None else numbers
 
 
-def gather(
+def split_cohort(
     data: Dataset, fit: Dataset | None, name: str | None, seed: int, progress: Progress
 ) -> Cohort:
     if not name:

@@ -17,10 +17,10 @@ from engine.methods.pe_miu import BlockShuffle
 from engine.methods.scheme import Scheme
 from engine.pairwise.packing import PackedTemplates, unpack
 from engine.pairwise.scorers import CosineScorer, NegativeScorer, PositiveScorer, Scorer
+from engine.privacy.attacks import directions
 from engine.privacy.cohort import Cohort
-from engine.privacy.inversion import Inverter, estimate_positives, own_faces
+from engine.privacy.recovery import RidgeInverter, estimate_positives, known_faces
 from engine.privacy.reordering import reorder
-from engine.privacy.spaces import directions
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +45,12 @@ def expose_embeddings(cohort: Cohort) -> Exposure:
 
 def expose_scheme(scheme: Scheme, cohort: Cohort, seed: int, progress: Progress) -> Exposure:
     random, unit = stream(seed, "exposure"), cohort.tested.unit[:]
-    known = UnitRows.of(_own_faces(cohort, seed, progress))[:]
+    known = UnitRows.of(_known_faces(cohort, seed, progress))[:]
     templates = scheme.protect(unit, random)
     if isinstance(scheme, BlockShuffle):
         recovered = directions(reorder(scheme, templates, known, progress)[:, : unit.shape[1]])
     else:
-        inverter = Inverter(scheme.protect(known, random), known, progress)
+        inverter = RidgeInverter(scheme.protect(known, random), known, progress)
         recovered = inverter.recover(templates, 0, progress)
     return Exposure(
         templates.__getitem__,
@@ -63,16 +63,16 @@ def expose_scheme(scheme: Scheme, cohort: Cohort, seed: int, progress: Progress)
     )
 
 
-class EncoderHolder:
+class InformedAttacker:
     """Somebody who has the encoder as well as the templates."""
 
     def __init__(self, encoder: Encoder, cohort: Cohort, seed: int, progress: Progress) -> None:
         encoding, learning, inverting = progress.split(2, 1, 6)
         self._seed = seed
         self._positives = encoder.positives(cohort.tested.embeddings, encoding)
-        known = _own_faces(cohort, seed, progress)
+        known = _known_faces(cohort, seed, progress)
         templates = _as_numbers(encoder.positives(known, learning), np.arange(len(known)))
-        self._inverter = Inverter(templates, UnitRows.of(known)[:], inverting)
+        self._inverter = RidgeInverter(templates, UnitRows.of(known)[:], inverting)
 
     def expose_positives(self, progress: Progress) -> Exposure:
         numbers = _as_numbers(self._positives, np.arange(len(self._positives)))
@@ -108,8 +108,8 @@ class EncoderHolder:
         )
 
 
-def _own_faces(cohort: Cohort, seed: int, progress: Progress) -> Floats:
-    return run_detached(lambda: own_faces(cohort, stream(seed, "own faces")), progress)
+def _known_faces(cohort: Cohort, seed: int, progress: Progress) -> Floats:
+    return run_detached(lambda: known_faces(cohort, stream(seed, "own faces")), progress)
 
 
 def _as_numbers(templates: PackedTemplates, rows: Integers) -> Floats:

@@ -1,18 +1,96 @@
-"""How close recovered embeddings come to the true ones."""
+"""Recovering embeddings from templates, and measuring how close they come to the true ones."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solve
 
-from engine.core.arrays import Floats
+from engine.core.arrays import Bytes, Floats
 from engine.core.progress import Progress
+from engine.core.workers import run_detached
+from engine.privacy.attacks import directions, products
 from engine.privacy.cohort import Cohort
-from engine.privacy.exposure import EncoderHolder
-from engine.privacy.spaces import directions
 
+KNOWN_FACES = 3000
+_SOLVED_AT_ONCE = 400
+_MIN_NOISE = 0.02  # of the features' variance
 RECOVERY_FMR = 0.001
-COPIES = (1, 2, 4, 8)
-_MIN_PEOPLE = 10
+
+
+def known_faces(cohort: Cohort, random: np.random.Generator) -> Floats:
+    """Embeddings from the fitting set, made up to `KNOWN_FACES` with draws from a Gaussian.
+
+    A small fitting set must not pass for protection: anybody can make up embeddings. They follow
+    the training people, who would be recovered too well if they were used themselves.
+    """
+    real = cohort.fit.embeddings[random.permutation(len(cohort.fit))[:KNOWN_FACES]]
+    known = cohort.tested.embeddings[cohort.training]
+    mixtures = random.standard_normal((KNOWN_FACES - len(real), len(known)), np.float32)
+    mean = known.mean(axis=0)
+    return np.concatenate([real, mean + mixtures @ (known - mean) / len(known) ** 0.5])
+
+
+class RidgeInverter:
+    """Ridge regression from templates to unit embeddings, solved on the shorter side."""
+
+    def __init__(self, templates: Floats, unit: Floats, progress: Progress) -> None:
+        """Takes over `templates`."""
+        self._centre, self._mean = templates.mean(axis=0), unit.mean(axis=0)
+        templates -= self._centre
+        self._templates, self._unit = templates, unit - self._mean
+        self._wide = templates.shape[1] > len(templates)
+        side = self._templates if self._wide else np.ascontiguousarray(self._templates.T)
+        self._gram = products(side, side, progress)
+
+    def recover(self, templates: Floats, noise: float, progress: Progress) -> Floats:
+        """`noise` is the variance by which `templates` stray, as a multiple of the fitted ones'."""
+        return run_detached(lambda: self._recover(templates, noise), progress)
+
+    def _recover(self, templates: Floats, noise: float) -> Floats:
+        # Training on noisy copies comes to the same as this ridge: n times the noise's variance.
+        ridge = max(noise, _MIN_NOISE) * float(self._gram.trace()) / len(self._centre)
+        system = self._gram.copy()
+        system[np.diag_indices_from(system)] += ridge or 1.0
+        if self._wide:
+            weights = self._templates.T @ _solve(system, self._unit)
+        else:
+            weights = _solve(system, self._templates.T @ self._unit)
+        return directions(templates @ weights + (self._mean - self._centre @ weights))
+
+
+def _solve(system: Floats, targets: Floats) -> Floats:
+    """Solve a positive definite system by halves.
+
+    SciPy's solver holds the GIL and would freeze the window. Products do not, and do most of this.
+    """
+    if len(system) <= _SOLVED_AT_ONCE:
+        return np.asarray(solve(system, targets, assume_a="pos"), np.float32)
+    half = len(system) // 2
+    side = np.hstack([system[:half, half:], targets[:half]])
+    links, first = np.hsplit(_solve(system[:half, :half], side), [len(system) - half])
+    below = system[half:, :half]
+    second = _solve(system[half:, half:] - below @ links, targets[half:] - below @ first)
+    return np.vstack([first - links @ second, second])
+
+
+def estimate_positives(negatives: Sequence[Bytes], bins: int) -> tuple[Floats, float]:
+    """An unbiased estimate of the positives behind several negatives of each, and its noise.
+
+    The positive's bin is equally likely to be any that no negative shows. The mean of those
+    leans towards the middle by a known factor, which for one negative is 1 / (k − 1)².
+    """
+    shown = np.zeros(negatives[0].shape, np.uint16)
+    for negative in negatives:
+        shown |= np.uint16(1) << negative
+    middle = (bins - 1) / 2
+    possible = 1 - (np.arange(2**bins - 1)[:, None] >> np.arange(bins) & 1)
+    means = (possible @ np.arange(bins) / possible.sum(axis=1) - middle).astype(np.float32)
+    estimate = means[shown]
+    lean = float(np.vecdot(estimate, estimate).mean()) / estimate.shape[1] / ((bins**2 - 1) / 12)
+    estimate /= lean
+    estimate += middle
+    return estimate, 1 / lean - 1
 
 
 @dataclass(frozen=True)
@@ -21,40 +99,7 @@ class Recovery:
     accepted: float | None  # by a cosine matcher at `RECOVERY_FMR`, if that can be set
 
 
-@dataclass(frozen=True)
-class Accumulation:
-    """Recovery by the number of negatives held of one person."""
-
-    one_photo: dict[int, Recovery]
-    several_photos: dict[int, Recovery]  # measured against a further photo
-    people: int  # who have enough photos for that
-
-
 def measure_recovery(recovered: Floats, true: Floats, threshold: float | None) -> Recovery:
     cosines = np.vecdot(recovered, true).clip(-1, 1)
     accepted = None if threshold is None else float(np.mean(cosines >= threshold))
     return Recovery(round(float(cosines.mean()), 6), accepted)
-
-
-def accumulate(
-    holder: EncoderHolder, cohort: Cohort, threshold: float | None, progress: Progress
-) -> Accumulation:
-    unit, rows, recovered = cohort.tested.unit[cohort.scoring], cohort.scoring, {}
-    for done, copies in enumerate(COPIES):
-        progress.report(done / len(COPIES))
-        recovered[copies] = holder.recover(copies, rows, progress)
-    one_photo = {n: measure_recovery(best, unit, threshold) for n, best in recovered.items()}
-    identities = cohort.tested.identities
-    albums = identities.subset(rows).groups() if identities else []
-    counts = [n for n in COPIES if sum(len(album) > n for album in albums) >= _MIN_PEOPLE]
-    if len(counts) < 2:
-        return Accumulation(one_photo, {}, 0)
-    # The same people at every count, or the curve would show who has many photos.
-    photos = np.array([album[: counts[-1] + 1] for album in albums if len(album) > counts[-1]])
-    several_photos = {
-        count: measure_recovery(
-            directions(recovered[1][photos[:, :count]].sum(axis=1)), unit[photos[:, -1]], threshold
-        )
-        for count in counts
-    }
-    return Accumulation(one_photo, several_photos, len(photos))

@@ -1,4 +1,4 @@
-"""The evaluation: each method's error rates on the same pairs."""
+"""The evaluation: each method's error rates on the same pairs, overall and by group."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,21 +6,111 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.core.arrays import Doubles
+from engine.core.arrays import Doubles, Integers
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
+from engine.data.labels import Labels
 from engine.methods.negation import predict_negative_counts
-from engine.metrics.curve import ErrorCurve, OperatingPoint
-from engine.metrics.rates import FMR_TARGETS, ErrorRates, ScoreHistogram
+from engine.metrics.curve import ErrorCurve, OperatingPoint, share
+from engine.metrics.intervals import threshold_intervals
+from engine.metrics.rates import (
+    FMR_TARGETS,
+    MIN_GENUINE,
+    ErrorRates,
+    Interval,
+    ScoreHistogram,
+    thinned,
+)
 from engine.metrics.scored_pairs import Accuracy, ScoredPairs, fold_accuracy
 from engine.verification.comparisons import Comparisons, ListedComparisons
-from engine.verification.experiment import Experiment, prepare
-from engine.verification.groups import GroupRates, group_rates
-from engine.verification.samples import Sample
+from engine.verification.experiment import Experiment, Setup, prepare
+from engine.verification.protocols import Sample
 from engine.verification.settings import METHOD_TITLES, EvaluationSettings
-from engine.verification.setup import Setup
 
 _EFFORT = {"positive": 2, "negative": 2, "soft": 8, "pe-miu": 4}  # where cosine takes 1
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The pairs whose two samples both belong to the group."""
+
+    name: str
+    point: OperatingPoint
+    fmr_interval: Interval | None
+    fnmr_interval: Interval | None
+    curve: ErrorCurve
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The groups with the lowest and the highest rate."""
+
+    best: str
+    worst: str
+    low: float
+    high: float
+
+    @property
+    def difference(self) -> float:
+        return self.high - self.low
+
+    @property
+    def ratio(self) -> float | None:
+        return self.high / self.low if self.low else None
+
+
+@dataclass(frozen=True, eq=False)
+class GroupRates:
+    target: float | None  # the FMR that set the threshold; None for the equal error point
+    groups: tuple[Group, ...]
+    across: OperatingPoint  # pairs from two different groups
+    ungrouped: int  # samples without the attribute
+
+    @property
+    def fmr_gap(self) -> Gap | None:
+        """Among the groups with enough impostor pairs to expect three false matches."""
+        points = [group.point for group in self.groups]
+        pooled = share(
+            sum(one.false_matches for one in points), sum(one.impostor for one in points)
+        )
+        expected = self.target or pooled
+        enough = [one for one in self.groups if expected * one.point.impostor >= 3]
+        return _gap({one.name: one.point.fmr for one in enough})
+
+    @property
+    def fnmr_gap(self) -> Gap | None:
+        """Among the groups whose FNMR is not rough."""
+        enough = [one for one in self.groups if one.point.genuine >= MIN_GENUINE]
+        return _gap({one.name: one.point.fnmr for one in enough})
+
+
+def group_rates(
+    comparisons: Comparisons,
+    labels: Labels,
+    tested: Integers,
+    overall: ErrorCurve,
+    shared: tuple[float | None, float],
+    progress: Progress,
+) -> GroupRates:
+    """`shared` is the target FMR and the threshold that it gave."""
+    target, threshold = shared
+    counts = comparisons.by_group(
+        labels, np.union1d(overall.thresholds, threshold), threshold, progress
+    )
+    groups = [
+        Group(name, curve.at(threshold), *threshold_intervals(people), thinned(curve))
+        for name, curve, people in zip(labels.values, counts.curves, counts.people, strict=False)
+        if curve.genuine or curve.impostor
+    ]
+    ungrouped = int(np.count_nonzero(~labels.known[tested]))
+    return GroupRates(target, tuple(groups), counts.curves[-1].at(threshold), ungrouped)
+
+
+def _gap(rates: dict[str, float]) -> Gap | None:
+    if len(rates) < 2:
+        return None
+    best, *_, worst = sorted(rates, key=rates.__getitem__)
+    return Gap(best, worst, rates[best], rates[worst])
 
 
 @dataclass(frozen=True)
@@ -80,10 +170,10 @@ def measure(experiment: Experiment, progress: Progress) -> Evaluation:
     methods = list(dict.fromkeys(settings.methods))
     shares = progress.split(*(_EFFORT.get(method, 1) for method in methods))
     measurer = _Measurer(experiment)
-    for method, share in zip(methods, shares, strict=True):
+    for method, part in zip(methods, shares, strict=True):
         if found:
             progress.publish(Evaluation(settings, experiment.setup, dict(found)))
-        found[method] = measurer.result(method, share.named(f"Comparing: {METHOD_TITLES[method]}"))
+        found[method] = measurer.result(method, part.named(f"Comparing: {METHOD_TITLES[method]}"))
     return Evaluation(settings, experiment.setup, found)
 
 
@@ -169,8 +259,8 @@ class _Measurer:
 
     def _fold_eers(self, method: str, progress: Progress) -> tuple[float | None, ...]:
         eers = []
-        for fold, share in enumerate(progress.split(*[1] * (self._settings.folds or 0))):
-            making, comparing = share.split(1, 4)
+        for fold, part in enumerate(progress.split(*[1] * (self._settings.folds or 0))):
+            making, comparing = part.split(1, 4)
             eers.append(self._test.comparisons(method, making, fold).rates((), comparing).eer)
         return tuple(eers)
 

@@ -18,7 +18,7 @@ from engine.core.workers import blocks
 from engine.data.labels import UNKNOWN
 from engine.metrics.scored_pairs import ScoredPairs
 from engine.verification.experiment import Experiment
-from engine.verification.samples import Samples
+from engine.verification.protocols import Samples
 from engine.verification.settings import score_files
 
 _LINES_AT_ONCE = 1 << 17

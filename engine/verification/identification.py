@@ -17,10 +17,9 @@ from engine.metrics.curve import ErrorCurve, OperatingPoint
 from engine.metrics.rates import thinned
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import Scorer
-from engine.verification.experiment import choose_fitting, fitting_data
+from engine.verification.experiment import Setup, choose_fitting, describe_setup, fitting_data
 from engine.verification.protocols import Plan, plan_all_pairs
 from engine.verification.settings import METHOD_TITLES, IdentificationSettings
-from engine.verification.setup import Setup, describe_setup
 
 FPIR_TARGETS = (0.1, 0.01, 0.001)
 

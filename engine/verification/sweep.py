@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.metrics.rates import FMR_TARGETS, ErrorRates
-from engine.verification.experiment import Experiment, prepare
+from engine.verification.experiment import Experiment, Setup, prepare
 from engine.verification.settings import EvaluationSettings, SweepSettings
-from engine.verification.setup import Setup
 
 _OVERHEAD = 500  # a combination's fixed cost, in positions
 

@@ -1,37 +1,57 @@
-"""An audit as a document."""
+"""An audit as a document and as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 
-from engine.core.wording import percent, round_percent
+import numpy as np
+from msgspec.structs import replace
+
+from engine.core.serialisation import Summary
+from engine.core.wording import counted, percent, round_percent
 from engine.documents import citations
-from engine.documents.document import Document, Headline, Note
-from engine.privacy.audit import Audit
-from engine.privacy.examination import Findings
-from engine.privacy.recovery import RECOVERY_FMR
-from engine.privacy.reports.faces import linkability_section, recovery_section
-from engine.privacy.reports.leakage import overview_section, tests_section
-from engine.privacy.reports.protocol import cohort_notes, method_paragraphs
-from engine.privacy.reports.terms import TEMPLATE_TITLES, Measure, setting_title
-from engine.verification.reports.methods import method_citations
+from engine.documents.charts import Axis, Bars, Chart, Histogram, Layer, Line
+from engine.documents.document import Column, Document, Headline, Note, Section, Table
+from engine.metrics.rates import MIN_GENUINE
+from engine.privacy.audit import Accumulation, Audit
+from engine.privacy.findings import SCORE_BASED, AttackResult, Findings, strongest
+from engine.privacy.linkability import Linkability
+from engine.privacy.recovery import RECOVERY_FMR, Recovery
+from engine.privacy.reports.findings import (
+    TEMPLATE_TITLES,
+    TEST_TITLES,
+    Wording,
+    cohort_notes,
+    cohort_summary,
+    findings_summary,
+    findings_table,
+    method_paragraphs,
+    setting_title,
+)
+from engine.verification.reports.methods import method_citations, method_colour
+from engine.verification.reports.setup import people
 
 _PENDING = "…"
+_KINDS = {"direct": "Direct", "informed": "Informed", SCORE_BASED: "Score-based"}
+_INTERVALS = "Lines are 95 % intervals."
+_ONE_PHOTO, _SEVERAL_PHOTOS = "Of one photo", "Of different photos"
+_FEW_MATED = 1000
 
 
 def present_audit(audit: Audit) -> Document:
-    settings, measure = audit.settings, Measure(audit.facts, audit.chance)
+    settings, wording = audit.settings, Wording(audit.facts, audit.chance)
     findings = [audit.findings[method] for method in TEMPLATE_TITLES if method in audit.findings]
     unprotected, protected = audit.finished("cosine"), audit.finished(settings.scheme)
     verdict = []
     if unprotected and protected:
-        sentence = measure.verdict(unprotected, protected)
-        verdict.append(Note(sentence, warning=not measure.reassuring(protected)))
+        sentence = wording.verdict(unprotected, protected)
+        verdict.append(Note(sentence, warning=not wording.reassuring(protected)))
     return Document(
         f"Privacy audit of {audit.facts.title}",
-        (*_leakage_headlines(measure, unprotected, protected), *_face_headlines(audit)),
+        (*_leakage_headlines(wording, unprotected, protected), *_face_headlines(audit)),
         (*verdict, *cohort_notes(audit.facts, audit.small_fit)),
         (
-            overview_section(measure, findings, audit.soft_eer),
-            tests_section(measure, findings),
+            overview_section(wording, findings, audit.soft_eer),
+            tests_section(wording, findings),
             recovery_section(findings, audit.accumulation),
             linkability_section(findings),
         ),
@@ -48,20 +68,20 @@ def present_audit(audit: Audit) -> Document:
 
 
 def _leakage_headlines(
-    measure: Measure, unprotected: Findings | None, protected: Findings | None
+    wording: Wording, unprotected: Findings | None, protected: Findings | None
 ) -> Iterator[Headline]:
     """No figure until every test is in, since the strongest may be the last."""
-    label = f"{measure.subject} {'error' if measure.numeric else 'read'}"
+    label = f"{wording.subject} {'error' if wording.numeric else 'read'}"
     if unprotected is None or protected is None:
         yield from (Headline(name, _PENDING) for name in (label, "Suppression rate"))
         return
-    best, suppression = protected.strongest, measure.suppression(unprotected, protected)
-    detail = f"{measure.interval(best)}; guessing {measure.text(measure.chance)}"
-    yield Headline(label, measure.text(best.value), detail, "bad" if protected.leaks else "plain")
+    best, suppression = protected.strongest, wording.suppression(unprotected, protected)
+    detail = f"{wording.interval(best)}; guessing {wording.text(wording.chance)}"
+    yield Headline(label, wording.text(best.value), detail, "bad" if protected.leaks else "plain")
     yield Headline(
         "Suppression rate",
         "–" if suppression is None else f"{100 * suppression:.1f} %",
-        f"from {measure.text(unprotected.strongest.value)} unprotected",
+        f"from {wording.text(unprotected.strongest.value)} unprotected",
     )
 
 
@@ -85,3 +105,176 @@ def _face_headlines(audit: Audit) -> Iterator[Headline]:
         else f"{percent(recovery.accepted)} accepted at FMR {round_percent(RECOVERY_FMR)}",
         "bad" if (recovery.accepted or 0) > 0.5 else "plain",
     )
+
+
+def overview_section(
+    wording: Wording, findings: Sequence[Findings], soft_eer: float | None
+) -> Section:
+    best_of_kind = {
+        one.method: {
+            kind: strongest(attacks)
+            for kind in _KINDS
+            if (attacks := [r for test, r in one.attacks.items() if test.startswith(kind)])
+        }
+        for one in findings
+    }
+    caption = (
+        f"{_INTERVALS} Direct tests see only templates, informed tests hold the encoder too "
+        "(embeddings have none), and the score-based test sends probes."
+    )
+    title = f"{wording.subject}, by the strongest test of each kind"
+    chart = _bar_chart(wording, title, _KINDS, best_of_kind, caption)
+    finished = [one for one in findings if one.complete]
+    names = Column("Template", [TEMPLATE_TITLES[one.method] for one in finished])
+    table = findings_table("Summary", wording, names, finished)
+    if soft_eer is not None:
+        soft = f"With the soft score, these negative templates have an EER of {percent(soft_eer)}."
+        table = replace(table, caption=soft)
+    return Section("Leakage", (chart,), (table,) if finished else ())
+
+
+def tests_section(wording: Wording, findings: Sequence[Findings]) -> Section:
+    attacks = {one.method: one.attacks for one in findings}
+    chart = _bar_chart(wording, f"{wording.subject}, by test", TEST_TITLES, attacks, _INTERVALS)
+    rows = [(one, test) for one in findings for test in TEST_TITLES if test in one.attacks]
+    read = [one.attacks[test] for one, test in rows]
+    columns = (
+        Column("Template", [TEMPLATE_TITLES[one.method] for one, _ in rows]),
+        Column("Test", [TEST_TITLES[test] for _, test in rows]),
+        wording.column(wording.heading, [one.value for one in read]),
+        wording.column("95 % from", [one.low for one in read]),
+        wording.column("95 % to", [one.high for one in read]),
+        *(
+            wording.column(name, [one.by_group[group] for one in read])
+            for group, name in enumerate(wording.facts.group_names)
+        ),
+    )
+    caption = f"{wording.name}. {wording.rule_label}: {wording.text(wording.chance)}."
+    return Section("All tests", (chart,), (Table("All tests", columns, caption),))
+
+
+def _bar_chart(
+    wording: Wording,
+    title: str,
+    categories: Mapping[str, str],
+    attacks: Mapping[str, Mapping[str, AttackResult]],
+    caption: str,
+) -> Chart:
+    def bars(method: str) -> Bars:
+        found = [attacks[method].get(key) for key in categories]
+        figures = [(one.value, one.low, one.high) if one else (np.nan,) * 3 for one in found]
+        values, low, high = np.array(figures).T
+        label, colour = TEMPLATE_TITLES[method], method_colour(method)
+        return Bars(tuple(categories.values()), values, low, high, label=label, colour=colour)
+
+    layers: tuple[Layer, ...] = (*map(bars, attacks), wording.rule())
+    return Chart(title, wording.bar_axis(), Axis("Test"), layers, caption, wide=True)
+
+
+def recovery_section(findings: Sequence[Findings], accumulation: Accumulation | None) -> Section:
+    rows = {TEMPLATE_TITLES[one.method]: one.recovery for one in findings if one.recovery}
+    caption = (
+        "What somebody gets back who holds templates and the encoder. Accepted: by a cosine "
+        f"matcher at FMR {round_percent(RECOVERY_FMR)}, against the true embedding."
+    )
+    tables = [_recovery_table("Recovered embeddings", "Template", rows, caption)]
+    if accumulation is None:
+        return Section("Recovery", tables=tuple(tables))
+    curves = {_ONE_PHOTO: accumulation.one_photo, _SEVERAL_PHOTOS: accumulation.several_photos}
+    rows = {
+        f"{counted(count, 'negative')} {name.lower()}": recovery
+        for name, curve in curves.items()
+        for count, recovery in curve.items()
+    }
+    caption = "Negatives of one photo are drawn anew each time, as in galleries with one encoder."
+    if accumulation.people:
+        caption += (
+            " Those of different photos are compared with a further photo, for the "
+            f"{people(accumulation.people)} who have enough."
+        )
+    tables.append(_recovery_table("Several negatives of one person", "Held", rows, ""))
+    lines = tuple(
+        Line(
+            np.array([*curve], float),
+            np.array([recovery.cosine for recovery in curve.values()]),
+            markers=True,
+            label=name,
+            colour="negative" if name == _ONE_PHOTO else "genuine",
+        )
+        for name, curve in curves.items()
+        if curve
+    )
+    axes = Axis("Negatives held of one person", whole=True), Axis("Recovery cosine")
+    chart = Chart("Recovery from several negatives", *axes, lines, caption)
+    return Section("Recovery", (chart,), tuple(tables))
+
+
+def _recovery_table(title: str, heading: str, rows: Mapping[str, Recovery], caption: str) -> Table:
+    columns = (
+        Column(heading, [*rows]),
+        Column("Cosine", [one.cosine for one in rows.values()], "number", 3),
+        Column("Accepted", [one.accepted for one in rows.values()], "percent"),
+    )
+    return Table(title, columns, caption)
+
+
+def linkability_section(findings: Sequence[Findings]) -> Section:
+    measured = {one.method: one.linkability for one in reversed(findings) if one.linkability}
+    if not measured:
+        needs = f"identities, and at least {MIN_GENUINE} pairs of photos of one person"
+        return Section("Linkability", notes=(Note(f"Linkability needs {needs}."),))
+    pairs = next(iter(measured.values()))
+    few = pairs.mated_pairs < _FEW_MATED
+    caution = " With so few mated pairs it comes out too high." if few else ""
+    note = Note(
+        f"Linkability compares stored templates with each other: {pairs.mated_pairs:,} mated "
+        f"pairs (different photos of one person) and {pairs.non_mated_pairs:,} non-mated. D_sys is "
+        f"0 if the two cannot be told apart, and 1 if they always can.{caution}",
+        warning=few,
+    )
+    charts = tuple(_linkability_chart(method, one) for method, one in measured.items())
+    return Section("Linkability", charts, notes=(note,))
+
+
+def _linkability_chart(method: str, link: Linkability) -> Chart:
+    """Densities are scaled to the higher peak, so that D(s) fits on their axis."""
+    peak = max(link.mated.max(), link.non_mated.max())
+    layers = (
+        Histogram(link.edges, link.non_mated / peak, label="Non-mated", colour="impostor"),
+        Histogram(link.edges, link.mated / peak, label="Mated", colour="genuine"),
+        Line((link.edges[:-1] + link.edges[1:]) / 2, link.local, label="D(s)", colour="ink"),
+    )
+    binned = method in ("positive", "negative")
+    return Chart(
+        f"{TEMPLATE_TITLES[method]}: D_sys = {link.d_sys:.2f}",
+        Axis("Share of positions that agree" if binned else "Cosine"),
+        Axis("D(s); density ÷ peak", limits=(0, 1.05)),
+        layers,
+    )
+
+
+def summarise_audit(audit: Audit) -> Summary:
+    wording = Wording(audit.facts, audit.chance)
+    unprotected, protected = audit.findings["cosine"], audit.findings[audit.settings.scheme]
+    positive, accumulation = audit.findings.get("positive"), audit.accumulation
+    findings = findings_summary(protected)
+    return {
+        **cohort_summary(wording),
+        "scheme": audit.settings.scheme,
+        "verdict": wording.verdict(unprotected, protected),
+        "unprotected": findings_summary(unprotected),
+        "positive": positive and findings_summary(positive),
+        "protected": findings | {"soft_eer": audit.soft_eer},
+        "suppression_rate": wording.suppression(unprotected, protected),
+        "recovery_cosine": findings["recovery_cosine"],
+        "d_sys": findings["d_sys"],
+        "several_negatives": accumulation
+        and {
+            "one_photo": _by_count(accumulation.one_photo),
+            "several_photos": _by_count(accumulation.several_photos),
+        },
+    }
+
+
+def _by_count(recoveries: Mapping[int, Recovery]) -> Summary:
+    return {str(count): asdict(recovery) for count, recovery in recoveries.items()}

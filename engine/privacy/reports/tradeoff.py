@@ -1,18 +1,26 @@
-"""A trade-off as a document."""
+"""A trade-off as a document and as JSON."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from engine.core.serialisation import to_json
+from engine.core.serialisation import Summary, to_json
 from engine.core.wording import percent
 from engine.documents import citations
 from engine.documents.charts import Axis, Chart, Layer, Line, Points
 from engine.documents.document import Column, Document, Headline, Note, Section
-from engine.privacy.examination import Findings
-from engine.privacy.reports.leakage import findings_table
-from engine.privacy.reports.protocol import cohort_notes, method_paragraphs
-from engine.privacy.reports.terms import TEMPLATE_TITLES, Measure, setting_title
+from engine.privacy.findings import Findings
+from engine.privacy.reports.findings import (
+    TEMPLATE_TITLES,
+    Wording,
+    cohort_notes,
+    cohort_summary,
+    findings_summary,
+    findings_table,
+    method_paragraphs,
+    setting_title,
+)
+from engine.privacy.settings import SCHEME_FIELDS, AuditSettings
 from engine.privacy.tradeoff import Tradeoff
 from engine.verification.reports.methods import method_citations, method_colour
 
@@ -20,10 +28,10 @@ _LOG_SPAN = 8  # of the highest EER to the lowest
 
 
 def present_tradeoff(result: Tradeoff) -> Document:
-    measure, schemes = Measure(result.facts, result.chance), result.settings.schemes
+    wording, schemes = Wording(result.facts, result.chance), result.settings.schemes
     findings = [result.unprotected, *(point.findings for point in result.points)]
     names = [TEMPLATE_TITLES["cosine"], *(setting_title(one.settings) for one in result.points)]
-    table = findings_table("Points", measure, Column("Protection", [*names]), findings)
+    table = findings_table("Points", wording, Column("Protection", [*names]), findings)
     notes = [*cohort_notes(result.facts, result.small_fit)]
     if result.unprotected.eer is None:
         notes.insert(0, Note("There are too few genuine pairs for an EER to plot.", warning=True))
@@ -34,21 +42,21 @@ def present_tradeoff(result: Tradeoff) -> Document:
     )
     return Document(
         f"Accuracy against leakage on {result.facts.title}",
-        tuple(_headlines(result, measure)),
+        tuple(_headlines(result, wording)),
         tuple(notes),
-        (Section("Trade-off", (_chart(result, measure, names, findings),), (table,)),),
+        (Section("Trade-off", (_chart(result, wording, names, findings),), (table,)),),
         method=tuple(method_paragraphs(result.facts, schemes)),
         citations=(*dict.fromkeys(cited), citations.SCORE_BASED_TEST, citations.LINKABILITY),
     )
 
 
-def _headlines(result: Tradeoff, measure: Measure) -> Iterator[Headline]:
+def _headlines(result: Tradeoff, wording: Wording) -> Iterator[Headline]:
     def figures(findings: Findings) -> str:
         eer = "" if findings.eer is None else f" at EER {percent(findings.eer)}"
-        return measure.text(findings.strongest.value) + eer
+        return wording.text(findings.strongest.value) + eer
 
-    guessing = f"{measure.rule_label}: {measure.text(measure.chance)}"
-    yield Headline(f"{measure.subject}, unprotected", figures(result.unprotected), guessing)
+    guessing = f"{wording.rule_label}: {wording.text(wording.chance)}"
+    yield Headline(f"{wording.subject}, unprotected", figures(result.unprotected), guessing)
     for ours, label in ((True, "negative templates"), (False, "other schemes")):
         if points := [one for one in result.points if (one.settings.scheme == "negative") == ours]:
             least = min(points, key=lambda point: point.findings.strongest.advantage)
@@ -57,21 +65,21 @@ def _headlines(result: Tradeoff, measure: Measure) -> Iterator[Headline]:
             )
 
 
-def _chart(result: Tradeoff, measure: Measure, names: list[str], findings: list[Findings]) -> Chart:
+def _chart(result: Tradeoff, wording: Wording, names: list[str], findings: list[Findings]) -> Chart:
     """The key of a point of negative templates is its `EncoderSettings`, as JSON."""
     ours = [one.settings.encoder for one in result.points if one.settings.scheme == "negative"]
     eers = np.array([one.eer for one in findings], float)
-    readings = [one.strongest for one in findings]
+    attacks = [one.strongest for one in findings]
     intervals: list[Layer] = [
         Line(np.array([one.low, one.high]), eer.repeat(2), colour=method_colour(found.method))
-        for one, eer, found in zip(readings, eers, findings, strict=True)
+        for one, eer, found in zip(attacks, eers, findings, strict=True)
     ]
     points: list[Layer] = []
     for method in dict.fromkeys(one.method for one in findings):
         places = [place for place, one in enumerate(findings) if one.method == method]
         points.append(
             Points(
-                np.array([readings[place].value for place in places]),
+                np.array([attacks[place].value for place in places]),
                 eers[places],
                 tuple(names[place] for place in places),
                 tuple(to_json(one).decode() for one in ours) if method == "negative" else (),
@@ -82,9 +90,31 @@ def _chart(result: Tradeoff, measure: Measure, names: list[str], findings: list[
     spread_out = eers.min() > 0 and eers.max() > _LOG_SPAN * eers.min()
     return Chart(
         "EER against the strongest test",
-        Axis(f"{measure.subject}: {measure.name.lower()}", percent=not measure.numeric),
+        Axis(f"{wording.subject}: {wording.name.lower()}", percent=not wording.numeric),
         Axis("EER", "log" if spread_out else "linear", percent=True),
-        (*intervals, *points, measure.rule()),
+        (*intervals, *points, wording.rule()),
         "Lower and nearer to the dashed line is better. Lines are 95 % intervals of the leakage.",
         wide=True,
     )
+
+
+def summarise_tradeoff(result: Tradeoff) -> Summary:
+    wording = Wording(result.facts, result.chance)
+    return {
+        **cohort_summary(wording),
+        "unprotected": findings_summary(result.unprotected),
+        "points": [
+            {
+                "scheme": point.settings.scheme,
+                "settings": _own_settings(point.settings),
+                "suppression_rate": wording.suppression(result.unprotected, point.findings),
+                **findings_summary(point.findings),
+            }
+            for point in result.points
+        ],
+    }
+
+
+def _own_settings(settings: AuditSettings) -> Summary:
+    values = settings.values() | settings.scheme_settings.values()
+    return {name: values[name] for name in SCHEME_FIELDS[settings.scheme]}

@@ -11,19 +11,19 @@ from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Chart
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.metrics.rates import MIN_GENUINE, Interval
-from engine.verification.evaluation import Evaluation, MethodResult, WorstPair
-from engine.verification.groups import Gap, GroupRates
-from engine.verification.protocols import ListReport
-from engine.verification.reports import rate_charts
+from engine.verification.evaluation import Evaluation, Gap, GroupRates, MethodResult, WorstPair
+from engine.verification.protocols import ListReport, Sample
 from engine.verification.reports.methods import method_citations, method_colour
-from engine.verification.reports.rate_charts import curves_det_chart
 from engine.verification.reports.rates import (
     INTERVALS_METHOD,
     MISFILED,
     ONE_PERSON_TWICE,
     RATES_METHOD,
     RateSeries,
+    curves_det_chart,
+    det_chart,
     eer_headline,
+    histogram_chart,
     interval_text,
     operating_points_table,
     overview_table,
@@ -32,8 +32,10 @@ from engine.verification.reports.rates import (
     rate_column,
     rates_notes,
     rates_summary,
+    roc_chart,
     target_key,
     target_text,
+    threshold_chart,
 )
 from engine.verification.reports.setup import (
     LOSS_REASONS,
@@ -43,7 +45,6 @@ from engine.verification.reports.setup import (
     setup_notes,
     setup_summary,
 )
-from engine.verification.samples import Sample
 from engine.verification.settings import METHOD_TITLES
 
 
@@ -291,7 +292,7 @@ def _sampling_notes(result: Evaluation) -> Iterator[Note]:
 
 
 def _sections(result: Evaluation, series: list[RateSeries]) -> Iterator[Section]:
-    curves = rate_charts.det_chart(series), rate_charts.roc_chart(series)
+    curves = det_chart(series), roc_chart(series)
     failures = (
         f"Failures to acquire: {result.setup.failures:,} of {result.setup.attempted:,} samples."
     )
@@ -318,14 +319,14 @@ def _score_charts(result: Evaluation) -> Iterator[Chart]:
     for name, method in result.methods.items():
         title, point = METHOD_TITLES[name], method.rates.at_fmr[result.settings.fmr]
         threshold = point.threshold if point else None
-        yield rate_charts.histogram_chart(
+        yield histogram_chart(
             f"{title} scores",
             method.rates,
             threshold=threshold,
             log=result.settings.log_histograms,
             predicted=method.predicted,
         )
-        yield rate_charts.threshold_chart(f"{title} errors", method.rates, threshold=threshold)
+        yield threshold_chart(f"{title} errors", method.rates, threshold=threshold)
 
 
 def summarise_evaluation(result: Evaluation) -> Summary:

@@ -11,14 +11,15 @@ from engine.documents.charts import Chart, Histogram, Layer, Line, ThresholdLine
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.metrics.curve import OperatingPoint
 from engine.metrics.rates import ErrorRates
-from engine.verification.reports import rate_charts
 from engine.verification.reports.rates import (
     INTERVALS_METHOD,
     MISFILED,
     ONE_PERSON_TWICE,
     RATES_METHOD,
     RateSeries,
+    det_chart,
     eer_headline,
+    histogram_chart,
     operating_points_table,
     overview_table,
     point_columns,
@@ -26,8 +27,10 @@ from engine.verification.reports.rates import (
     rate_column,
     rates_notes,
     rates_summary,
+    roc_chart,
     target_key,
     target_text,
+    threshold_chart,
 )
 from engine.verification.scores import MeasuredScores, ScoreReport, WorstComparison
 
@@ -142,18 +145,18 @@ def _notes(scores: MeasuredScores, report: ScoreReport) -> Iterator[Note]:
 
 
 def _charts(report: ScoreReport, series: list[RateSeries]) -> tuple[Chart, ...]:
-    histogram = rate_charts.histogram_chart("Score distributions", report.test.rates)
-    return _chart_as_written(histogram, report.distance), rate_charts.det_chart(series)
+    histogram = histogram_chart("Score distributions", report.test.rates)
+    return _chart_as_written(histogram, report.distance), det_chart(series)
 
 
 def _more_charts(report: ScoreReport, series: list[RateSeries]) -> tuple[Chart, ...]:
     rates = report.test.rates
     by_score = (
-        rate_charts.histogram_chart("Score distributions, logarithmic", rates, log=True),
-        rate_charts.threshold_chart("Error rates against threshold", rates),
+        histogram_chart("Score distributions, logarithmic", rates, log=True),
+        threshold_chart("Error rates against threshold", rates),
     )
     charts = [_chart_as_written(chart, report.distance) for chart in by_score]
-    return (*charts, rate_charts.roc_chart(series))
+    return (*charts, roc_chart(series))
 
 
 def _carried_table(report: ScoreReport) -> tuple[Table, ...]:

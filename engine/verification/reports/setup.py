@@ -8,9 +8,8 @@ from engine.core.serialisation import Summary
 from engine.core.wording import counted, percent
 from engine.documents.document import Note
 from engine.methods.settings import FEW_PEOPLE, EncoderSettings
-from engine.verification.protocols import ListReport
-from engine.verification.samples import Overlap
-from engine.verification.setup import EncoderFacts, Setup
+from engine.verification.experiment import EncoderFacts, Setup
+from engine.verification.protocols import ListReport, Overlap
 
 LOSS_REASONS = {
     "missing": "not in the dataset",

@@ -11,11 +11,11 @@ from engine.documents.charts import Axis, Chart, HeatMap
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.methods.settings import FEW_PEOPLE
 from engine.pairwise.packing import PackedTemplates, unpack
-from engine.verification.reports import rate_charts
 from engine.verification.reports.rates import (
     RATES_METHOD,
     RateSeries,
     eer_headline,
+    histogram_chart,
     overview_table,
     rates_notes,
     rates_summary,
@@ -144,6 +144,6 @@ def _rates_section(result: TemplateInspection) -> tuple[Section, ...]:
     if result.rates is None or not result.rates.genuine + result.rates.impostor:
         return ()
     series = [RateSeries("Negative", result.rates, "negative")]
-    chart = rate_charts.histogram_chart("Scores of all pairs", result.rates)
+    chart = histogram_chart("Scores of all pairs", result.rates)
     tables = (overview_table(series),)
     return (Section("Error rates", (chart,), tables, rates_notes(result.rates)),)

@@ -12,7 +12,7 @@ from engine.core.progress import SILENT, Cancelled, Progress
 from engine.data.dataset import assemble
 from engine.data.sample import POPULATION, PROBES, sample_dataset
 from engine.methods import encoder as encoder_module
-from engine.methods.edges import fit_binning
+from engine.methods.binning import fit_binning
 from engine.methods.encoder import Encoder, fit_encoder
 from engine.methods.settings import EncoderSettings
 from engine.pairwise.packing import unpack

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.methods.enlargement import ShortMatrix
+from engine.methods.short_matrix import ShortMatrix
 
 
 @given(st.integers(0, 20), st.integers(1, 70), st.integers(1, 300))

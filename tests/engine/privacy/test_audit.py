@@ -9,11 +9,11 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT, Cancelled, Progress
 from engine.data.dataset import assemble
 from engine.data.sample import POPULATION, sample_dataset
-from engine.privacy import classifiers
+from engine.privacy import attacks
 from engine.privacy.audit import audit, fit_protection
-from engine.privacy.cohort import gather
-from engine.privacy.examination import Examiner
-from engine.privacy.exposure import EncoderHolder
+from engine.privacy.cohort import split_cohort
+from engine.privacy.exposure import InformedAttacker
+from engine.privacy.findings import AttackSuite
 from engine.privacy.settings import AuditSettings, TradeoffSettings
 from engine.privacy.tradeoff import compare_schemes
 from engine.verification.settings import EvaluationSettings
@@ -83,9 +83,7 @@ def test_results_fill_in_and_no_verdict_comes_before_its_last_test(run):
     assert np.diff(fractions).min() > -1e-9
     for result in partial:
         document = AUDIT.present(result)
-        done = (
-            len(result.findings["negative"].readings) == 9 if "negative" in result.findings else 0
-        )
+        done = len(result.findings["negative"].attacks) == 9 if "negative" in result.findings else 0
         assert done or not any("can be read" in note.text for note in document.notes)
     assert len(partial) > 20
 
@@ -122,7 +120,7 @@ def test_an_attribute_that_no_linear_classifier_sees_is_found():
 def test_a_quantity_is_read_in_its_units_until_it_is_erased():
     data = population(lambda faces, _: np.rint(50 + 10 * faces[:, 0]), count=1000, photos=1)
     summary = AUDIT.summarise(audited(data, erase=["trait"]))
-    assert summary["measure"] == "mean_absolute_error"
+    assert summary["wording"] == "mean_absolute_error"
     assert summary["chance"] == pytest.approx(8, rel=0.15)
     assert summary["unprotected"]["strongest"] == min(summary["unprotected"]["tests"].values()) < 3
     assert summary["protected"]["strongest"] > 0.85 * summary["chance"]
@@ -142,9 +140,9 @@ def test_a_point_of_the_trade_off_is_the_audit_of_its_settings(run, planted):
 
 
 def test_a_tiny_fitting_set_does_not_pass_for_protection(planted):
-    cohort = gather(planted, planted.subset(np.arange(3)), "trait", 0, SILENT)
+    cohort = split_cohort(planted, planted.subset(np.arange(3)), "trait", 0, SILENT)
     encoder = fit_protection(cohort, AuditSettings.from_values(SHORT), SILENT).encoder
-    recovered = EncoderHolder(encoder, cohort, 0, SILENT).expose_negatives(SILENT).recovered
+    recovered = InformedAttacker(encoder, cohort, 0, SILENT).expose_negatives(SILENT).recovered
     assert np.vecdot(recovered, cohort.tested.unit[:]).mean() > 0.85
 
 
@@ -155,7 +153,7 @@ def test_cancel_does_not_wait_for_a_fit(planted, monkeypatch):
         progress.cancel()
         release.wait()
 
-    monkeypatch.setattr(classifiers._Lesson, "_fit", endless_fit)
+    monkeypatch.setattr(attacks._CrossValidation, "_fit", endless_fit)
     with pytest.raises(Cancelled):
         audited(planted, progress)
     release.set()
@@ -188,25 +186,27 @@ def test_too_few_people_and_too_many_points_are_refused():
 
 @pytest.fixture
 def lfw(real_dataset):
-    return gather(real_dataset("lfw-test.npz"), real_dataset("lfw-fit.npz"), "gender", 0, SILENT)
+    return split_cohort(
+        real_dataset("lfw-test.npz"), real_dataset("lfw-fit.npz"), "gender", 0, SILENT
+    )
 
 
 def examined(cohort, monkeypatch, families, **values):
     """Negative templates under the score-based test and the named classifiers."""
-    for family in {*classifiers.CLASSIFIERS} - families:
-        monkeypatch.delitem(classifiers.CLASSIFIERS, family)
+    for family in {*attacks.CLASSIFIERS} - families:
+        monkeypatch.delitem(attacks.CLASSIFIERS, family)
     matchers = fit_protection(cohort, AuditSettings.from_values(values), SILENT)
-    exposure = EncoderHolder(matchers.encoder, cohort, 0, SILENT).expose_negatives(SILENT)
+    exposure = InformedAttacker(matchers.encoder, cohort, 0, SILENT).expose_negatives(SILENT)
     # A few positions only, since the direct tests take long and the informed ones read more.
     exposure = replace(
         exposure, templates=lambda rows, whole=exposure.templates: whole(rows)[:, :8]
     )
-    return Examiner(cohort, 0).examine("negative", matchers, exposure, lambda _: None, SILENT)
+    return AttackSuite(cohort, 0).run("negative", matchers, exposure, lambda _: None, SILENT)
 
 
 def test_on_lfw_plain_negatives_give_gender_and_links_away(lfw, monkeypatch):
     findings = examined(lfw, monkeypatch, {"linear"})
-    assert findings.readings["informed_linear"].value == pytest.approx(0.956, abs=0.02)
+    assert findings.attacks["informed_linear"].value == pytest.approx(0.956, abs=0.02)
     assert findings.recovery.cosine == pytest.approx(0.94, abs=0.01)
     assert findings.linkability.d_sys == pytest.approx(0.87, abs=0.02)
 

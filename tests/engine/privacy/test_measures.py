@@ -14,11 +14,11 @@ from engine.methods.negation import negate
 from engine.pairwise.packing import pack, unpack
 from engine.pairwise.scorers import CosineScorer
 from engine.privacy import cohort as cohorts
-from engine.privacy.cohort import gather
-from engine.privacy.inversion import Inverter, estimate_positives
+from engine.privacy.attacks import VOTERS, vote
+from engine.privacy.cohort import split_cohort
+from engine.privacy.findings import AttackMetric, beats_guessing
 from engine.privacy.linkability import linkability
-from engine.privacy.readings import Judge, beats_guessing
-from engine.privacy.votes import VOTERS, vote
+from engine.privacy.recovery import RidgeInverter, estimate_positives
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def names(data, rows=slice(None)):
 
 
 def test_nobody_is_in_two_roles(sample):
-    cohort = gather(sample, None, "region", 0, SILENT)
+    cohort = split_cohort(sample, None, "region", 0, SILENT)
     folds = [names(cohort.tested, cohort.training[cohort.folds == fold]) for fold in range(3)]
     roles = [names(cohort.fit), names(cohort.tested, cohort.scoring), *folds]
     assert sum(map(len, roles)) == len(set().union(*roles)) == 700
@@ -45,54 +45,54 @@ def test_people_of_the_fitting_set_are_not_tested(sample, by_name):
         if by_name
         else assemble("Fit", sample.embeddings[rows])
     )
-    cohort = gather(sample, fit, "gender", 0, SILENT)
+    cohort = split_cohort(sample, fit, "gender", 0, SILENT)
     assert names(cohort.tested) == names(sample, slice(1200, None))
     assert cohort.facts.shared == 1200
 
 
 def test_fitting_on_the_tested_people_is_refused(sample):
     with pytest.raises(InputError, match="Everybody") as refusal:
-        gather(sample, sample, "gender", 0, SILENT)
+        split_cohort(sample, sample, "gender", 0, SILENT)
     assert refusal.value.field == "fit"
 
 
 def test_a_large_set_is_sampled_person_by_person(sample, monkeypatch):
     monkeypatch.setattr(cohorts, "MAX_ROWS", 300)
     monkeypatch.setattr(cohorts, "MAX_PHOTOS", 3)
-    cohort = gather(sample, None, "gender", 0, SILENT)
+    cohort = split_cohort(sample, None, "gender", 0, SILENT)
     assert cohort.tested.identities.counts().tolist() == [3] * 100
     assert cohort.facts.unsampled == 1100
 
 
 def test_accuracy_is_balanced_and_its_interval_counts_people(sample):
-    cohort, random = gather(sample, None, "gender", 0, SILENT), np.random.default_rng(0)
+    cohort, random = split_cohort(sample, None, "gender", 0, SILENT), np.random.default_rng(0)
     truth = cohort.targets[cohort.scoring]
     wrong = (random.random(700) < 0.3)[cohort.people[cohort.scoring]]
-    reading = Judge(cohort, random).read(truth ^ wrong)
-    assert reading.value == pytest.approx(balanced_accuracy_score(truth, truth ^ wrong))
+    result = AttackMetric(cohort, random).measure(truth ^ wrong)
+    assert result.value == pytest.approx(balanced_accuracy_score(truth, truth ^ wrong))
     # A person's four photos err together, so they are worth one.
-    error = np.sqrt(reading.value * (1 - reading.value) / cohort.facts.scoring_people)
-    assert reading.high - reading.low == pytest.approx(2 * 1.96 * error, rel=0.15)
+    error = np.sqrt(result.value * (1 - result.value) / cohort.facts.scoring_people)
+    assert result.high - result.low == pytest.approx(2 * 1.96 * error, rel=0.15)
 
 
 def test_the_best_of_many_lucky_guesses_is_seldom_called_a_leak(sample):
-    cohort, random = gather(sample, None, "gender", 0, SILENT), np.random.default_rng(1)
-    judge, people = Judge(cohort, random), cohort.people[cohort.scoring]
+    cohort, random = split_cohort(sample, None, "gender", 0, SILENT), np.random.default_rng(1)
+    metric, people = AttackMetric(cohort, random), cohort.people[cohort.scoring]
     audits = [
-        [judge.read(random.integers(2, size=700)[people]) for _ in range(9)] for _ in range(150)
+        [metric.measure(random.integers(2, size=700)[people]) for _ in range(9)] for _ in range(150)
     ]
     assert sum(map(beats_guessing, audits)) <= 10
-    assert sum(any(one.low > 0.5 for one in readings) for readings in audits) > 15
+    assert sum(any(one.low > 0.5 for one in attacks) for attacks in audits) > 15
 
 
 def test_a_quantity_is_measured_against_the_training_median(sample):
-    cohort = gather(sample, None, "age", 0, SILENT)
-    judge, ages = Judge(cohort, np.random.default_rng(2)), cohort.targets[cohort.scoring]
-    assert judge.chance == pytest.approx(
+    cohort = split_cohort(sample, None, "age", 0, SILENT)
+    metric, ages = AttackMetric(cohort, np.random.default_rng(2)), cohort.targets[cohort.scoring]
+    assert metric.chance == pytest.approx(
         np.abs(ages - np.median(cohort.targets[cohort.training])).mean()
     )
-    reading = judge.read(ages + 3)
-    assert (reading.value, reading.advantage) == pytest.approx((3, judge.chance - 3))
+    result = metric.measure(ages + 3)
+    assert (result.value, result.advantage) == pytest.approx((3, metric.chance - 3))
 
 
 def test_votes_match_a_plain_count():
@@ -126,7 +126,7 @@ def test_inversion_is_ridge_regression(width):
     templates, unit = (random.random((60, n), np.float32) for n in (width, 6))
     ridge = Ridge(60 * 2 * templates.var(axis=0).mean()).fit(templates, unit)
     stolen = random.random((5, width), np.float32)
-    recovered = Inverter(templates, unit, SILENT).recover(stolen, 2, SILENT)
+    recovered = RidgeInverter(templates, unit, SILENT).recover(stolen, 2, SILENT)
     assert recovered == pytest.approx(UnitRows.of(ridge.predict(stolen))[:], abs=1e-4)
 
 

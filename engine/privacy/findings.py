@@ -1,35 +1,111 @@
-"""Every test of one kind of template, with its findings handed out as they come."""
+"""Running every attack on one kind of template, and measuring how well each did."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field, replace
 from functools import partial
+from statistics import NormalDist
 
 import numpy as np
 
-from engine.core.arrays import Array
+from engine.core.arrays import Array, Doubles
 from engine.core.progress import Progress
 from engine.core.workers import WORKERS, run_detached
 from engine.data.splits import stream
 from engine.methods.matchers import Matchers
 from engine.methods.settings import SLOW_SCHEMES
 from engine.metrics.rates import ErrorRates
-from engine.privacy.classifiers import CLASSIFIERS, classify
+from engine.privacy.attacks import CLASSIFIERS, classify, make_spaces, vote
 from engine.privacy.cohort import Cohort
 from engine.privacy.exposure import Exposure
 from engine.privacy.linkability import Linkability, measure_linkability
-from engine.privacy.readings import Judge, Reading, beats_guessing, strongest
 from engine.privacy.recovery import RECOVERY_FMR, Recovery, measure_recovery
-from engine.privacy.spaces import make_spaces
-from engine.privacy.votes import vote
 from engine.verification.experiment import Trials
-from engine.verification.protocols import Plan, Round
-from engine.verification.samples import Samples
+from engine.verification.protocols import Plan, Round, Samples
 
+_RESAMPLES = 1000
+_FALSE_ALARMS = 0.025
 SLOW_PROBES = 1000
 SCORE_BASED = "score_based"
+
+
+@dataclass(frozen=True)
+class AttackResult:
+    """`value` is a balanced accuracy or, for a quantity, a mean absolute error."""
+
+    value: float
+    low: float
+    high: float
+    advantage: float  # over guessing, and so positive for a leak of either kind
+    advantage_error: float  # its standard error
+    by_group: tuple[float, ...]  # the share of each group's rows that was read correctly
+
+
+class AttackMetric:
+    """Scores guesses for a cohort's scoring rows. Every test meets the same resampled people."""
+
+    def __init__(self, cohort: Cohort, random: np.random.Generator) -> None:
+        self._numeric, self._truth = cohort.numeric, cohort.targets[cohort.scoring]
+        _, first_row, self._person = np.unique(
+            cohort.people[cohort.scoring], return_index=True, return_inverse=True
+        )
+        self._groups = np.zeros_like(self._person) if self._numeric else self._truth
+        self._draws = _resampled(self._groups[first_row], random)
+        self._rows = self._totals(np.ones(len(self._truth)))
+        if self._numeric:
+            self._guessing = self._by_group(np.median(cohort.targets[cohort.training])).mean(axis=1)
+        else:
+            self._guessing = np.array([1 / cohort.attribute.group_count])
+
+    @property
+    def chance(self) -> float:
+        """What guessing reaches; for a quantity, by always giving the training people's median."""
+        return float(self._guessing[0])
+
+    def measure(self, guesses: Array) -> AttackResult:
+        by_group = self._by_group(guesses)
+        values = by_group.mean(axis=1)
+        advantages = self._guessing - values if self._numeric else values - self._guessing
+        low, high = np.quantile(values[1:], [0.025, 0.975]).tolist()
+        return AttackResult(
+            float(values[0]),
+            low,
+            high,
+            float(advantages[0]),
+            float(advantages[1:].std()),
+            () if self._numeric else tuple(by_group[0].tolist()),
+        )
+
+    def _by_group(self, guesses: Array) -> Doubles:
+        outcomes = np.abs(guesses - self._truth) if self._numeric else guesses == self._truth
+        return self._totals(outcomes) / self._rows
+
+    def _totals(self, outcomes: Array) -> Doubles:
+        """A sum for each draw and group."""
+        by_person = np.zeros((self._draws.shape[1], self._groups.max() + 1))
+        np.add.at(by_person, (self._person, self._groups), outcomes)
+        return self._draws @ by_person
+
+
+def _resampled(groups: Array, random: np.random.Generator) -> Doubles:
+    """How often each person is drawn, within their group. The first draw is the real one."""
+    draws = np.ones((1 + _RESAMPLES, len(groups)))
+    for group in np.unique(groups):
+        size = np.count_nonzero(groups == group)
+        draws[1:, groups == group] = random.multinomial(size, np.full(size, 1 / size), _RESAMPLES)
+    return draws
+
+
+def strongest(attacks: Collection[AttackResult]) -> AttackResult:
+    return max(attacks, key=lambda result: result.advantage)
+
+
+def beats_guessing(attacks: Collection[AttackResult]) -> bool:
+    """The best of many tests beats chance by luck alone, so the bar rises with their number."""
+    bar = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(attacks))
+    return any(result.advantage > bar * result.advantage_error for result in attacks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +113,7 @@ class Findings:
     """Of one kind of template. Tests are named "direct_svm", "informed_linear" and so on."""
 
     method: str  # as evaluations name it; "cosine" stands for unprotected embeddings
-    readings: Mapping[str, Reading] = field(default_factory=dict)
+    attacks: Mapping[str, AttackResult] = field(default_factory=dict)
     eer: float | None = None
     eer_is_sampled: bool = False
     recovery: Recovery | None = None
@@ -45,28 +121,28 @@ class Findings:
     complete: bool = False
 
     @property
-    def strongest(self) -> Reading:
-        return strongest(self.readings.values())
+    def strongest(self) -> AttackResult:
+        return strongest(self.attacks.values())
 
     @property
     def strongest_test(self) -> str:
         best = self.strongest
-        return next(test for test, reading in self.readings.items() if reading is best)
+        return next(test for test, result in self.attacks.items() if result is best)
 
     @property
     def leaks(self) -> bool:
-        return beats_guessing(self.readings.values())
+        return beats_guessing(self.attacks.values())
 
 
-class Examiner:
+class AttackSuite:
     """Puts the same tests, on the same people, to any number of kinds of template."""
 
     def __init__(self, cohort: Cohort, seed: int) -> None:
         self.cohort, self._seed = cohort, seed
-        self.judge = Judge(cohort, stream(seed, "resamples"))
+        self.metric = AttackMetric(cohort, stream(seed, "resamples"))
         self.threshold: float | None = None  # of cosines, once embeddings have been examined
 
-    def examine(
+    def run(
         self,
         method: str,
         matchers: Matchers,
@@ -80,13 +156,13 @@ class Examiner:
             findings,
             recovery=self._recovery(exposure),
             linkability=self._linkability(exposure, linking.named("Linking templates")),
-            readings={SCORE_BASED: self._vote(method, exposure, voting.named("Scoring probes"))},
+            attacks={SCORE_BASED: self._vote(method, exposure, voting.named("Scoring probes"))},
         )
         show(findings)
         for test, guesses in self._classify(exposure, classifying.named("Training classifiers")):
-            readings = {**findings.readings, test: self.judge.read(guesses)}
+            attacks = {**findings.attacks, test: self.metric.measure(guesses)}
             # Sorted, so that of two equal tests the same one is named in every run.
-            findings = replace(findings, readings=dict(sorted(readings.items())))
+            findings = replace(findings, attacks=dict(sorted(attacks.items())))
             show(findings)
         return replace(findings, complete=True)
 
@@ -123,14 +199,14 @@ class Examiner:
         random = stream(self._seed, "links")
         return measure_linkability(exposure.linker, identities.codes, random, progress)
 
-    def _vote(self, method: str, exposure: Exposure, progress: Progress) -> Reading:
+    def _vote(self, method: str, exposure: Exposure, progress: Progress) -> AttackResult:
         cohort = self.cohort
         # Shuffled, since ties go to the earlier probe and files are often sorted by group.
         probes = stream(self._seed, "probes").permutation(cohort.training)
         probes = probes[:SLOW_PROBES] if method in SLOW_SCHEMES else probes
         scorer = exposure.matcher(cohort.scoring, probes)
         guesses = vote(scorer, cohort.targets[probes], cohort.numeric, progress)
-        return strongest([self.judge.read(one) for one in guesses])
+        return strongest([self.metric.measure(one) for one in guesses])
 
     def _classify(self, exposure: Exposure, progress: Progress) -> Iterator[tuple[str, Array]]:
         cohort, (preparing, fitting) = self.cohort, progress.split(1, 6)
@@ -145,14 +221,14 @@ class Examiner:
             for family in CLASSIFIERS:
                 test = partial(classify, family, spaces, cohort, self._seed, progress)
                 tests[f"{view}_{family}"] = test
-        return _side_by_side(tests, fitting)
+        return _run_in_parallel(tests, fitting)
 
 
 def quotable_eer(rates: ErrorRates | None) -> float | None:
     return None if rates is None or rates.rough else rates.eer
 
 
-def _side_by_side(
+def _run_in_parallel(
     tests: Mapping[str, Callable[[], Array]], progress: Progress
 ) -> Iterator[tuple[str, Array]]:
     """Fits last seconds, so they stay off the shared pool, whose other jobs would have to wait."""
