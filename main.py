@@ -8,11 +8,13 @@ from pathlib import Path
 from engine.app.cli.program import COMMANDS, run_command
 from engine.core.caches import use_user_cache
 from engine.core.memory import spare_address_space
+from engine.core.workers import pin_numeric_threads
 
 
 def main() -> int:
     """Qt is imported only for the window, so that commands start quickly and need no display."""
     freeze_support()  # in the standalone program, child processes start here too
+    pin_numeric_threads()
     use_user_cache()
     spare_address_space()
     if sys.stdout is None:  # the Windows program that has no console

@@ -7,13 +7,17 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from engine.app.cli.program import run_command
+from engine.core.workers import pin_numeric_threads
 from engine.data.source import Source
 from engine.readers.loading import load_dataset
 
 REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
+pin_numeric_threads()
+threadpool_limits(1)  # for the libraries that are loaded already
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile(
     "repeatable",

@@ -35,7 +35,10 @@ def write_report(
         progress: Told how far the rendering is, and can cancel it.
     """
     require_report_format(path)
-    sections = [*map(_for_print, document.sections), *_appendices(document, provenance)]
+    sections = [
+        *document.for_print(MAX_ROWS, "CSV export has them all.").sections,
+        *_appendices(document, provenance),
+    ]
     filled = tuple(one for one in sections if one.charts or one.tables or one.notes)
     # Imported late, since they bring matplotlib and ReportLab with them.
     if path.suffix.lower() == ".pdf":
@@ -51,13 +54,6 @@ def settings_table(values: Mapping[str, object]) -> Table:
     """A table of settings, named as on the command line."""
     rows = [(name.replace("_", "-"), _value_text(value)) for name, value in values.items()]
     return text_table("Settings", ("Setting", "Value"), rows)
-
-
-def _for_print(section: Section) -> Section:
-    """The section without anything that shows a face or a template."""
-    charts = tuple(chart for chart in section.charts if not chart.private)
-    tables = tuple(one.for_print(MAX_ROWS, "CSV export has them all.") for one in section.tables)
-    return replace(section, charts=charts, tables=tables)
 
 
 def _appendices(document: Document, provenance: Provenance) -> Iterator[Section]:

@@ -5,10 +5,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from engine.core.progress import Progress
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -17,17 +21,46 @@ WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 
 _MAX_REUSED_BYTES = 31 << 20  # glibc goes no higher than 32 MB
 _POLL_SECONDS = 0.05
 _THREAD_NAME = "antipode-worker"
+# The limit is the whole process's, so two guests at once could restore each other's.
+_guest_turn = threading.RLock()
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    from threadpoolctl import threadpool_limits
-
-    threadpool_limits(1)
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise every
     # tile's memory goes back to the system and is faulted in again, which costs a quarter.
     bytes(_MAX_REUSED_BYTES)
     return ThreadPoolExecutor(WORKERS, _THREAD_NAME)
+
+
+def pin_numeric_threads() -> None:
+    """Give BLAS and OpenMP one thread for good, since the pool supplies the parallelism.
+
+    For programs, not for the Python API. Libraries read this when they load, so call it first.
+    """
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+
+
+@contextmanager
+def as_guest() -> Iterator[Progress]:
+    """Run a job in someone else's process: BLAS has one thread meanwhile, and then its own again.
+
+    If the block is interrupted, the progress that it yields cancels whatever still runs.
+    """
+    progress = Progress()
+    with _guest_turn, _numeric_libraries().limit(limits=1):
+        try:
+            yield progress
+        finally:
+            progress.cancel()
+
+
+@cache
+def _numeric_libraries() -> "ThreadpoolController":
+    import scipy.linalg  # noqa: F401 (its BLAS must be there to be limited)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from engine.core.arrays import Array, Floats, Integers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
+from engine.core.wording import counted
 from engine.core.workers import blocks
 from engine.data.labels import UNKNOWN, Labels
 from engine.data.source import ColumnUse, Source
@@ -67,7 +69,7 @@ class SkippedRow:
     identity: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """The usable rows of an input, in their order. Made by `assemble`; never changed after."""
 
@@ -91,8 +93,52 @@ class Dataset:
     columns: tuple[ColumnUse, ...] = ()  # how its files were read
     repeats: int = 0  # exact repeats that a job has left out of it
 
+    @staticmethod
+    def from_arrays(
+        embeddings: ArrayLike,
+        identities: ArrayLike | None = None,
+        *,
+        names: ArrayLike | None = None,
+        title: str = "Embeddings",
+        **attributes: ArrayLike,
+    ) -> Dataset:
+        """A dataset of copies of these arrays. Rows of zeros or not finite are failures to acquire.
+
+        Args:
+            embeddings: Shape (n, d), or (d,) for a single row.
+            identities: Who each row shows, as text or numbers, shape (n,). None or NaN is unknown.
+            names: Each row's file name, shape (n,), which pair lists refer to.
+            title: What results call the dataset.
+            **attributes: Further labels of shape (n,), such as `gender=…` or `age=…`.
+        """
+        from engine.readers.texts import label_texts
+
+        values = _as_matrix(embeddings, title)
+
+        def texts(name: str, labels: ArrayLike) -> list[str | None]:
+            column = np.atleast_1d(np.asarray(labels).squeeze())
+            if column.shape != (len(values),):
+                raise InputError(
+                    f"{title} has {len(values):,} rows, but “{name}” has the shape "
+                    f"{np.shape(labels)}. Give one label for each row."
+                )
+            return label_texts(column)
+
+        return assemble(
+            title,
+            values,
+            identities=None if identities is None else texts("identities", identities),
+            names=None if names is None else [one or "" for one in texts("names", names)],
+            attributes={name: texts(name, labels) for name, labels in attributes.items()},
+        )
+
     def __len__(self) -> int:
         return len(self.embeddings)
+
+    def __repr__(self) -> str:
+        facts = [f"{len(self):,} × {self.dimension}", counted(self.people, "person", "people")]
+        facts += [*self.attributes, *([f"{len(self.skipped):,} skipped"] if self.skipped else [])]
+        return f"<Dataset “{self.title}”: {', '.join(facts)}>"
 
     @property
     def dimension(self) -> int:
@@ -226,6 +272,19 @@ def assemble(
         },
         skipped=skipped,
     )
+
+
+def _as_matrix(embeddings: ArrayLike, title: str) -> Floats:
+    """A new n × d array."""
+    try:
+        given = np.atleast_2d(np.asarray(embeddings))
+        if given.ndim != 2 or not given.size or given.dtype.kind == "c":
+            raise ValueError(f"it is {given.dtype} of the shape {given.shape}")
+        require_within_limits(title, *given.shape)
+        with np.errstate(over="ignore"):
+            return np.array(given, np.float32, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{title} must be an n × d array of real numbers: {error}") from None
 
 
 def _as_floats(embeddings: Array, progress: Progress) -> Floats:

@@ -35,12 +35,17 @@ def print_size(chart: charts.Chart) -> tuple[float, float]:
     return 6.6 if chart.wide else 4.4, chart.height + 0.5
 
 
-def chart_picture(chart: charts.Chart, kind: str, dots_per_inch: int = 300) -> bytes:
-    """The chart for print, on white, as "png", "svg" or "pdf"."""
+def chart_figure(chart: charts.Chart) -> Figure:
+    """The chart for print, on white."""
     figure = Figure(figsize=print_size(chart))
     Drawing(figure, chart, LIGHT).lay_out()
+    return figure
+
+
+def chart_picture(chart: charts.Chart, kind: str, dots_per_inch: int = 300) -> bytes:
+    """The chart's figure as "png", "svg" or "pdf"."""
     picture = io.BytesIO()
-    figure.savefig(picture, format=kind, dpi=dots_per_inch)
+    chart_figure(chart).savefig(picture, format=kind, dpi=dots_per_inch)
     return picture.getvalue()
 
 

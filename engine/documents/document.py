@@ -109,6 +109,18 @@ class Document(Struct, frozen=True):
     method: tuple[str, ...] = ()  # paragraphs
     citations: tuple[str, ...] = ()
 
+    def for_print(self, max_rows: int, remedy: str) -> Document:
+        """Without anything that shows a face or a template, and with long tables cut short."""
+        sections = (
+            replace(
+                one,
+                charts=tuple(chart for chart in one.charts if not chart.private),
+                tables=tuple(table.for_print(max_rows, remedy) for table in one.tables),
+            )
+            for one in self.sections
+        )
+        return replace(self, sections=tuple(sections))
+
 
 def cell_text(column: Column, cell: Cell) -> str:
     if isinstance(cell, str):

@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -30,6 +31,12 @@ _CHARACTER_INCHES = 0.56 * _FONT_POINTS / 72
 _LEGEND_KEY_INCHES = 0.45
 _MAX_LABEL_LENGTH = 60
 _MAX_NAMED_CELLS = 25
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # users' names appear in labels, and may hold a dollar sign
+    "font.size": _FONT_POINTS,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "antipode",
+}
 
 
 class _DeviateLocator(Locator):
@@ -104,15 +111,14 @@ def _number_text(value: float, axis: Axis) -> str:
     return f"{round(value, 12) + 0.0:,.10g}".replace("-", "−")
 
 
-# Users' names appear in labels, so a dollar sign must never start mathtext.
-matplotlib.rcParams.update({"text.parse_math": False, "font.size": _FONT_POINTS})
-matplotlib.rcParams.update({"pdf.fonttype": 42, "svg.hashsalt": "antipode"})
-
-
 class Drawing:
-    """Fills an empty figure with a chart, without its title and caption."""
+    """Fills an empty figure with a chart, without its title and caption.
+
+    It sets matplotlib's global style, so a guest in another program wraps it in `rc_context`.
+    """
 
     def __init__(self, figure: Figure, chart: charts.Chart, theme: Theme) -> None:
+        matplotlib.rcParams.update(_STYLE)
         self._figure, self._chart, self._theme = figure, chart, theme
         self._legend_entries: dict[str, Artist] = {}
         self.threshold_line: Line2D | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from string import Template
 
-from engine.core.progress import Progress
+from engine.core.progress import SILENT, Progress
 from engine.core.wording import legible, unbroken
 from engine.documents.chart_export import chart_picture
 from engine.documents.charts import Chart
@@ -14,14 +14,33 @@ from resources import RESOURCES
 
 
 def render_html(document: Document, progress: Progress) -> bytes:
+    page = Template(_resource("report.html")).substitute(
+        title=escape(document.title), style=_resource("report.css"), body=_body(document, progress)
+    )
+    return legible(page).encode()
+
+
+def html_fragment(document: Document) -> str:
+    """The document for another page, such as a notebook. Its style applies to it alone."""
+    rules = _resource("report.css")
+    style = (
+        f"<style>.antipode {{ color: #1c2128; background: #fff; padding: 1em; {rules} }}</style>"
+    )
+    parts = [style, _text("h1", document.title), _body(document, SILENT)]
+    return legible(_element("div", parts, "antipode"))
+
+
+def _resource(name: str) -> str:
+    return (RESOURCES / name).read_text(encoding="utf-8")
+
+
+def _body(document: Document, progress: Progress) -> str:
     parts = [_element("div", map(_headline, document.headlines), "headlines")]
     parts += map(_note, document.notes)
     for done, section in enumerate(document.sections):
         progress.report(done / len(document.sections))
         parts.append(_section(section, progress))
-    template = Template((RESOURCES / "report.html").read_text(encoding="utf-8"))
-    page = template.substitute(title=escape(document.title), body="\n".join(parts))
-    return legible(page).encode()
+    return "\n".join(parts)
 
 
 def _element(tag: str, children: Iterable[str], style: str = "") -> str:

@@ -43,6 +43,9 @@ class People:
     def alphabetical(self) -> list[int]:
         return sorted(range(len(self)), key=[name.casefold() for name in self.names].__getitem__)
 
+    def sorted_names(self) -> list[str]:
+        return [self.names[place] for place in self.alphabetical()]
+
     def subset(self, places: Integers) -> People:
         names = tuple(self.names[place] for place in places.tolist())
         return People(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.arrays import Doubles
 from engine.core.errors import InputError, explain
 from engine.core.progress import Progress
 from engine.core.workers import run_detached
@@ -82,6 +83,15 @@ def measure_scores(
     return ScoreReport(test, development, carried, settings.distance)
 
 
+def measure_arrays(
+    genuine: Doubles, impostor: Doubles, settings: ScoreSettings, progress: Progress
+) -> ScoreReport:
+    """The same for scores that are in memory."""
+    scores = ScoreSet("arrays of genuine and impostor scores", genuine, impostor)
+    measured, _ = _count(scores, "the given arrays", "genuine", settings, progress)
+    return ScoreReport(measured, None, {}, settings.distance)
+
+
 def _given(files: Mapping[str, Path | None]) -> dict[str, Path]:
     """`files` are the single file, the genuine one and the impostor one, by their fields."""
     single, *sides = files
@@ -98,14 +108,19 @@ def _measure(
     files: Mapping[str, Path], settings: ScoreSettings, progress: Progress
 ) -> tuple[MeasuredScores, ErrorCurve]:
     reading, counting = progress.split(4, 1)
-    scores = _read(files, settings, reading)
     title = " and ".join(path.name for path in files.values())
+    return _count(_read(files, settings, reading), title, next(iter(files)), settings, counting)
+
+
+def _count(
+    scores: ScoreSet, title: str, field: str, settings: ScoreSettings, counting: Progress
+) -> tuple[MeasuredScores, ErrorCurve]:
     counting.named("Counting errors").report(0)
     # Distances change sign, so that a higher score is always the better match.
     sign = -1.0 if settings.distance else 1.0
     curve = run_detached(lambda: scores.curve(sign), counting)
     if not curve.genuine + curve.impostor:
-        raise InputError(f"No score in {title} is a finite number.", next(iter(files)))
+        raise InputError(f"No score in {title} is a finite number.", field)
     rates = run_detached(lambda: rates_from_curve(curve), counting)
     measured = MeasuredScores(title, scores.layout, rates, *scores.failures(), scores.notes)
     if (named := scores.named) is None:

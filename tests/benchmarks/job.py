@@ -1,7 +1,7 @@
 """What a benchmark is made of.
 
 A contender imports its libraries inside `prepare`, so that its process holds no others. That
-matters for peak memory, and because importing `engine` pins BLAS to one thread.
+matters for peak memory, and because a process with `engine` in it gets one BLAS thread.
 """
 
 from collections.abc import Callable, Mapping

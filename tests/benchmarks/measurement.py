@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from threadpoolctl import threadpool_limits
 
 from tests.benchmarks import cosines, encoding, error_rates, features, photos, scoring
 
@@ -62,5 +63,11 @@ def peak_bytes():
 
 if __name__ == "__main__":
     name, number, folder = sys.argv[1], int(sys.argv[2]), Path(sys.argv[3])
-    measured = best_run(all_jobs()[name].contenders[number].prepare(folder))
+    run = all_jobs()[name].contenders[number].prepare(folder)
+    if "engine" in sys.modules:  # as in the program
+        from engine.core.workers import pin_numeric_threads
+
+        pin_numeric_threads()
+        threadpool_limits(1)
+    measured = best_run(run)
     (folder / RESULT).write_bytes(pickle.dumps(measured))

@@ -21,7 +21,9 @@ class Stage:
         from PySide6.QtCore import Qt, QTimer
 
         from engine.core.caches import use_user_cache
+        from engine.core.workers import pin_numeric_threads
 
+        pin_numeric_threads()
         use_user_cache()
         from gui.shell.application import open_window, start_application
 

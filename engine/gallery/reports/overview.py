@@ -100,6 +100,10 @@ def summarise_gallery(contents: Contents) -> Summary:
     }
 
 
+def summarise_listing(contents: Contents) -> Summary:
+    return {"identities": contents.people.sorted_names(), **summarise_gallery(contents)}
+
+
 def summarise_enrollment(done: Enrollment) -> Summary:
     return {
         "enrolled": done.enrolled,

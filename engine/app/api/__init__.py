@@ -1,0 +1,1 @@
+"""The Python API: a thin layer over the jobs that the window and the command line run."""

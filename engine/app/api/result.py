@@ -1,0 +1,89 @@
+"""What every function of the Python API returns."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from engine.app.analyses import Input
+from engine.app.api.arguments import PathLike, as_path
+from engine.app.report import write_report
+from engine.app.studies.provenance import record_result
+from engine.core.progress import SILENT
+from engine.core.serialisation import Summary, to_json
+from engine.core.settings import Settings
+from engine.core.wording import without_controls
+from engine.documents.document import Document
+from engine.documents.text_export import document_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHOWN_HEADLINES = 4
+_SHOWN_ROWS = 20
+
+
+class Result:
+    """A job's findings. `print` shows them as the command does, and a notebook with figures."""
+
+    def __init__(
+        self,
+        summarise: Callable[[], Summary],
+        present: Callable[[], Document],
+        inputs: Mapping[str, Input] | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        self._summarise, self._present = summarise, present
+        self._inputs, self._settings, self._time = inputs or {}, settings, time.time()
+
+    def summary(self) -> Summary:
+        """What the command prints with `--json`, as new dicts and lists."""
+        summary: Summary = json.loads(to_json(self._summarise()))
+        return summary
+
+    def figures(self) -> dict[str, Figure]:
+        """Each plot as a new matplotlib figure, by its title. pyplot does not know of them."""
+        from matplotlib import rc_context
+
+        from engine.documents.chart_export import chart_figure
+
+        figures: dict[str, Figure] = {}
+        with rc_context():
+            for section in self._document.sections:
+                for chart in section.charts:
+                    title = chart.title + f" ({section.title})" * (chart.title in figures)
+                    figures[title] = chart_figure(chart)
+        return figures
+
+    def save_report(self, path: PathLike) -> None:
+        """Write a report as .html or .pdf. It replaces any file but a gallery or an input."""
+        from matplotlib import rc_context
+
+        provenance = record_result(self._inputs, self._settings, SILENT, self._time)
+        with rc_context():
+            write_report(as_path(path), self._document, provenance, SILENT)
+
+    def __repr__(self) -> str:
+        document = self._document
+        shown = [f"{one.label}: {one.value}" for one in document.headlines[:_SHOWN_HEADLINES]]
+        if warnings := sum(note.warning for note in document.notes):
+            shown.append(f"warnings: {warnings}")
+        return without_controls(f"<Result “{document.title}” {'; '.join(shown)}>")
+
+    def __str__(self) -> str:
+        return document_text(self._document, _SHOWN_ROWS)
+
+    def _repr_html_(self) -> str:
+        from matplotlib import rc_context
+
+        from engine.documents.html_report import html_fragment
+
+        with rc_context():
+            return html_fragment(self._document.for_print(_SHOWN_ROWS, "summary() has more."))
+
+    @cached_property
+    def _document(self) -> Document:
+        return self._present()
