@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset, Extractor
-from engine.readers.loading import extractor_family
+from engine.readers.sources import extractor_family
 from resources import RESOURCES
 
 

@@ -9,18 +9,7 @@ from engine.data.photo_settings import PhotoSettings
 
 LABELS_PREFIX = "labels/"  # marks a column of the labels file in a `Layout`
 AUTO = "auto"
-FORMATS = {
-    "npy": (".npy",),
-    "npz": (".npz",),
-    "pickle": (".pkl", ".pickle"),
-    "json": (".json", ".jsonl", ".ndjson"),
-    "text": (".csv", ".tsv", ".txt"),
-    "workbook": (".xlsx", ".xlsm", ".xls", ".ods"),
-    "parquet": (".parquet",),
-    "hdf5": (".h5", ".hdf5"),
-    "matlab": (".mat",),
-    "safetensors": (".safetensors",),
-}
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")  # any other table is delimited text
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": "\x1f"}
 
 

@@ -14,6 +14,7 @@ from engine.data.dataset import Dataset, Texts, assemble
 from engine.data.saving import SavedMetadata, attribute_key
 from engine.data.source import Role
 from engine.readers.file_names import folders_of, named_after_folders
+from engine.readers.files import common_folder, is_file_name, joint_title
 from engine.readers.formats.fields import (
     Field,
     in_numbered_order,
@@ -21,10 +22,8 @@ from engine.readers.formats.fields import (
     stack_columns,
     stack_keyed,
 )
-from engine.readers.photos.folders import common_folder, joint_title
 from engine.readers.roles.labels import attribute_name
 from engine.readers.roles.plan import RolePlan
-from engine.readers.texts import is_file_name
 
 _NO_EMBEDDING = "no embedding"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.labels import LABEL_BLOCK, tidy
-from engine.readers.texts import FILE_SUFFIXES
+from engine.readers.files import FILE_SUFFIXES
 
 _SUFFIXES = frozenset(FILE_SUFFIXES)
 _SAMPLE_PATHS = 1000

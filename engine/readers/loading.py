@@ -1,162 +1,151 @@
-"""From a path to the datasets that it stands for, and to their files and rows. Light to import."""
+"""Loading a dataset: open the files, settle the roles, build the rows, join their labels."""
 
-import re
-from collections.abc import Sequence
+import time
+from dataclasses import replace
 from pathlib import Path
 
+from engine.core.errors import InputError
+from engine.core.files import protect_inputs
 from engine.core.progress import SILENT, Progress
-from engine.data.dataset import Dataset
+from engine.core.wording import legible
+from engine.data.dataset import Dataset, Extractor
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import sample_dataset
-from engine.data.source import FORMATS, Source
-from engine.readers.photos.folders import holds_photos, is_photo, walk_files
-from engine.readers.vocabulary import (
-    ATTRIBUTE_NAMES,
-    FEATURE_NAMES,
-    FILE_NAMES,
-    IDENTITY_NAMES,
-    meaning,
-    meanings,
-    other_words,
-    part_of,
+from engine.data.source import AUTO, Layout, Role, Source
+from engine.readers.building import build_dataset, join_vectors
+from engine.readers.joining import with_labels
+from engine.readers.roles.planning import Plans, assign_roles, open_plans
+from engine.readers.sources import (
+    EXTRACTOR_FOLDERS,
+    attribute_donor,
+    expand_sources,
+    extractor_family,
+    reads_photos,
+    source_files,
 )
-
-EXTRACTOR_FOLDERS = {"arcface": "ArcFace", "adaface": "AdaFace"}
-SUFFIXES = tuple(suffix for suffixes in FORMATS.values() for suffix in suffixes)
-_WHOLE_DATASETS = ("npz", "pickle", "parquet", "hdf5", "matlab", "safetensors")
-_TABLES = (*FORMATS["text"], *FORMATS["workbook"], *FORMATS["json"])
-_REMARKS = re.compile(r"(?i)read_?me|licen[cs]e|notes?\b|log\b|config|args\b|requirements")
-_MAX_BUNDLED_FILES = 64
-
-
-def expand_sources(path: Path) -> list[Source]:
-    """One source for the path, unless it is a folder of files that are each a dataset.
-
-    Those are a `features`, `arcface` or `adaface` folder of pickles, a folder of features files
-    with their labels files, and a folder of files such as .npz with neither photos nor .npy.
-    """
-    if not path.is_dir():
-        return [Source(path)]
-    folders = (path, *sorted(entry for entry in path.iterdir() if entry.is_dir()))
-    by_extractor = [
-        Source(file)
-        for folder in folders
-        if folder.resolve().name.lower() in EXTRACTOR_FOLDERS
-        for file in _files_in(folder, FORMATS["pickle"])
-    ]
-    found = (find(path) for find in (_bundles, _lone_array, _parts, _whole_datasets))
-    return by_extractor or next(filter(None, found), [Source(path)])
-
-
-def labels_for(data: Path, candidates: Sequence[Path]) -> Path | None:
-    """The labels file named like the data: train_ids.npy for train_features.npy."""
-    alike = [file for file in candidates if other_words(file.stem) == other_words(data.stem)]
-    described = [file for file in alike if _named(file, ATTRIBUTE_NAMES)]
-    likely = [file for file in alike if file not in described] or described
-    return likely[0] if len(likely) == 1 else None
-
-
-def named_like_labels(file: Path) -> bool:
-    return _named(file, (*IDENTITY_NAMES, *ATTRIBUTE_NAMES))
-
-
-def reads_photos(path: Path, settings: PhotoSettings | None = None) -> bool:
-    """A folder of both photos and .npy files stands for its photos only if a model is named."""
-    if settings and settings.recognizer:
-        return holds_photos(path)
-    return holds_photos(path) and not (path.is_dir() and npy_files(path))
-
-
-def npy_files(folder: Path) -> list[str]:
-    return [name for name in walk_files(folder) if name.lower().endswith(".npy")]
-
-
-def extractor_family(path: Path) -> str | None:
-    """The key in `EXTRACTOR_FOLDERS` of the folder in which a file lies."""
-    folder = path.absolute().parent.name.lower()
-    return folder if folder in EXTRACTOR_FOLDERS and path.is_file() else None
-
-
-def attribute_donor(path: Path) -> Path | None:
-    """The ArcFace file from which an AdaFace file takes its attributes."""
-    if extractor_family(path) != "adaface":
-        return None
-    folders = sorted(path.absolute().parents[1].iterdir())
-    files = (folder / path.name for folder in folders if folder.name.lower() == "arcface")
-    return next(filter(Path.is_file, files), None)
-
-
-def source_files(source: Source) -> list[Path]:
-    """Every file on which the loaded dataset depends."""
-    path, photos = source.path, source.photos
-    if path is None:
-        return []
-    files = [*source.paths]
-    if path.is_dir():
-        names = filter(is_photo, walk_files(path)) if photos else npy_files(path)
-        files = [path / name for name in names]
-    models = (photos.recognizer, photos.detector) if photos else ()
-    others = (attribute_donor(path), source.labels, *models)
-    return [*files, *(Path(other) for other in others if other)]
-
-
-def _bundles(folder: Path) -> list[Source]:
-    files = _files_in(folder, SUFFIXES)
-    if len(files) > _MAX_BUNDLED_FILES:
-        return []
-    labels = [file for file in files if named_like_labels(file)]
-    features = [file for file in files if _named(file, FEATURE_NAMES) and file not in labels]
-    sources = [Source(file, labels_for(file, labels)) for file in features]
-    return sources if any(source.labels for source in sources) else []
-
-
-def _lone_array(folder: Path) -> list[Source]:
-    """One file of arrays is a dataset and no person. One list beside it holds its labels."""
-    files = [file for file in _files_in(folder, SUFFIXES) if not _REMARKS.match(file.name)]
-    lists = [file for file in files if file.suffix.lower() in _TABLES or _is_list(file)]
-    arrays = [file for file in files if file not in lists]
-    if len(arrays) != 1 or holds_photos(folder) or any("/" in name for name in npy_files(folder)):
-        return []
-    return [Source(arrays[0], lists[0] if len(lists) == 1 else None)]
-
-
-def _is_list(file: Path) -> bool:
-    return meaning(file.stem) in (*IDENTITY_NAMES, *ATTRIBUTE_NAMES, *FILE_NAMES)
-
-
-def _parts(folder: Path) -> list[Source]:
-    """train.npy and test.npy are sets, where other names would be people."""
-    files = _files_in(folder, FORMATS["npy"])
-    parts = {part_of(file.stem) for file in files}
-    apart = all(parts) and len(parts) == len(files) and not any(map(_is_list, files))
-    if not files or not apart or len(npy_files(folder)) > len(files):
-        return []
-    return [Source(file) for file in files]
-
-
-def _whole_datasets(folder: Path) -> list[Source]:
-    files = _files_in(folder, [suffix for kind in _WHOLE_DATASETS for suffix in FORMATS[kind]])
-    if not files or holds_photos(folder) or npy_files(folder):
-        return []
-    return [Source(file) for file in files]
-
-
-def _files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.iterdir()
-        if file.suffix.lower() in suffixes and not file.name.startswith(".") and file.is_file()
-    )
-
-
-def _named(file: Path, names: Sequence[str]) -> bool:
-    return any(meaning in names for meaning in meanings(file.stem))
 
 
 def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
-    """Raises `InputError` for a file that is broken, and for one that could be read two ways."""
+    """Read a file, a folder, photos or a built-in sample, and join its labels.
+
+    Args:
+        source: What to read, and any options that say how.
+        progress: Gets the share that is done, and can cancel.
+
+    Returns:
+        The usable rows, as float32 embeddings of shape (rows, features), with their labels.
+
+    Raises:
+        InputError: A file is broken, or could be read in two ways.
+    """
     if source.path is None:
         return sample_dataset(source.sample or "")
-    from engine.readers.steps import read_source
+    source, started = settled(source), time.time()
+    opening, building = shares(source, progress)
+    with open_plans(source, opening) as plans:
+        assign_roles(plans, source.layout)
+        return finish(source, plans, started, building)
 
-    return read_source(source, progress)
+
+def settled(source: Source) -> Source:
+    """The same source with absolute paths, and with photo settings exactly if it is photos."""
+    assert source.path is not None
+    if missing := [path for path in (*source.paths, source.labels) if path and not path.exists()]:
+        raise InputError(f"{missing[0]} does not exist.")
+    path = source.path
+    if reads_photos(path, source.photos):
+        source = replace(source, photos=source.photos or PhotoSettings())
+    else:
+        first, *others = expand_sources(path)
+        if others:
+            files = ", ".join(one.path.name for one in (first, *others[:5]) if one.path)
+            raise InputError(
+                f"{source.path} holds {len(others) + 1} datasets, such as {files}. Choose one."
+            )
+        source = replace(source, path=first.path, labels=source.labels or first.labels, photos=None)
+    labels = source.labels and source.labels.absolute()
+    path, *loose = (one.absolute() for one in source.paths)
+    return replace(source, path=path, others=tuple(loose), labels=labels)
+
+
+def shares(source: Source, progress: Progress) -> list[Progress]:
+    """The progress of `open_plans`, and that of `finish`."""
+    named = progress.named(f"Reading {source.path.name if source.path else ''}")
+    return named.split(0, 1) if source.photos or source.others else named.split(1, 1)
+
+
+def finish(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
+    """The dataset, unless a doubt about the roles remains. `started` is when reading began."""
+    assert source.path is not None
+    protect_inputs(source_files(source))
+    if doubts := plans.doubts:
+        raise InputError(f"{doubts[0].question} Say which with {doubts[0].options}.")
+    building, joining = progress.split(19, 1)
+    if source.photos:
+        from engine.readers.photos.embedding import load_photos  # late: Pillow is slow to import
+
+        dataset = load_photos(source.path, source.photos, building, source.others)
+    elif plans.data is None:
+        files = zip(source.paths, building.split(*[1] * len(source.paths)), strict=True)
+        parts = [load_dataset(Source(path), share) for path, share in files]
+        dataset = join_vectors(source.paths, parts)
+    else:
+        dataset = _with_extractor(build_dataset(plans.data, building), source.path)
+        if donor := attribute_donor(source.path):
+            dataset = _with_donated_labels(dataset, plans, donor, joining)
+        dataset = _with_gender_note(dataset, plans)
+    if plans.labels:
+        dataset = with_labels(dataset, plans.data, plans.labels, source.layout.join_by, joining)
+    columns = tuple(use for plan in plans for use in plan.uses())
+    warnings = (*dataset.warnings, *_placeholder_warnings(dataset))
+    # Last, since the backslash of an escape would pass for a Windows path's.
+    names = dataset.names and [*map(legible, dataset.names)]
+    dataset = replace(dataset, title=legible(dataset.title), names=names)
+    return replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
+
+
+def _placeholder_warnings(dataset: Dataset) -> list[str]:
+    people = dataset.identities
+    counts = zip(people.values, people.counts().tolist(), strict=True) if people else ()
+    return [
+        f"The {count:,} rows of {dataset.title} with the identity “{name}” count as one person. "
+        "If they are strangers, leave their identity blank."
+        for name, count in counts
+        if count > 1 and name.lower() in ("-1", "unknown")
+    ]
+
+
+def _with_extractor(dataset: Dataset, path: Path) -> Dataset:
+    family = extractor_family(path)
+    if family is None or dataset.extractor:
+        return dataset
+    name = EXTRACTOR_FOLDERS[family]
+    return replace(
+        dataset, title=f"{path.stem} ({name})", extractor=Extractor(name, family, family)
+    )
+
+
+def _with_donated_labels(
+    dataset: Dataset, plans: Plans, donor: Path, progress: Progress
+) -> Dataset:
+    with open_plans(Source(donor), progress) as donated:
+        assign_roles(donated, Layout())
+        labels = donated.data
+        assert labels is not None
+        labels.contents = replace(labels.contents, name=f"{donor.parent.name}/{donor.name}")
+        own = dataset.identities and not dataset.identities_from_folders
+        if own and (identity := labels.the(Role.IDENTITY)):
+            labels.assign(Role.IGNORED, identity)
+        if not (labels.the(Role.ATTRIBUTE) or labels.the(Role.IDENTITY)):
+            return dataset
+        return with_labels(dataset, plans.data, labels, AUTO, progress)
+
+
+def _with_gender_note(dataset: Dataset, plans: Plans) -> Dataset:
+    """Nothing in a file says what its codes mean, so they stay codes."""
+    gender = dataset.attributes.get("gender")
+    keys = {one.name for plan in plans for one in plan.contents.fields}
+    if {"feats", "fnames"} <= keys and gender and set(gender.values) <= {"0", "1"}:
+        note = "In the capacity authors' analysis, gender 0 is male and 1 is female."
+        return replace(dataset, notes=(*dataset.notes, note))
+    return dataset

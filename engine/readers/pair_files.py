@@ -8,10 +8,10 @@ from pathlib import Path
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.labels import tidy
+from engine.readers.files import is_file_name
 from engine.readers.tables.cells import TextTable
 from engine.readers.tables.text_tables import read_rows
-from engine.readers.texts import IDLE_ZEROS, IS_GENUINE, LABEL_NAMES, is_file_name
-from engine.readers.vocabulary import plain_name
+from engine.readers.vocabulary import IDLE_ZEROS, IS_GENUINE, LABEL_NAMES, plain_name
 
 _HEADING = re.compile(
     r"(?:file|image|img|photo|sample|face|reference|probe|first|second|left|right|name|path)+[12ab]?"

@@ -1,12 +1,10 @@
 """What a person is shown of a file's columns, and how their corrections become a `Source`."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from pathlib import Path
 
-from engine.data.source import FORMATS, LABELS_PREFIX, ROLE_SETTINGS, Layout, Role, Source
+from engine.data.source import LABELS_PREFIX, ROLE_SETTINGS, Layout, Role, Source
 
 
 @dataclass(frozen=True)
@@ -49,14 +47,6 @@ def without_roles(source: Source, *, labels_only: bool) -> Source:
         for setting in ROLE_SETTINGS.values()
     }
     return _with_layout(source, kept)
-
-
-def is_table(path: Path) -> bool:
-    """Whether a `TableFormat` applies to the file."""
-    others = (suffixes for kind, suffixes in FORMATS.items() if kind not in ("text", "workbook"))
-    # The path may be anything that was typed, and Path.is_file raises for one that is too long.
-    is_file = os.path.isfile(path)  # noqa: PTH113
-    return is_file and not any(path.suffix.lower() in suffixes for suffixes in others)
 
 
 def _with_layout(source: Source, values: dict[str, tuple[str, ...]]) -> Source:

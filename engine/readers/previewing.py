@@ -11,14 +11,16 @@ from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Layout, Role, Source
+from engine.readers.files import is_photo
 from engine.readers.formats.fields import Field
-from engine.readers.loading import expand_sources, labels_for, named_like_labels, reads_photos
-from engine.readers.photos.folders import is_photo
-from engine.readers.preview import ColumnPreview, Preview, is_table
+from engine.readers.formats.registry import table_options
+from engine.readers.loading import finish, settled, shares
+from engine.readers.preview import ColumnPreview, Preview
 from engine.readers.roles.plan import RolePlan
 from engine.readers.roles.planning import Plans, assign_roles, open_plans, row_count
-from engine.readers.steps import finish, settled, shares
+from engine.readers.sources import expand_sources, labels_for, reads_photos
 from engine.readers.texts import to_number
+from engine.readers.vocabulary import named_like_labels
 
 _MAX_LABELS_BYTES = 200_000_000
 _MIN_FEATURES = 8
@@ -109,7 +111,9 @@ def open_or_preview(source: Source, progress: Progress = SILENT) -> Dataset | Pr
     """The dataset if nothing had to be guessed; a preview for a table, or where that could help."""
     result = _attempt(source, progress, lambda plans: not _has_feature_columns(plans))
     if isinstance(result, Preview) and not result.columns:
-        adjustable = source.labels or (source.path and not source.others and is_table(source.path))
+        adjustable = source.labels or (
+            source.path and not source.others and table_options(source.path)
+        )
         if not adjustable:
             raise InputError(result.problem)
     return result

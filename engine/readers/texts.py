@@ -14,30 +14,16 @@ from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.workers import blocks
 from engine.data.labels import LABEL_BLOCK, tidy
-from engine.readers.photos.folders import PHOTO_SUFFIXES
 
 _MEMORY_PER_BYTE = 4  # the text, and what is made of it
 NUMBER = re.compile(r"(?i)[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)")
 THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # its comma may or may not be a decimal mark
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none")
-FILE_SUFFIXES = (*PHOTO_SUFFIXES, ".npy")
 Given = TypeVar("Given")
 Spelt = TypeVar("Spelt")
 # As programs spell them. "Nan" and "Na" are names, and "none" is an answer to "which glasses?".
 _UNKNOWN = frozenset(("", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"))
 _WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)\.(0+|\d+[eE][-+]\d\d)")
-LABEL_NAMES = (
-    *("label", "genuine", "isgenuine", "mated", "ismated", "same", "issame", "target"),
-    *("groundtruth", "truth", "ytrue", "class", "type", "match", "ismatch", "y"),
-)
-_GENUINE = ("1", "+1", "true", "yes", "genuine", "mated", "same", "match", "target", "client")
-_IMPOSTOR = (
-    *("0", "-1", "−1", "false", "no", "impostor", "imposter", "non-mated", "nonmated"),
-    *("different", "non-match", "nonmatch", "mismatch", "nontarget", "non-target"),
-)
-IS_GENUINE = dict.fromkeys(_GENUINE, True) | dict.fromkeys(_IMPOSTOR, False)
-IDLE_ZEROS = r"([.,]0+)?(e\+0+)?$"
-"""What programs write after 1 and -1. A label is looked up without it, in lower case."""
 
 
 def decode(data: bytes) -> str | None:
@@ -78,10 +64,6 @@ def to_number(value: object) -> float | None:
 
 def is_missing(text: str) -> bool:
     return text.lower() in MISSING
-
-
-def is_file_name(text: str) -> bool:
-    return text.lower().endswith(FILE_SUFFIXES)
 
 
 def label_texts(values: Array) -> list[str | None]:

@@ -1,6 +1,8 @@
 """The names that people give their columns, arrays and files."""
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
 # Names that mean a person and nothing else, then those that may also number the rows.
 PERSON_NAMES = (
@@ -32,12 +34,23 @@ COLUMN_NAMES = (*IDENTITY_NAMES, *FILE_NAMES, *FEATURE_NAMES, *ATTRIBUTE_NAMES, 
 GENDERS = frozenset(
     ("m", "f", "male", "female", "man", "woman", "men", "women", "w", "männlich", "weiblich")
 )
-
 _KNOWN = frozenset((*COLUMN_NAMES, *BOOKKEEPING_NAMES))
 HEADER_NAMES = (*_KNOWN, *(f"{name}s" for name in _KNOWN))
 _AUTOMATIC = re.compile(
     r"(?i)|\d+( \(\d+\))?|(arr_|unnamed: |column ?_?|v|var)\d+|__index_level_\d+__"
 )
+LABEL_NAMES = (
+    *("label", "genuine", "isgenuine", "mated", "ismated", "same", "issame", "target"),
+    *("groundtruth", "truth", "ytrue", "class", "type", "match", "ismatch", "y"),
+)
+_GENUINE = ("1", "+1", "true", "yes", "genuine", "mated", "same", "match", "target", "client")
+_IMPOSTOR = (
+    *("0", "-1", "−1", "false", "no", "impostor", "imposter", "non-mated", "nonmated"),
+    *("different", "non-match", "nonmatch", "mismatch", "nontarget", "non-target"),
+)
+IS_GENUINE = dict.fromkeys(_GENUINE, True) | dict.fromkeys(_IMPOSTOR, False)
+IDLE_ZEROS = r"([.,]0+)?(e\+0+)?$"
+"""What programs write after 1 and -1. A label is looked up without it, in lower case."""
 
 
 def plain_name(title: str) -> str:
@@ -64,6 +77,15 @@ def words(name: str) -> list[str]:
 def meanings(file_stem: str) -> list[str]:
     """The known names among the words of a file's name."""
     return [known for word in words(file_stem) if (known := _known(word))]
+
+
+def named_like(file: Path, names: Sequence[str]) -> bool:
+    """Whether a word of the file's name stands for one of `names`."""
+    return any(meaning in names for meaning in meanings(file.stem))
+
+
+def named_like_labels(file: Path) -> bool:
+    return named_like(file, (*IDENTITY_NAMES, *ATTRIBUTE_NAMES))
 
 
 def other_words(file_stem: str) -> list[str]:

@@ -14,6 +14,7 @@ from engine.core.workers import run_detached
 from engine.data.labels import Labels
 from engine.metrics.curve import ErrorCurve, OperatingPoint
 from engine.metrics.rates import ErrorRates, rates_from_curve
+from engine.metrics.scored_pairs import ScoredPairs
 from engine.readers.scores.columns import NamedScores, ScoreSet
 from engine.readers.scores.reading import read_scores, read_side, with_counted_impostors
 from engine.readers.scores.settings import ScoreSettings
@@ -118,7 +119,7 @@ def _count(
     counting.named("Counting errors").report(0)
     # Distances change sign, so that a higher score is always the better match.
     sign = -1.0 if settings.distance else 1.0
-    curve = run_detached(lambda: scores.curve(sign), counting)
+    curve = run_detached(lambda: _curve(scores, sign), counting)
     if not curve.genuine + curve.impostor:
         raise InputError(f"No score in {title} is a finite number.", field)
     rates = run_detached(lambda: rates_from_curve(curve), counting)
@@ -128,16 +129,29 @@ def _count(
     return run_detached(lambda: _by_people(measured, named, sign, curve, counting), counting), curve
 
 
+def _curve(scores: ScoreSet, sign: float) -> ErrorCurve:
+    """The errors of the finite scores times `sign`."""
+    genuine, impostor = (sign * one[np.isfinite(one)] for one in (scores.genuine, scores.impostor))
+    if scores.impostor_counts is None:
+        return ErrorCurve.from_scores(genuine, impostor)
+    values, places = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
+    counts = np.zeros(len(values), np.int64)
+    counts[places[len(genuine) :]] = scores.impostor_counts
+    mated = np.bincount(places[: len(genuine)], minlength=len(values))
+    return ErrorCurve.from_counts(values, mated, counts)
+
+
 def _by_people(
     measured: MeasuredScores, named: NamedScores, sign: float, curve: ErrorCurve, progress: Progress
 ) -> MeasuredScores:
     """With the intervals and the worst pairs, which both need to know who was compared."""
-    people, pairs = named.people, replace(named.pairs, scores=sign * named.pairs.scores)
+    people, mated = named.people, named.references == named.probes
+    pairs = ScoredPairs(named.references, named.probes, mated, sign * named.scores)
     rates = pairs.add_intervals(measured.rates, curve, np.arange(len(people)), progress)
 
     def described(place: int) -> WorstComparison:
         names = people[pairs.references[place]], people[pairs.probes[place]]
-        return WorstComparison(float(named.pairs.scores[place]), *names, int(named.lines[place]))
+        return WorstComparison(float(named.scores[place]), *names, int(named.lines[place]))
 
     genuine, impostor = (tuple(map(described, pairs.worst(side, _WORST))) for side in (True, False))
     notes = (*measured.notes, *_spelling_notes(people))

@@ -29,7 +29,8 @@ from engine.data.photo_settings import (
     SKIP,
     PhotoSettings,
 )
-from engine.readers.photos.folders import FolderOutline, joint_title, outline_folder
+from engine.readers.files import joint_title
+from engine.readers.photos.folders import FolderOutline, outline_folder
 from gui.widgets.fields import ChoiceField, FileField, FormField, SwitchField, setting_field
 from gui.widgets.jobs import JobRunner
 from gui.widgets.preferences import recall, remember

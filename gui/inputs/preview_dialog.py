@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
@@ -12,18 +11,18 @@ from engine.core.deferred import deferred
 from engine.core.settings import Setting
 from engine.core.wording import counted
 from engine.data.dataset import Dataset
-from engine.data.source import FORMATS, Layout, Role, Source, TableFormat
+from engine.data.source import Layout, Role, Source, TableFormat
 from engine.documents.document import Column, Table
-from engine.readers.loading import SUFFIXES
-from engine.readers.photos.folders import joint_title
-from engine.readers.preview import ColumnPreview, Preview, is_table, without_roles
+from engine.readers.files import joint_title
+from engine.readers.formats.registry import suffixes, table_options
+from engine.readers.preview import ColumnPreview, Preview, without_roles
 from gui.widgets.fields import FileField, FormField, setting_field
 from gui.widgets.file_dialogs import ANY_FILE
 from gui.widgets.jobs import JobBar, JobRunner
 from gui.widgets.table import TableView
 from gui.widgets.text import button, label, show_text, tooltip
 
-DATA_FILTERS = f"Data ({' '.join(f'*{suffix}' for suffix in SUFFIXES)});;{ANY_FILE}"
+DATA_FILTERS = f"Data ({' '.join(f'*{suffix}' for suffix in suffixes())});;{ANY_FILE}"
 _HELP = {
     Role.FEATURES: "The numbers of the embedding.",
     Role.IDENTITY: "Who the row shows.",
@@ -98,14 +97,7 @@ class FileOptions(QWidget):
         self._form.setRowVisible(self.join_by, labels is not None)
         for fields, path in ((self.data_format, self._path), (self.labels_format, labels)):
             for name, field in fields.items():
-                self._form.setRowVisible(field, name in _options_for(path))
-
-
-def _options_for(path: Path | None) -> tuple[str, ...]:
-    if path is None or not is_table(path):
-        return ()
-    workbook = path.suffix.lower() in FORMATS["workbook"]
-    return ("header", "sheet") if workbook else ("header", "delimiter", "encoding")
+                self._form.setRowVisible(field, path is not None and name in table_options(path))
 
 
 class RoleTable(QWidget):

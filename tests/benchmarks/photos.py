@@ -17,7 +17,7 @@ DETECTOR = str(REAL_DATA / "models" / "yunet_n_dynamic.onnx")
 def ours(_):
     from engine.core.progress import SILENT
     from engine.data.photo_settings import PhotoSettings
-    from engine.readers.photos.folders import load_photos
+    from engine.readers.photos.embedding import load_photos
     from engine.readers.photos.models import load_models
 
     settings = PhotoSettings(RECOGNISER, DETECTOR)

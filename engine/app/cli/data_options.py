@@ -13,7 +13,8 @@ from engine.data.dataset import Dataset
 from engine.data.source import Layout, Source, TableFormat
 from engine.documents.document import Document, Note
 from engine.documents.text_export import document_text
-from engine.readers.loading import expand_sources, load_dataset, reads_photos
+from engine.readers.loading import load_dataset
+from engine.readers.sources import expand_sources, reads_photos
 
 _COLUMNS = "A column is given by its name or its place from 1; labels/NAME is one of --labels."
 

@@ -15,7 +15,7 @@ from engine.core.progress import Progress
 from engine.core.settings import Settings
 from engine.data.dataset import Dataset
 from engine.data.source import Source
-from engine.readers.loading import source_files
+from engine.readers.sources import source_files
 
 _CHUNK_BYTES = 1 << 22
 

@@ -6,6 +6,7 @@ call it.
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
+from engine.data.source import TableFormat
 from engine.readers.formats.fields import (
     NUMERIC_KINDS,
     Field,
@@ -43,7 +45,17 @@ class _Unread:
     shape: tuple[int, ...]
 
 
-def read_hdf5(path: Path, progress: Progress, *, matlab: bool) -> FileFields:
+def read_hdf5(path: Path, _: TableFormat, __: ExitStack, progress: Progress) -> FileFields:
+    """The arrays at any depth, named by their paths in the file."""
+    return _read_file(path, progress, matlab=False)
+
+
+def read_matlab_hdf5(path: Path, _: TableFormat, __: ExitStack, progress: Progress) -> FileFields:
+    """As `read_hdf5`, but with MATLAB's transposed arrays, texts and cells."""
+    return _read_file(path, progress, matlab=True)
+
+
+def _read_file(path: Path, progress: Progress, *, matlab: bool) -> FileFields:
     def read(key: str, progress: Progress) -> Array:
         with reading(path.name, _KIND):
             return read_isolated(partial(_load_array, key=key, matlab=matlab), path, progress)

@@ -2,17 +2,23 @@
 
 import json
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.data.source import TableFormat
 from engine.readers.formats.fields import FileFields, reading
 from engine.readers.formats.objects import contents_of
 from engine.readers.texts import read_text
 
 
-def read_json(path: Path, encoding: str | None, progress: Progress) -> FileFields:
+def read_json(
+    path: Path, table_format: TableFormat, _: ExitStack, progress: Progress
+) -> FileFields:
+    """The lists and records of a file. A key that an object has twice is refused."""
+
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         progress.check()
         found = dict(pairs)
@@ -29,7 +35,7 @@ def read_json(path: Path, encoding: str | None, progress: Progress) -> FileField
         progress.check()
         return float(digits)
 
-    text = read_text(path, encoding).rstrip()
+    text = read_text(path, table_format.encoding).rstrip()
     decoder = json.JSONDecoder(object_pairs_hook=mapping, parse_float=number)
     values, end = [], 0
     with reading(path.name, "JSON"):

@@ -1,12 +1,14 @@
 """MATLAB files before version 7.3."""
 
 import math
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.data.dataset import require_within_limits
+from engine.data.source import TableFormat
 from engine.readers.formats.fields import FileFields, reading
 from engine.readers.formats.isolation import read_isolated
 from engine.readers.formats.objects import contents_of
@@ -14,7 +16,8 @@ from engine.readers.formats.objects import contents_of
 _UNREADABLE = ("opaque", "object", "function", "sparse")
 
 
-def read_matlab(path: Path, progress: Progress) -> FileFields:
+def read_matlab(path: Path, _: TableFormat, __: ExitStack, progress: Progress) -> FileFields:
+    """The variables of a file, with a note for each that cannot be read."""
     with reading(path.name, "a MATLAB file"):
         # One wrong byte can make SciPy read out of bounds.
         variables, unread = read_isolated(_load, path, progress)

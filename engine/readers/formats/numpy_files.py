@@ -19,6 +19,8 @@ from engine.core.progress import Progress
 from engine.core.serialisation import from_json
 from engine.core.workers import blocks
 from engine.data.saving import FACE_BOXES_KEY, PROVENANCE_KEY, SavedMetadata
+from engine.data.source import TableFormat
+from engine.readers.files import npy_files
 from engine.readers.formats.fields import (
     NUMERIC_KINDS,
     Field,
@@ -27,23 +29,24 @@ from engine.readers.formats.fields import (
     with_unique_names,
 )
 from engine.readers.formats.objects import fields_of
-from engine.readers.formats.pickles import SAVE_AS_NPZ, load_pickle
-from engine.readers.loading import npy_files
+from engine.readers.formats.pickles import load_pickle, refuse_pytorch
 
 _BLOCK_BYTES = 1 << 22
 
 
-def read_npy(path: Path, progress: Progress) -> FileFields:
+def read_npy(path: Path, _: TableFormat, __: ExitStack, progress: Progress) -> FileFields:
+    """The array of a .npy file, or its parts if it is structured or holds objects."""
     fields = _file_fields(path, path.name, "", progress)
     return FileFields(path.name, with_unique_names(fields))
 
 
-def read_npz(path: Path, closing: ExitStack, progress: Progress) -> FileFields:
+def read_npz(path: Path, _: TableFormat, closing: ExitStack, progress: Progress) -> FileFields:
+    """The arrays of an archive, and what Antipode noted in it if it saved the file."""
     with reading(path.name, "a NumPy archive"):
         archive = closing.enter_context(zipfile.ZipFile(path))
     members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
     if any(name.endswith("data.pkl") for name in archive.namelist()):
-        raise InputError(f"{path.name} is a PyTorch file, which could run code. {SAVE_AS_NPZ}")
+        refuse_pytorch(path)
     if not members:
         raise InputError(f"{path.name} holds no arrays. If it is a zipped folder, unpack it first.")
     fields = []
@@ -63,7 +66,8 @@ def read_npz(path: Path, closing: ExitStack, progress: Progress) -> FileFields:
     return contents
 
 
-def read_npy_folder(folder: Path, progress: Progress) -> FileFields:
+def read_npy_folder(folder: Path, _: TableFormat, __: ExitStack, progress: Progress) -> FileFields:
+    """A field for each .npy file in the folder or below it, named by its path."""
     files = npy_files(folder)
     if not files:
         raise InputError(f"{folder} holds neither photos nor .npy files. Choose a file in it.")

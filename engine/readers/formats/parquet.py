@@ -10,6 +10,7 @@ from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_detached
 from engine.data.dataset import require_within_limits
+from engine.data.source import TableFormat
 from engine.readers.formats.fields import Field, FileFields, reading, with_unique_names
 from engine.readers.formats.tables import SAMPLE_ROWS, Place, read_vectors, text_field, usual_width
 
@@ -18,7 +19,9 @@ _BATCH_VALUES = 1 << 24
 _KIND = "a Parquet file"
 
 
-def read_parquet(path: Path, closing: ExitStack, progress: Progress) -> FileFields:
+def read_parquet(path: Path, _: TableFormat, closing: ExitStack, progress: Progress) -> FileFields:
+    """A field for each plain column, and for each column of lists of numbers."""
+
     def place(row: int) -> str:
         return f"{path.name}, row {row + 1:,}"
 

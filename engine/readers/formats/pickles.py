@@ -13,14 +13,19 @@ import math
 import pickle
 import re
 from collections.abc import Callable
-from typing import IO, Any
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any, NoReturn
 
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
+from engine.core.memory import require_memory
 from engine.core.progress import Progress
-from engine.readers.formats.fields import reading
+from engine.data.source import TableFormat
+from engine.readers.formats.fields import FileFields, reading
+from engine.readers.formats.objects import contents_of
 
 _TYPE_CODE = re.compile(r"[biufSUOVM]\d+")
 _MAX_BYTES_PER_OBJECT = 1 << 16
@@ -95,6 +100,17 @@ BUILDERS: dict[str, Callable[..., Any]] = {
     **{f"builtins.{name}": _items for name in ("list", "dict", "set", "frozenset")},
 }
 """The allow-list: what stands in for each name that a pickle may call."""
+
+
+def read_pickle(path: Path, _: TableFormat, __: ExitStack, progress: Progress) -> FileFields:
+    """The arrays, lists and records of a pickle."""
+    require_memory(path.name, path.stat().st_size)
+    with path.open("rb") as stream:
+        return contents_of(path.name, load_pickle(stream, path.name, progress), progress)
+
+
+def refuse_pytorch(path: Path, *_: object) -> NoReturn:
+    raise InputError(f"{path.name} is a PyTorch file, which could run code. {SAVE_AS_NPZ}")
 
 
 def load_pickle(stream: IO[bytes], name: str, progress: Progress) -> object:

@@ -1,6 +1,7 @@
 """The fields of tables: each column holds labels, one feature, or whole vectors."""
 
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -106,7 +107,10 @@ def _refuse_split_vectors(cells: pl.Series, place: Place) -> None:
         )
 
 
-def read_text_table(path: Path, table_format: TableFormat, progress: Progress) -> FileFields:
+def read_text_table(
+    path: Path, table_format: TableFormat, _: ExitStack, progress: Progress
+) -> FileFields:
+    """A field for each column of delimited text or of a workbook."""
     table = read_table(path, HEADER_NAMES, table_format, progress)
     fields = []
     for index, name in enumerate(table.header or [""] * table.width):

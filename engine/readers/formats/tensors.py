@@ -14,6 +14,7 @@ from engine.core.arrays import Array
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_detached
+from engine.data.source import TableFormat
 from engine.readers.formats.fields import Field, FileFields, reading, with_unique_names
 from engine.readers.formats.objects import fields_of
 
@@ -21,7 +22,11 @@ _BLOCK_VALUES = 1 << 20
 _KIND = "a safetensors file"
 
 
-def read_safetensors(path: Path, closing: ExitStack, progress: Progress) -> FileFields:
+def read_safetensors(
+    path: Path, _: TableFormat, closing: ExitStack, progress: Progress
+) -> FileFields:
+    """A field for each tensor, and for each list in the metadata."""
+
     @cache
     def raw_tensors() -> dict[str, bytes]:
         require_memory(path.name, 2 * path.stat().st_size)

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from engine.core.arrays import Bytes
 from engine.core.files import protect_inputs
-from engine.readers.photos.folders import FORMATS, UNREAD_SUFFIXES
+from engine.readers.files import PHOTO_FORMATS, UNREAD_SUFFIXES
 
 MAX_PIXELS = 120_000_000
 _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
@@ -36,7 +36,7 @@ def read_photo(path: Path, side: int) -> Decoded:
         if not path.is_file():
             raise UnusablePhoto("missing, or not a regular file")
         with path.open("rb") as stream:
-            image = Image.open(stream, formats=list(FORMATS))
+            image = Image.open(stream, formats=list(PHOTO_FORMATS))
             if image.width * image.height > MAX_PIXELS:
                 raise UnusablePhoto(_TOO_LARGE)
             length = max(image.size)

@@ -10,17 +10,18 @@ import numpy as np
 from engine.core.arrays import Floats, Integers
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
-from engine.core.progress import Progress
+from engine.core.progress import SILENT, Progress
 from engine.core.wording import counted, legible, listed
 from engine.core.workers import blocks, run_all
 from engine.data.dataset import Dataset, assemble, require_within_limits
 from engine.data.photo_settings import AUTO, LARGEST, MODEL_SOURCES, PhotoSettings
+from engine.readers.files import common_folder, joint_title
 from engine.readers.photos.alignment import SIDE
-from engine.readers.photos.conventions import mean_cosine
 from engine.readers.photos.cropping import NOT_A_CROP, crop_face, read_aligned
 from engine.readers.photos.decoding import UnusablePhoto
-from engine.readers.photos.folders import PhotoFolder, common_folder, joint_title, list_photos
+from engine.readers.photos.folders import PhotoFolder, list_photos
 from engine.readers.photos.models import Models, load_models
+from engine.readers.photos.recogniser import mean_cosine
 
 _NAMED = 3
 _MIN_TO_JUDGE, _MAX_TO_JUDGE = 10, 1000
@@ -28,7 +29,7 @@ _ALIKE = 0.9
 _PHOTOS_PER_TASK = 4
 
 
-def with_notes(
+def _with_notes(
     dataset: Dataset, folder: PhotoFolder, models: Models, settings: PhotoSettings
 ) -> Dataset:
     unclear = folder.depth and not (settings.folder_levels or dataset.identities_from_folders)
@@ -90,9 +91,10 @@ class _Rows:
     failures: dict[int, str]
 
 
-def embed_photos(
-    path: Path, others: Sequence[Path], settings: PhotoSettings, progress: Progress
+def load_photos(
+    path: Path, settings: PhotoSettings, progress: Progress = SILENT, others: Sequence[Path] = ()
 ) -> Dataset:
+    """Embed a folder, or a photo and any `others`. One that gives no face is a skipped row."""
     if not path.exists():
         raise InputError(f"There is no photo or folder {path}.")
     # "." and ".." have no name to show; a linked photo keeps its own.
@@ -125,7 +127,7 @@ def embed_photos(
         identities_from_folders=identities is not None and not settings.folder_levels,
         several_faces=tuple(names[row] for row in np.flatnonzero(rows.faces > 1)),
     )
-    return with_notes(dataset, folder, models, settings)
+    return _with_notes(dataset, folder, models, settings)
 
 
 def _embed(

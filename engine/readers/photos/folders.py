@@ -2,70 +2,22 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
-from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from engine.core.errors import InputError
-from engine.core.progress import SILENT, Progress
-from engine.core.wording import counted, legible, listed
+from engine.core.progress import Progress
+from engine.core.wording import counted, legible
 from engine.data.dataset import MAX_ROWS
-from engine.data.photo_settings import IDENTITY, IGNORE, PhotoSettings
+from engine.data.photo_settings import IDENTITY, IGNORE
+from engine.readers.files import (
+    is_photo,
+    walk_files,
+)
 
-if TYPE_CHECKING:
-    from engine.data.dataset import Dataset
-
-
-FORMATS = {
-    "JPEG": (".jpg", ".jpeg", ".jpe", ".jfif"),
-    "PNG": (".png",),
-    "WEBP": (".webp",),
-    "BMP": (".bmp",),
-    "TIFF": (".tif", ".tiff"),
-    "PPM": (".pgm", ".ppm", ".pnm"),
-    "GIF": (".gif",),
-    "JPEG2000": (".jp2",),
-}
-"""Pillow's decoders that may be used, and the endings of their files."""
-UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")
-"""Photos all the same, so they are skipped with a reason and not passed over as stray files."""
-PHOTO_SUFFIXES = (*(suffix for group in FORMATS.values() for suffix in group), *UNREAD_SUFFIXES)
-_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 Texts = list[str | None]
-
-
-def is_photo(name: str) -> bool:
-    return name.lower().endswith(PHOTO_SUFFIXES)
-
-
-def walk_files(folder: Path) -> Iterator[str]:
-    """The files in a folder and below it, without hidden ones, as "sub-folder/name".
-
-    Links to folders are followed, as datasets are often put together from them.
-    """
-    for place, folders, files in os.walk(folder, onerror=_raise, followlinks=True):
-        folders[:] = sorted(name for name in folders if _leads_on(Path(place, name), folder))
-        prefix = "".join(f"{part}/" for part in PurePath(place).relative_to(folder).parts)
-        yield from (prefix + name for name in sorted(files) if not name.startswith("."))
-
-
-def _leads_on(branch: Path, top: Path) -> bool:
-    if branch.name.startswith(".") or branch.name in _SYSTEM_FOLDERS:
-        return False
-    if not branch.is_symlink():
-        return True
-    # A link to where the walk has come from would lead round in a circle.
-    behind = (top / parent for parent in branch.relative_to(top).parents)
-    return not any(place.resolve().is_relative_to(branch.resolve()) for place in behind)
-
-
-def _raise(error: OSError) -> None:
-    """A folder that cannot be listed must not pass for an empty one."""
-    raise error
 
 
 @dataclass(frozen=True)
@@ -148,30 +100,3 @@ def list_photos(folder: Path, progress: Progress) -> PhotoFolder:
             f"{folder} holds no photos. Choose one with JPEG, PNG, WebP, BMP, TIFF or PGM files."
         )
     return PhotoFolder(folder, names, other_files)
-
-
-def common_folder(files: Sequence[Path]) -> tuple[Path, list[str]]:
-    """The deepest folder that holds all the files, and their names from there."""
-    levels = zip(*(file.parent.parts for file in files), strict=False)
-    # Unlike os.path.commonpath, this serves files on different drives, which share nothing.
-    shared = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
-    return Path(*shared), [Path(*file.parts[len(shared) :]).as_posix() for file in files]
-
-
-def joint_title(paths: Sequence[Path]) -> str:
-    """What to call the dataset of these files: "a.jpg and 2 more"."""
-    return listed([legible(path.name) for path in paths], 1)
-
-
-def holds_photos(path: Path) -> bool:
-    """Whether this is a photo, or a folder with one somewhere in it."""
-    return any(map(is_photo, walk_files(path))) if path.is_dir() else is_photo(path.name)
-
-
-def load_photos(
-    path: Path, settings: PhotoSettings, progress: Progress = SILENT, others: Sequence[Path] = ()
-) -> Dataset:
-    """Embed a folder, or a photo and any `others`. One that gives no face is a skipped row."""
-    from engine.readers.photos.embedding import embed_photos
-
-    return embed_photos(path, others, settings, progress)

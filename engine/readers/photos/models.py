@@ -10,9 +10,8 @@ from engine.core.progress import Progress
 from engine.core.workers import run_detached
 from engine.data.dataset import Extractor
 from engine.data.photo_settings import CONVENTIONS, MODEL_SOURCES, Convention, PhotoSettings
-from engine.readers.photos.conventions import settle_convention
 from engine.readers.photos.detector import Detector
-from engine.readers.photos.recogniser import Recogniser
+from engine.readers.photos.recogniser import Recogniser, settle_convention
 
 _ALIGNMENT = "five points, ArcFace template"
 

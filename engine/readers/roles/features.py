@@ -11,16 +11,16 @@ from engine.core.arrays import Doubles, Mask
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.data.source import Role
+from engine.readers.files import is_file_name
 from engine.readers.formats.fields import Field, stack_columns
-from engine.readers.loading import named_like_labels
 from engine.readers.roles.plan import Doubt, RolePlan, listed
-from engine.readers.texts import is_file_name
 from engine.readers.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,
     IDENTITY_NAMES,
     INDEX_NAMES,
     PART_NAMES,
+    named_like_labels,
     words,
 )
 

@@ -14,7 +14,7 @@ from engine.data.dataset import MAX_FEATURES, require_within_limits
 from engine.data.saving import attribute_key
 from engine.data.source import AUTO, LABELS_PREFIX, Layout, Role, Source, TableFormat
 from engine.readers.formats.fields import Field, FileFields, read_matrix, with_unique_names
-from engine.readers.formats.opening import open_contents
+from engine.readers.formats.registry import open_contents
 from engine.readers.roles.features import USUAL_DIMENSIONS, guess_features
 from engine.readers.roles.labels import guess_labels
 from engine.readers.roles.plan import Doubt, RolePlan, apply_choices

@@ -10,11 +10,9 @@ import polars as pl
 from engine.core.arrays import Doubles, Integers, Mask
 from engine.core.errors import InputError
 from engine.data.labels import Labels
-from engine.metrics.curve import ErrorCurve
-from engine.metrics.scored_pairs import ScoredPairs
 from engine.readers.tables.cells import TextTable
-from engine.readers.texts import IDLE_ZEROS, IS_GENUINE, label_texts
-from engine.readers.vocabulary import plain_name
+from engine.readers.texts import label_texts
+from engine.readers.vocabulary import IDLE_ZEROS, IS_GENUINE, plain_name
 
 _SCORE_ENDINGS = ("score", "scores", "similarity", "distance", "cosine", "sim", "dist")
 BOB_SUBJECTS = ("biorefsubjectid", "probesubjectid")
@@ -36,10 +34,12 @@ _SAMPLE_ROWS = 200
 
 @dataclass(frozen=True, eq=False)
 class NamedScores:
-    """The comparisons of a file that says whom they compare."""
+    """The comparisons of a file that says whom they compare, where their scores are finite."""
 
     people: tuple[str, ...]
-    pairs: ScoredPairs  # references and probes are places in `people`
+    references: Integers  # places in `people`
+    probes: Integers
+    scores: Doubles
     lines: Integers
 
 
@@ -63,25 +63,16 @@ class ScoreSet:
         cls, layout: str, scores: Doubles, people: tuple[str, ...], sides: Integers, lines: Integers
     ) -> ScoreSet:
         """`sides` has two rows: the place in `people` of each reference, and of each probe."""
-        pairs = ScoredPairs(sides[0], sides[1], sides[0] == sides[1], scores)
+        references, probes = sides
         finite = np.isfinite(scores)
-        named = NamedScores(people, pairs.subset(finite), lines[finite])
-        return replace(cls.labelled(layout, scores, pairs.genuine), named=named)
+        named = NamedScores(
+            people, references[finite], probes[finite], scores[finite], lines[finite]
+        )
+        return replace(cls.labelled(layout, scores, references == probes), named=named)
 
     def failures(self) -> tuple[int, int]:
         """Among the genuine and among the impostor comparisons."""
         return int((~np.isfinite(self.genuine)).sum()), int((~np.isfinite(self.impostor)).sum())
-
-    def curve(self, sign: float) -> ErrorCurve:
-        """Of the scores times `sign`."""
-        genuine, impostor = (sign * one[np.isfinite(one)] for one in (self.genuine, self.impostor))
-        if self.impostor_counts is None:
-            return ErrorCurve.from_scores(genuine, impostor)
-        scores, places = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
-        counts = np.zeros(len(scores), np.int64)
-        counts[places[len(genuine) :]] = self.impostor_counts
-        mated = np.bincount(places[: len(genuine)], minlength=len(scores))
-        return ErrorCurve.from_counts(scores, mated, counts)
 
 
 def column_named(table: TextTable, name: str) -> int | None:

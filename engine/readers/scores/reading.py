@@ -19,7 +19,7 @@ from engine.readers.scores.settings import ScoreSettings
 from engine.readers.tables.cells import TextTable
 from engine.readers.tables.headers import split_header
 from engine.readers.tables.text_tables import read_rows
-from engine.readers.texts import LABEL_NAMES
+from engine.readers.vocabulary import LABEL_NAMES
 
 # By the number of columns: where the claimed and the real identity stand.
 _BY_PLACE = {

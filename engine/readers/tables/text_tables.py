@@ -16,7 +16,7 @@ from engine.core.memory import require_memory
 from engine.core.progress import SILENT, Progress
 from engine.core.workers import run_detached
 from engine.data.dataset import MAX_FEATURES
-from engine.data.source import AUTO, DELIMITERS, FORMATS, TableFormat
+from engine.data.source import AUTO, DELIMITERS, WORKBOOK_SUFFIXES, TableFormat
 from engine.readers.tables.cells import TextTable
 from engine.readers.tables.headers import split_header
 from engine.readers.texts import is_number, read_text
@@ -133,7 +133,7 @@ def read_rows(
 ) -> TextTable:
     """Every row that is not blank, of whatever length, titles and header included."""
     protect_inputs([path])
-    if path.suffix.lower() in FORMATS["workbook"]:
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
         sheet = _stripped(read_sheet(path, table_format.sheet, progress))
         return _without_blank_rows(TextTable(path.name, sheet, np.arange(len(sheet)) + 1))
     text = read_text(path, table_format.encoding)

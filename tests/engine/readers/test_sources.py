@@ -8,7 +8,8 @@ from engine.core.serialisation import from_json, to_json
 from engine.data.sample import PROBES, sample_dataset
 from engine.data.saving import save_dataset
 from engine.data.source import Layout, Source, TableFormat
-from engine.readers.loading import expand_sources, load_dataset, source_files
+from engine.readers.loading import load_dataset
+from engine.readers.sources import expand_sources, source_files
 
 
 def test_the_capacity_authors_folders(faces):

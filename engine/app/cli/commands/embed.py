@@ -10,7 +10,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.labels import Labels
 from engine.data.saving import save_dataset
-from engine.readers.photos.folders import holds_photos
+from engine.readers.files import holds_photos
 from engine.readers.photos.report import present_embedding, summarise_embedding
 
 

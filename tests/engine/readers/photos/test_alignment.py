@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from engine.readers.photos.alignment import SIDE, TEMPLATE, View, aligned_view
-from engine.readers.photos.conventions import drawn_face
+from engine.readers.photos.recogniser import drawn_face
 
 BILINEAR = Image.Resampling.BILINEAR
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from engine.readers.photos.conventions import drawn_face
 from engine.readers.photos.decoding import UnusablePhoto, read_photo, read_thumbnail
+from engine.readers.photos.recogniser import drawn_face
 
 FACE = drawn_face(0)[:, 10:90]
 GREY = np.asarray(Image.fromarray(FACE).convert("L"))

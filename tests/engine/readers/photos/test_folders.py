@@ -9,8 +9,9 @@ from PIL import Image
 
 from engine.core.errors import InputError
 from engine.core.progress import Cancelled, Progress
-from engine.readers.photos.conventions import drawn_face
-from engine.readers.photos.folders import holds_photos, load_photos
+from engine.readers.files import holds_photos
+from engine.readers.photos.embedding import load_photos
+from engine.readers.photos.recogniser import drawn_face
 from tests.engine.readers.photos.tiny_models import write_crops
 
 

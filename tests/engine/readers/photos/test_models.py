@@ -13,9 +13,9 @@ from engine.core.onnx_runtime import open_session
 from engine.core.progress import SILENT
 from engine.core.serialisation import from_json, to_json
 from engine.data.photo_settings import PhotoSettings
-from engine.readers.photos.conventions import drawn_face
 from engine.readers.photos.model_file import ModelFile
 from engine.readers.photos.models import load_models
+from engine.readers.photos.recogniser import drawn_face
 from tests.engine.readers.photos.tiny_models import model_of, recogniser, saved
 
 FACES = np.array([drawn_face(number) for number in range(5)])

@@ -7,7 +7,7 @@ from PIL import Image
 from sklearn.metrics import roc_curve
 
 from engine.core.progress import SILENT
-from engine.readers.photos.folders import load_photos
+from engine.readers.photos.embedding import load_photos
 from engine.readers.photos.models import load_models
 
 PORTRAIT, OTHER = "Abel_Pacheco/Abel_Pacheco_0001.jpg", "Akhmed_Zakayev/Akhmed_Zakayev_0001.jpg"

@@ -5,7 +5,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-from engine.readers.photos.conventions import drawn_face
+from engine.readers.photos.recogniser import drawn_face
 
 FEATURES = 16
 
