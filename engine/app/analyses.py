@@ -1,14 +1,18 @@
-"""The analyses that the window, the command line, studies and the Python API all run."""
+"""The analyses that the window, the command line, studies and the Python API all run.
+
+Each declares its inputs and settings here, and command options, page fields and the checks on a
+study are made from them. Its code is imported at the first run, because the window and `--help`
+must start without numba, SciPy or scikit-learn.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
 from engine.capacity.settings import CalculatorSettings, CapacitySettings
-from engine.core.deferred import deferred
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.serialisation import Summary
@@ -38,96 +42,354 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 Input: TypeAlias = Dataset | tuple[Dataset, ...] | Path | None
+InputKind: TypeAlias = Literal["dataset", "datasets", "file"]
 
 
 @dataclass(frozen=True)
-class Analysis(Generic[Result]):
-    """An experiment that the window, the command line and studies all run in the same way."""
+class DeclaredInput:
+    """A dataset, a list of datasets or a plain file that an analysis takes.
 
-    name: str  # stored in studies, so it never changes
-    settings_type: type[Settings]
-    job: Callable[..., Result]  # called as job(**inputs, settings=…, progress=…)
+    Attributes:
+        name: The job's parameter, the command's option, and the key in a study.
+        kind: Whether its value is a `Dataset`, a tuple of them, or a `Path`.
+        label: The title of its field in the window.
+        help: The tooltip of that field.
+        option_help: Its line in `--help`, where that differs from `help`.
+        required: Whether the job cannot run without it.
+        unset: What its empty field says. Without this, the field must be filled whenever the page
+            shows it.
+    """
+
+    name: str
+    kind: InputKind
+    label: str
+    help: str
+    option_help: str = ""
+    _: KW_ONLY
+    required: bool = False
+    unset: str = ""
+
+
+@dataclass(frozen=True)
+class Steps(Generic[Result]):
+    """The code of an analysis: what computes its result, what words it, and what gives its JSON."""
+
+    job: Callable[..., Result]
     present: Callable[[Result], Document]
     summarise: Callable[[Result], Summary]
 
 
 @dataclass(frozen=True)
+class Analysis(Generic[Result]):
+    """An experiment that the window, the command line and studies all run in the same way.
+
+    Attributes:
+        name: Its key in studies, which therefore never changes.
+        settings_type: The settings that its job takes.
+        load: Imports its code.
+        inputs: What its job takes besides settings. The first is the command's positional argument.
+    """
+
+    name: str
+    settings_type: type[Settings]
+    load: Callable[[], Steps[Result]]
+    inputs: tuple[DeclaredInput, ...] = ()
+
+    def job(self, *inputs: Input, **named: Any) -> Result:
+        """Compute the result. Takes the inputs, and by name `settings` and `progress`."""
+        return self.load().job(*inputs, **named)
+
+    def present(self, result: Result) -> Document:
+        """The result as the window, the terminal and reports show it."""
+        return self.load().present(result)
+
+    def summarise(self, result: Result) -> Summary:
+        """The result as `--json` prints it."""
+        return self.load().summarise(result)
+
+    def input_named(self, name: str) -> DeclaredInput:
+        """The declaration of an input. Raises InputError if the analysis has no such input."""
+        for declared in self.inputs:
+            if declared.name == name:
+                return declared
+        known = ", ".join(one.name for one in self.inputs) or "none"
+        raise InputError(
+            f"The analysis “{self.name}” has no input “{name}”. Its inputs are: {known}."
+        )
+
+
+@dataclass(frozen=True)
 class Request(Generic[Result]):
+    """An analysis with its inputs, by name, and its settings: all that one run needs."""
+
     analysis: Analysis[Result]
     inputs: Mapping[str, Input]
     settings: Settings
 
     def run(self, progress: Progress) -> Result:
+        """Compute the result. Raises InputError if a required input is missing."""
+        for declared in self.analysis.inputs:
+            if declared.required and self.inputs.get(declared.name) in (None, ()):
+                raise InputError(
+                    f"The analysis “{self.analysis.name}” needs the input “{declared.name}”.",
+                    declared.name,
+                )
         return self.analysis.job(**self.inputs, settings=self.settings, progress=progress)
 
 
-EVALUATION: Analysis[Evaluation] = Analysis(
+def _data(help: str, option_help: str = "") -> DeclaredInput:
+    return DeclaredInput("data", "dataset", "Dataset", help, option_help, required=True)
+
+
+_LABELLED_DATA = _data("Samples with identities, to test on.", "Samples with identities.")
+_ENCODER_FIT = DeclaredInput(
+    "fit",
+    "dataset",
+    "Fitting set",
+    "Other people, to fit the encoder on.",
+    "Other people, to fit on. Default: half of DATA's people.",
+    unset="People set aside",
+)
+_PROTECTION_FIT = replace(
+    _ENCODER_FIT, help="Other people, to fit the protection on.", unset="Half of the people"
+)
+_WITH_ATTRIBUTE = "Samples with the attribute, to test on."
+_ONE_PER_LINE = "One score per line, in the last column."
+_CARRIED = "Optional. Thresholds are chosen on these scores and carried to the ones above."
+
+
+def _load_evaluation() -> Steps[Evaluation]:
+    from engine.verification.evaluation import evaluate
+    from engine.verification.reports.evaluation import present_evaluation, summarise_evaluation
+
+    return Steps(evaluate, present_evaluation, summarise_evaluation)
+
+
+EVALUATION = Analysis(
     "evaluation",
     EvaluationSettings,
-    deferred("engine.verification.evaluation:evaluate"),
-    deferred("engine.verification.reports.evaluation:present_evaluation"),
-    deferred("engine.verification.reports.evaluation:summarise_evaluation"),
+    _load_evaluation,
+    (
+        _LABELLED_DATA,
+        _ENCODER_FIT,
+        DeclaredInput(
+            "probes",
+            "dataset",
+            "Probes",
+            "Each is compared with each sample of the dataset.",
+            "Compare each of these samples with each of DATA's.",
+        ),
+        DeclaredInput(
+            "dev",
+            "dataset",
+            "Development set",
+            "Other people, on whom thresholds are fixed before they are tested.",
+            "Fix thresholds on these people, and measure at them on DATA.",
+            unset="None",
+        ),
+        DeclaredInput(
+            "pairs",
+            "file",
+            "Pair list",
+            "In LFW's form, or two file names on each line.",
+            "Compare only the pairs that this file lists.",
+        ),
+    ),
 )
-IDENTIFICATION: Analysis[Identification] = Analysis(
+
+
+def _load_identification() -> Steps[Identification]:
+    from engine.verification.identification import measure_identification
+    from engine.verification.reports.identification import (
+        present_identification,
+        summarise_identification,
+    )
+
+    return Steps(measure_identification, present_identification, summarise_identification)
+
+
+IDENTIFICATION = Analysis(
     "identification",
     IdentificationSettings,
-    deferred("engine.verification.identification:measure_identification"),
-    deferred("engine.verification.reports.identification:present_identification"),
-    deferred("engine.verification.reports.identification:summarise_identification"),
+    _load_identification,
+    (
+        _data("The people to enroll, with identities.", "The people to enroll."),
+        _ENCODER_FIT,
+        DeclaredInput(
+            "probes",
+            "dataset",
+            "Probes",
+            "Samples to search with. Those of people who are not in the dataset are the strangers.",
+            "Search with these, and enroll all of DATA. Default: DATA's other samples.",
+            unset="The dataset's other samples",
+        ),
+    ),
 )
 
-TEMPLATES: Analysis[TemplateInspection] = Analysis(
+
+def _load_templates() -> Steps[TemplateInspection]:
+    from engine.verification.reports.templates import present_inspection, summarise_inspection
+    from engine.verification.templates import inspect_templates
+
+    return Steps(inspect_templates, present_inspection, summarise_inspection)
+
+
+TEMPLATES = Analysis(
     "templates",
     InspectionSettings,
-    deferred("engine.verification.templates:inspect_templates"),
-    deferred("engine.verification.reports.templates:present_inspection"),
-    deferred("engine.verification.reports.templates:summarise_inspection"),
-)
-SWEEP: Analysis[Sweep] = Analysis(
-    "sweep",
-    SweepSettings,
-    deferred("engine.verification.sweep:sweep_encoders"),
-    deferred("engine.verification.reports.sweep:present_sweep"),
-    deferred("engine.verification.reports.sweep:summarise_sweep"),
+    _load_templates,
+    (_data("Embeddings, or ready-made positive templates."),),
 )
 
-SCORES: Analysis[ScoreReport] = Analysis(
+
+def _load_sweep() -> Steps[Sweep]:
+    from engine.verification.reports.sweep import present_sweep, summarise_sweep
+    from engine.verification.sweep import sweep_encoders
+
+    return Steps(sweep_encoders, present_sweep, summarise_sweep)
+
+
+SWEEP = Analysis("sweep", SweepSettings, _load_sweep, (_LABELLED_DATA, _ENCODER_FIT))
+
+
+def _load_scores() -> Steps[ScoreReport]:
+    from engine.verification.reports.scores import present_scores, summarise_scores
+    from engine.verification.scores import measure_scores
+
+    return Steps(measure_scores, present_scores, summarise_scores)
+
+
+SCORES = Analysis(
     "scores",
     ScoreSettings,
-    deferred("engine.verification.scores:measure_scores"),
-    deferred("engine.verification.reports.scores:present_scores"),
-    deferred("engine.verification.reports.scores:summarise_scores"),
+    _load_scores,
+    (
+        DeclaredInput(
+            "scores",
+            "file",
+            "Score file",
+            "Scores with their labels or identities.",
+            "Scores with labels or identities: bob's columns or CSV, a table, or a matrix.",
+        ),
+        DeclaredInput(
+            "genuine",
+            "file",
+            "Genuine scores",
+            _ONE_PER_LINE,
+            "Genuine scores, one per line, in place of FILE.",
+        ),
+        DeclaredInput(
+            "impostor",
+            "file",
+            "Impostor scores",
+            _ONE_PER_LINE,
+            "Impostor scores, one per line, in place of FILE.",
+        ),
+        DeclaredInput(
+            "dev",
+            "file",
+            "Development file",
+            _CARRIED,
+            "Development scores, whose thresholds are carried to the test scores.",
+            unset="None",
+        ),
+        DeclaredInput(
+            "dev_genuine",
+            "file",
+            "Development genuine scores",
+            _CARRIED,
+            "Genuine development scores, in place of --dev.",
+            unset="None",
+        ),
+        DeclaredInput(
+            "dev_impostor",
+            "file",
+            "Development impostor scores",
+            _CARRIED,
+            "Impostor development scores, in place of --dev.",
+            unset="None",
+        ),
+    ),
 )
 
-AUDIT: Analysis[Audit] = Analysis(
+
+def _load_audit() -> Steps[Audit]:
+    from engine.privacy.audit import audit
+    from engine.privacy.reports.audit import present_audit, summarise_audit
+
+    return Steps(audit, present_audit, summarise_audit)
+
+
+AUDIT = Analysis(
     "audit",
     AuditSettings,
-    deferred("engine.privacy.audit:audit"),
-    deferred("engine.privacy.reports.audit:present_audit"),
-    deferred("engine.privacy.reports.audit:summarise_audit"),
-)
-TRADEOFF: Analysis[Tradeoff] = Analysis(
-    "tradeoff",
-    TradeoffSettings,
-    deferred("engine.privacy.tradeoff:compare_schemes"),
-    deferred("engine.privacy.reports.tradeoff:present_tradeoff"),
-    deferred("engine.privacy.reports.tradeoff:summarise_tradeoff"),
+    _load_audit,
+    (_data(_WITH_ATTRIBUTE, "Samples with the attribute."), _PROTECTION_FIT),
 )
 
-CAPACITY: Analysis[CapacityResult] = Analysis(
+
+def _load_tradeoff() -> Steps[Tradeoff]:
+    from engine.privacy.reports.tradeoff import present_tradeoff, summarise_tradeoff
+    from engine.privacy.tradeoff import compare_schemes
+
+    return Steps(compare_schemes, present_tradeoff, summarise_tradeoff)
+
+
+TRADEOFF = Analysis(
+    "tradeoff",
+    TradeoffSettings,
+    _load_tradeoff,
+    (_data(_WITH_ATTRIBUTE, "Samples with identities and the attribute."), _PROTECTION_FIT),
+)
+
+
+def _load_capacity() -> Steps[CapacityResult]:
+    from engine.capacity.job import estimate_capacity
+    from engine.capacity.reports.document import present_capacity, summarise_capacity
+
+    return Steps(estimate_capacity, present_capacity, summarise_capacity)
+
+
+CAPACITY = Analysis(
     "capacity",
     CapacitySettings,
-    deferred("engine.capacity.job:estimate_capacity"),
-    deferred("engine.capacity.reports.document:present_capacity"),
-    deferred("engine.capacity.reports.document:summarise_capacity"),
+    _load_capacity,
+    (
+        DeclaredInput(
+            "data",
+            "datasets",
+            "Generated faces",
+            "One set for each generator.",
+            "Generated faces. A features folder gives all its files, under all their presets.",
+            required=True,
+        ),
+        DeclaredInput(
+            "reference",
+            "dataset",
+            "Reference set",
+            "Real people with identities, embedded by the same extractor.",
+            "A labelled set that gives the thresholds.",
+        ),
+        DeclaredInput(
+            "real",
+            "dataset",
+            "Real faces",
+            "To compare the distinct count with, or the training set to search for leaks.",
+            "Real faces, for --distinct and --leakage.",
+            unset="None",
+        ),
+    ),
 )
-CALCULATOR: Analysis[Estimate] = Analysis(
-    "calculator",
-    CalculatorSettings,
-    deferred("engine.capacity.estimates:calculate"),
-    deferred("engine.capacity.reports.document:present_calculation"),
-    deferred("engine.capacity.reports.document:summarise_estimate"),
-)
+
+
+def _load_calculator() -> Steps[Estimate]:
+    from engine.capacity.estimates import calculate
+    from engine.capacity.reports.document import present_calculation, summarise_estimate
+
+    return Steps(calculate, present_calculation, summarise_estimate)
+
+
+CALCULATOR = Analysis("calculator", CalculatorSettings, _load_calculator)
 
 
 ANALYSES: tuple[Analysis[Any], ...] = (
@@ -144,6 +406,7 @@ ANALYSES: tuple[Analysis[Any], ...] = (
 
 
 def analysis_named(name: str) -> Analysis[Any]:
+    """The analysis that a study names. Raises InputError if there is none."""
     for analysis in ANALYSES:
         if analysis.name == name:
             return analysis

@@ -89,14 +89,12 @@ class CapacityPage(LivePage["CapacityResult"]):
 
     def _add_inputs(self) -> None:
         form = self.form
-        form.add_dataset("data", "Generated faces", "One set for each generator.", many=True)
+        self.add_inputs("data")
         others = {"reference": "From a labelled reference set", "thresholds": "Typed cosines"}
         self.thresholds = ThresholdChoice(form, others, PRESET_CHOICES)
-        explanation = "Real people with identities, embedded by the same extractor."
-        form.add_dataset("reference", "Reference set", explanation)
+        self.add_inputs("reference")
         form.add_settings(CapacitySettings, "thresholds", "folders_are_people", "by")
-        explanation = "To compare the distinct count with, or the training set to search for leaks."
-        form.add_dataset("real", "Real faces", explanation, unset="None")
+        self.add_inputs("real")
 
     def _add_settings(self) -> None:
         self.form.add_settings(CapacitySettings, "leakage")

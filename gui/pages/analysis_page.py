@@ -44,6 +44,11 @@ class AnalysisPage(Page, Generic[Result]):
         self.runner.cancelled.connect(self._break_off)
         self.runner.failed.connect(self._break_off)
 
+    def add_inputs(self, *names: str) -> None:
+        """Add the fields for the named inputs of the analysis, in this order."""
+        for name in names:
+            self.form.add_input(self.analysis.input_named(name))
+
     def request(self) -> Request[Result]:
         """What the form asks for now. Raises InputError."""
         inputs = self.form.inputs()

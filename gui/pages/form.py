@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
 
-from engine.app.analyses import Input
+from engine.app.analyses import DeclaredInput, Input
 from engine.core.errors import InputError
 from engine.core.settings import Setting, Settings
 from gui.inputs.dataset_field import DatasetField, short_description
@@ -19,7 +19,6 @@ from gui.widgets.fields import (
     choice_options,
     setting_field,
 )
-from gui.widgets.file_dialogs import ANY_FILE
 from gui.widgets.text import label, show_text, tool_button, tooltip
 
 AnyField = TypeVar("AnyField", bound=FormField)
@@ -101,13 +100,15 @@ class Form(QScrollArea):
         field.left_out.connect(lambda message: self.show_problem(message, name))
         return self.add(name, title, field, help)
 
-    def add_file(
-        self, name: str, title: str, help: str, *, unset: str = "", filters: str = ANY_FILE
-    ) -> FileField:
-        """`unset` says what happens without one, and so makes the file optional."""
+    def add_input(self, declared: DeclaredInput) -> FormField:
+        """Add the field for one of an analysis's inputs."""
+        name, title, unset = declared.name, declared.label, declared.unset
+        if declared.kind != "file":
+            many = declared.kind == "datasets"
+            return self.add_dataset(name, title, declared.help, unset=unset, many=many)
         if not unset:
             self._required.add(name)
-        return self.add(name, title, FileField(title, filters, unset), help)
+        return self.add(name, title, FileField(title, unset=unset), declared.help)
 
     def add_settings(
         self,

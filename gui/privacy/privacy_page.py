@@ -15,13 +15,11 @@ if TYPE_CHECKING:
     from engine.privacy.audit import Audit  # noqa: F401
 
 
-def add_people(form: Form) -> None:
-    """The inputs of audits and trade-offs alike."""
-    form.add_dataset("data", "Dataset", "Samples with the attribute, to test on.")
-    form.add_settings(AuditSettings, "attribute")
-    form.add_dataset(
-        "fit", "Fitting set", "Other people, to fit the protection on.", unset="Half of the people"
-    )
+def add_people(page: AnalysisPage[Any]) -> None:
+    """Add the fields with which audits and trade-offs both begin."""
+    page.add_inputs("data")
+    page.form.add_settings(AuditSettings, "attribute")
+    page.add_inputs("fit")
 
 
 def choose_sample(form: Form, workspace: Workspace) -> None:
@@ -52,7 +50,7 @@ class PrivacyPage(AnalysisPage["Audit"]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         scheme = AuditSettings.declared()["scheme"]
-        add_people(self.form)
+        add_people(self)
         self.form.add("scheme", scheme.label, ChoiceField(PROTECTIONS), scheme.help)
         self.form.add_settings(AuditSettings, attributes_of=("fit", "data"))
         self._show_relevant_fields()

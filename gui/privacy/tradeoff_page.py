@@ -33,7 +33,7 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         form, schemes = self.form, TradeoffSettings.declared()["schemes"]
-        add_people(form)
+        add_people(self)
         form.add("schemes", schemes.label, ChecklistField(PROTECTIONS, columns=1), schemes.help)
         form.add_settings(TradeoffSettings)
         form.set_values({"schemes": schemes.default})

@@ -14,7 +14,7 @@ from typing import NoReturn
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 
-from engine.app.cli.photo_options import add_photo_options, read_photo_settings
+from engine.app.cli.options import add_photo_options, read_photo_settings
 from engine.app.self_test import (
     check_data_exports,
     check_document_exports,

@@ -20,7 +20,7 @@ from engine.verification.settings import (
 )
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage, Finding
-from gui.verification.method_fields import add_methods_and_fitting_set
+from gui.verification.method_fields import add_methods_field
 from gui.widgets.fields import ChoiceField
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import ask
@@ -90,18 +90,12 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
 
     def _fill_form(self) -> None:
         form = self.form
-        form.add_dataset("data", "Dataset", "Samples with identities, to test on.")
+        self.add_inputs("data")
         form.add("protocol", "Protocol", ChoiceField(_PROTOCOLS), "Which pairs are compared.")
         form.add_settings(EvaluationSettings, "folds")
-        form.add_dataset("probes", "Probes", "Each is compared with each sample of the dataset.")
-        form.add_file("pairs", "Pair list", "In LFW's form, or two file names on each line.")
-        add_methods_and_fitting_set(form, EvaluationSettings)
-        form.add_dataset(
-            "dev",
-            "Development set",
-            "Other people, on whom thresholds are fixed before they are tested.",
-            unset="None",
-        )
+        self.add_inputs("probes", "pairs")
+        add_methods_field(form, EvaluationSettings)
+        self.add_inputs("fit", "dev")
         form.add_settings(EvaluationSettings, "by")
         form.add_settings(EvaluationSettings, attributes_of=("fit", "dev", "data"))
         form.set_values({"folds": _USUAL_FOLDS})

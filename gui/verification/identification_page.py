@@ -8,7 +8,7 @@ from engine.methods.settings import EncoderSettings
 from engine.verification.settings import ENCODED_METHODS, IdentificationSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
-from gui.verification.method_fields import add_methods_and_fitting_set
+from gui.verification.method_fields import add_methods_field
 
 if TYPE_CHECKING:
     from engine.verification.identification import Identification  # noqa: F401
@@ -28,15 +28,10 @@ class IdentificationPage(AnalysisPage["Identification"]):
         super().__init__(workspace)
         form = self.form
         form.blockSignals(True)
-        form.add_dataset("data", "Dataset", "The people to enroll, with identities.")
-        form.add_dataset(
-            "probes",
-            "Probes",
-            "Samples to search with. Those of people who are not in the dataset are the strangers.",
-            unset="The dataset's other samples",
-        )
+        self.add_inputs("data", "probes")
         form.add_settings(IdentificationSettings, "strangers")
-        add_methods_and_fitting_set(form, IdentificationSettings)
+        add_methods_field(form, IdentificationSettings)
+        self.add_inputs("fit")
         form.add_settings(IdentificationSettings, attributes_of=("fit", "data"))
         form.blockSignals(False)
 

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from engine.verification.scores import ScoreReport  # noqa: F401
 
 _ONE_FILE, _TWO_FILES = ("scores", "dev"), ("genuine", "impostor", "dev_genuine", "dev_impostor")
-_CARRIED = "Optional. Thresholds are chosen on these scores and carried to the ones above."
 
 
 class ScoresPage(AnalysisPage["ScoreReport"]):
@@ -36,13 +35,9 @@ class ScoresPage(AnalysisPage["ScoreReport"]):
         form = self.form
         kinds = {_ONE_FILE: "One file", _TWO_FILES: "Genuine and impostor files"}
         form.add("files", "Scores come in", ChoiceField(kinds))
-        form.add_file("scores", "Score file", "Scores with their labels or identities.")
-        form.add_file("genuine", "Genuine scores", "One score per line, in the last column.")
-        form.add_file("impostor", "Impostor scores", "One score per line, in the last column.")
+        self.add_inputs("scores", "genuine", "impostor")
         form.add_settings(ScoreSettings, "distance")
-        form.add_file("dev", "Development file", _CARRIED, unset="None")
-        form.add_file("dev_genuine", "Development genuine scores", _CARRIED, unset="None")
-        form.add_file("dev_impostor", "Development impostor scores", _CARRIED, unset="None")
+        self.add_inputs("dev", "dev_genuine", "dev_impostor")
         reading = TableFormat.declared()
         form.add_settings(ScoreSettings, omit=reading)
         for name, declared in reading.items():

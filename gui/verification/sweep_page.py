@@ -9,7 +9,7 @@ from engine.data.sample import POPULATION
 from engine.verification.settings import SweepSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
-from gui.verification.method_fields import add_methods_and_fitting_set
+from gui.verification.method_fields import add_methods_field
 
 if TYPE_CHECKING:
     from engine.verification.sweep import Sweep  # noqa: F401
@@ -28,9 +28,10 @@ class SweepPage(AnalysisPage["Sweep"]):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         form = self.form
-        form.add_dataset("data", "Dataset", "Samples with identities, to test on.")
+        self.add_inputs("data")
         form.add_settings(SweepSettings, "lengths", "bins")
-        add_methods_and_fitting_set(form, SweepSettings)
+        add_methods_field(form, SweepSettings)
+        self.add_inputs("fit")
         form.add_settings(SweepSettings, attributes_of=("fit", "data"))
 
     def try_sample(self) -> None:

@@ -31,7 +31,7 @@ class TemplatesPage(AnalysisPage["TemplateInspection"]):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.form.add_dataset("data", "Dataset", "Embeddings, or ready-made positive templates.")
+        self.add_inputs("data")
         self.form.add_settings(InspectionSettings)
         self.export_button = self.results.add_button(
             "Export templates…",

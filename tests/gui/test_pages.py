@@ -8,7 +8,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
-from engine.app.analyses import Analysis
+from engine.app.analyses import Analysis, DeclaredInput, Steps
 from engine.core.settings import Settings, seed_setting, setting
 from engine.data.sample import POPULATION
 from engine.documents.document import Column, Table
@@ -39,11 +39,16 @@ def example(data, *, settings, progress):
 
 class ExamplePage(AnalysisPage):
     title, purpose, action, help_page = "Example", "What it is for.", "Go", "capacity.md"
-    analysis = Analysis("example", ExampleSettings, example, lambda _: DOCUMENT, vars)
+    analysis = Analysis(
+        "example",
+        ExampleSettings,
+        lambda: Steps(example, lambda _: DOCUMENT, vars),
+        (DeclaredInput("data", "dataset", "Dataset", "", required=True),),
+    )
 
     def __init__(self, workspace):
         super().__init__(workspace)
-        self.form.add_dataset("data", "Dataset", "")
+        self.add_inputs("data")
         self.form.add_settings(ExampleSettings)
 
     def try_sample(self):
@@ -206,7 +211,7 @@ def test_a_search_and_a_sorting_end_with_their_table(page):
 
 
 def test_a_file_name_may_start_with_a_tilde(page):
-    field = page.form.add_file("list", "List", "")
+    field = page.form.add_input(DeclaredInput("list", "file", "List", ""))
     field.editor.setText("~scores.csv")
     assert field.value().name == "~scores.csv"
 

@@ -1,22 +1,27 @@
-"""What a subcommand is made of. Each module in `commands` has a `configure(parser)`."""
+"""What every command shares: its output options, progress on stderr, and its outcome on stdout."""
 
 import os
-from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
-from collections.abc import Callable, Collection, Mapping
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
 
-from engine.app.analyses import Input, Request
+from engine.app.analyses import Input
+from engine.app.report import require_report_format, write_report
+from engine.app.studies.provenance import record_result
 from engine.core.errors import InputError
-from engine.core.files import announce_output
+from engine.core.files import announce_output, file_use, protect_inputs
 from engine.core.progress import Progress
-from engine.core.serialisation import Summary
-from engine.core.settings import Setting, Settings
+from engine.core.serialisation import Summary, to_json
+from engine.core.settings import Settings
+from engine.core.wording import without_controls
 from engine.documents.document import Document
+from engine.documents.text_export import document_text
 
-SettingsType = TypeVar("SettingsType", bound=Settings)
 _OUTPUT_OPTIONS = ("report", "out", "export", "export_scores", "export_distinct")
+_MAX_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -45,17 +50,6 @@ def set_runner(parser: ArgumentParser, run: Callable[[Namespace, Progress], Outc
     )
 
 
-def run_request(request: Request[Any], progress: Progress) -> Outcome:
-    return outcome_of(request, request.run(progress))
-
-
-def outcome_of(request: Request[Any], result: object) -> Outcome:
-    analysis = request.analysis
-    return Outcome(
-        analysis.summarise(result), analysis.present(result), request.inputs, request.settings
-    )
-
-
 def named_inputs(arguments: Namespace) -> list[Path]:
     """Every path on the command line that is not an output, the gallery included."""
     given = (value for name, value in vars(arguments).items() if name not in _OUTPUT_OPTIONS)
@@ -72,44 +66,55 @@ def require_writable(path: Path | None, arguments: Namespace) -> None:
         raise InputError(f"{path} exists. Choose another name, or add --overwrite to replace it.")
 
 
-def add_settings(
-    parser: _ActionsContainer, settings_type: type[Settings], omit: Collection[str] = ()
-) -> None:
-    """Add an option for each setting. One that is not given stays out of the namespace."""
-    for name, declared in settings_type.declared().items():
-        if name not in omit:
-            _add_setting(parser, declared)
+class _StatusLine:
+    """One line of progress that rewrites itself, shown on terminals only."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + 0.5
+        self._width = 0
+
+    def show(self, fraction: float, stage: str) -> None:
+        if time.monotonic() >= self._due and sys.stderr.isatty():
+            self._due = time.monotonic() + 0.1
+            self._write(f"{without_controls(stage) or 'Working'}: {fraction:.0%}")
+
+    def clear(self) -> None:
+        if self._width:
+            self._write("")
+
+    def _write(self, text: str) -> None:
+        print(text.ljust(self._width), end="\r", file=sys.stderr, flush=True)
+        self._width = len(text)
 
 
-def read_settings(arguments: Namespace, settings_type: type[SettingsType]) -> SettingsType:
-    return settings_type.from_values(vars(arguments))
+def run_and_print(arguments: Namespace) -> None:
+    protect_inputs(named_inputs(arguments))
+    require_writable(arguments.report, arguments)
+    if arguments.report:
+        require_report_format(arguments.report)
+    status = _StatusLine()
+    progress = Progress(status.show)
+    outcome: Outcome | None = None
+    finished = False
+    try:
+        outcome = arguments.run(arguments, progress)
+        if outcome and arguments.report:
+            record = record_result(outcome.inputs, outcome.settings, progress)
+            write_report(arguments.report, outcome.document, record, progress)
+        finished = True
+    finally:
+        status.clear()
+        # A change to a gallery is told even if its report then fails.
+        if outcome and (finished or file_use().changed_galleries):
+            _print(outcome, arguments)
 
 
-def _add_setting(parser: _ActionsContainer, declared: Setting) -> None:
-    option = declared.name.replace("_", "-")
-    explanation = declared.help
-    details: dict[str, Any]
-    if declared.kind is bool:
-        option = f"no-{option}" if declared.default else option
-        explanation = f"Turn off: {explanation}" if declared.default else explanation
-        details = {"action": "store_false" if declared.default else "store_true"}
+def _print(outcome: Outcome, arguments: Namespace) -> None:
+    if arguments.json:
+        text = to_json(outcome.summary)
     else:
-        if default := declared.format(declared.default):
-            explanation += f" Default: {default}."
-        placeholder = "|".join(declared.choices) or _placeholder(declared)
-        details = {"type": declared.parse, "metavar": placeholder + (",…" if declared.many else "")}
-        if declared.many:
-            details["action"] = "extend"
-    parser.add_argument(
-        f"--{option}",
-        dest=declared.name,
-        default=SUPPRESS,
-        help=explanation.replace("%", "%%"),
-        **details,
-    )
-
-
-def _placeholder(declared: Setting) -> str:
-    if declared.attribute:
-        return "COLUMN"
-    return {int: "N", float: "X"}.get(declared.kind, declared.name.upper())
+        most_rows = sys.maxsize if arguments.all_rows else _MAX_ROWS
+        text = document_text(outcome.document, most_rows).encode()
+    # Bytes, so that the output is UTF-8 whatever the platform takes a pipe's encoding to be.
+    sys.stdout.buffer.write(text + b"\n")
+    sys.stdout.buffer.flush()

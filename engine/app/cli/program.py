@@ -4,7 +4,6 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from importlib import import_module
 from typing import NoReturn
 
 from engine import __version__
@@ -13,11 +12,13 @@ from engine.core.files import own_file_use
 from engine.core.memory import require_room_to_start
 from engine.core.wording import without_controls
 
-COMMANDS = {
+_GALLERY_COMMANDS = {
     "enroll": "Store people in a gallery as negative templates.",
     "verify": "Check probes against the people whom they claim to be.",
     "identify": "Search a gallery for each probe's best candidates.",
     "gallery": "List, remove, rekey, calibrate or export a gallery.",
+}
+_ANALYSIS_COMMANDS = {
     "evaluate": "Measure the error rates of scoring methods on a labelled dataset.",
     "identification": "Measure search accuracy: CMC, and FNIR against FPIR.",
     "sweep": "Measure what template length and bin count cost in accuracy.",
@@ -27,10 +28,13 @@ COMMANDS = {
     "tradeoff": "Compare protection schemes: error rate against leakage.",
     "capacity": "Estimate how many different people a generator can make.",
     "calculator": "Compute a capacity from typed angles.",
+}
+_FILE_COMMANDS = {
     "embed": "Turn a folder of photos into a file of embeddings.",
     "inspect": "Show how a dataset is read.",
     "run": "Repeat a saved study.",
 }
+COMMANDS = _GALLERY_COMMANDS | _ANALYSIS_COMMANDS | _FILE_COMMANDS
 BAD_INPUT = 2
 _FAULT = 1
 _FAILED_AFTER_CHANGE = 3
@@ -59,7 +63,7 @@ def _run(arguments: Sequence[str]) -> int:
         require_room_to_start()
         options = _parser(arguments[0]).parse_args(arguments)
         # Imported late: --help and --version need none of it.
-        from engine.app.cli.output import run_and_print
+        from engine.app.cli.command import run_and_print
 
         run_and_print(options)
     except KeyboardInterrupt:
@@ -92,5 +96,16 @@ def _parser(chosen: str) -> ArgumentParser:
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose)
         if name == chosen:
-            import_module(f"engine.app.cli.commands.{name}").configure(command)
+            _configure(name, command)
     return parser
+
+
+def _configure(name: str, parser: ArgumentParser) -> None:
+    # Imported late: --help and --version need none of them, and a command only its own.
+    if name in _GALLERY_COMMANDS:
+        from engine.app.cli.gallery_commands import configure
+    elif name in _ANALYSIS_COMMANDS:
+        from engine.app.cli.analysis_commands import configure
+    else:
+        from engine.app.cli.file_commands import configure
+    configure(name, parser)

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine import __version__
-from engine.app.analyses import Input
+from engine.app.analyses import Input, InputKind
 from engine.core.progress import Progress
 from engine.core.settings import Settings
 from engine.data.dataset import Dataset
@@ -33,6 +33,12 @@ class InputRecord(Struct, frozen=True):
     files: tuple[FileRecord, ...] = ()
     sources: tuple[Source, ...] = ()
     many: bool = False
+
+    @property
+    def kind(self) -> InputKind:
+        if self.many:
+            return "datasets"
+        return "file" if self.files and not self.sources else "dataset"
 
 
 class Provenance(Struct, frozen=True):

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from engine.app.analyses import Input, Request, analysis_named
+from engine.app.analyses import Analysis, Input, Request, analysis_named
 from engine.app.report import settings_table
 from engine.app.studies.provenance import InputRecord
 from engine.app.studies.study import Entry, Study
@@ -22,6 +22,8 @@ from engine.readers.loading import load_dataset
 
 # Other processors round sums differently in the last digits.
 _TOLERANCE = 1e-6
+_REMEDY = "Correct the name, or open the study with a newer Antipode."
+_KINDS = {"dataset": "one dataset", "datasets": "a list of datasets", "file": "a plain file"}
 _VERDICTS = {
     True: Headline("", "Same numbers", tone="good"),
     False: Headline("", "Different numbers", tone="bad"),
@@ -53,14 +55,18 @@ def load_sources(
 
 
 def entry_request(entry: Entry, datasets: Mapping[Source, Dataset]) -> Request[Any]:
-    """An input that is not among `datasets` is left unset."""
+    """The request that an entry stands for. An input that is not among `datasets` is left unset.
+
+    Raises InputError if the entry names an analysis, setting or input that this version lacks, or
+    holds an input of the wrong kind.
+    """
     analysis = analysis_named(entry.analysis)
     if unknown := sorted(entry.provenance.settings.keys() - analysis.settings_type.declared()):
-        raise InputError(
-            f"The analysis “{analysis.name}” has no setting “{unknown[0]}”. "
-            "Correct the name, or open the study with a newer Antipode."
-        )
-    inputs = {name: _input(record, datasets) for name, record in entry.provenance.inputs.items()}
+        raise InputError(f"The analysis “{analysis.name}” has no setting “{unknown[0]}”. {_REMEDY}")
+    inputs = {
+        name: _input(analysis, name, record, datasets)
+        for name, record in entry.provenance.inputs.items()
+    }
     return Request(analysis, inputs, analysis.settings_type.from_values(entry.provenance.settings))
 
 
@@ -69,9 +75,9 @@ def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
     datasets, problems = load_sources(study.records, loading)
     if problems:
         raise InputError(problems[0])
+    requests = [entry_request(entry, datasets) for entry in study.entries]
     repetitions = []
-    for entry, share in zip(study.entries, shares, strict=True):
-        request = entry_request(entry, datasets)
+    for entry, request, share in zip(study.entries, requests, shares, strict=True):
         result = request.run(share)
         summary = msgspec.json.decode(to_json(request.analysis.summarise(result)))
         same = None if entry.summary is None else _agree(summary, entry.summary)
@@ -79,13 +85,22 @@ def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
     return repetitions
 
 
-def _input(record: InputRecord, datasets: Mapping[Source, Dataset]) -> Input:
+def _input(
+    analysis: Analysis[Any], name: str, record: InputRecord, datasets: Mapping[Source, Dataset]
+) -> Input:
+    try:
+        kind = analysis.input_named(name).kind
+    except InputError as error:
+        raise InputError(f"{error} {_REMEDY}") from None
+    if record.kind != kind:
+        raise InputError(
+            f"The input “{name}” of the analysis “{analysis.name}” must be {_KINDS[kind]}, and the "
+            f"study gives {_KINDS[record.kind]}. Use a copy that was not edited."
+        )
+    if kind == "file":
+        return record.files[0].path
     found = tuple(datasets[source] for source in record.sources if source in datasets)
-    if record.many:
-        return found
-    if record.sources or not record.files:
-        return found[0] if found else None
-    return record.files[0].path
+    return found if kind == "datasets" else next(iter(found), None)
 
 
 def _agree(new: Any, old: Any) -> bool:

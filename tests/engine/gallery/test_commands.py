@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from engine.app.cli import passphrase
+from engine.app.cli import gallery_commands
 from engine.data.saving import save_dataset
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import identify
@@ -92,7 +92,7 @@ def test_failures_leave_no_file(cli, faces, file_of, tmp_path, monkeypatch):
     assert "ANTIPODE_PASSPHRASE" in cli.error("enroll", people, "--gallery", path)
     monkeypatch.setattr(sys.stdin, "isatty", lambda: True)
     typed = iter(["one passphrase", "and another"])
-    monkeypatch.setattr(passphrase, "getpass", lambda _: next(typed))
+    monkeypatch.setattr(gallery_commands, "getpass", lambda _: next(typed))
     assert "differ" in cli.error("enroll", people, "--gallery", path)
     assert list(tmp_path.iterdir()) == [people]
 

@@ -156,7 +156,7 @@ def test_a_saved_change_is_reported_when_its_report_fails(monkeypatch, capsys, l
     def fail(*_):
         raise failure
 
-    monkeypatch.setattr("engine.app.cli.output.write_report", fail)
+    monkeypatch.setattr("engine.app.cli.command.write_report", fail)
     assert run_command([*line.split(), "--json", "--report", "r.html"]) == 3
     printed = capsys.readouterr()
     assert json.loads(printed.out)["total"] == 40

@@ -58,6 +58,8 @@ def test_format_1_repeats(cli):
         ('"edges":[', '"edges":[1,', "do not fit together"),
         ('"colour":"genuine"', '"colour":"pink"', "do not fit together"),
         ('"sample":"population"', '"sample":null', "no hash"),
+        ('"inputs":{"data"', '"inputs":{"dta"', "no input “dta”. Its inputs are: data, fit"),
+        ('"many":true', '"many":false', "must be a list of datasets, and the study gives one"),
         ('"seed":7', '"sead":7', "no setting “sead”"),
         ('"dimension":512', '"dimension":null', "whole number"),
         ('"deltas":[]', '"deltas":3', "must be a list"),

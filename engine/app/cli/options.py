@@ -1,22 +1,75 @@
-"""The options that say how a command's datasets are read."""
+"""Options made from declarations: for settings, and for how datasets and photos are read."""
 
 import sys
-from argparse import SUPPRESS, ArgumentParser, Namespace
-from collections.abc import Sequence
+from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
-from engine.app.cli.photo_options import add_photo_options, read_photo_settings
 from engine.core.progress import Progress
-from engine.core.settings import Setting
+from engine.core.settings import Setting, Settings
 from engine.data.dataset import Dataset
+from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Layout, Source, TableFormat
 from engine.documents.document import Document, Note
 from engine.documents.text_export import document_text
 from engine.readers.loading import load_dataset
 from engine.readers.sources import expand_sources, reads_photos
 
+SettingsType = TypeVar("SettingsType", bound=Settings)
 _COLUMNS = "A column is given by its name or its place from 1; labels/NAME is one of --labels."
+
+
+def add_settings(
+    parser: _ActionsContainer, settings_type: type[Settings], omit: Collection[str] = ()
+) -> None:
+    """Add an option for each setting. One that is not given stays out of the namespace."""
+    for name, declared in settings_type.declared().items():
+        if name not in omit:
+            _add_setting(parser, declared)
+
+
+def read_settings(arguments: Namespace, settings_type: type[SettingsType]) -> SettingsType:
+    return settings_type.from_values(vars(arguments))
+
+
+def _add_setting(parser: _ActionsContainer, declared: Setting) -> None:
+    option = declared.name.replace("_", "-")
+    explanation = declared.help
+    details: dict[str, Any]
+    if declared.kind is bool:
+        option = f"no-{option}" if declared.default else option
+        explanation = f"Turn off: {explanation}" if declared.default else explanation
+        details = {"action": "store_false" if declared.default else "store_true"}
+    else:
+        if default := declared.format(declared.default):
+            explanation += f" Default: {default}."
+        placeholder = "|".join(declared.choices) or _placeholder(declared)
+        details = {"type": declared.parse, "metavar": placeholder + (",…" if declared.many else "")}
+        if declared.many:
+            details["action"] = "extend"
+    parser.add_argument(
+        f"--{option}",
+        dest=declared.name,
+        default=SUPPRESS,
+        help=explanation.replace("%", "%%"),
+        **details,
+    )
+
+
+def _placeholder(declared: Setting) -> str:
+    if declared.attribute:
+        return "COLUMN"
+    return {int: "N", float: "X"}.get(declared.kind, declared.name.upper())
+
+
+def add_photo_options(parser: ArgumentParser) -> None:
+    add_settings(parser.add_argument_group("reading photos"), PhotoSettings)
+
+
+def read_photo_settings(arguments: Namespace) -> PhotoSettings:
+    return read_settings(arguments, PhotoSettings)
 
 
 def add_data_options(parser: ArgumentParser, *others: str) -> None:
@@ -51,7 +104,9 @@ def read_optional_data(arguments: Namespace, progress: Progress, other: str) -> 
     return None if path is None else read_data(path, arguments, progress, other)
 
 
-def read_many(paths: Sequence[Path], arguments: Namespace, progress: Progress) -> list[Dataset]:
+def read_many(
+    paths: Sequence[Path], arguments: Namespace, progress: Progress, other: str = ""
+) -> list[Dataset]:
     """Load DATA…, where a folder such as `features` stands for each of its datasets."""
     photos = read_photo_settings(arguments)
     sources = [
@@ -60,7 +115,7 @@ def read_many(paths: Sequence[Path], arguments: Namespace, progress: Progress) -
         for source in ([Source(path)] if reads_photos(path, photos) else expand_sources(path))
     ]
     shares = progress.split(*[1.0] * len(sources))
-    return [_load(one, arguments, share, "") for one, share in zip(sources, shares, strict=True)]
+    return [_load(one, arguments, share, other) for one, share in zip(sources, shares, strict=True)]
 
 
 def _options() -> dict[str, Setting]:

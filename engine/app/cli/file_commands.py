@@ -1,0 +1,127 @@
+"""The commands that embed photos, inspect a dataset and repeat a study."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from engine.app.cli.command import Outcome, require_writable, set_runner
+from engine.app.cli.options import add_data_options, read_data
+from engine.app.studies.locations import find_stale_inputs, follow_study, relocate
+from engine.app.studies.replay import present_repetitions, repeat_study, summarise_repetitions
+from engine.app.studies.study import read_study
+from engine.core.errors import InputError
+from engine.core.progress import Progress
+from engine.data.labels import Labels
+from engine.data.saving import save_dataset
+from engine.readers.files import holds_photos
+from engine.readers.inspection import inspect_dataset, present_inspection, summarise_inspection
+from engine.readers.photos.report import present_embedding, summarise_embedding
+
+_ROWS_LISTED = 20
+
+
+def configure(name: str, parser: ArgumentParser) -> None:
+    """Give `parser` the options and the action of the command `name`."""
+    commands = {"embed": _configure_embed, "inspect": _configure_inspect, "run": _configure_run}
+    commands[name](parser)
+
+
+def _configure_embed(parser: ArgumentParser) -> None:
+    """`antipode embed`: turn photos into a file of embeddings, so that they are read only once."""
+    parser.add_argument("photos", type=Path, metavar="FOLDER", help="A folder of photos, or one.")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE.npz", help="Where to save the embeddings."
+    )
+    add_data_options(parser)
+    set_runner(parser, _run_embed)
+
+
+def _run_embed(arguments: Namespace, progress: Progress) -> Outcome:
+    photos, out = arguments.photos, arguments.out
+    if out.suffix.lower() != ".npz":
+        raise InputError(f"Embeddings are saved as .npz. Write --out {out.stem}.npz.")
+    require_writable(out, arguments)
+    if photos.exists() and not holds_photos(photos):
+        raise InputError(f"{photos} holds no photos. Choose a photo, or a folder of them.")
+    dataset = read_data(photos, arguments, progress)
+    if not len(dataset):
+        first = dataset.skipped[0]
+        raise InputError(
+            f"No photo could be used, so nothing was saved. {first.name}: {first.reason}."
+        )
+    # Scripts can count on the array `identity`, which is blank for a flat folder.
+    identities = dataset.identities or Labels.from_texts([None] * len(dataset))
+    save_dataset(replace(dataset, identities=identities), out)
+    return Outcome(summarise_embedding(dataset), present_embedding(dataset, out), {"data": dataset})
+
+
+def _configure_inspect(parser: ArgumentParser) -> None:
+    """`antipode inspect`: show how a dataset is read, and optionally save it as a clean .npz."""
+    parser.add_argument("data", type=Path, metavar="DATA", help="Embeddings or photos.")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE.npz", help="Also save the usable rows and their labels."
+    )
+    add_data_options(parser)
+    set_runner(parser, _run_inspect)
+
+
+def _run_inspect(arguments: Namespace, progress: Progress) -> Outcome:
+    if arguments.out and arguments.out.suffix.lower() != ".npz":
+        raise InputError(f"--out writes a NumPy archive, so {arguments.out} must end in .npz.")
+    require_writable(arguments.out, arguments)
+    reading, inspecting = progress.split(4, 1)
+    dataset = read_data(arguments.data, arguments, reading)
+    found = inspect_dataset(dataset, inspecting)
+    if arguments.out:
+        save_dataset(dataset, arguments.out)
+    document = present_inspection(found, _ROWS_LISTED)
+    return Outcome(summarise_inspection(found), document, {"data": dataset})
+
+
+def _configure_run(parser: ArgumentParser) -> None:
+    """`antipode run`: repeat a saved study."""
+    parser.add_argument("study", type=Path, metavar="STUDY", help="A study saved by the window.")
+    parser.add_argument(
+        "--locate",
+        nargs=2,
+        type=Path,
+        action="append",
+        default=[],
+        metavar=("OLD", "NEW"),
+        help="Where an input has moved to. May be repeated.",
+    )
+    parser.add_argument(
+        "--accept-changes", action="store_true", help="Run even if an input has changed."
+    )
+    set_runner(parser, _run_study)
+
+
+def _run_study(arguments: Namespace, progress: Progress) -> Outcome:
+    study = read_study(arguments.study)
+    for old, new in arguments.locate:
+        study = relocate(study, old.absolute(), new)
+    # A dataset that was open but unused need not be found.
+    study = follow_study(structs.replace(study, datasets=()), arguments.study.parent)
+    if not study.entries:
+        raise InputError(f"{arguments.study.name} holds no analysis to run.")
+    checking, running = progress.split(1, 20)
+    for stale in find_stale_inputs(study, checking):
+        if stale.missing:
+            raise InputError(f"{stale} Say where it is with --locate OLD NEW.")
+        if not arguments.accept_changes:
+            raise InputError(
+                f"{stale} Point to the original with --locate OLD NEW, or add --accept-changes."
+            )
+    repetitions = repeat_study(study, running)
+    inputs = {
+        f"{number}. {one.request.analysis.name}: {name}": value
+        for number, one in enumerate(repetitions, 1)
+        for name, value in one.request.inputs.items()
+    }
+    return Outcome(
+        summarise_repetitions(repetitions),
+        present_repetitions(arguments.study.name, repetitions),
+        {"study": arguments.study, **inputs},
+    )

@@ -1,0 +1,49 @@
+"""The list of analyses agrees with their code, their commands and the modules named in strings."""
+
+import inspect
+import json
+import re
+from pkgutil import resolve_name
+
+import pytest
+
+from engine.app.analyses import ANALYSES
+from engine.app.cli.program import run_command
+from resources import MANUAL
+
+ROOT = MANUAL.parent
+each_analysis = pytest.mark.parametrize("analysis", ANALYSES, ids=lambda one: one.name)
+
+
+@each_analysis
+def test_a_job_takes_the_declared_inputs(analysis):
+    parameters = dict(inspect.signature(analysis.load().job).parameters)
+    del parameters["settings"], parameters["progress"]
+    required = {name: one.default is one.empty for name, one in parameters.items()}
+    assert required == {one.name: one.required for one in analysis.inputs}
+
+
+@each_analysis
+def test_a_command_offers_the_declared_inputs(analysis, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    with pytest.raises(SystemExit, match="0"):
+        run_command([{"evaluation": "evaluate"}.get(analysis.name, analysis.name), "--help"])
+    printed = capsys.readouterr().out
+    assert all((one.option_help or one.help) in printed for one in analysis.inputs)
+
+
+def test_every_module_and_function_named_in_a_string_exists():
+    sources = [path for package in ("engine", "gui") for path in (ROOT / package).rglob("*.py")]
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)
+    references = re.findall(r'"((?:engine|gui)\.[\w.]+(?::\w+)?)"', text)
+    assert references
+    for reference in references:
+        resolve_name(reference if ":" in reference else f"{reference}:")
+
+
+def test_a_study_without_a_required_input_gets_a_message(cli, tmp_path):
+    content = json.loads((ROOT / "tests/fixtures/format-1.antipode-study").read_bytes())
+    del content["study"]["entries"][1]["provenance"]["inputs"]["data"]
+    path = tmp_path / "edited.antipode-study"
+    path.write_text(json.dumps(content))
+    assert "needs the input “data”" in cli.error("run", path)
