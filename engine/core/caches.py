@@ -8,7 +8,10 @@ from platformdirs import user_cache_path
 
 
 def use_user_cache() -> None:
-    """Call before numba or matplotlib load. The install folder may well be read-only."""
+    """Point numba and matplotlib at the user's cache folder.
+
+    Call before numba or matplotlib load. The install folder may well be read-only.
+    """
     folder = user_cache_path("Antipode", appauthor=False)
     os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "kernels"))
     # Also keeps a personal matplotlibrc out of the plots.
@@ -16,7 +19,7 @@ def use_user_cache() -> None:
 
 
 def has_kernels() -> bool:
-    """False on the very first launch."""
+    """Whether any kernel has been compiled yet. On the very first launch, none has."""
     return any(Path(os.environ["NUMBA_CACHE_DIR"]).glob("*/*.nbi"))
 
 

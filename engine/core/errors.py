@@ -36,6 +36,7 @@ def explain(error: BaseException) -> str | None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    """Whether this is how Python or a library says that memory ran out."""
     if isinstance(error, RuntimeError | ImportError | OSError):
         return any(words in str(error) for words in _NO_ROOM)
     return isinstance(error, MemoryError)

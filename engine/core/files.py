@@ -32,6 +32,7 @@ _uses = [FileUse()]
 
 
 def file_use() -> FileUse:
+    """The files of the command that is running, or else those of the whole process."""
     return _uses[-1]
 
 

@@ -15,7 +15,7 @@ Summary: TypeAlias = dict[str, Any]
 
 
 def to_json(value: object) -> bytes:
-    """Valid UTF-8, also if a file name in it is not."""
+    """The value as JSON. It is valid UTF-8, also if a file name in it is not."""
     return msgspec.json.encode(with_texts(value, legible), enc_hook=_plain)
 
 
@@ -38,7 +38,7 @@ def from_plain(value: object, kind: type[Value]) -> Value:
 
 
 def from_json(text: bytes, kind: type[Value]) -> Value:
-    """Raises `msgspec.DecodeError` unless the text holds a well-formed `kind`."""
+    """Decode JSON as a `kind`, or raise `msgspec.DecodeError`."""
     return msgspec.json.decode(text, type=kind, dec_hook=_rich)
 
 

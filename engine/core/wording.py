@@ -18,7 +18,7 @@ def legible(text: str) -> str:
 
 
 def without_controls(line: str) -> str:
-    """Users' text must not reach a terminal as escape sequences."""
+    """The line with spaces for control characters, which a terminal would obey."""
     return legible(line).translate(_CONTROLS)
 
 
@@ -46,6 +46,7 @@ def round_percent(fraction: float) -> str:
 
 
 def power_of_ten(exponent: int) -> str:
+    """A power of ten with a raised exponent: "10⁶"."""
     return "10" + str(exponent).translate(_SUPERSCRIPTS)
 
 

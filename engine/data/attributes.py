@@ -93,7 +93,7 @@ def _text(number: float) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Attribute:
-    """Every attribute has groups; those of a quantity are bands with equal numbers of rows."""
+    """Each row's group under one attribute. A quantity's groups are bands of equal size."""
 
     groups: Integers  # from 0, or `UNKNOWN`
     group_names: tuple[str, ...]  # empty for a quantity
@@ -109,8 +109,11 @@ class Attribute:
         return int(self.groups.max()) + 1
 
 
-def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> Attribute:
-    """Raises InputError unless most labelled people are in groups of `least_people` or more."""
+def read_attribute(data: Dataset, name: str, min_people: int, field: str) -> Attribute:
+    """The attribute `name` for erasure or an audit.
+
+    Raises InputError unless most labelled people are in groups of `min_people` or more.
+    """
     labels = data.attribute(name, field)
     numbers = labels.quantities
     codes = labels.codes if numbers is None else _bands(numbers)
@@ -118,10 +121,10 @@ def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> A
     # A person whose label varies between photos counts once, for the label of the first.
     _, first_row = np.unique(people_of(data)[known], return_index=True)
     sizes = np.bincount(codes[known][first_row])
-    kept = np.flatnonzero(sizes >= least_people)
+    kept = np.flatnonzero(sizes >= min_people)
     if len(kept) < 2 or 2 * sizes[kept].sum() < sizes.sum():
         raise InputError(
-            f"“{name}” in {data.title} {_shortfall(labels, sizes, least_people)}. Use more "
+            f"“{name}” in {data.title} {_shortfall(labels, sizes, min_people)}. Use more "
             "labelled people, or another attribute.",
             field,
         )
@@ -137,14 +140,14 @@ def read_attribute(data: Dataset, name: str, least_people: int, field: str) -> A
     return Attribute(groups, names, numbers, tuple(labels.values[code] for code in left_out))
 
 
-def _shortfall(labels: Labels, sizes: Integers, least_people: int) -> str:
+def _shortfall(labels: Labels, sizes: Integers, min_people: int) -> str:
     known = f"is known for {counted(int(sizes.sum()), 'person', 'people')}"
     if labels.quantities is not None:
-        return f"{known}, but it takes varied numbers for at least {_BANDS * least_people} people"
+        return f"{known}, but it takes varied numbers for at least {_BANDS * min_people} people"
     groups = [f"{size:,} “{label}”" for label, size in zip(labels.values, sizes, strict=False)]
     return (
         f"{known} ({listed(groups) or 'no labels'}), but most must be in two or more groups of at "
-        f"least {least_people} people each"
+        f"least {min_people} people each"
     )
 
 

@@ -26,6 +26,7 @@ _BLOCK_ROWS = 1024
 
 
 def require_within_limits(name: str, rows: int, features: int) -> None:
+    """Refuse an input that is too large, before memory is set aside for it."""
     if rows > MAX_ROWS:
         raise InputError(
             f"{name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Use a part of it."
@@ -39,6 +40,8 @@ def require_within_limits(name: str, rows: int, features: int) -> None:
 
 @dataclass(frozen=True)
 class Extractor:
+    """The face recogniser, with its preprocessing, that made a set of embeddings."""
+
     name: str  # for people
     fingerprint: str  # equal exactly when the embeddings may be compared
     family: str | None = None  # "arcface", "adaface", "sface"…; decides which presets can apply
@@ -71,7 +74,10 @@ class SkippedRow:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """The usable rows of an input, in their order. Made by `assemble`; never changed after."""
+    """Embeddings with their labels: the usable rows of an input, in their order.
+
+    Made by `from_arrays` or by a reader, and never changed after.
+    """
 
     title: str
     embeddings: Floats  # n × d as given, not normalised
@@ -200,7 +206,7 @@ class Dataset:
         return labels
 
     def require_identities(self, purpose: str, field: str | None = None) -> Labels:
-        """`purpose` completes the sentence "… needs to know who each row shows"."""
+        """The identities. If there are none, the message says that `purpose` needs them."""
         self.require_rows(1, purpose, field)
         if self.identities is None or not self.identities.values:
             raise InputError(
@@ -212,6 +218,7 @@ class Dataset:
         return self.identities
 
     def require_rows(self, least: int, purpose: str, field: str | None = None) -> None:
+        """Refuse a dataset that has too few usable rows for `purpose`."""
         if len(self) < least:
             reason = self.skipped[0].reason if self.skipped else ""
             failed = reason and f" ({len(self.skipped):,} skipped; the first: {reason})"
@@ -223,6 +230,7 @@ class Dataset:
             )
 
     def require_comparable(self, other: Dataset, field: str | None = None) -> None:
+        """Refuse embeddings of another dimension or recogniser."""
         if self.dimension != other.dimension:
             raise InputError(
                 f"{self.title} has {self.dimension} features per row but {other.title} has "

@@ -32,6 +32,7 @@ def leave_out(data: Dataset, repeated: Mask) -> Dataset:
 
 
 def is_repeat(originals: Integers) -> Mask:
+    """Which rows have another row for their original, as `find_originals` gives it."""
     return np.not_equal(originals, np.arange(len(originals)))
 
 
@@ -196,5 +197,5 @@ def _row_blocks(count: int, width: int) -> list[slice]:
 
 
 def _quiet(progress: Progress) -> Progress:
-    """The search is too quick for a share of the progress bar, and only needs to notice Cancel."""
+    """Progress that only notices Cancel, since the search is too quick for a share of the bar."""
     return replace(progress, on_report=SILENT.on_report)

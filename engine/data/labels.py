@@ -49,7 +49,7 @@ def _folded(text: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Row i has the label `values[codes[i]]`, or none if its code is `UNKNOWN`.
+    """A column of labels: row i has `values[codes[i]]`, or none if its code is `UNKNOWN`.
 
     `values` is sorted, and each of them occurs in at least one row.
     """
@@ -59,7 +59,10 @@ class Labels:
 
     @classmethod
     def from_texts(cls, texts: Sequence[str | None], *, fold_case: bool = False) -> Labels:
-        """Blank texts are unknown. With `fold_case`, a group takes its commonest spelling."""
+        """Labels from a text per row; a blank one is unknown.
+
+        With `fold_case`, texts that differ in case are one label, in its commonest spelling.
+        """
         counts = tally(texts)
         spelling = {text: tidy(legible(text)) for text in counts if text.strip()}
         if fold_case:

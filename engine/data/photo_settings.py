@@ -38,6 +38,8 @@ CONVENTIONS = {
 
 @dataclass(frozen=True)
 class PhotoSettings(Settings):
+    """Which models turn photos into embeddings, and by which rules."""
+
     recognizer: str | None = setting(
         None, "Recogniser", "An ONNX face recogniser for 112×112 crops, such as SFace."
     )

@@ -68,7 +68,7 @@ def _directions(random: np.random.Generator, count: int) -> Doubles:
 
 
 def _draw_people(random: np.random.Generator, count: int, diversity: float = 1.0) -> _People:
-    """Below a `diversity` of 1, faces crowd around one favourite, as a weak generator's do."""
+    """Random people. Below a `diversity` of 1 they crowd around one face, as a weak generator's."""
     traits = _directions(np.random.default_rng([_SEED, 11]), 7)
     gender, region = random.integers(2, size=count), random.integers(3, size=count)
     age = random.integers(18, 80, size=count)

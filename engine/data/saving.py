@@ -27,6 +27,7 @@ class SavedMetadata:
 
 
 def attribute_key(name: str) -> str:
+    """The name of the array that holds an attribute."""
     taken = ("embeddings", "identity", "filename", "file", "allow_pickle")
     return f"{name}_attribute" if name in (*taken, PROVENANCE_KEY, FACE_BOXES_KEY) else name
 

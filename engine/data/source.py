@@ -14,6 +14,8 @@ DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 
 
 class Role(StrEnum):
+    """What a column or array of a file is used for."""
+
     FEATURES = "features"
     IDENTITY = "identity"
     FILE_NAME = "file name"
@@ -89,7 +91,7 @@ class Layout(Settings):
 
 @dataclass(frozen=True)
 class Source:
-    """Either a `path` with its reading options, or the name of a built-in `sample`."""
+    """Where a dataset comes from: a `path` with its reading options, or a built-in `sample`."""
 
     path: Path | None = None
     labels: Path | None = None

@@ -28,7 +28,7 @@ def row_lengths(embeddings: Floats, progress: Progress = SILENT) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class UnitRows:
-    """Reads like an n × d array of unit rows: `unit[10:20]` and `unit[indices]` are new arrays."""
+    """Embeddings at unit length, n × d. `unit[10:20]` and `unit[indices]` are new arrays."""
 
     embeddings: Floats
     lengths: Floats

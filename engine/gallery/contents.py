@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class People:
-    """Never changed: each edit gives new `People`, in which as few as possible have moved."""
+    """The enrolled people, as columns. An edit gives new `People`, in which few have moved."""
 
     names: tuple[str, ...]
     negatives: PackedTemplates
@@ -53,7 +53,7 @@ class People:
         )
 
     def including(self, others: People) -> People:
-        """Each of `others` takes the place of their namesake, or else joins at the end."""
+        """These people and `others`, who take a namesake's place or else join at the end."""
         places = np.array([self.places.get(name, -1) for name in others.names], np.int64)
         joining = np.flatnonzero(places < 0)
         places[joining] = len(self) + np.arange(len(joining))
@@ -72,7 +72,7 @@ class People:
         )
 
     def without(self, names: Collection[str]) -> People:
-        """The last people move into the gaps, and everyone else stays in place."""
+        """These people but for `names`. The last move into the gaps, and the rest stay put."""
         staying = np.ones(len(self), bool)
         staying[[self.places[name] for name in names]] = False
         count = np.count_nonzero(staying)
@@ -103,6 +103,8 @@ class Origin(Struct, frozen=True):
 
 
 class CalibratedPoint(Struct, frozen=True):
+    """The threshold for one target FMR, and the rates that are stated for it."""
+
     target: float  # the FMR asked for
     threshold: float
     fmr: float
@@ -124,7 +126,7 @@ class Calibration(Struct, frozen=True):
 
     @property
     def impostors(self) -> ScoreCounts:
-        """On the finest grid that was stored."""
+        """The impostor scores, on the finest grid that was stored."""
         scale = 1 / (self.edges[1] - self.edges[0])
         coarse = ScoreCounts(self.people, scale, self.edges[0] * scale, self.impostor_counts)
         return self.fine_counts or coarse
@@ -181,6 +183,8 @@ class Decision(Struct, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Contents:
+    """All that a gallery holds at one moment. Never changed: an edit gives new contents."""
+
     encoder: Encoder
     origin: Origin
     extractor: Extractor | None
@@ -193,7 +197,7 @@ class Contents:
 
     @property
     def target_fmr(self) -> float:
-        """The one last asked for. A new calibration keeps it unless told otherwise."""
+        """The FMR last asked for. A new calibration keeps it unless told otherwise."""
         targets = (decision.target for decision in self.decisions.values())
         return next(filter(None, targets), self.origin.fmr)
 

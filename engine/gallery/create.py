@@ -29,6 +29,7 @@ _FROZEN = "The encoder is fitted once and never changes. Leave that out, or star
 def fit_for_gallery(
     data: Dataset, settings: EncoderSettings, distinct_rows: bool, progress: Progress
 ) -> Encoder:
+    """Fit an encoder with secret rotations. Refuse a fit that would give faces away."""
     data.require_rows(1, "fitting an encoder", "fit")
     codes = person_codes(data, distinct_rows)
     rows = fitting_sample(codes)
@@ -71,7 +72,7 @@ def _require_hidden_groups(data: Dataset, codes: Integers, attribute: str, label
 
 
 def _require_no_outlier(data: Dataset, attribute: str, numbers: Doubles, codes: Integers) -> None:
-    """The erased direction is a mean of faces, each weighted by how unusual its number is."""
+    """Refuse a lone extreme: the erased direction weighs each face by how unusual it is."""
     _, first_rows = np.unique(codes, return_index=True)
     squares = np.square(numbers - numbers[first_rows].mean())
     if squares.max() > _MAX_SHARE * squares[first_rows].sum():
@@ -82,7 +83,7 @@ def _require_no_outlier(data: Dataset, attribute: str, numbers: Doubles, codes: 
         )
 
 
-def first_contents(
+def create_contents(
     data: Dataset,
     fit: Dataset | None,
     sizes: Integers,

@@ -1,4 +1,4 @@
-"""The SQLite file around a gallery's sealed values: transactions, and faults in plain words."""
+"""The SQLite file around a gallery's encrypted values: transactions, and faults in plain words."""
 
 import os
 import sqlite3
@@ -53,7 +53,7 @@ class Damage(Exception):
 
 
 class NameTaken(InputError):
-    """A gallery is never created over an existing file."""
+    """A file has the name that a new gallery was to take."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(

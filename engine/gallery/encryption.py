@@ -23,18 +23,18 @@ _LOCK_BYTES = 1 + _SALT_BYTES + _KEY_BYTES + OVERHEAD + _CHECK_BYTES
 
 
 class Key:
-    """A `label` says where a value belongs, so that it cannot be opened anywhere else."""
+    """An AES-256-GCM key. A value's `label` says where it belongs, and it decrypts nowhere else."""
 
     def __init__(self, secret: bytes) -> None:
         self._cipher = AESGCM(secret)
 
-    def seal(self, plain: bytes, label: bytes) -> bytes:
+    def encrypt(self, plain: bytes, label: bytes) -> bytes:
         nonce = os.urandom(NONCE_BYTES)
         return nonce + self._cipher.encrypt(nonce, plain, label)
 
-    def open(self, sealed: bytes, label: bytes) -> bytes:
+    def decrypt(self, encrypted: bytes, label: bytes) -> bytes:
         try:
-            return self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], label)
+            return self._cipher.decrypt(encrypted[:NONCE_BYTES], encrypted[NONCE_BYTES:], label)
         except (InvalidTag, ValueError):
             raise Damage(f"its {label.decode()} was changed") from None
 
@@ -43,7 +43,7 @@ def new_key(passphrase: str, progress: Progress) -> tuple[Key, bytes]:
     """A fresh data key, and the lock from which `unlock` gets it back."""
     require_strong(passphrase)
     secret, salt = os.urandom(_KEY_BYTES), os.urandom(_SALT_BYTES)
-    body = bytes([COST]) + salt + _derive(passphrase, salt, COST, progress).seal(secret, b"key")
+    body = bytes([COST]) + salt + _derive(passphrase, salt, COST, progress).encrypt(secret, b"key")
     return Key(secret), body + _checksum(body)
 
 
@@ -55,7 +55,7 @@ def unlock(lock: bytes, passphrase: str, progress: Progress) -> Key | None:
         raise Damage("its key was changed")
     wrapping = _derive(passphrase, body[1 : 1 + _SALT_BYTES], body[0], progress)
     try:
-        return Key(wrapping.open(body[1 + _SALT_BYTES :], b"key"))
+        return Key(wrapping.decrypt(body[1 + _SALT_BYTES :], b"key"))
     except Damage:
         return None
 

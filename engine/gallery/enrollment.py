@@ -13,7 +13,7 @@ from engine.data.dataset import Dataset, SkippedRow
 from engine.data.duplicates import find_originals
 from engine.data.labels import Labels, tidy
 from engine.gallery.contents import Contents, People
-from engine.gallery.create import first_contents, require_same_choices
+from engine.gallery.create import create_contents, require_same_choices
 from engine.gallery.evidence import with_newcomers, without_departed
 from engine.gallery.gallery import Gallery
 from engine.gallery.label_checks import check_labels
@@ -27,6 +27,8 @@ _SHOWN_POSITIONS = 64
 
 @dataclass(frozen=True, eq=False)
 class Enrollment:
+    """What an enrollment did, and the gallery that it left."""
+
     contents: Contents
     enrolled: int  # with those who were replaced
     replaced: int
@@ -49,6 +51,14 @@ def enroll(
 
     The first enrollment fits the encoder and calibrates, on `fit` or else on all of `data`. Later
     ones cannot, and refuse a `fit` or a setting named in `insisted` that differs from the first.
+
+    Args:
+        gallery: Where to store them.
+        data: The people's rows, with identities or file names unless `settings` has a name.
+        fit: What the first enrollment fits and calibrates on.
+        settings: Which rows, and what to do about known names and doubtful labels.
+        insisted: The names of the settings that the user gave.
+        progress: Can cancel it until the change is committed.
     """
     if settings.replace and settings.only_new:
         raise InputError("Either replace known people or pass over them, not both.", "only_new")
@@ -62,7 +72,7 @@ def enroll(
     preparing, working, writing = progress.split(10 * first, 8, 1)
     if first:
         sizes = np.array([len(rows) for rows in groups])
-        contents = first_contents(data, fit, sizes, settings, preparing)
+        contents = create_contents(data, fit, sizes, settings, preparing)
     else:
         contents = gallery.current(preparing)
         contents.require_comparable(data)
@@ -81,7 +91,7 @@ def enroll(
     if not first:
         gallery.update(admit, writing)
     elif done.enrolled:
-        gallery.begin(done.contents)
+        gallery.create(done.contents)
     else:
         raise InputError(
             f"The rows of {_quoted(names.values)} do not show one person. Nothing was enrolled. "

@@ -111,7 +111,7 @@ def _merged(first: Intake, second: Intake) -> Intake:
 
 
 def _one_short_of_the_limit(intakes: tuple[Intake, ...]) -> tuple[Intake, ...]:
-    """Join the two neighbours whose highest scores are most alike. Every change rewrites them."""
+    """The intakes with room for one more, if need be by joining the two most alike neighbours."""
     if len(intakes) < _MAX_INTAKES:
         return intakes
     tails = [one.within["negative"].quantile(0.99) for one in intakes]

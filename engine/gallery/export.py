@@ -22,6 +22,7 @@ _BLOCK_PEOPLE = 256
 
 
 def require_export_format(path: Path) -> None:
+    """Refuse a name that does not end in one of `EXPORT_FORMATS`."""
     if path.suffix.lower() not in EXPORT_FORMATS:
         raise InputError(f"Cannot export as {path.name}: end the name in .npz or .csv.")
 
@@ -37,7 +38,7 @@ def export_templates(gallery: Gallery, path: Path, progress: Progress = SILENT) 
 
 
 def _write_npz(people: People, stream: BinaryIO, progress: Progress) -> None:
-    """Block by block, since unpacked templates take several times the gallery's memory."""
+    """Write block by block, since unpacked templates take several times the gallery's memory."""
     with ZipFile(stream, "w") as archive:
         with archive.open("identity.npy", "w", force_zip64=True) as member:
             np.save(member, np.array(people.names, np.str_))

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class Gallery:
-    """Safe on any thread. Properties never wait; methods can, and belong on a worker."""
+    """Enrolled people with their encoder and thresholds, in memory or in an encrypted file.
+
+    Safe on any thread. Properties never wait; methods can, and belong on a worker.
+    """
 
     def __init__(self, unsaved_title: str = "Unsaved gallery") -> None:
         self._unsaved_title = unsaved_title
@@ -26,6 +29,7 @@ class Gallery:
 
     @classmethod
     def open(cls, path: Path, passphrase: str, progress: Progress = SILENT) -> Gallery:
+        """Unlock and read a gallery file."""
         gallery = cls()
         gallery._file = _file_type().open(path, passphrase, progress.named("Unlocking"))
         return gallery
@@ -40,7 +44,7 @@ class Gallery:
 
     @property
     def contents(self) -> Contents | None:
-        """As last seen. None until the first enrollment, which fits the encoder."""
+        """The contents as last seen. None until the first enrollment, which fits the encoder."""
         return self._file.contents if self._file else self._unsaved
 
     def current(self, progress: Progress = SILENT) -> Contents:
@@ -48,10 +52,11 @@ class Gallery:
         with self._turn:
             return self._current(progress)
 
-    def begin(self, contents: Contents) -> Contents:
+    def create(self, contents: Contents) -> Contents:
+        """Take the contents that the first enrollment made."""
         with self._turn:
             if self.contents is not None:
-                raise ValueError("the gallery has begun already")
+                raise ValueError("the gallery has been created already")
             self._unsaved = contents
             return contents
 
@@ -78,6 +83,7 @@ class Gallery:
             self._unsaved = None
 
     def rekey(self, passphrase: str, progress: Progress = SILENT) -> Contents:
+        """Encrypt the file under a new passphrase and a new data key."""
         with self._turn:
             if self._file is None:
                 raise InputError("This gallery has no passphrase yet. Save it to give it one.")

@@ -76,6 +76,8 @@ class Probe:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The outcome of one probe's claim."""
+
     probe: Probe
     claim: str | None
     score: float | None
@@ -85,6 +87,8 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Verification:
+    """The verdicts on a set of probes, and the threshold that gave them."""
+
     method: str
     decision: Decision
     verdicts: tuple[Verdict, ...]  # one per input row, in order
@@ -92,6 +96,8 @@ class Verification:
 
 @dataclass(frozen=True, slots=True)
 class Ranking:
+    """One probe's best candidates."""
+
     probe: Probe
     candidates: tuple[tuple[str, float], ...]  # names and scores, the best first
     enrolled: bool  # whether the probe's own identity is in the gallery
@@ -99,6 +105,8 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Search:
+    """The rankings of a set of probes."""
+
     method: str
     decision: Decision
     searched: int  # people
@@ -108,6 +116,7 @@ class Search:
 def verify(
     gallery: Gallery, data: Dataset, *, settings: VerifySettings, progress: Progress = SILENT
 ) -> Verification:
+    """Score each row of `data` against the person whom it claims to be, and decide."""
     contents, data = _prepare(gallery, data, settings.rows, progress)
     decision = contents.decision(settings.method)
     if settings.threshold is not None:
@@ -166,7 +175,7 @@ def _prepare(
 
 
 def _own_claims(data: Dataset, contents: Contents) -> list[str | None]:
-    """File names stand for identities only where people were enrolled under them."""
+    """Each row's identity, or its file name where people were enrolled under those."""
     claims = own_names(data)
     if len(data) and not data.people and contents.people.places.keys().isdisjoint(claims):
         raise InputError(

@@ -89,7 +89,7 @@ def enrolled_names(whole: Dataset, data: Dataset, name: str | None, distinct_row
 
 
 def checksum(data: Dataset) -> int:
-    """Enough to tell datasets apart, and too little to say anything about a face."""
+    """A number that tells datasets apart, and is too short to say anything about a face."""
     return zlib.crc32(np.ascontiguousarray(data.embeddings).data)
 
 
@@ -104,7 +104,7 @@ def _require_one_person(data: Dataset, distinct_rows: bool) -> None:
 
 
 def _require_different_files(data: Dataset, names: list[str | None]) -> None:
-    """Two cameras both write 0001.jpg: equal file names do not make one person."""
+    """Refuse an unlabelled row whose file name recurs. Two cameras both write 0001.jpg."""
     counts = Counter(names)
     unlabelled = np.flatnonzero(~data.identities.known) if data.identities else range(len(data))
     for row in unlabelled:

@@ -24,7 +24,10 @@ _QUARTILES_APART = 1.349  # in standard deviations of a normal law
 
 
 class ScoreCounts(Struct, frozen=True):
-    """`counts[i]` scores lie from (first + i) / scale up to the next. Nothing names a pair."""
+    """A histogram of impostor scores, in which nothing names a pair.
+
+    `counts[i]` scores lie from (first + i) / scale up to the next edge.
+    """
 
     people: int  # whose rows were the probes
     scale: float
@@ -115,7 +118,7 @@ class ScoreCounts(Struct, frozen=True):
         return float(np.interp(threshold, self.edges, self._reaching()))
 
     def _chance_of_reaching(self, count: int, fmr: float) -> float:
-        """Of `count` false matches or more at a true FMR of `fmr`, by a negative binomial law."""
+        """The chance of `count` false matches or more at a true FMR of `fmr`."""
         from scipy.special import betainc  # SciPy is slow to import
 
         shape, mean = max(1, self.people) / _PERSON_VARIANCE, fmr * self.pairs

@@ -38,6 +38,8 @@ def _method() -> str:
 
 @dataclass(frozen=True)
 class CalibrationSettings(Settings):
+    """The target of a calibration, and how far its labels are believed."""
+
     fmr: float = setting(
         0.001,
         "Target FMR",
@@ -62,6 +64,8 @@ class CalibrationSettings(Settings):
 
 @dataclass(frozen=True)
 class EnrollSettings(Settings):
+    """Whom to enroll, and how a new gallery is fitted and calibrated."""
+
     rows: tuple[str, ...] = _rows()
     name: str | None = setting(
         None, "Name", "Enroll the rows as one person of this name.", unset="From the data"
@@ -74,6 +78,8 @@ class EnrollSettings(Settings):
 
 @dataclass(frozen=True)
 class VerifySettings(Settings):
+    """Which probes claim whom, and how they are judged."""
+
     rows: tuple[str, ...] = _rows()
     claim: str | None = setting(
         None,
@@ -92,6 +98,8 @@ class VerifySettings(Settings):
 
 @dataclass(frozen=True)
 class IdentifySettings(Settings):
+    """Which probes search, and how many candidates each gets."""
+
     rows: tuple[str, ...] = _rows()
     top: int = setting(5, "Candidates", "How many to list for each probe.", low=1, high=1000)
     method: str = _method()
@@ -99,6 +107,8 @@ class IdentifySettings(Settings):
 
 @dataclass(frozen=True)
 class ThresholdSettings(Settings):
+    """A typed threshold, and the score that it is for."""
+
     method: str = _method()
     threshold: float | None = setting(
         None, "Threshold", "Store this threshold in place of a calibrated one.", unset=""

@@ -35,7 +35,7 @@ _BLOCK_RECORDS = 1024
 
 
 class State(Struct, frozen=True):
-    """Rewritten by every change. Its digest ties the encoder and all records to this moment."""
+    """The part that every change rewrites. Its digest ties the encoder and records together."""
 
     people: int
     digest: str
@@ -60,7 +60,7 @@ def encoder_bytes(encoder: Encoder) -> bytes:
 
 
 def read_encoder(plain: bytes) -> Encoder:
-    """Whoever knows a gallery's passphrase can seal anything, and kernels check no bounds."""
+    """The stored encoder, checked: a passphrase's holder can store anything for the kernels."""
     try:
         with np.load(io.BytesIO(plain), allow_pickle=False) as arrays:
             encoder = Encoder.from_arrays(dict(arrays))
@@ -77,7 +77,7 @@ def read_encoder(plain: bytes) -> Encoder:
 
 
 def record_type(encoder: Encoder) -> np.dtype[np.void]:
-    """One size for everyone, which hides the length of names and lets records trade slots."""
+    """A record's layout. One size hides the length of names, and lets records trade slots."""
     words = empty(0, encoder.length, encoder.bins).words.shape[1:]
     return np.dtype(
         [
@@ -130,14 +130,14 @@ class GalleryFile:
     _key: Key
     _lock: bytes
     _nonces: tuple[bytes, ...] = ()  # of the encoder, then of each person's record
-    _state: bytes = b""  # sealed anew by every change
+    _state: bytes = b""  # encrypted anew by every change
     _modified: int = 0
 
     @classmethod
     def create(
         cls, path: Path, contents: Contents, passphrase: str, progress: Progress
     ) -> GalleryFile:
-        """Raises `NameTaken` if there is a file at `path`, also one that appeared meanwhile."""
+        """Write a new file. Raises `NameTaken` if one is there, or has appeared meanwhile."""
         blank = cls(path.absolute(), contents, *new_key(passphrase, progress))
         with creation(path) as connection:
             written = blank._write_all(connection, progress)
@@ -166,7 +166,7 @@ class GalleryFile:
         return written._stamped()
 
     def rekeyed(self, passphrase: str, progress: Progress) -> GalleryFile:
-        """Seal everything under a new data key, so that the old lock opens nothing."""
+        """Encrypt everything under a new data key, so that the old lock opens nothing."""
         key, lock = new_key(passphrase, progress)
         with transaction(self.path, progress, write=True) as connection:
             before = self._caught_up(connection, progress)
@@ -188,21 +188,21 @@ class GalleryFile:
     def _read(
         cls, connection: Connection, path: Path, key: Key, lock: bytes, progress: Progress
     ) -> GalleryFile:
-        sealed_state = read_value(connection, "state")
-        sealed_encoder = read_value(connection, "encoder")
-        state = read_state(key.open(sealed_state, b"state"))
-        encoder = read_encoder(key.open(sealed_encoder, b"encoder"))
+        encrypted_state = read_value(connection, "state")
+        encrypted_encoder = read_value(connection, "encoder")
+        state = read_state(key.decrypt(encrypted_state, b"state"))
+        encoder = read_encoder(key.decrypt(encrypted_encoder, b"encoder"))
         people, nonces = _read_people(connection, key, encoder, state.people, progress)
-        nonces.insert(0, sealed_encoder[:NONCE_BYTES])
+        nonces.insert(0, encrypted_encoder[:NONCE_BYTES])
         if _digest(nonces) != state.digest:
             raise Damage("it mixes records from different times")
         contents = Contents(
             encoder, state.origin, state.extractor, state.decisions, people, state.intakes
         )
-        return cls(path, contents, key, lock, tuple(nonces), sealed_state)._stamped()
+        return cls(path, contents, key, lock, tuple(nonces), encrypted_state)._stamped()
 
     def _write_all(self, connection: Connection, progress: Progress) -> GalleryFile:
-        encoder = self._key.seal(encoder_bytes(self.contents.encoder), b"encoder")
+        encoder = self._key.encrypt(encoder_bytes(self.contents.encoder), b"encoder")
         write_values(connection, "lock", {0: self._lock})
         write_values(connection, "encoder", {0: encoder})
         everyone = np.arange(len(self.contents.people))
@@ -211,18 +211,18 @@ class GalleryFile:
         )
 
     def _write(self, connection: Connection, places: Integers, progress: Progress) -> GalleryFile:
-        """Seal the people at `places`, blank the slots that fell vacant, and seal the state."""
+        """Write the people at `places`, blank the slots that fell vacant, and write the state."""
         contents, count = self.contents, len(self.contents.people)
         nonces = [*self._nonces, *[b""] * (1 + count - len(self._nonces))][: 1 + count]
         for part in blocks(len(places), _BLOCK_RECORDS):
             progress.named("Writing the gallery").report(part.start / len(places))
             plain = to_records(contents.people, places[part], contents.encoder)
-            sealed = {
-                slot: self._key.seal(record.tobytes(), _label(slot))
+            encrypted = {
+                slot: self._key.encrypt(record.tobytes(), _label(slot))
                 for slot, record in zip(places[part].tolist(), plain, strict=True)
             }
-            write_values(connection, "people", sealed)
-            for slot, value in sealed.items():
+            write_values(connection, "people", encrypted)
+            for slot, value in encrypted.items():
                 nonces[1 + slot] = value[:NONCE_BYTES]
         vacated = range(count, len(self._nonces) - 1)
         write_values(connection, "people", dict.fromkeys(vacated, _vacant(contents.encoder)))
@@ -234,13 +234,13 @@ class GalleryFile:
             dict(contents.decisions),
             contents.intakes,
         )
-        sealed_state = self._key.seal(to_json(state), b"state")
-        write_values(connection, "state", {0: sealed_state})
+        encrypted_state = self._key.encrypt(to_json(state), b"state")
+        write_values(connection, "state", {0: encrypted_state})
         progress.check()  # the last chance to cancel: what is committed is always reported
-        return replace(self, _nonces=tuple(nonces), _state=sealed_state)
+        return replace(self, _nonces=tuple(nonces), _state=encrypted_state)
 
     def _stamped(self) -> GalleryFile:
-        """The file's time also gives away edits that left the state alone."""
+        """This view with the file's time, which gives away edits that left the state alone."""
         return replace(self, _modified=_modified(self.path))
 
 
@@ -259,7 +259,7 @@ def _read_people(
             slot, value = next(cursor, (None, None))
             if slot != expected or not isinstance(value, bytes) or len(value) != len(vacant):
                 raise Damage("a record is missing")
-            plain.append(key.open(value, _label(slot)))
+            plain.append(key.decrypt(value, _label(slot)))
             nonces.append(value[:NONCE_BYTES])
         reader.add(b"".join(plain))
     if any(row != (slot, vacant) for slot, row in enumerate(cursor, count)):
@@ -276,7 +276,7 @@ def _vacant(encoder: Encoder) -> bytes:
 
 
 def _digest(nonces: list[bytes]) -> str:
-    """Nobody without the key can seal, so a nonce stands for the one value sealed with it."""
+    """A hash of the nonces. Only the key's holder can encrypt, so each stands for one value."""
     return hashlib.sha256(b"".join(nonces)).hexdigest()
 
 

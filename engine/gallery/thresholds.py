@@ -73,6 +73,7 @@ def take_target(gallery: Gallery, fmr: float, progress: Progress = SILENT) -> Co
 def type_threshold(
     gallery: Gallery, method: str, threshold: float, progress: Progress = SILENT
 ) -> Contents:
+    """Store a threshold of the user's own for one method."""
     return gallery.update(
         lambda contents: decided(contents, {method: typed(contents, method, threshold)}), progress
     )

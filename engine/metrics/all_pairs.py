@@ -37,6 +37,7 @@ def all_pairs_rates(
 
 
 def pairs_rates(pairs: Pairs, targets: Sequence[float], progress: Progress) -> ErrorRates:
+    """The exact rates of these pairs, with the FNMR at each target FMR."""
     if pairs.steps:
         return rates_from_curve(BinnedScores(pairs, None, progress).curve, targets, pairs.steps)
     first, second = progress.split(3, 1)

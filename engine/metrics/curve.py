@@ -50,7 +50,7 @@ class ErrorCurve:
 
     @classmethod
     def from_scores(cls, genuine: Array, impostor: Array) -> ErrorCurve:
-        """Every distinct score is a threshold, so ties are never split. Scores must be finite."""
+        """The curve of finite scores, shapes (n,) and (m,). Ties are never split."""
         genuine, impostor = (np.sort(np.asarray(side, np.float64)) for side in (genuine, impostor))
         thresholds = _closed(np.unique(np.concatenate([genuine, impostor])))
         false_matches = len(impostor) - np.searchsorted(impostor, thresholds)
@@ -81,7 +81,7 @@ class ErrorCurve:
         return self.false_non_matches / (self.genuine or math.nan)
 
     def at(self, threshold: float) -> OperatingPoint:
-        """Measure. On a thinned curve this is exact only at the curve's own thresholds."""
+        """The errors at a threshold. A thinned curve is exact only at its own thresholds."""
         index = min(int(np.searchsorted(self.thresholds, threshold)), len(self.thresholds) - 1)
         errors = int(self.false_matches[index]), int(self.false_non_matches[index])
         return OperatingPoint(threshold, errors[0], self.impostor, errors[1], self.genuine)
@@ -120,12 +120,12 @@ class ErrorCurve:
 
 
 def impostors_needed(target: float) -> int:
-    """The rule of three: fewer comparisons cannot show that an FMR is as low as `target`."""
+    """How many comparisons can show that an FMR is as low as `target`: the rule of three."""
     return math.ceil(3 / _as_written(target))
 
 
 def _as_written(rate: float) -> Fraction:
-    """As floats, 0.29 × 100 is just under 29."""
+    """The rate as its decimals read. As floats, 0.29 × 100 is just under 29."""
     return Fraction(str(rate))
 
 

@@ -26,7 +26,7 @@ _Z = 1.959964
 
 @dataclass(frozen=True, eq=False)
 class PersonCounts:
-    """With a column per person: first their pairs, then those accepted at each threshold."""
+    """Counts with a column per person: their pairs, then those accepted at each threshold."""
 
     impostor: Array  # a pair counts for both of its people
     genuine: Array
@@ -71,7 +71,10 @@ def figure_thresholds(curve: ErrorCurve, targets: Sequence[float]) -> dict[float
 def with_intervals(
     rates: ErrorRates, counts: PersonCounts, figures: Sequence[float | None], curve: ErrorCurve
 ) -> ErrorRates:
-    """`counts` were taken at the thresholds of `figure_thresholds`, whose keys are `figures`."""
+    """The rates with their 95 % intervals.
+
+    `counts` were taken at the thresholds of `figure_thresholds`, whose keys are `figures`.
+    """
     found: dict[float | None, Interval] = {}
     for place, target in enumerate(figures, 1):
         fmr, fnmr = _false_matches(counts, place), _false_non_matches(counts, place)
@@ -88,7 +91,7 @@ def with_intervals(
 
 
 def threshold_intervals(counts: PersonCounts) -> tuple[Interval | None, Interval | None]:
-    """Of FMR and FNMR at a fixed threshold, the first that `counts` were taken at."""
+    """Intervals of FMR and FNMR at a fixed threshold, the first that `counts` were taken at."""
     fmr, fnmr = _false_matches(counts, 1), _false_non_matches(counts, 1)
     return _wilson(fmr.value, fmr) if fmr else None, _wilson(fnmr.value, fnmr) if fnmr else None
 

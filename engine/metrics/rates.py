@@ -31,7 +31,7 @@ class ScoreHistogram:
 
 
 def score_histogram(curve: ErrorCurve, steps: float | None = None) -> ScoreHistogram:
-    """Scores that move in steps get the same number of steps in every bin, and so show no comb."""
+    """Bin a curve's scores for display. Stepped scores get as many steps in every bin."""
     scores = curve.thresholds[:-1] if len(curve.thresholds) > 1 else curve.thresholds
     drawn = np.searchsorted(scores, [-MAX_DRAWN, MAX_DRAWN])
     scores = scores[drawn[0] : drawn[1]] if drawn[0] < drawn[1] else np.zeros(1)
@@ -83,7 +83,7 @@ class Intervals:
 
 @dataclass(frozen=True, eq=False)
 class ErrorRates:
-    """None stands for a figure that the comparisons cannot support."""
+    """The figures of one set of comparisons. None stands for one that they cannot support."""
 
     equal_error: OperatingPoint | None
     at_fmr: Mapping[float, OperatingPoint | None]  # by target FMR
@@ -122,7 +122,10 @@ def rates_from_curve(
     steps: int | None = None,
     centres: Doubles | None = None,
 ) -> ErrorRates:
-    """Where a threshold stands for a bin of scores, `centres` gives the middle of each bin."""
+    """A curve's figures, with the FNMR at each target FMR.
+
+    Where a threshold stands for a bin of scores, `centres` gives the middle of each bin.
+    """
 
     def measured(threshold: float | None) -> OperatingPoint | None:
         return None if threshold is None else curve.at(threshold)

@@ -17,6 +17,8 @@ from engine.metrics.rates import ErrorRates
 
 @dataclass(frozen=True, eq=False)
 class ScoredPairs:
+    """Pairs of rows, each with its truth and its score. All arrays have one entry per pair."""
+
     references: Integers
     probes: Integers
     genuine: Mask
@@ -42,7 +44,10 @@ class ScoredPairs:
     def add_intervals(
         self, rates: ErrorRates, curve: ErrorCurve, codes: Integers, progress: Progress
     ) -> ErrorRates:
-        """`rates` and `curve` are those of these pairs, and `codes` say who each row shows."""
+        """The rates with their 95 % intervals.
+
+        `rates` and `curve` are those of these pairs, and `codes` say who each row shows.
+        """
         figures = figure_thresholds(curve, [*rates.at_fmr])
         counts = self.person_counts(codes, [*figures.values()], progress)
         return with_intervals(rates, counts, [*figures], curve)
@@ -61,6 +66,8 @@ class ScoredPairs:
 
 @dataclass(frozen=True)
 class Accuracy:
+    """The accuracy of a pair list over its folds."""
+
     by_fold: tuple[float, ...]
     thresholds: tuple[float, ...]
 
@@ -74,7 +81,7 @@ class Accuracy:
 
 
 def fold_accuracy(scores: Doubles, genuine: Mask, folds: Integers) -> Accuracy | None:
-    """None for a single fold, which has no others to choose its threshold on."""
+    """Each fold's accuracy at the threshold that the others choose. None for a single fold."""
     masks = [folds == fold for fold in np.unique(folds)]
     if len(masks) < 2:
         return None

@@ -118,8 +118,10 @@ class KeyTile:
 
 
 class Tally(Protocol):
+    """Counts that are gathered tile by tile."""
+
     def add(self, tile: KeyTile) -> None:
-        """Runs on the pool, several at once, and leaves the tile as it is."""
+        """Count a tile and leave it as it is. Runs on the pool, several at once."""
 
 
 @dataclass(frozen=True, eq=False)

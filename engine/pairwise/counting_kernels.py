@@ -31,6 +31,7 @@ def to_keys(values: Array, steps: int | None) -> Array:
 
 
 def key_scores(keys: Integers, steps: int | None) -> Doubles:
+    """The score that each key stands for."""
     if steps:
         return (keys >> PLACE_BITS) / steps
     return np.sign(keys) * np.abs(keys).astype(np.int32).view(np.float32).astype(np.float64)
@@ -46,10 +47,12 @@ def lowest_keys_reaching(scores: Doubles, steps: int | None) -> Integers:
 
 
 def bins_of(keys: Integers) -> Integers:
+    """The bin of each key."""
     return (keys >> PLACE_BITS) + BINS // 2
 
 
 def first_keys(bins: Integers) -> Integers:
+    """The lowest key of each bin."""
     return (bins - BINS // 2) << PLACE_BITS
 
 

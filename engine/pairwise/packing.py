@@ -26,10 +26,12 @@ _BLOCK_POSITIONS = 1 << 19
 
 
 def plane_count(bins: int) -> int:
+    """The number of bits that tell so many bins apart."""
     return (bins - 1).bit_length()
 
 
 def plane_words(length: int) -> int:
+    """The number of words that hold one bit of each of so many positions."""
     return -(-length // WORD_BITS)
 
 

@@ -48,7 +48,7 @@ def paired_differences(references: PackedTemplates, probes: PackedTemplates) -> 
 
 
 def _new_panel(row_words: int) -> Words:
-    """Aligned to a vector, so that no load straddles two cache lines."""
+    """Room for a few probes, aligned to a vector so that no load straddles two cache lines."""
     memory = np.zeros(row_words * _PANEL + _LANES, np.uint64)
     start = -(memory.ctypes.data // memory.itemsize) % _LANES
     return memory[start : start + row_words * _PANEL].reshape(row_words, _PANEL)
@@ -78,7 +78,7 @@ def _count_paired(
 def _count_all(
     references: Words, probes: Words, offsets: tuple[int, ...], panel: Words, counts: Array
 ) -> None:
-    """The panel holds a few probes side by side, so that each vector lane serves one probe."""
+    """Count all differences. A panel holds a few probes side by side, one for each vector lane."""
     for column in range(0, len(probes), _PANEL):
         for probe in range(column, min(column + _PANEL, len(probes))):
             for word in range(len(panel)):

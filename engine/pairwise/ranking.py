@@ -48,7 +48,7 @@ def top_matches(
 
 @kernel
 def _offer(scores: Array, first: int, floors: Array, values: Doubles, indices: Array) -> None:
-    """Each probe has a heap of matches with the worst at the root, whose value is its floor."""
+    """Offer a tile to each probe's heap of matches. Its root is the worst, and gives its floor."""
     probes = scores.shape[1]
     for row in range(scores.shape[0]):
         # Nearly every score misses its floor, so runs of them are ruled out together.

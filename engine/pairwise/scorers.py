@@ -16,7 +16,7 @@ _MAX_VALUES_HELD = 1 << 22
 
 
 class Scorer(Protocol):
-    """What the tile loop needs. Methods run on the pool, several at once."""
+    """Scores references against probes for the tile loop. Its methods run on the pool."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -75,12 +75,12 @@ class CosineScorer:
 
 
 def _scaled_if_small(unit: UnitRows) -> UnitRows | Floats:
-    """A small set is scaled once and not for every tile. The values are the same."""
+    """The rows, scaled once if they are few and otherwise for every tile, to the same values."""
     return unit[:] if len(unit) * unit.dimension <= _MAX_VALUES_HELD else unit
 
 
 def _within_bounds(cosines: Floats) -> Floats:
-    """Rounding can carry the cosine of two equal rows past 1."""
+    """Clip cosines, which rounding can carry past 1 for two equal rows."""
     return cosines.clip(-1.0, 1.0, out=cosines)
 
 

@@ -71,7 +71,10 @@ class _Rounded:
 
 
 class CeilingScorer:
-    """Tiles hold 8-bit products, which `ceilings` and `contenders` read. `pairs` gives cosines."""
+    """Bounds cosines from above.
+
+    Tiles hold 8-bit products, which `ceilings` and `contenders` read. `pairs` gives cosines.
+    """
 
     steps = None
     bounds = None

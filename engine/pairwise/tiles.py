@@ -21,7 +21,7 @@ _MIN_TASKS_EACH = 32
 
 @dataclass(frozen=True, eq=False)
 class Tile:
-    """`scores[i, j]` compares reference `rows.start + i` with probe `columns.start + j`.
+    """Some scores: `scores[i, j]` is of reference `rows.start + i` and probe `columns.start + j`.
 
     The scores are in the scorer's units, and whoever receives the tile may overwrite them. On a
     `diagonal` tile `rows` equals `columns`, and only the entries with i < j count.
@@ -100,7 +100,7 @@ def _all_tiles(scorer: Scorer) -> _Tiling:
 
 
 def _stretch(side: int, available: int) -> int:
-    """A tile cut short on one side grows on the other, so that it stays worth a task."""
+    """How much a tile that is cut short on one side grows on the other, to stay worth a task."""
     return min(_MAX_STRETCH, max(1, side // max(1, available)))
 
 

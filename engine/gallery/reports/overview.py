@@ -30,7 +30,7 @@ _METHOD = (
 
 
 def present_gallery(title: str, contents: Contents, *, listed: bool = True) -> Document:
-    """`listed` adds the table of everyone enrolled."""
+    """A gallery as a document. `listed` adds the table of everyone enrolled."""
     encoder, negative = contents.encoder, contents.decision("negative")
     erased = f", {', '.join(contents.origin.erase)} erased" if contents.origin.erase else ""
     headlines = (
@@ -54,6 +54,7 @@ def present_gallery(title: str, contents: Contents, *, listed: bool = True) -> D
 
 
 def present_enrollment(title: str, done: Enrollment, *, listed: bool = True) -> Document:
+    """The gallery's document, with what the enrollment did and left out."""
     document = present_gallery(title, done.contents, listed=listed)
     counts = {
         f"{done.replaced:,} replaced": done.replaced,
@@ -83,6 +84,7 @@ def present_enrollment(title: str, done: Enrollment, *, listed: bool = True) -> 
 
 
 def summarise_gallery(contents: Contents) -> Summary:
+    """The encoder and the thresholds, as JSON."""
     encoder = contents.encoder
     return {
         "total": len(contents.people),
@@ -101,10 +103,12 @@ def summarise_gallery(contents: Contents) -> Summary:
 
 
 def summarise_listing(contents: Contents) -> Summary:
+    """The same with everyone's name."""
     return {"identities": contents.people.sorted_names(), **summarise_gallery(contents)}
 
 
 def summarise_enrollment(done: Enrollment) -> Summary:
+    """The same with what an enrollment did and left out."""
     return {
         "enrolled": done.enrolled,
         "replaced": done.replaced,

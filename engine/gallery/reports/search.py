@@ -20,6 +20,7 @@ _NO_MATCH = (
 
 
 def present_search(result: Search, portraits: Portraits) -> Document:
+    """A search as a document."""
     rankings = result.rankings
     single = rankings[0] if len(rankings) == 1 else None
     best = single.candidates[0][0] if single and single.candidates else None
@@ -42,6 +43,7 @@ def present_search(result: Search, portraits: Portraits) -> Document:
 
 
 def summarise_search(result: Search) -> Summary:
+    """A search as JSON."""
     return {
         "method": result.method,
         "searched": result.searched,

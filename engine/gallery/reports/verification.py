@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def present_verification(result: Verification, portraits: Portraits) -> Document:
+    """Verdicts as a document: one in words, several as a table."""
     verdicts, method = result.verdicts, result.method
     single = verdicts[0] if len(verdicts) == 1 else None
     compared = single.claim if single and single.score is not None else None
@@ -39,6 +40,7 @@ def present_verification(result: Verification, portraits: Portraits) -> Document
 
 
 def summarise_verification(result: Verification) -> Summary:
+    """Verdicts as JSON."""
     return {
         "method": result.method,
         "threshold": result.decision.threshold,

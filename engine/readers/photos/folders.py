@@ -12,10 +12,7 @@ from engine.core.progress import Progress
 from engine.core.wording import counted, legible
 from engine.data.dataset import MAX_ROWS
 from engine.data.photo_settings import IDENTITY, IGNORE
-from engine.readers.files import (
-    is_photo,
-    walk_files,
-)
+from engine.readers.files import is_photo, walk_files
 
 Texts = list[str | None]
 

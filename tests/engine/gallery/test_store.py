@@ -186,7 +186,7 @@ def test_an_encoder_whose_arrays_do_not_fit_is_refused(saved, tmp_path, reopen):
     encoder = saved.contents.encoder
     binning = replace(encoder.binning, mean=encoder.binning.mean[:7])
     crafted = Gallery()
-    crafted.begin(replace(saved.contents, encoder=replace(encoder, binning=binning)))
+    crafted.create(replace(saved.contents, encoder=replace(encoder, binning=binning)))
     crafted.save_as(tmp_path / "crafted", "open sesame")
     with pytest.raises(InputError, match="encoder is unreadable"):
         reopen(crafted)
