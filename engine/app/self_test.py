@@ -46,15 +46,17 @@ _WRITTEN_ROWS = 40
 
 
 class CheckFailed(Exception):
-    """Unlike `assert`, this also works in a program that was built with optimisation."""
+    """A check did not hold. Unlike `assert`, it is also raised in an optimised build."""
 
 
 def expect(condition: object, complaint: str) -> None:
+    """Raise CheckFailed with the complaint unless the condition holds."""
     if not condition:
         raise CheckFailed(complaint)
 
 
 def check_input_formats(folder: Path) -> str:
+    """Write a sample into `folder` in every format and read it back. Returns what was read."""
     sample = sample_dataset(POPULATION).subset(np.arange(_READ_ROWS))
     people = [str(name) for name in sample.require_identities("the test").texts()]
     read = []
@@ -100,7 +102,7 @@ def _write_sources(folder: Path, rows: Floats, people: list[str]) -> Iterator[So
 
 
 def check_large_set() -> str:
-    """Large enough for the integer screen, where the processor has one."""
+    """Check the lowest cosines of a set that is large enough for the integer screen."""
     unit = UnitRows.of(np.random.default_rng(0).standard_normal((_ROWS, _DIMENSION), np.float32))
     lowest, _ = lowest_cosines(unit, SILENT)
     plain = (unit[:_CHECKED_ROWS] @ unit[:].T).min(axis=1)
@@ -109,6 +111,7 @@ def check_large_set() -> str:
 
 
 def check_photos(folder: Path, settings: PhotoSettings) -> str:
+    """Embed a folder of photos, most of which must give a face."""
     dataset = load_dataset(Source(folder, photos=settings))
     expect(len(dataset) > len(dataset.skipped), "most photos gave no embedding")
     expect(os.environ.get("ORT_DISABLE_TELEMETRY") == "1", "onnxruntime's telemetry is not off")
@@ -116,6 +119,7 @@ def check_photos(folder: Path, settings: PhotoSettings) -> str:
 
 
 def check_document_exports(document: Document, folder: Path) -> str:
+    """Write a plot, a table and a report in every format, and check how each file begins."""
     chart = next(chart for section in document.sections for chart in section.charts)
     table = next(table for section in document.sections for table in section.tables)
     provenance = record_result({}, None, SILENT)
@@ -132,6 +136,7 @@ def check_document_exports(document: Document, folder: Path) -> str:
 
 
 def check_data_exports(folder: Path) -> str:
+    """Save a dataset and export scores in every format, and read them back."""
     data = sample_dataset(POPULATION).subset(np.arange(_WRITTEN_ROWS))
     save_dataset(data, folder / "rows.npz")
     saved = load_dataset(Source(folder / "rows.npz"))

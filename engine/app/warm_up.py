@@ -1,5 +1,7 @@
 """Tiny runs of the main jobs, so that their kernels are compiled before anyone waits for them."""
 
+from importlib import import_module
+
 import numpy as np
 
 from engine.app.analyses import EVALUATION
@@ -21,13 +23,14 @@ _FEW_ROWS = 80
 
 
 def warm_encoding(progress: Progress) -> None:
+    """Fit an encoder, and make positive and negative templates."""
     data, random = sample_dataset(POPULATION), np.random.default_rng(0)
     encoder = fit_encoder(data, _SHORT, random, progress)
     negate(encoder.positives(_few_rows().embeddings, progress), random, progress)
 
 
 def warm_scoring(progress: Progress = SILENT, *, backwards: bool = False) -> None:
-    """A second process goes `backwards`, so that the two meet in the middle."""
+    """Run the scoring kernels. A second process goes `backwards`, to meet the first halfway."""
     data, random = _few_rows(), np.random.default_rng(0)
     encoder = fit_encoder(data, _SHORT, random, progress)
     bins = random.integers(encoder.bins, size=(len(data), encoder.length), dtype=np.uint8)
@@ -41,8 +44,15 @@ def warm_scoring(progress: Progress = SILENT, *, backwards: bool = False) -> Non
 
 
 def warm_evaluation(progress: Progress) -> None:
+    """Run a whole evaluation, with groups."""
     settings = EvaluationSettings.from_values(_SHORT.values() | {"by": "gender"})
     EVALUATION.job(_few_rows(), settings=settings, progress=progress)
+
+
+def fill_cache() -> None:
+    """Compile the scoring kernels and list the fonts, in a process beside the window's."""
+    warm_scoring(backwards=True)
+    import_module("matplotlib.font_manager")
 
 
 def _few_rows() -> Dataset:

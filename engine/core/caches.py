@@ -1,7 +1,6 @@
 """Where libraries keep compiled kernels and their list of fonts. No data is ever cached."""
 
 import os
-from importlib import import_module
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -21,9 +20,3 @@ def use_user_cache() -> None:
 def has_kernels() -> bool:
     """Whether any kernel has been compiled yet. On the very first launch, none has."""
     return any(Path(os.environ["NUMBA_CACHE_DIR"]).glob("*/*.nbi"))
-
-
-def fill_cache() -> None:
-    """Compile the scoring kernels and list the fonts, in a process beside the window's."""
-    import_module("engine.app.warm_up").warm_scoring(backwards=True)
-    import_module("matplotlib.font_manager")

@@ -15,6 +15,8 @@ Stroke: TypeAlias = Literal["solid", "dashed", "dotted"]
 
 
 class Axis(Struct, frozen=True):
+    """The label, scale and range of one axis."""
+
     label: str  # with its unit
     # "deviate" is the normal-deviate scale of DET plots. "log10" takes values that are already
     # logarithms, since capacities outgrow floats, and labels its ticks as powers of ten.
@@ -31,6 +33,8 @@ class _Layer(Struct, frozen=True, tag=True, kw_only=True):
 
 
 class Line(_Layer, frozen=True):
+    """A curve through the points `x` and `y`, both of shape (n,)."""
+
     x: Numbers
     y: Numbers
     stroke: Stroke = "solid"
@@ -38,17 +42,23 @@ class Line(_Layer, frozen=True):
 
 
 class Band(_Layer, frozen=True):
+    """The shaded area between `low` and `high` over `x`, all of shape (n,)."""
+
     x: Numbers
     low: Numbers
     high: Numbers
 
 
 class Histogram(_Layer, frozen=True):
+    """Filled steps: `heights` of shape (n,) between `edges` of shape (n + 1,)."""
+
     edges: Numbers
     heights: Numbers
 
 
 class Points(_Layer, frozen=True):
+    """Markers at `x` and `y`, both of shape (n,)."""
+
     x: Numbers
     y: Numbers
     names: tuple[str, ...] = ()  # shown when the pointer rests on a point
@@ -110,6 +120,8 @@ Layer: TypeAlias = Line | Band | Histogram | Points | Bars | Rule | ThresholdLin
 
 
 class Chart(Struct, frozen=True):
+    """One plot: two axes, and layers that are drawn in their order."""
+
     title: str
     x: Axis
     y: Axis

@@ -21,6 +21,8 @@ Format: TypeAlias = Literal["text", "count", "number", "percent", "log10", "phot
 
 
 class Headline(Struct, frozen=True):
+    """One of the few figures that answer the question, shown before all else."""
+
     label: str
     value: str
     detail: str = ""
@@ -31,6 +33,8 @@ class Headline(Struct, frozen=True):
 
 
 class Note(Struct, frozen=True):
+    """A remark on a result, or a warning about it."""
+
     text: str
     warning: bool = False
 
@@ -44,10 +48,10 @@ class Photo(Struct, frozen=True):
 
 
 class Column(Struct, frozen=True):
-    """Cells stay numbers, so that they sort and export exactly; `format` says how they read.
+    """One column of a table. Cells stay numbers, so that they sort and export exactly.
 
-    "percent" cells are fractions, "log10" cells are logarithms, and "photo" cells are paths,
-    which only the window shows.
+    `format` says how they read: "percent" cells are fractions, "log10" cells are logarithms, and
+    "photo" cells are paths, which only the window shows.
     """
 
     title: str
@@ -59,6 +63,8 @@ class Column(Struct, frozen=True):
 
 
 class Table(Struct, frozen=True):
+    """Columns of equal length under a title."""
+
     title: str
     columns: tuple[Column, ...]
     caption: str = ""
@@ -72,11 +78,11 @@ class Table(Struct, frozen=True):
         """All columns but those of photos."""
         return [column for column in self.columns if column.format != "photo"]
 
-    def for_print(self, most_rows: int, remedy: str) -> Table:
+    def for_print(self, max_rows: int, remedy: str) -> Table:
         """The first rows, without photos. If any are cut, the caption says so and adds `remedy`."""
-        columns = tuple(replace(one, cells=one.cells[:most_rows]) for one in self.text_columns)
-        cut = f"The first {most_rows:,} of {self.row_count:,} rows; {remedy}"
-        caption = f"{self.caption} {cut}".strip() if self.row_count > most_rows else self.caption
+        columns = tuple(replace(one, cells=one.cells[:max_rows]) for one in self.text_columns)
+        cut = f"The first {max_rows:,} of {self.row_count:,} rows; {remedy}"
+        caption = f"{self.caption} {cut}".strip() if self.row_count > max_rows else self.caption
         return Table(self.title, columns, caption)
 
 
@@ -101,6 +107,8 @@ class Section(Struct, frozen=True):
 
 
 class Document(Struct, frozen=True):
+    """A whole result: headlines and notes, then sections, and for reports method and citations."""
+
     title: str
     headlines: tuple[Headline, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -110,7 +118,7 @@ class Document(Struct, frozen=True):
     citations: tuple[str, ...] = ()
 
     def for_print(self, max_rows: int, remedy: str) -> Document:
-        """Without anything that shows a face or a template, and with long tables cut short."""
+        """The document with long tables cut short, and nothing that shows a face or a template."""
         sections = (
             replace(
                 one,
@@ -123,6 +131,7 @@ class Document(Struct, frozen=True):
 
 
 def cell_text(column: Column, cell: Cell) -> str:
+    """A cell as people read it, in its column's format."""
     if isinstance(cell, str):
         return cell
     if cell is None or math.isnan(cell):

@@ -61,8 +61,8 @@ def _deviate(rates: Numbers) -> Numbers:
     return np.asarray(ndtri(np.clip(rates, _MIN_RATE, 1 - _MIN_RATE)))
 
 
-def set_scale(axes: Axes, name: str, axis: Axis) -> None:
-    """Call before drawing on the axis `name`, "x" or "y"."""
+def _set_scale(axes: Axes, name: str, axis: Axis) -> None:
+    """Set the scale, ticks and label of the axis `name`, "x" or "y", before drawing on it."""
     side = getattr(axes, f"{name}axis")
     if axis.scale == "deviate":
         getattr(axes, f"set_{name}scale")("function", functions=(_deviate, ndtr))
@@ -81,8 +81,8 @@ def set_scale(axes: Axes, name: str, axis: Axis) -> None:
     side.set_label_text(axis.label + (" (%)" if axis.percent and "%" not in axis.label else ""))
 
 
-def set_limits(axes: Axes, name: str, axis: Axis) -> None:
-    """Call after drawing, when the data's range is known."""
+def _set_limits(axes: Axes, name: str, axis: Axis) -> None:
+    """Set the range of the axis `name`, after drawing, when the data's range is known."""
     limits = axis.limits or (_DEVIATE_LIMITS if axis.scale == "deviate" else None)
     if limits and limits[0] != limits[1]:
         getattr(axes, f"set_{name}lim")(limits)
@@ -125,16 +125,16 @@ class Drawing:
         self._layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06)
         figure.set_layout_engine(self._layout)  # a colour bar must be made under it
         self.axes = figure.add_subplot()
-        set_scale(self.axes, "x", chart.x)
-        set_scale(self.axes, "y", chart.y)
+        _set_scale(self.axes, "x", chart.x)
+        _set_scale(self.axes, "y", chart.y)
         self._style(self.axes)
         self.axes.grid(color=theme.line, linewidth=0.5, alpha=0.7)
         for layer in chart.layers:
             artist = self._draw(layer, theme.colour(layer.colour))
             if artist is not None and layer.label:
                 self._legend_entries.setdefault(_shortened(layer.label), artist)
-        set_limits(self.axes, "x", chart.x)
-        set_limits(self.axes, "y", chart.y)
+        _set_limits(self.axes, "x", chart.x)
+        _set_limits(self.axes, "y", chart.y)
         if chart.x.hidden and chart.y.hidden:
             self.axes.set_axis_off()
             self.axes.set_aspect("equal")
@@ -269,7 +269,7 @@ class Drawing:
         return sector
 
 
-def _shortened(text: str, most: int = _MAX_LABEL_LENGTH) -> str:
-    """Cut in the middle, since file names often differ only at their ends."""
+def _shortened(text: str, limit: int = _MAX_LABEL_LENGTH) -> str:
+    """The text cut in the middle, since file names often differ only at their ends."""
     text = " ".join(legible(text).split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"

@@ -14,6 +14,7 @@ from resources import RESOURCES
 
 
 def render_html(document: Document, progress: Progress) -> bytes:
+    """The document as a web page in UTF-8, with its charts embedded as SVG."""
     page = Template(_resource("report.html")).substitute(
         title=escape(document.title), style=_resource("report.css"), body=_body(document, progress)
     )
@@ -44,7 +45,7 @@ def _body(document: Document, progress: Progress) -> str:
 
 
 def _element(tag: str, children: Iterable[str], style: str = "") -> str:
-    """Children are markup. Text gets here only through `_text`."""
+    """An element around children that are markup. Text gets here only through `_text`."""
     attribute = f' class="{style}"' if style else ""
     return f"<{tag}{attribute}>{''.join(children)}</{tag}>"
 

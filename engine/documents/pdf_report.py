@@ -30,6 +30,7 @@ _MAX_CELL_LENGTH = 400  # characters; a cell cannot be split across pages
 
 
 def render_pdf(document: Document, progress: Progress) -> bytes:
+    """The document as the content of a PDF file, with numbered pages."""
     story = [_paragraph(document.title, "title")]
     for headline in document.headlines:
         story.append(_paragraph(f"{headline.label}: {headline.value}", "headline"))
@@ -148,7 +149,7 @@ def _cells(column: Column) -> list[platypus.Flowable]:
 
 
 def _natural_width(column: Column) -> float:
-    """Cells stay on one line, up to a limit; the title may wrap."""
+    """The width that keeps cells on one line, up to a limit. The title may wrap."""
     words = [*unbroken(column.title).split(" "), *_texts(column), "00000"]
     widest = max(stringWidth(word, _FONT, _CELL_POINTS) for word in words)
     return min(_WIDTH / 2.5, widest + 2 * _CELL_PADDING + 2)
@@ -161,7 +162,7 @@ def _widths(columns: list[Column]) -> list[float]:
 
 
 def _fitting_groups(columns: list[Column]) -> Iterator[list[Column]]:
-    """A table too wide for the page goes on below itself, with its first column repeated."""
+    """Cut a table that is too wide for the page into parts that repeat its first column."""
     group = columns[:1]
     for column in columns[1:]:
         if sum(map(_natural_width, [*group, column])) > _WIDTH:

@@ -54,13 +54,14 @@ _LATEX = str.maketrans(
 )
 
 
-def document_text(document: Document, most_rows: int = sys.maxsize) -> str:
+def document_text(document: Document, max_rows: int = sys.maxsize) -> str:
+    """Headlines, notes and tables for a terminal, with at most `max_rows` rows of each table."""
     lines = [document.title, "", *map(str, document.headlines)]
     lines += _note_lines(document.notes)
     for section in document.sections:
         lines += _note_lines(section.notes)
         for table in section.tables:
-            lines += ["", *_table_lines(table.for_print(most_rows, "--all-rows shows all."))]
+            lines += ["", *_table_lines(table.for_print(max_rows, "--all-rows shows all."))]
     return "\n".join(without_controls(line).rstrip() for line in lines)
 
 
@@ -100,7 +101,7 @@ def inert(text: str) -> str:
 
 
 def table_csv(table: Table, delimiter: str = ",") -> str:
-    """Numbers keep their full precision; a missing one is an empty cell."""
+    """The table as CSV. Numbers keep their full precision; a missing one is an empty cell."""
     columns = table.text_columns
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)

@@ -21,6 +21,8 @@ _EXAMPLE = CalculatorSettings(inter_angle=0.920624, preset="arcface/lfw", as_pub
 
 
 class CalculatorPage(LivePage["Estimate"]):
+    """Computes a capacity from typed or dragged angles, anew at every change."""
+
     title = "Calculator"
     purpose = (
         "A capacity without data: type the dimension, the angles θ and φ, and the thresholds. Use "

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QMenu
 from engine.app.analyses import CAPACITY, Request
 from engine.capacity.matchers import PRESET_CHOICES
 from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
-from engine.core.deferred import deferred
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 from engine.data.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
+from engine.data.saving import save_dataset
 from gui.capacity.live_page import LivePage
 from gui.capacity.thresholds import ThresholdChoice, ThresholdMemory
 from gui.inputs.workspace import Workspace
@@ -24,12 +24,10 @@ from gui.widgets.text import without_mnemonic
 if TYPE_CHECKING:
     from engine.capacity.results import CapacityResult, Distinct
 
-_estimate = deferred("engine.capacity.estimates:estimate")
-_revised = deferred("engine.capacity.estimates:revised")
-_save_dataset = deferred("engine.data.saving:save_dataset")
-
 
 class CapacityPage(LivePage["CapacityResult"]):
+    """Estimates the capacity of generators from their faces, and exports the distinct ones."""
+
     title = "Generators"
     purpose = (
         "How many different people can a face generator make? Give embeddings of its faces to get "
@@ -71,11 +69,15 @@ class CapacityPage(LivePage["CapacityResult"]):
     def revise(
         shown: Finding[CapacityResult], request: Request[CapacityResult]
     ) -> CapacityResult | None:
-        before = shown.request.inputs
+        from engine.capacity.estimates import revised
+
+        before, settings = shown.request.inputs, request.settings
         if request.inputs not in (before, {**before, "reference": None}):
             return None
-        result: CapacityResult | None = _revised(shown.result, before["data"], request.settings)
-        return result
+        data = before["data"]
+        assert isinstance(data, tuple)
+        assert isinstance(settings, CapacitySettings)
+        return revised(shown.result, data, settings)
 
     def lags(self, result: CapacityResult) -> bool:
         return result.counts_lag
@@ -130,8 +132,10 @@ class CapacityPage(LivePage["CapacityResult"]):
         self.export_button.setVisible(bool(self._exports()))
         if self.finding is None:
             return
+        from engine.capacity.estimates import estimate  # the job has loaded it
+
         result = self.finding.result
-        first = _estimate(result.sets[0], result.settings)
+        first = estimate(result.sets[0], result.settings)
         self.sliders["at"].set_automatic(first.threshold)
         self.sliders["intra_angle"].set_automatic(first.intra_angle)
         self._memory.keep(self._found_data(), result.settings.preset, first.matcher)
@@ -161,4 +165,4 @@ class CapacityPage(LivePage["CapacityResult"]):
     def _save_distinct(self, dataset: Dataset, distinct: Distinct) -> None:
         name = f"{dataset.title} distinct"
         if path := choose_destination(self, "Save distinct rows", name, {".npz": "Embeddings"}):
-            self.export(lambda _: _save_dataset(dataset, path, distinct.rows), path)
+            self.export(lambda _: save_dataset(dataset, path, distinct.rows), path)

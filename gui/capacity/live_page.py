@@ -28,7 +28,7 @@ class _Slider(QSlider):
 
 
 class SliderField(TextField):
-    """The text holds the value, which may lie beyond the slider's ends or between its steps."""
+    """A number that is typed or dragged. The text holds it, even beyond the slider's ends."""
 
     def __init__(self, declared: Setting, low: float, high: float) -> None:
         super().__init__(declared)
@@ -46,7 +46,7 @@ class SliderField(TextField):
         self._place_handle()
 
     def set_automatic(self, value: float) -> None:
-        """Where the handle rests while nothing is typed."""
+        """Set where the handle rests while nothing is typed."""
         self._automatic = value
         self._place_handle()
 
@@ -63,7 +63,10 @@ class SliderField(TextField):
 
 
 class LivePage(AnalysisPage[Result]):
-    """Subclasses set `thresholds` and define `revise`."""
+    """A page whose result follows its `live_settings` without a new run.
+
+    Subclasses set `thresholds` and define `revise`.
+    """
 
     live_settings: ClassVar[tuple[str, ...]]
     thresholds: ThresholdChoice
@@ -114,7 +117,7 @@ class LivePage(AnalysisPage[Result]):
             self._timer.start()
 
     def _follow_form(self) -> None:
-        """One revision at a time, each of the newest values, so that a drag never piles up."""
+        """Start a revision of the newest values. One runs at a time, so a drag never piles up."""
         shown = self.finding
         if shown is None or not self.edited or self.runner.busy or self._reviser.busy:
             return

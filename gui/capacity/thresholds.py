@@ -28,7 +28,10 @@ _FIELDS = ("preset", "thresholds", "reference")
 
 
 class ThresholdChoice:
-    """The list is the field "preset". `others` names the fields that its other entries reveal."""
+    """The list that says where thresholds come from: a preset, or another field.
+
+    The list is the field "preset". `others` names the fields that its other entries reveal.
+    """
 
     def __init__(self, form: Form, others: Mapping[str, str], presets: Mapping[str, str]) -> None:
         self._form, self._others = form, others
@@ -39,7 +42,7 @@ class ThresholdChoice:
         self.field.changed.connect(self.reveal)
 
     def reveal(self) -> None:
-        """Call once the other fields have been added."""
+        """Show only the field that the choice needs. Call once those fields have been added."""
         for name in self._others:
             self._form.show_field(name, name == self.field.value())
 
@@ -73,7 +76,7 @@ class ThresholdChoice:
 
 
 class ThresholdMemory:
-    """Follows the form's "data", and says under the list when the choice is a remembered one."""
+    """Restores the thresholds last used for the kind of features in "data", and says so."""
 
     def __init__(self, form: Form, choice: ThresholdChoice) -> None:
         self._form, self._choice = form, choice
@@ -82,7 +85,7 @@ class ThresholdMemory:
 
     @staticmethod
     def keep(data: Sequence[Dataset], preset: str | None, matcher: Matcher) -> None:
-        """A reference set is remembered by the thresholds that it gave."""
+        """Remember the choice for these features; a reference set, by the thresholds it gave."""
         thresholds = [] if preset else list(matcher.thresholds)
         origin = matcher.name if matcher.fmrs and not preset else ""
         choice = json.dumps([preset, thresholds, origin])

@@ -45,6 +45,8 @@ class CheckedDialog(QDialog):
 
 
 class PassphraseDialog(CheckedDialog):
+    """Asks for a passphrase in one hidden field for each prompt. All must agree."""
+
     def __init__(self, parent: QWidget, text: str, action: str, *prompts: str) -> None:
         self.editors = [QLineEdit(placeholderText=prompt) for prompt in prompts]
         for editor in self.editors:
@@ -65,17 +67,21 @@ class PassphraseDialog(CheckedDialog):
 
 
 class NewPassphraseDialog(PassphraseDialog):
+    """Also refuses a weak passphrase."""
+
     def check(self) -> None:
         super().check()
         require_strong(self.editors[0].text())
 
 
 def ask_passphrase(parent: QWidget, name: str, problem: str) -> str | None:
+    """The passphrase of the gallery `name`, or None for Cancel. `problem` is the last try's."""
     dialog = PassphraseDialog(parent, f"{name} is encrypted.", "Open", "Passphrase")
     show_text(dialog.problem, problem)
     return dialog.answer()
 
 
 def ask_new_passphrase(parent: QWidget, name: str) -> str | None:
+    """A new passphrase, typed twice, or None for Cancel."""
     text = f"Choose a passphrase for {name}, such as five unrelated words.\n\n{NO_RECOVERY}"
     return NewPassphraseDialog(parent, text, "Encrypt", "New passphrase", "Once more").answer()

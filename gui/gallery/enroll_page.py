@@ -11,7 +11,7 @@ from engine.gallery.rows import has_unlabelled_rows
 from engine.gallery.settings import EnrollSettings
 from engine.methods.settings import EncoderSettings
 from gui.gallery.gallery_page import GalleryPage, enroll
-from gui.gallery.management import Management, Shown
+from gui.gallery.management import Listing, Management
 from gui.gallery.session import SAMPLE_TITLE
 from gui.inputs.workspace import Workspace
 from gui.widgets.fields import ChecklistField
@@ -23,6 +23,8 @@ _ENCODER_IS_TAKEN = "What was audited is filled in below, some of it under Advan
 
 
 class EnrollPage(GalleryPage):
+    """Enrolls people in the open gallery, and lists those who are in it."""
+
     title = "Gallery"
     purpose = (
         "Store people as negative templates: one at a time, or thousands at once. The gallery "
@@ -87,11 +89,11 @@ class EnrollPage(GalleryPage):
 
         enrolled = 0
 
-        def work(progress: Progress) -> Shown:
+        def work(progress: Progress) -> Listing:
             nonlocal enrolled
             done = enroll(gallery, data, fit, settings=settings, progress=progress)
             enrolled = done.enrolled
-            return Shown(done.contents, present_enrollment(gallery.title, done))
+            return Listing(done.contents, present_enrollment(gallery.title, done))
 
         def finish() -> None:
             self._last = None
@@ -116,7 +118,7 @@ class EnrollPage(GalleryPage):
         self.form.show_field("erase", first and bool(self._erasable.boxes))
 
     def _offer_attributes(self, wanted: tuple[str, ...]) -> None:
-        """A wish to erase outlasts a change of data: dropping it silently would leak."""
+        """List what can be erased. `wanted` outlasts a change of data: dropping it would leak."""
         source = self.form.value("fit") or self.dataset()
         names = *(source.attributes if source else ()), *wanted
         self._erasable.set_options({name: name for name in names})

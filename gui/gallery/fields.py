@@ -20,6 +20,8 @@ from gui.widgets.text import label, tool_button, tooltip
 
 
 class GalleryField(FormField):
+    """The box at the top of a form that says which gallery is open, and opens or saves one."""
+
     def __init__(self, session: GallerySession) -> None:
         super().__init__()
         self._session = session
@@ -71,6 +73,8 @@ class GalleryField(FormField):
 
 
 class RowsField(TextField):
+    """Rows of a dataset, typed as ranges or picked from a list."""
+
     def __init__(self, declared: Setting, dataset: Callable[[], Dataset | None]) -> None:
         super().__init__(declared)
         self._dataset = dataset
@@ -84,7 +88,7 @@ class RowsField(TextField):
         layout.addWidget(self.choose_button)
 
     def follow_dataset(self) -> None:
-        """Row numbers mean nothing in another dataset."""
+        """Clear the rows, since their numbers mean nothing in another dataset."""
         self.set_value(())
         self.choose_button.setEnabled(self._dataset() is not None)
 
@@ -96,6 +100,8 @@ class RowsField(TextField):
 
 
 class RowsDialog(CheckedDialog):
+    """A searchable list of a dataset's rows to pick from."""
+
     def __init__(self, parent: QWidget, dataset: Dataset) -> None:
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.view = TableView()

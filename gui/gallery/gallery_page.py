@@ -17,7 +17,7 @@ enroll = deferred("engine.gallery.enrollment:enroll")
 
 
 class GalleryPage(Page):
-    """Its form starts with the gallery, a dataset, and the rows to take from it."""
+    """A page on the open gallery. Its form starts with that, a dataset, and the rows to take."""
 
     help_page = "enrollment.md"
     settings_type: type[Settings]
@@ -36,7 +36,7 @@ class GalleryPage(Page):
         return next(iter(self._data.datasets()), None)
 
     def gallery_for(self, data: Dataset) -> Gallery:
-        """The user's own data never meets the sample's gallery, which is thrown away unasked."""
+        """The gallery to use: for the user's own data never the sample's, which is not kept."""
         if self.session.showing_sample and not data.is_sample:
             self.session.require_idle()
             self.session.leave_sample()

@@ -42,12 +42,12 @@ _FIELDS = {
 _calibrate = deferred("engine.gallery.calibration:calibrate")
 _take_target = deferred("engine.gallery.thresholds:take_target")
 _type_threshold = deferred("engine.gallery.thresholds:type_threshold")
-_remove = deferred("engine.gallery.enrollment:remove")
-_export = deferred("engine.gallery.export:export_templates")
+_remove_people = deferred("engine.gallery.enrollment:remove")
+_export_templates = deferred("engine.gallery.export:export_templates")
 
 
 class ThresholdDialog(CheckedDialog):
-    """Once confirmed, `job` makes the change."""
+    """Asks how to set the thresholds. Once it is confirmed, `job` makes the change."""
 
     job: Callable[[Progress], Contents]
 
@@ -105,7 +105,9 @@ class ThresholdDialog(CheckedDialog):
 
 
 @dataclass(frozen=True)
-class Shown:
+class Listing:
+    """A gallery's contents with the document that lists them."""
+
     contents: Contents
     document: Document
 
@@ -114,10 +116,12 @@ class Shown:
 
 
 class Management(QObject):
+    """Keeps a page's list of enrolled people current, and adds the buttons that act on it."""
+
     def __init__(self, page: GalleryPage) -> None:
         super().__init__(page)
         self._page, self._session = page, page.session
-        self._shown: Shown | None = None
+        self._shown: Listing | None = None
         self._lister = JobRunner(self)
         self._lister.failed.connect(lambda message, _: page.show_problem(message, "gallery"))
         add, guarded = page.results.add_button, page.guarded
@@ -132,11 +136,11 @@ class Management(QObject):
         page.installEventFilter(self)
 
     def write(
-        self, job: Callable[[Progress], Shown], then: Callable[[], None] | None = None
+        self, job: Callable[[Progress], Listing], then: Callable[[], None] | None = None
     ) -> None:
         """Run a job that changes the gallery, and show what it leaves."""
 
-        def finish(shown: Shown) -> None:
+        def finish(shown: Listing) -> None:
             self._show(shown)
             if then:
                 then()
@@ -166,15 +170,15 @@ class Management(QObject):
         if gallery.contents is None or self._session.writing:
             return
 
-        def work(progress: Progress) -> Shown:
+        def work(progress: Progress) -> Listing:
             contents = gallery.current(progress)
             if shown and shown.shows(gallery):
                 return shown
-            return Shown(contents, present_gallery(gallery.title, contents))
+            return Listing(contents, present_gallery(gallery.title, contents))
 
         self._lister.start(work, self._show)
 
-    def _show(self, shown: Shown) -> None:
+    def _show(self, shown: Listing) -> None:
         if shown is not self._shown:
             self._shown = shown
             self._page.results.show_document(shown.document)
@@ -183,13 +187,13 @@ class Management(QObject):
     def _edit(self, job: Callable[[Progress], Contents], done: str) -> None:
         title = self._session.gallery.title
 
-        def work(progress: Progress) -> Shown:
+        def work(progress: Progress) -> Listing:
             try:
                 contents = job(progress)
             except InputError as error:
                 raise InputError(str(error)) from error  # its field is none of the page's form
             document = present_gallery(title, contents)
-            return Shown(contents, structs.replace(document, notes=(Note(done), *document.notes)))
+            return Listing(contents, structs.replace(document, notes=(Note(done), *document.notes)))
 
         self.write(work)
 
@@ -207,7 +211,9 @@ class Management(QObject):
             return
         who = f"“{names[0]}”" if len(names) == 1 else counted(len(names), "person", "people")
         if ask(self._page, f"Remove {who} from {gallery.title}? This cannot be undone.", "Remove"):
-            self._edit(lambda progress: _remove(gallery, names, progress)[1], f"Removed {who}.")
+            self._edit(
+                lambda progress: _remove_people(gallery, names, progress)[1], f"Removed {who}."
+            )
 
     def _set_threshold(self) -> None:
         page = self._page
@@ -225,4 +231,4 @@ class Management(QObject):
         if ask(page, WHAT_AN_EXPORT_REVEALS, "Export") and (
             path := choose_destination(page, "Export templates", "templates", EXPORT_FORMATS)
         ):
-            page.export(partial(_export, gallery, path), path)
+            page.export(partial(_export_templates, gallery, path), path)

@@ -89,7 +89,7 @@ class MatchingPage(GalleryPage):
         return [*(one for one in opened if one in enrolled), *others]
 
     def _offer_probes(self, data: Dataset) -> None:
-        """Whoever has verified a probe often searches for it next, and the other way round."""
+        """Take another page's probes if this has none: verifying and searching go together."""
         if self.dataset() is None:
             self.form.set_values({"data": data})
 
@@ -99,6 +99,8 @@ class MatchingPage(GalleryPage):
 
 
 class ProbePage(MatchingPage):
+    """Verifies probes against the people whom they claim to be."""
+
     title = "Verify"
     purpose = (
         "Check whether a probe shows the enrolled person whom it claims to be: its score, the "
@@ -127,7 +129,7 @@ class ProbePage(MatchingPage):
         self.session.changed.connect(self._offer_names)
 
     def _close_needless_list(self, text: str) -> None:
-        """While it is open, it swallows the click on Verify."""
+        """Close the list of names once it has served, or it would swallow the click on Verify."""
         settled = self._completer.completionCount() == 1 and text in self._offered
         if (settled or not text) and (popup := self._completer.popup()):
             popup.hide()
@@ -141,6 +143,8 @@ class ProbePage(MatchingPage):
 
 
 class SearchPage(MatchingPage):
+    """Lists each probe's best candidates in the gallery."""
+
     title = "Search"
     purpose = (
         "Compare probes with everyone in the gallery and list the best candidates. "

@@ -30,7 +30,10 @@ Then = Callable[[], object]
 
 
 class GallerySession(QObject):
-    """The user's own gallery is always there. The sample's can stand in front of it for a while."""
+    """Opens, saves and holds the gallery that all gallery pages work on.
+
+    The user's own gallery is always there. The sample's can stand in front of it for a while.
+    """
 
     changed = Signal()  # another gallery is in front, or its contents or file have changed
     switched = Signal()  # just before `changed`, if another gallery is in front
@@ -64,7 +67,7 @@ class GallerySession(QObject):
         return any(runner.writing for runner in self.writers)
 
     def require_idle(self) -> None:
-        """A write must end on the gallery that it began on, and be seen there."""
+        """Raise InputError during a write, which must end on the gallery that it began on."""
         if self.writing:
             raise InputError(_BUSY, "gallery")
 

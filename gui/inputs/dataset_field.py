@@ -18,6 +18,7 @@ from gui.widgets.text import tool_button, without_mnemonic
 
 
 def short_description(dataset: Dataset) -> str:
+    """A dataset's size, people and skipped rows in one line."""
     parts = [f"{len(dataset):,} × {dataset.dimension}"]
     parts.append(counted(dataset.people, "person", "people") if dataset.people else "no identities")
     if dataset.skipped:
@@ -26,7 +27,7 @@ def short_description(dataset: Dataset) -> str:
 
 
 class DatasetField(FormField):
-    """One dataset or None; with `many`, a tuple of them. Files can be dropped on it."""
+    """Chooses one open dataset or None; with `many`, a tuple. Files can be dropped on it."""
 
     is_input = True
     left_out = Signal(str)  # says which datasets were opened for it in vain

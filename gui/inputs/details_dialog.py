@@ -12,6 +12,8 @@ from gui.widgets.text import button
 
 
 class DetailsDialog(QDialog):
+    """Shows a dataset's inspection, with buttons to correct, save or close the dataset."""
+
     correction_wanted = Signal()
     closing_wanted = Signal()
 

@@ -62,6 +62,8 @@ _RULES = {
 
 
 class LevelRow(QWidget):
+    """Asks what one level of sub-folders stands for: people, an attribute or nothing."""
+
     def __init__(self, title: str, folders: Sequence[str], meaning: str) -> None:
         super().__init__()
         self.name: QLineEdit = QLineEdit(placeholderText="Its name, such as gender")
@@ -91,6 +93,8 @@ class LevelRow(QWidget):
 
 
 class LevelsEditor(QWidget):
+    """A `LevelRow` for each level of a folder of photos."""
+
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[LevelRow] = []
@@ -112,7 +116,7 @@ class LevelsEditor(QWidget):
             self._column.addWidget(self.rows[-1])
 
     def value(self) -> tuple[str, ...]:
-        """People who were merely left as offered remain a guess, which capacity asks about."""
+        """Each level's meaning. People left as offered stay a guess, which capacity asks about."""
         meanings = tuple(row.value() for row in self.rows)
         return () if meanings == self._guess and IDENTITY in meanings else meanings
 
@@ -131,7 +135,7 @@ def edit_photo_settings(parent: QWidget) -> None:
 
 
 class PhotoDialog(QDialog):
-    """It closes only once the models have been loaded and found to work."""
+    """Asks for models and rules, and closes only once the models have been found to work."""
 
     def __init__(self, parent: QWidget, known: PhotoSettings, paths: Sequence[Path]) -> None:
         super().__init__(parent)

@@ -37,7 +37,7 @@ _TYPING_PAUSE_MILLISECONDS = 250
 
 
 class FileOptions(QWidget):
-    """Only the options that apply to the kinds of file at hand are shown."""
+    """The options for reading a file and its labels, as far as they apply to its kind."""
 
     changed = Signal(bool)  # whether the change concerns the labels file alone
 
@@ -101,6 +101,8 @@ class FileOptions(QWidget):
 
 
 class RoleTable(QWidget):
+    """Lists a file's columns, and lets users change the role of each."""
+
     def __init__(self) -> None:
         super().__init__()
         self.roles: list[Role] = []  # in the order of the columns given
@@ -174,7 +176,10 @@ class RoleTable(QWidget):
 
 
 class PreviewDialog(QDialog):
-    """Once accepted, `dataset` is what was opened. An empty preview is filled in first."""
+    """Shows how a file would be read. Once it is accepted, `dataset` is what was opened.
+
+    An empty preview is filled in first.
+    """
 
     def __init__(self, parent: QWidget, preview: Preview) -> None:
         super().__init__(parent)

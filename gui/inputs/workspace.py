@@ -36,6 +36,8 @@ _open_or_preview = deferred("engine.readers.previewing:open_or_preview")
 
 
 class Workspace(QObject):
+    """What all pages share: the open datasets, and objects such as the open gallery."""
+
     datasets_changed = Signal()
     dataset_replaced = Signal(object, object)  # old and new, after `datasets_changed`
     encoder_chosen = Signal(object, object)  # EncoderSettings to enroll with, and the fitting set
@@ -84,7 +86,10 @@ class _Batch:
 
 
 class DatasetOpener(QObject):
-    """Each method ends by calling `then` with the datasets that were opened, if any were."""
+    """Opens files and folders into the workspace, one request after another.
+
+    Each method ends by calling `then` with the datasets that were opened, if any were.
+    """
 
     def __init__(self, workspace: Workspace, window: QWidget) -> None:
         super().__init__(window)
@@ -112,7 +117,7 @@ class DatasetOpener(QObject):
             self._queue(begin)
 
     def show_details(self, dataset: Dataset) -> None:
-        """What was read and how, with ways to correct it, add labels, save or close it."""
+        """Show what was read and how, with ways to correct it, add labels, save or close it."""
         self._inspect(dataset, always_show=True)
 
     def keep_private(self, dataset: Dataset) -> None:
@@ -121,7 +126,7 @@ class DatasetOpener(QObject):
             forget_recent(path)
 
     def _queue(self, begin: Callable[[], None]) -> None:
-        """A request waits its turn: the one under way may have been embedding photos for hours."""
+        """Let a request wait its turn: the one under way may have been embedding for hours."""
         self._queued.append(begin)
         self._begin_next()
 

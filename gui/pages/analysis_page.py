@@ -30,7 +30,10 @@ class Finding(Generic[Result]):
 
 
 class AnalysisPage(Page, Generic[Result]):
-    """Subclasses set `analysis`, fill the form, and define `try_sample`."""
+    """A page that runs an analysis on its form and shows the result as it fills in.
+
+    Subclasses set `analysis`, fill the form, and define `try_sample`.
+    """
 
     analysis: Analysis[Result]
     finding_changed = Signal()
@@ -98,7 +101,7 @@ class AnalysisPage(Page, Generic[Result]):
 
 
 def _find(request: Request[Result], progress: Progress) -> Finding[Result]:
-    """Runs on the worker, and words the results there too, since tables can be long."""
+    """Run the request and word its results, on the worker, since tables can be long."""
 
     def publish(partial: Any) -> None:
         progress.publish(Finding.of(request, partial))

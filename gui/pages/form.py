@@ -45,7 +45,7 @@ class _Row(QWidget):
 
 
 class Form(QScrollArea):
-    """Fields are named as the job's inputs and settings are. A hidden field counts as unset."""
+    """A column of fields, named as the job's inputs and settings. A hidden one counts as unset."""
 
     changed = Signal(str)
 
@@ -92,7 +92,7 @@ class Form(QScrollArea):
     def add_dataset(
         self, name: str, title: str, help: str, *, unset: str = "", many: bool = False
     ) -> DatasetField:
-        """`unset` says what happens without one, and so makes the dataset optional."""
+        """Add a dataset field. `unset` says what happens without one, and makes it optional."""
         if not unset:
             self._required.add(name)
         prompt = "Open or drop data." if many else "Choose…"
@@ -147,11 +147,11 @@ class Form(QScrollArea):
         self._rows[name].setVisible(shown)
 
     def set_hint(self, name: str, text: str) -> None:
-        """A faint line under the field."""
+        """Show a faint line under the field."""
         show_text(self._rows[name].hint, text)
 
     def settings(self, settings_type: type[AnySettings], **fixed: Any) -> AnySettings:
-        """Raises InputError for a value that is unreadable or past its limit."""
+        """The shown fields and `fixed` as settings. Raises InputError for a bad value."""
         shown = [name for name in settings_type.declared() if self._is_shown(name)]
         return settings_type.from_values({name: self.value(name) for name in shown} | fixed)
 

@@ -23,7 +23,10 @@ _OPTION_HINT = re.compile(r" \(--[\w-]+\)")  # such as " (--claim)", meant for t
 
 
 class Page(QWidget):
-    """Subclasses fill `form` in `__init__`, and define `run` and `try_sample`."""
+    """A form with one primary button on the left, and results on the right.
+
+    Subclasses fill `form` in `__init__`, and define `run` and `try_sample`.
+    """
 
     title: ClassVar[str]  # on its tab
     purpose: ClassVar[str]  # shown while there is no result
@@ -55,7 +58,7 @@ class Page(QWidget):
         raise NotImplementedError
 
     def on_changed(self, name: str) -> None:
-        """Called when the field `name` changes."""
+        """React to a change of the field `name`: by default, mark the result as out of date."""
         self.results.set_stale(True)
 
     def take_drop(self, paths: Sequence[Path]) -> bool:
@@ -63,7 +66,7 @@ class Page(QWidget):
         return False
 
     def may_close(self) -> bool:
-        """Asked before the window closes; the place to ask about unsaved work."""
+        """Whether the window may close. This is the place to ask about unsaved work."""
         return True
 
     def trigger(self) -> None:

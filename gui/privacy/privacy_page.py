@@ -23,6 +23,7 @@ def add_people(page: AnalysisPage[Any]) -> None:
 
 
 def choose_sample(form: Form, workspace: Workspace) -> None:
+    """Fill the form with the synthetic population, and an attribute if it has none."""
     form.set_values({"data": workspace.sample(POPULATION), "fit": None})
     if form.value("attribute") is None:
         form.set_values({"attribute": "gender"})
@@ -38,6 +39,8 @@ def enroll_with(page: AnalysisPage[Any], settings: EncoderSettings) -> None:
 
 
 class PrivacyPage(AnalysisPage["Audit"]):
+    """Audits one protection, and can hand its encoder's settings to enrollment."""
+
     title = "Privacy"
     purpose = (
         "Measure what somebody could learn from stolen templates: an attribute such as gender or "

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class TradeoffPage(AnalysisPage["Tradeoff"]):
+    """Plots the error rate of several protections against what they leak."""
+
     title = "Trade-off"
     purpose = (
         "Compare protection schemes by their error rate and by what the strongest test reads from "
@@ -56,7 +58,7 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
                     self.form.show_field(listed, scheme in self.form.value(name))
 
     def _list_points(self) -> None:
-        """From the plot, so that it serves a result that is filling in or comes from a study."""
+        """Fill the menu from the plot, which a partial or a stored result has too."""
         self.enroll_menu.clear()
         document = self.results.document
         for layer in document.sections[0].charts[0].layers if document else ():

@@ -16,7 +16,8 @@ from PySide6.QtWidgets import QApplication
 
 from engine import __version__
 from engine.app.cli.program import BAD_INPUT
-from engine.core.caches import fill_cache, has_kernels
+from engine.core.caches import has_kernels
+from engine.core.deferred import deferred
 from engine.core.errors import explain, log_fault
 from engine.core.progress import Progress
 from gui.capacity.calculator_page import CalculatorPage
@@ -58,6 +59,7 @@ _FIRST_PAINT_MILLISECONDS = 80
 
 
 def run_window(paths: Sequence[Path]) -> NoReturn:
+    """Open the window with these files, and end the process when it closes."""
     if not has_screen():
         print(f"antipode: {_NO_SCREEN}", file=sys.stderr)
         leave(BAD_INPUT)
@@ -70,12 +72,13 @@ def run_window(paths: Sequence[Path]) -> NoReturn:
 
 
 def has_screen() -> bool:
-    """Without one, Qt would abort the process."""
+    """Whether there is a display. Without one, Qt would abort the process."""
     names = "DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"
     return sys.platform != "linux" or any(map(os.environ.get, names))
 
 
 def start_application() -> QApplication:
+    """Create Qt's application, and leave all garbage collection to its thread."""
     # Workers must never collect Qt objects, so a timer on this thread does all collecting.
     gc.disable()
     # A worker in pure Python then hands the interpreter back before the window feels slow.
@@ -93,6 +96,7 @@ def start_application() -> QApplication:
 
 
 def open_window() -> MainWindow:
+    """Show a new window, and start loading what its first result will need."""
     share_first_compilation()
     window = MainWindow(TABS)
     # Styled afterwards: under a style sheet, building takes twice as long.
@@ -109,7 +113,7 @@ def leave(status: int) -> NoReturn:
 
 
 def _collect_garbage() -> None:
-    """As the interpreter would, except that the slow full collection waits until no job runs."""
+    """Collect as the interpreter would, but put off a full collection while a job runs."""
     counts, limits = gc.get_count(), gc.get_threshold()
     if counts[2] > limits[2] and not _any_job_runs():
         gc.collect()
@@ -130,19 +134,22 @@ def _report_fault(_: type[BaseException], error: BaseException, __: TracebackTyp
 
 
 def share_first_compilation() -> None:
-    """A process compiles one kernel at a time, so on the first launch a second one helps."""
+    """On the first launch, start a second process: each compiles one kernel at a time."""
     if not has_kernels():
+        fill_cache = deferred("engine.app.warm_up:fill_cache")
         multiprocessing.get_context("spawn").Process(target=fill_cache, daemon=True).start()
 
 
 def preload(window: QObject) -> None:
+    """Compile kernels and import matplotlib in the background, once the window is painted."""
     runner = JobRunner(window)
     # Modules live for ever; setting them aside keeps later collections short.
     QTimer.singleShot(_FIRST_PAINT_MILLISECONDS, lambda: runner.start(_load, lambda _: gc.freeze()))
 
 
 def _load(progress: Progress) -> None:
-    warm_up = import_module("engine.app.warm_up")
+    from engine.app import warm_up
+
     warm_up.warm_encoding(progress)
     warm_up.warm_scoring(progress)
     warm_up.warm_evaluation(progress)

@@ -33,6 +33,8 @@ class _ManualView(QTextBrowser):
 
 
 class HelpWindow(QDialog):
+    """Shows the manual's pages beside a list of them."""
+
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Antipode help")
@@ -74,7 +76,7 @@ def _title(name: str) -> str:
 
 
 def _style(document: QTextDocument) -> None:
-    """Qt sets Markdown tightly, with code like prose and without padding in tables."""
+    """Add spacing, a background for code and padding in tables, which Qt's Markdown lacks."""
     theme = current_theme()
     block = document.begin()
     while block.isValid():
@@ -99,6 +101,7 @@ def _style(document: QTextDocument) -> None:
 
 
 def show_about(parent: QWidget) -> None:
+    """Show the version, the methods' sources and the licences."""
     paragraphs = (
         f"Antipode {__version__}",
         "An offline workbench for negative face templates, verification and generator capacity. "

@@ -38,6 +38,8 @@ _GEOMETRY = "geometry"
 
 
 class MainWindow(QMainWindow):
+    """The pages of `tabs` under their titles, with the workspace, study and gallery they share."""
+
     def __init__(self, tabs: Mapping[str, Sequence[type[Page]]]) -> None:
         super().__init__()
         screen_old_entries()
@@ -142,7 +144,7 @@ class MainWindow(QMainWindow):
         return tab
 
     def _add_status_bar(self) -> None:
-        """It shows jobs that belong to no page, and takes room only while one runs."""
+        """Add a bar for jobs that belong to no page. It takes room only while one runs."""
         bar = self.statusBar()
         bar.setSizeGripEnabled(False)
         bar.setContentsMargins(10, 2, 10, 6)
@@ -160,6 +162,7 @@ class MainWindow(QMainWindow):
 
 
 def add_menus(window: MainWindow) -> None:
+    """Fill the menu bar, and set its shortcuts."""
     bar = window.menuBar()
     _fill_file_menu(bar.addMenu("&File"), window)
     _fill_job_menu(bar.addMenu("&Job"), window)

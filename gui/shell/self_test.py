@@ -40,6 +40,8 @@ Check = Callable[[], str]
 
 
 class Driver:
+    """Uses a window as a user would, and fails if one of its jobs does."""
+
     def __init__(self, window: MainWindow) -> None:
         self._window = window
         self._problems: list[str] = []
@@ -47,7 +49,7 @@ class Driver:
             runner.failed.connect(lambda message, _: self._problems.append(message))
 
     def wait(self) -> None:
-        """Until no job runs and everything is drawn."""
+        """Wait until no job runs and everything is drawn."""
         deadline, calm = time.monotonic() + _PATIENCE_SECONDS, 0
         while calm < 3:
             expect(time.monotonic() < deadline, "a job did not end")
@@ -107,6 +109,7 @@ class Driver:
 
 
 def run_self_test(arguments: Sequence[str]) -> NoReturn:
+    """Run every check, and end the process with a status that says whether all passed."""
     parser = ArgumentParser("antipode --self-test", description="Check this installation.")
     parser.add_argument("--photos", type=Path, metavar="FOLDER", help="Also embed these photos.")
     add_photo_options(parser)
@@ -154,7 +157,7 @@ def _check_help(window: MainWindow) -> str:
 
 
 def _passes(name: str, check: Check, faults: list[BaseException]) -> bool:
-    """`faults` collects what is raised in Qt's slots, where it reaches no caller."""
+    """Run one check and print its line. `faults` collects what is raised in Qt's slots."""
     started, detail = time.monotonic(), ""
     try:
         detail = check()

@@ -52,6 +52,8 @@ def ask_location(parent: QWidget, stale: StaleInput) -> Path | None:
 
 
 class StudySession(QObject):
+    """Saves the open datasets and the analysis pages as a study, and restores them from one."""
+
     state_changed = Signal()
     used = Signal(Path)  # a study file was opened or saved
 
@@ -127,7 +129,7 @@ class StudySession(QObject):
         self.runner.start(job, finish, durable=True)
 
     def _recorders(self, page: AnalysisPage[Any]) -> list[_Recorder]:
-        """For the page's result, and for its form if that has moved on since."""
+        """What makes the page's entries: for its result, and for its form if that has moved on."""
         recorders: list[_Recorder] = []
         if finding := page.finding:
             found = finding.result, finding.document

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QLayout, QScrollArea, QWidget
 
 
 def order_as_laid_out(*parts: QWidget) -> None:
+    """Make Tab visit the visible widgets of these parts in the order of their layouts."""
     stops = (stop for part in parts for stop in _stops(part))
     for first, second in pairwise(stops):
         QWidget.setTabOrder(first, second)

@@ -46,6 +46,8 @@ _NEEDED_BY = {
 
 
 class EvaluationPage(AnalysisPage["Evaluation"]):
+    """Measures the error rates of scoring methods under one protocol, and exports the scores."""
+
     title = "Error rates"
     purpose = (
         "Measure how often each way of scoring accepts a stranger or rejects the right person, "
@@ -112,7 +114,7 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         form.show_field("band_width", form.value("by") is not None)
 
     def _redraw(self, finding: "Finding[Evaluation]") -> None:
-        """The choice of axis changes no figure, so it needs no new run."""
+        """Show the result with the chosen axis. That changes no figure, so it needs no new run."""
         log, stale = self.form.value("log_histograms"), self.results.stale
         settings = replace(finding.result.settings, log_histograms=log)
         request = replace(finding.request, settings=settings)
@@ -139,7 +141,7 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
 def _write_scores(
     request: "Request[Evaluation]", path: Path, kind: str, progress: Progress
 ) -> None:
-    """Scores are not kept, so the same seed makes them again."""
+    """Export a request's scores. They are not kept, so the same seed makes them again."""
     from engine.verification.experiment import prepare
     from engine.verification.export import export_scores
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class IdentificationPage(AnalysisPage["Identification"]):
+    """Measures closed-set and open-set search accuracy."""
+
     title = "Search accuracy"
     purpose = (
         "Measure how often a search of many people finds the right one first, and how often it "

@@ -21,6 +21,8 @@ _ONE_FILE, _TWO_FILES = ("scores", "dev"), ("genuine", "impostor", "dev_genuine"
 
 
 class ScoresPage(AnalysisPage["ScoreReport"]):
+    """Measures error rates from one score file, or from genuine and impostor files."""
+
     title = "Score files"
     purpose = (
         "Measure the error rates of any other system from its scores: files as bob and pyeer "
@@ -53,7 +55,7 @@ class ScoresPage(AnalysisPage["ScoreReport"]):
         super().restore({"files": _TWO_FILES if values.get("genuine") else _ONE_FILE} | values)
 
     def take_drop(self, paths: Sequence[Path]) -> bool:
-        """One file fills the first empty field. Which of two is which is for the user to say."""
+        """Put one file into the first empty field. Which of two is which, the user must say."""
         fields = [name for name in self.form.value("files") if not name.startswith("dev")]
         empty = [name for name in fields if self.form.value(name) is None]
         if len(paths) == 1:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class SweepPage(AnalysisPage["Sweep"]):
+    """Measures error rates for each template length and bin count."""
+
     title = "Length and bins"
     purpose = (
         "Find what protection costs in accuracy: error rates for each template length and bin "

@@ -16,10 +16,12 @@ from gui.widgets.file_dialogs import choose_destination
 if TYPE_CHECKING:
     from engine.verification.templates import TemplateInspection  # noqa: F401
 
-_export = deferred("engine.verification.templates:export_inspection")
+_export_inspection = deferred("engine.verification.templates:export_inspection")
 
 
 class TemplatesPage(AnalysisPage["TemplateInspection"]):
+    """Shows and exports a small set's templates and their score matrix."""
+
     title = "Templates"
     purpose = (
         "See the method at work on a small set, as its authors do: positive templates, their "
@@ -54,4 +56,4 @@ class TemplatesPage(AnalysisPage["TemplateInspection"]):
     def _export(self) -> None:
         finding = self.finding
         if finding and (path := choose_destination(self, "Export", "templates", TEMPLATE_FORMATS)):
-            self.export(lambda progress: _export(finding.result, path, progress), path)
+            self.export(lambda progress: _export_inspection(finding.result, path, progress), path)

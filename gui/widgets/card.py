@@ -6,6 +6,8 @@ from gui.widgets.text import label, show_text, tool_button
 
 
 class Card(QFrame):
+    """A frame around `content`, with a title and tools above it and a caption below."""
+
     def __init__(self, content: QWidget) -> None:
         super().__init__()
         self.setProperty("role", "card")

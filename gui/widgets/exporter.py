@@ -13,6 +13,8 @@ from gui.widgets.text import label, show_text
 
 
 class Exporter(QWidget):
+    """The queue of a page's exports, with their progress and the outcome of the last."""
+
     def __init__(self) -> None:
         super().__init__()
         self.runner = JobRunner(self)

@@ -24,7 +24,7 @@ _CHECKLIST_PIXELS = 190  # of text, in the input column
 
 
 class FormField(QWidget):
-    """`value` raises InputError for text that it cannot read."""
+    """An editor for one value. `value` raises InputError for text that it cannot read."""
 
     changed = Signal()
     is_input = False  # a dataset or file that the job takes, as opposed to a setting
@@ -47,6 +47,8 @@ class FormField(QWidget):
 
 
 class TextField(FormField):
+    """A setting typed as text, which its declaration parses."""
+
     def __init__(self, declared: Setting) -> None:
         super().__init__()
         self._declared = declared
@@ -69,6 +71,8 @@ class TextField(FormField):
 
 
 class SwitchField(FormField):
+    """A setting that is on or off."""
+
     def __init__(self, text: str, on: bool = False) -> None:
         super().__init__()
         self.editor = QCheckBox(text)

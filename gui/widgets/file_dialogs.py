@@ -14,14 +14,17 @@ ANY_FILE = "All files (*)"
 
 
 def choose_file(parent: QWidget, title: str, filters: str = ANY_FILE) -> Path | None:
+    """Ask for an existing file. None for Cancel."""
     return _remembered(QFileDialog.getOpenFileName(parent, title, _start(), filters)[0])
 
 
 def choose_files(parent: QWidget, title: str, filters: str = ANY_FILE) -> list[Path]:
+    """Ask for existing files. Empty for Cancel."""
     return note_browsed(QFileDialog.getOpenFileNames(parent, title, _start(), filters)[0])
 
 
 def choose_folder(parent: QWidget, title: str) -> Path | None:
+    """Ask for an existing folder. None for Cancel."""
     return _remembered(QFileDialog.getExistingDirectory(parent, title, _start()))
 
 
@@ -43,6 +46,7 @@ def choose_destination(
 
 
 def dropped_paths(content: QMimeData) -> list[Path]:
+    """The local files and folders that a drag carries."""
     return [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]
 
 

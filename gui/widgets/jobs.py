@@ -158,6 +158,8 @@ class JobRunner(QObject):
 
 
 class JobBar(QWidget):
+    """A running job's stage, progress, time left and Cancel. Hidden while nothing runs."""
+
     def __init__(self, runner: JobRunner) -> None:
         super().__init__()
         self._stage = label(role="faint", wrap=False)
@@ -189,7 +191,7 @@ class JobBar(QWidget):
 
 
 def time_left(fraction: float, elapsed: float) -> str:
-    """Empty until enough is done to say."""
+    """The time that a job still needs, in words. Empty until enough is done to say."""
     if elapsed < 1 or fraction <= 0 or (fraction < 0.02 and elapsed < 5):
         return ""
     seconds = max(1.0, elapsed * (1 - fraction) / fraction)

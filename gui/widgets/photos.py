@@ -22,6 +22,8 @@ _SIDE, _GAP = 120, 3
 
 
 class Thumbnails(QObject):
+    """A cache of pictures `side` pixels large, which reads missing ones in the background."""
+
     arrived = Signal()
 
     def __init__(self, parent: QObject, side: int) -> None:
@@ -32,7 +34,7 @@ class Thumbnails(QObject):
         self._runner = JobRunner(self)
 
     def get(self, path: str) -> QPixmap | None:
-        """None if the file is not at hand, or is still to be read: `arrived` then follows."""
+        """The picture, or None if it is not at hand or still to be read: `arrived` then follows."""
         if path not in self._pictures:
             self._pictures[path] = None
             self._wanted.append(path)
@@ -67,6 +69,8 @@ class Thumbnails(QObject):
 
 
 class PhotoView(QWidget):
+    """A photo with the box of the face that was found in it, above its caption."""
+
     def __init__(self, photo: Photo) -> None:
         super().__init__(toolTip=tooltip(photo.caption), accessibleName=photo.caption)
         self.photo = photo

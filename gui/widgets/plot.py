@@ -39,6 +39,8 @@ _ZOOM_KEYS = {
 
 
 class ChartCanvas(FigureCanvasQTAgg):
+    """Draws a chart, and lets users zoom, pan, click its points and drag its threshold."""
+
     threshold_moved = Signal(float)
     point_clicked = Signal(str)
 
@@ -145,7 +147,7 @@ class ChartCanvas(FigureCanvasQTAgg):
             event.ignore()
 
     def _render(self) -> Iterator[None]:
-        """Building, laying out and painting each take tens of milliseconds."""
+        """Build, lay out and paint in separate steps, as each takes tens of milliseconds."""
         if self.chart is None:
             return
         if self.drawing is None:
@@ -226,6 +228,8 @@ class ChartCanvas(FigureCanvasQTAgg):
 
 
 class PlotCard(Card):
+    """A `ChartCanvas` in a card, with tools to zoom, copy and save."""
+
     def __init__(self, exporter: Exporter) -> None:
         self.canvas = ChartCanvas()
         super().__init__(self.canvas)

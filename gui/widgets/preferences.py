@@ -13,10 +13,12 @@ def _store() -> QSettings:
 
 
 def recall(key: str, default: str = "") -> str:
+    """The text that was remembered under `key`, or `default`."""
     return str(_store().value(key, default))
 
 
 def remember(key: str, value: str) -> None:
+    """Keep a text for later runs, in a file that only its owner can read."""
     store = _store()
     _make_private(Path(store.fileName()))
     store.setValue(key, value)

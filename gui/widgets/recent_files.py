@@ -25,6 +25,7 @@ _browsed: list[Path] = []  # in this run
 
 
 def note_recent(path: Path) -> None:
+    """Put a path at the top of the recent files."""
     _keep([path.absolute(), *_recent()])
 
 
@@ -35,11 +36,12 @@ def note_dataset(dataset: Dataset, path: Path) -> None:
 
 
 def forget_recent(path: Path) -> None:
+    """Take a path out of the recent files."""
     _keep(one for one in _recent() if one != path.absolute())
 
 
 def screen_old_entries() -> None:
-    """Nothing says whose data 0.1.0 has listed, so only its galleries and studies are kept."""
+    """Keep only galleries and studies of what 0.1.0 listed: its data may be one person's."""
     if old := [*map(Path, recall(_UNSCREENED_FILES).splitlines())]:
         _keep([*_recent(), *(one for one in old if one.suffix in (GALLERY_SUFFIX, STUDY_SUFFIX))])
         remember(_UNSCREENED_FILES, "")
@@ -49,7 +51,7 @@ def screen_old_entries() -> None:
 
 
 def start_folder() -> Path:
-    """That of the file last chosen in this run, or else of the newest recent file."""
+    """The folder of the file last chosen in this run, or else of the newest recent file."""
     return next((path.parent for path in (*_browsed, *_recent())), Path.home())
 
 
@@ -62,7 +64,7 @@ def note_browsed(names: Iterable[str]) -> list[Path]:
 
 
 def _clear_dialog_history() -> None:
-    """Qt's file dialog writes the folders that it has shown to a settings file of Qt's own."""
+    """Remove the folders that Qt's file dialog has noted in a settings file of Qt's own."""
     settings = QSettings(QSettings.Scope.UserScope, "QtProject")
     for key in ("history", "lastVisited"):
         settings.remove(f"FileDialog/{key}")
@@ -77,6 +79,8 @@ def _keep(paths: Iterable[Path]) -> None:
 
 
 class RecentMenu(QMenu):
+    """The menu of recent files, filled each time that it opens."""
+
     def __init__(self, parent: QWidget, open_paths: Callable[[Sequence[Path]], None]) -> None:
         super().__init__("Open &recent", parent)
         self._open_paths = open_paths

@@ -49,6 +49,8 @@ _INCOMPLETE = "The job did not finish, so this result is incomplete."
 
 
 class NotesView(QWidget):
+    """A column of notes and warnings, hidden while there are none."""
+
     def __init__(self) -> None:
         super().__init__()
         self._notes: tuple[Note, ...] = ()
@@ -66,7 +68,10 @@ class NotesView(QWidget):
 
 
 class SectionView(QWidget):
-    """Cards are reused from one section to the next, so that results fill in without flicker."""
+    """One section of a document: its notes, its plots two abreast, then its tables.
+
+    Cards are reused from one section to the next, so that results fill in without flicker.
+    """
 
     point_clicked = Signal(str)
 
@@ -126,12 +131,15 @@ def _grid_cells(section: Section) -> Iterator[tuple[int, int, int, int]]:
 
 
 def discard(widgets: Sequence[QWidget]) -> None:
+    """Hide widgets now, and delete them when the event loop next runs."""
     for widget in widgets:
         widget.hide()
         widget.deleteLater()
 
 
 class HeadlinesView(QWidget):
+    """The row of headline figures, led by any photos."""
+
     def __init__(self) -> None:
         super().__init__()
         self._shown: tuple[tuple[Headline, ...], tuple[Photo, ...]] = ((), ())
@@ -179,12 +187,14 @@ def _tile(headline: Headline) -> QFrame:
 
 
 def _breaking_at_commas(text: str) -> str:
-    """So that "at least 57 seen, at most 1.4 × 10¹⁰" wraps between its halves."""
+    """Break a long text such as "at least 57 seen, at most 1.4 × 10¹⁰" between its halves."""
     first, comma, second = text.partition(", ")
     return f"{first},\n{second}" if comma and len(text) > _MAX_LINE_LENGTH else text
 
 
 class ResultView(QWidget):
+    """The right side of a page: an invitation while it is empty, and then a document."""
+
     def __init__(self, title: str, purpose: str, try_sample: Callable[[], None]) -> None:
         super().__init__()
         self.document: Document | None = None
@@ -218,7 +228,7 @@ class ResultView(QWidget):
         return self.banner.text() == _STALE
 
     def add_button(self, text: str, action: Callable[[], object], help: str = "") -> QPushButton:
-        """An action on the result, such as an export, beside "Report…"."""
+        """Add an action on the result, such as an export, beside "Report…"."""
         widget = button(text, action, help)
         self._head.insertWidget(self._head.count() - 1, widget)
         return widget
@@ -231,7 +241,7 @@ class ResultView(QWidget):
         *,
         partial: bool = False,
     ) -> None:
-        """`inputs` and `settings` tell a report how to repeat the result."""
+        """Show a result. `inputs` and `settings` tell a report how to repeat it."""
         self.document, self._partial = document, partial
         self._provenance = functools.partial(
             record_result, inputs or {}, settings, since=time.time()

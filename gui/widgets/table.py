@@ -31,6 +31,8 @@ _MAX_COLUMN_WIDTH = 420
 
 
 class TableModel(QAbstractTableModel):
+    """A document's table for Qt, sorted and filtered without a Python call per comparison."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.table = Table("", ())
@@ -104,7 +106,7 @@ def _matching(table: Table, search: str) -> list[int]:
 
 
 def _sorted(rows: Sequence[int], column: Column, descending: bool) -> list[int]:
-    """Numbers come first, then text in any case, and missing cells last in both directions."""
+    """Sort rows: numbers first, then text in any case, and missing cells last either way."""
     cells: list[Any] = column.cells
     texts = [row for row in rows if isinstance(cells[row], str)]
     others = [row for row in rows if not isinstance(cells[row], str)]
@@ -116,6 +118,8 @@ def _sorted(rows: Sequence[int], column: Column, descending: bool) -> list[int]:
 
 
 class TableView(QTableView):
+    """Shows a table whose rows can be sorted, selected and copied."""
+
     def __init__(self) -> None:
         super().__init__(showGrid=False, wordWrap=False)
         self.setAlternatingRowColors(True)
@@ -171,7 +175,7 @@ class TableView(QTableView):
         return _with_rows(self.rows.table, self.rows.order)
 
     def copy(self) -> None:
-        """The selected rows, or all, as text that pastes into a spreadsheet."""
+        """Copy the selected rows, or all, as text that pastes into a spreadsheet."""
         table, rows = self.rows.table, self.selected_rows() or self.rows.order
         self._copier.start(
             lambda _: table_csv(_with_rows(table, rows), "\t"), QApplication.clipboard().setText
@@ -190,6 +194,8 @@ def _with_rows(table: Table, rows: Sequence[int]) -> Table:
 
 
 class TableCard(Card):
+    """A `TableView` in a card, with tools to search, copy and export."""
+
     def __init__(self, exporter: Exporter) -> None:
         self.view = TableView()
         super().__init__(self.view)

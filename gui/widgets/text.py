@@ -36,6 +36,7 @@ def without_mnemonic(text: str) -> str:
 
 
 def button(text: str, action: Callable[[], object], help: str = "", role: str = "") -> QPushButton:
+    """A push button that calls `action`, with `help` as its tooltip."""
     widget = QPushButton(text)
     widget.setToolTip(tooltip(help))
     widget.setProperty("role", role)
@@ -44,6 +45,7 @@ def button(text: str, action: Callable[[], object], help: str = "", role: str = 
 
 
 def tool_button(text: str, help: str = "", menu: QMenu | None = None) -> QToolButton:
+    """A small button, which opens `menu` if it has one."""
     widget = QToolButton()
     widget.setText(text)
     widget.setToolTip(tooltip(help))

@@ -12,14 +12,17 @@ SCHEMES = {"System": None, "Light": LIGHT, "Dark": DARK}
 
 
 def current_theme() -> Theme:
+    """The light or dark theme, whichever the window has now."""
     return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
 
 
 def chosen_scheme() -> str:
+    """The name in `SCHEMES` that the user last chose."""
     return recall("colours", "System")
 
 
 def choose_scheme(scheme: str) -> None:
+    """Apply a scheme and remember it."""
     remember("colours", scheme)
     apply_scheme(scheme)
 

@@ -34,6 +34,7 @@ def _loading(module: str) -> Thread:
 
 
 def idle() -> bool:
+    """Whether no steps are waiting."""
     return not _queue
 
 

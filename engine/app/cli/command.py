@@ -88,6 +88,7 @@ class _StatusLine:
 
 
 def run_and_print(arguments: Namespace) -> None:
+    """Run the parsed command, write its report if one is asked for, and print its outcome."""
     protect_inputs(named_inputs(arguments))
     require_writable(arguments.report, arguments)
     if arguments.report:
@@ -113,8 +114,8 @@ def _print(outcome: Outcome, arguments: Namespace) -> None:
     if arguments.json:
         text = to_json(outcome.summary)
     else:
-        most_rows = sys.maxsize if arguments.all_rows else _MAX_ROWS
-        text = document_text(outcome.document, most_rows).encode()
+        max_rows = sys.maxsize if arguments.all_rows else _MAX_ROWS
+        text = document_text(outcome.document, max_rows).encode()
     # Bytes, so that the output is UTF-8 whatever the platform takes a pipe's encoding to be.
     sys.stdout.buffer.write(text + b"\n")
     sys.stdout.buffer.flush()

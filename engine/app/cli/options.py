@@ -31,6 +31,7 @@ def add_settings(
 
 
 def read_settings(arguments: Namespace, settings_type: type[SettingsType]) -> SettingsType:
+    """The settings that the options give, with defaults for the rest. Raises InputError."""
     return settings_type.from_values(vars(arguments))
 
 
@@ -65,10 +66,12 @@ def _placeholder(declared: Setting) -> str:
 
 
 def add_photo_options(parser: ArgumentParser) -> None:
+    """Add the options that say how photos become embeddings."""
     add_settings(parser.add_argument_group("reading photos"), PhotoSettings)
 
 
 def read_photo_settings(arguments: Namespace) -> PhotoSettings:
+    """The settings that those options give."""
     return read_settings(arguments, PhotoSettings)
 
 

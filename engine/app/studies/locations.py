@@ -16,6 +16,8 @@ from engine.core.serialisation import from_plain, with_texts
 
 @dataclass(frozen=True)
 class StaleInput:
+    """An input file or folder that is missing, or has changed since the study used it."""
+
     path: Path
     missing: bool  # else it has changed
 
@@ -65,7 +67,7 @@ def _followed(study: Study, old_folder: Path, new_folder: Path) -> Study:
 
 
 def _moved(study: Study, moves: Mapping[Path, Path]) -> Study:
-    """Paths occur in sources, records and photo columns alike, so all text is searched."""
+    """The study with its paths replaced. They occur in many places, so all text is searched."""
 
     def move(text: str) -> str:
         for old, new in moves.items():

@@ -42,6 +42,8 @@ class InputRecord(Struct, frozen=True):
 
 
 class Provenance(Struct, frozen=True):
+    """What a result was computed from: inputs and settings by name, and Antipode's version."""
+
     inputs: dict[str, InputRecord]
     settings: dict[str, Any]
     version: str
@@ -53,7 +55,14 @@ def record_result(
     progress: Progress,
     since: float = math.inf,
 ) -> Provenance:
-    """Hash the inputs of a result that was computed at the time `since`."""
+    """Hash the inputs of a result, for a report or a study.
+
+    Args:
+        inputs: The job's inputs by name. Those that are None are left out.
+        settings: The job's settings, if it has any.
+        progress: Told how far the hashing is, and can cancel it.
+        since: When the result was computed. A plain file that is newer gets no hash.
+    """
     given = {name: value for name, value in inputs.items() if value is not None}
     shares = progress.named("Hashing the inputs").split(*[1] * len(given))
     records = {
@@ -66,6 +75,7 @@ def record_result(
 def record_input(
     value: Dataset | tuple[Dataset, ...] | Path, progress: Progress, since: float = math.inf
 ) -> InputRecord:
+    """Hash the files of one input. `since` is as for `record_result`."""
     if isinstance(value, Path):
         return InputRecord((_record_file(value.absolute(), [value], since, progress),))
     datasets = value if isinstance(value, tuple) else (value,)

@@ -33,6 +33,8 @@ _VERDICTS = {
 
 @dataclass(frozen=True)
 class Repetition:
+    """One entry of a study, run again, and whether it gave the numbers that were saved."""
+
     request: Request[Any]
     summary: Summary
     document: Document
@@ -71,6 +73,7 @@ def entry_request(entry: Entry, datasets: Mapping[Source, Dataset]) -> Request[A
 
 
 def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
+    """Load a study's data and run each entry. Raises InputError if any cannot be run."""
     loading, *shares = progress.muted().split(0.3, *[1] * len(study.entries))
     datasets, problems = load_sources(study.records, loading)
     if problems:
@@ -115,6 +118,7 @@ def _agree(new: Any, old: Any) -> bool:
 
 
 def summarise_repetitions(repetitions: Sequence[Repetition]) -> Summary:
+    """The JSON of `antipode run`."""
     return {
         "same": all(one.same is not False for one in repetitions),
         "analyses": [
@@ -125,6 +129,7 @@ def summarise_repetitions(repetitions: Sequence[Repetition]) -> Summary:
 
 
 def present_repetitions(name: str, repetitions: Sequence[Repetition]) -> Document:
+    """One document for the study `name`: a verdict for each entry, and then its result."""
     documents = [one.document for one in repetitions]
     return Document(
         f"Study {name}",

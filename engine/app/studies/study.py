@@ -36,13 +36,15 @@ class Entry(Struct, frozen=True):
 
 
 class Study(Struct, frozen=True):
+    """The datasets that were open and the analyses that were set up, as a file keeps them."""
+
     datasets: tuple[InputRecord, ...] = ()  # all that were open, one record each
     entries: tuple[Entry, ...] = ()
     folder: Path = Path()  # where it was saved, to find inputs that moved along with it
 
     @property
     def records(self) -> list[InputRecord]:
-        """Of the open datasets and of every entry's inputs."""
+        """The records of the open datasets and of every entry's inputs."""
         used = [record for entry in self.entries for record in entry.provenance.inputs.values()]
         return [*self.datasets, *used]
 
@@ -59,7 +61,7 @@ class _File(_Header):
 def record_entry(
     request: Request[Any], found: tuple[object, Document] | None, since: float, progress: Progress
 ) -> Entry:
-    """`found` is the result and its document, computed at the time `since`."""
+    """The entry for a request. `found` is its result and document, from the time `since`."""
     provenance = record_result(request.inputs, request.settings, progress, since)
     if found is None:
         return Entry(request.analysis.name, provenance)
@@ -73,7 +75,7 @@ def record_entry(
 
 
 def _storable(chart: Chart) -> Chart:
-    """Without lines and limits that are not finite. JSON has no such number, and none is drawn."""
+    """The chart without lines and limits that are not finite, which JSON cannot hold."""
 
     def bounded(axis: Axis) -> Axis:
         return axis if all(map(math.isfinite, axis.limits or ())) else replace(axis, limits=None)
@@ -87,12 +89,14 @@ def _storable(chart: Chart) -> Chart:
 
 
 def save_study(study: Study, path: Path) -> None:
+    """Write a study, readable by its owner only. An old file is replaced whole or not at all."""
     placed = replace(study, folder=path.absolute().parent)
     with replacing(path, private=True) as stream:
         stream.write(to_json(_File(_FORMAT, FORMAT_VERSION, placed)))
 
 
 def read_study(path: Path) -> Study:
+    """Read a study. Raises InputError if it is damaged, foreign or of a newer format."""
     if path.stat().st_size > _MAX_BYTES:
         raise InputError(f"{path.name} is over 1 GB, which no study is.")
     content = path.read_bytes().removeprefix(BOM_UTF8)
@@ -108,12 +112,12 @@ def read_study(path: Path) -> Study:
         study = from_json(content, _File).study
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path.name} is damaged or is not an Antipode study: {error}.") from None
-    if flaw := next(_flaws(study), None):
-        raise InputError(f"{path.name} is damaged: {flaw}. Use a copy that was not edited.")
+    if problem := next(_inconsistencies(study), None):
+        raise InputError(f"{path.name} is damaged: {problem}. Use a copy that was not edited.")
     return study
 
 
-def _flaws(study: Study) -> Iterator[str]:
+def _inconsistencies(study: Study) -> Iterator[str]:
     for record in study.records:
         hashed = {file.path for file in record.files}
         for source in record.sources:

@@ -3,12 +3,14 @@
 import inspect
 import json
 import re
+from functools import partial
 from pkgutil import resolve_name
 
 import pytest
 
 from engine.app.analyses import ANALYSES
 from engine.app.cli.program import run_command
+from engine.readers.formats.registry import FORMATS
 from resources import MANUAL
 
 ROOT = MANUAL.parent
@@ -39,6 +41,14 @@ def test_every_module_and_function_named_in_a_string_exists():
     assert references
     for reference in references:
         resolve_name(reference if ":" in reference else f"{reference}:")
+
+
+def test_every_format_has_its_reader():
+    deferred = [
+        value for one in FORMATS for value in vars(one).values() if isinstance(value, partial)
+    ]
+    assert deferred
+    assert all(callable(resolve_name(*one.args)) for one in deferred)
 
 
 def test_a_study_without_a_required_input_gets_a_message(cli, tmp_path):
