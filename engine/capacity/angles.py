@@ -1,16 +1,25 @@
-"""The angles that a set of rows spans, kept so that θ and φ follow any setting at once."""
+"""The angles that rows span, kept so that θ and φ follow any setting at once.
+
+θ grows with the number of rows, so sets compare only on random subsets of one size. Those are drawn
+without replacement, since a bootstrap of a minimum is biased.
+"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from engine.capacity.geometry import half_angle
+from engine.capacity.settings import CapacitySettings
 from engine.core.arrays import Doubles, Integers
 from engine.core.progress import Progress
 from engine.data.labels import Labels
 from engine.data.unit_rows import UnitRows
 from engine.pairwise.extremes import lowest_cosines, widest_within_groups
+
+LARGE_SUBSET = 20_000
+LARGE_REPEATS = 3  # large subsets are slow, and differ little
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +60,8 @@ class Identities:
 
 @dataclass(frozen=True, eq=False)
 class Angles:
+    """What θ and φ of a set or group are read from."""
+
     minima: Minima
     partners: Integers  # for each row in turn, the row that gives its lowest cosine
     lowest: Doubles  # and that cosine
@@ -76,3 +87,49 @@ def measure_angles(
         widest, means = widest_within_groups(unit, people.groups(), within)
         identities = Identities(people.values, people.counts(), half_angle(widest), means)
     return Angles(Minima.of(lowest.repeat(copies)), partners, lowest, copies, identities)
+
+
+@dataclass(frozen=True, eq=False)
+class Subsets:
+    """Repeated subsets of one size. A set of just that size is its own single subset."""
+
+    size: int
+    minima: tuple[Minima, ...]
+
+    def inter_angles(self, quantile: float) -> Doubles:
+        """The lowest, median and highest θ."""
+        return np.quantile([one.inter_angle(quantile) for one in self.minima], [0, 0.5, 1])
+
+
+def random_rows(count: int, size: int, *seed: int) -> Integers:
+    """`size` of `count` rows, or all if there are no more, in rising order."""
+    return np.sort(np.random.default_rng(seed).choice(count, min(size, count), replace=False))
+
+
+def draw_subsets(
+    unit: UnitRows, whole: Minima, size: int, settings: CapacitySettings, progress: Progress
+) -> Subsets:
+    """Measure random subsets of `size` rows. `whole` holds the minima of all rows of `unit`."""
+    if size == len(unit):
+        return Subsets(size, (whole,))
+    minima = []
+    for repeat, share in enumerate(progress.split(*[1.0] * _repeats(size, settings))):
+        rows = random_rows(len(unit), size, settings.seed, size, repeat)
+        minima.append(Minima.of(lowest_cosines(unit.subset(rows), share)[0]))
+    return Subsets(size, tuple(minima))
+
+
+def common_size(sizes: Sequence[int], settings: CapacitySettings) -> int | None:
+    """The number of rows at which to compare sets of these sizes, if there is a comparison."""
+    if settings.equal_size is not None or len(sizes) < 2:
+        return settings.equal_size
+    return sizes[0] if len(set(sizes)) == 1 else min(*sizes, LARGE_SUBSET)
+
+
+def subset_pairs(count: int, size: int | None, settings: CapacitySettings) -> float:
+    """The work of `draw_subsets`, for sharing out the progress bar."""
+    return _repeats(size, settings) * size**2 / 2 if size and size < count else 0.0
+
+
+def _repeats(size: int, settings: CapacitySettings) -> int:
+    return min(settings.repeats, LARGE_REPEATS) if size > LARGE_SUBSET else settings.repeats

@@ -50,7 +50,7 @@ class Estimate:
 
     @property
     def threshold(self) -> float:
-        """The one at which headlines and comparisons are read."""
+        """The threshold at which headlines and comparisons are read."""
         return self.matcher.strictest if self.at is None else self.at
 
     def log10_capacity(
@@ -60,7 +60,7 @@ class Estimate:
         intra: ArrayLike | None = None,
         threshold: ArrayLike | None = None,
     ) -> Doubles:
-        """With any of its own values exchanged."""
+        """The capacity's logarithm, with θ, φ or the threshold exchanged. Arguments broadcast."""
         return geometry.log10_capacity(
             self.dimension,
             self.inter_angle if inter is None else inter,
@@ -77,6 +77,7 @@ class Estimate:
 
     @cached_property
     def reading(self) -> CapacityPoint:
+        """The point at `threshold`."""
         return self.point_at(self.threshold)
 
     def point_at(self, threshold: float) -> CapacityPoint:
@@ -103,7 +104,7 @@ def estimate(
     group: Population | None = None,
     matcher: Matcher | None = None,
 ) -> Estimate:
-    """Of the whole set or one group, under the first of its matchers or the one given."""
+    """The estimate of a set or of one `group` of it, under `matcher` or else the set's first."""
     population, matcher = group or measured.whole, matcher or measured.matchers[0]
     published = (
         _cap_angles(population.published, matcher, settings) if population.published else None
@@ -162,6 +163,7 @@ def _cap_angles(
 
 
 def calculate(*, settings: CalculatorSettings, progress: Progress = SILENT) -> Estimate:
+    """Estimate a capacity from the typed angles and thresholds of `settings`, without data."""
     inter, intra = settings.inter_angle, settings.intra_angle
     if inter is None:
         raise InputError("Give the inter-class angle θ (--inter-angle).", "inter_angle")

@@ -1,6 +1,7 @@
 """Capacity as a ratio of spherical caps, exactly and as the paper prints it.
 
-Angles are half-angles in radians. Arguments broadcast, and an angle that is NaN gives NaN.
+Areas underflow, so all are logarithms. Angles are half-angles in radians. Arguments broadcast, and
+an angle that is NaN gives NaN.
 """
 
 import math
@@ -19,6 +20,7 @@ _GRID_STEP = 0.01
 
 
 def half_angle(cosine: ArrayLike) -> Doubles:
+    """Half the angle that has this cosine, in radians."""
     halves: Doubles = np.arccos(np.clip(np.asarray(cosine, np.float64), -1.0, 1.0)) / 2
     return halves
 
@@ -76,6 +78,7 @@ def log10_as_published(
 ) -> Doubles:
     """Each threshold's capacity, interpolated on a grid of cos δ laid from the loosest one.
 
+    This is the paper's procedure, which is not quite its formula: see docs/method-capacity.md.
     NaN where the grid would pass a cosine of 1.
     """
     cosines = np.cos(half_angle(thresholds))
@@ -96,6 +99,9 @@ def _log_capacity(dimension: int, inter: float, intra: float, deltas: Doubles) -
 
 
 def _log_area(dimension: int, angles: Doubles) -> Doubles:
-    """In hemispheres. Past a right angle it is 0.5 + I, where geometry has 2 − I."""
+    """A cap's log area in hemispheres, as the paper takes it.
+
+    Past a right angle it is 0.5 + I, where geometry has 2 − I.
+    """
     share = log_beta_share(dimension, angles)
     return np.where(angles <= math.pi / 2, share, np.logaddexp(math.log(0.5), share))

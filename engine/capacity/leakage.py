@@ -1,12 +1,16 @@
 """Whether generated faces lie closer to real ones than real strangers do to each other."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.capacity.subsets import random_rows
-from engine.core.arrays import Doubles, Floats, Integers
+from engine.capacity.angles import random_rows
+from engine.capacity.measuring import PartInputs, PartStep, PreparedSet, confirmed_people
+from engine.capacity.results import MeasuredSet, PartMeasurement
+from engine.core.arrays import Doubles, Floats
+from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.labels import Labels
@@ -27,11 +31,12 @@ class Nearest:
     cosines: Doubles
 
     def share_from(self, threshold: float) -> float:
+        """The share of rows whose cosine is `threshold` or more."""
         return 1 - int(np.searchsorted(self.cosines, threshold)) / len(self.cosines)
 
 
 @dataclass(frozen=True, eq=False)
-class Chance:
+class Chance(PartMeasurement):
     """The nearest matches of real faces to other people of their own set."""
 
     title: str
@@ -51,6 +56,8 @@ class Chance:
 
 @dataclass(frozen=True)
 class ClosePair:
+    """A generated row and the real one that is nearest to it."""
+
     cosine: float
     generated: str
     real: str
@@ -60,15 +67,37 @@ class ClosePair:
 
 
 @dataclass(frozen=True, eq=False)
-class Leakage:
+class Leakage(PartMeasurement):
+    """The nearest real matches of a set's rows, and the closest of those pairs."""
+
     nearest: Nearest
     closest: tuple[ClosePair, ...]
 
 
-def measure_leakage(
-    generated: Dataset, measured: Integers, real: Dataset, progress: Progress
-) -> Leakage:
-    """Search the real set with the `measured` rows. An exact copy of a real face is a finding."""
+def plan(inputs: PartInputs) -> Iterator[PartStep]:
+    """Search the real set with every set and with itself. Raises InputError if it is unfit."""
+    real, settings = inputs.real, inputs.settings
+    if not settings.leakage:
+        return
+    if real is None:
+        raise InputError("Looking for leaked faces needs a set of real ones (--real).", "real")
+    people = confirmed_people(real, settings)
+    if people is not None and people.counts().max() == len(real):
+        raise InputError(f"{real.title} shows one person, and chance needs strangers.", "real")
+    for one in inputs.sets:
+        if one.real is not None:
+            yield one.step("Searching the real set", len(one.rows) * len(real), _search_real_set)
+    yield PartStep(
+        "Measuring chance",
+        len(real) * min(len(real), CHANCE_ROWS),
+        lambda result, share: result.adding(_measure_chance(real, people, settings.seed, share)),
+    )
+
+
+def _search_real_set(one: PreparedSet, known: MeasuredSet, progress: Progress) -> MeasuredSet:
+    """Find each row's nearest real face. An exact copy of a real face is a finding."""
+    generated, measured, real = one.dataset, one.rows, one.real
+    assert real is not None
     cosines, matches = nearest_matches(generated.unit.subset(measured), real.unit, progress)
     rows = np.argsort(-cosines, kind="stable")[:_PAIRS_LISTED]
     closest = tuple(
@@ -82,10 +111,10 @@ def measure_leakage(
         )
         for row, match in zip(rows.tolist(), matches[rows].tolist(), strict=True)
     )
-    return Leakage(Nearest(np.sort(cosines)), closest)
+    return known.adding(Leakage(Nearest(np.sort(cosines)), closest))
 
 
-def measure_chance(real: Dataset, people: Labels | None, seed: int, progress: Progress) -> Chance:
+def _measure_chance(real: Dataset, people: Labels | None, seed: int, progress: Progress) -> Chance:
     """Search the real set with its own rows, each blind to the person whom it shows."""
     person = -1 - np.arange(len(real))
     if people is not None:

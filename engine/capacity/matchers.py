@@ -22,6 +22,7 @@ class Matcher:
 
     @classmethod
     def typed(cls, thresholds: Iterable[float]) -> Matcher:
+        """The matcher of thresholds in any order, whose FMRs are unknown."""
         return cls("typed thresholds", tuple(sorted(set(thresholds), reverse=True)))
 
     @property

@@ -1,10 +1,13 @@
 """The few rows that are farthest from most others, and what θ would be without them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from engine.capacity.angles import Angles, Minima
+from engine.capacity.measuring import PartInputs, PartStep, PreparedSet
+from engine.capacity.results import MeasuredSet, PartMeasurement
 from engine.core.arrays import Doubles, Integers
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
@@ -19,13 +22,32 @@ _ROWS_PER_OUTLIER = 10  # so that a small set keeps nine tenths of its rows
 
 @dataclass(frozen=True, eq=False)
 class Outlier:
+    """A row that is the farthest one for many others."""
+
     name: str
     photo: str | None
     share: float  # of the rows whose lowest cosine is to this one
     without: Minima  # of the set without this row and the outliers before it
 
 
-def find_outliers(
+@dataclass(frozen=True, eq=False)
+class Outliers(PartMeasurement):
+    """A set's outliers, commonest first."""
+
+    rows: tuple[Outlier, ...]
+
+
+def plan(inputs: PartInputs) -> Iterator[PartStep]:
+    """Look for outliers in every set."""
+    for one in inputs.sets:
+        yield one.step("Looking for outliers", len(one.rows) ** 2 / 4, _add_outliers, early=True)
+
+
+def _add_outliers(one: PreparedSet, known: MeasuredSet, progress: Progress) -> MeasuredSet:
+    return known.adding(Outliers(_find_outliers(one.dataset, one.rows, known.angles, progress)))
+
+
+def _find_outliers(
     dataset: Dataset, measured: Integers, angles: Angles, progress: Progress
 ) -> tuple[Outlier, ...]:
     """The fewest rows that supply half of the minima, up to `MAX_OUTLIERS`, commonest first.

@@ -2,23 +2,45 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
-from engine.capacity.angles import Angles
-from engine.capacity.leakage import Chance, Leakage
+from engine.capacity.angles import Angles, Subsets
 from engine.capacity.matchers import Matcher
-from engine.capacity.outliers import Outlier
-from engine.capacity.people import Separation
 from engine.capacity.settings import CapacitySettings
-from engine.capacity.subsets import Subsets
 from engine.core.arrays import Integers
+
+Kind = TypeVar("Kind", bound="PartMeasurement")
+
+
+class PartMeasurement:
+    """Base of what a part measures, which is stored with its subject and found by its class."""
+
+    def lags(self, matcher: Matcher) -> bool:
+        """Whether it was measured at a threshold that `matcher` no longer has."""
+        return False
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """Base of what parts add their measurements to: a set, a group or the whole result."""
+
+    measurements: tuple[PartMeasurement, ...] = field(default=(), kw_only=True)
+
+    def find(self, kind: type[Kind]) -> Kind | None:
+        """The measurement of that class, or None if it was not asked for or is yet to come."""
+        return next((one for one in self.measurements if isinstance(one, kind)), None)
+
+    def adding(self, measurement: PartMeasurement) -> Self:
+        """A copy that also holds `measurement`."""
+        return replace(self, measurements=(*self.measurements, measurement))
 
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
-    """The rows kept on a walk through `samples` rows."""
+    """The rows that matched no row kept before them, on a walk through `samples` rows."""
 
     threshold: float
     rows: Integers  # of the dataset as it was given
@@ -30,12 +52,13 @@ class Distinct:
         return len(self.rows)
 
     def among_first(self, samples: Integers | int) -> Integers:
+        """The count after so many rows of the walk."""
         return np.asarray(np.searchsorted(self.steps, samples))
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
-    """A whole set, or one group of it."""
+class Population(Measured):
+    """A whole set, or one group of it, with the figures that stand beside its bound."""
 
     name: str
     samples: int  # measured
@@ -58,6 +81,8 @@ class Population:
 
 @dataclass(frozen=True, eq=False)
 class MeasuredSet:
+    """One generated set: where it comes from, its thresholds and what is known of it so far."""
+
     whole: Population
     generator: str  # the title without the extractor
     extractor: str | None
@@ -65,13 +90,7 @@ class MeasuredSet:
     skipped: int
     matchers: tuple[Matcher, ...]  # analyses other than the grid use the first
     unconditional_because: str | None  # why its identities could not give φ
-    grouped: bool  # whether it has groups, though they may not be measured yet
-    outliers: tuple[Outlier, ...] = ()
     groups: tuple[Population, ...] = ()
-    separation: Separation | None = None
-    real_distinct: Distinct | None = None
-    sample_curve: tuple[Subsets, ...] = ()
-    leakage: Leakage | None = None
 
     @property
     def title(self) -> str:
@@ -86,28 +105,33 @@ class MeasuredSet:
     def distinct(self) -> Distinct | None:
         return self.whole.distinct_for(self.matchers[0])
 
+    def adding(self, measurement: PartMeasurement) -> MeasuredSet:
+        """A copy whose `whole` also holds `measurement`."""
+        return replace(self, whole=self.whole.adding(measurement))
+
 
 @dataclass(frozen=True, eq=False)
-class CapacityResult:
+class CapacityResult(Measured):
+    """The sets of one run. Its own measurements are those that belong to no single set."""
+
     settings: CapacitySettings
     sets: tuple[MeasuredSet, ...]
     real_title: str | None = None
-    chance: Chance | None = None
     reference_repeats: int = 0
     real_repeats: int = 0
 
     @property
     def counts_lag(self) -> bool:
-        """Whether the thresholds have moved since the distinct faces were counted."""
-        return any(
-            (distinct := one.whole.distinct_for(matcher)) is not None
-            and (distinct.threshold != matcher.strictest or self._others_lag(one))
-            for one in self.sets
-            for matcher in one.matchers
-        )
+        """Whether the thresholds have moved since something was counted at them."""
+        return any(map(_counts_lag, self.sets))
 
-    @staticmethod
-    def _others_lag(one: MeasuredSet) -> bool:
-        """The real set and the identities are counted at the first matcher's threshold only."""
-        counts = (one.real_distinct, one.separation)
-        return any(count and count.threshold != one.matchers[0].strictest for count in counts)
+
+def _counts_lag(one: MeasuredSet) -> bool:
+    counted_at = {count.threshold for count in one.whole.distinct}
+    if counted_at and any(matcher.strictest not in counted_at for matcher in one.matchers):
+        return True
+    return any(
+        measurement.lags(one.matchers[0])
+        for population in (one.whole, *one.groups)
+        for measurement in population.measurements
+    )

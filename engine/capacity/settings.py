@@ -1,4 +1,4 @@
-"""The settings of the capacity estimate and of the calculator."""
+"""The settings of the capacity estimate and of the calculator, and the further analyses."""
 
 import math
 from dataclasses import dataclass
@@ -7,6 +7,14 @@ from engine.capacity.matchers import PRESET_CHOICES, PRESET_DIMENSION, SINGLE_PR
 from engine.core.settings import Settings, seed_setting, setting
 from engine.data.attributes import band_width_setting
 from engine.data.dataset import MAX_FEATURES
+
+PARTS = ("distinct", "groups", "identities", "robustness", "outliers", "leakage")
+"""The further analyses, in the order of their sections.
+
+A part is two modules of its name. `engine.capacity.NAME.plan(inputs)` yields the `PartStep`s that
+the settings ask for, and `engine.capacity.reports.NAME.REPORT` is its `PartReport`. Parts are named
+and not imported, since the window loads the settings at start and the job must not load reports.
+"""
 
 LIVE_SETTINGS = ("preset", "thresholds", "quantile", "intra_angle", "at")
 """Those that a finished result can follow without comparing pairs again."""
@@ -32,6 +40,8 @@ def _as_published_setting() -> bool:
 
 @dataclass(frozen=True)
 class CapacitySettings(Settings):
+    """The thresholds, how θ and φ are found, and which further analyses run."""
+
     preset: str | None = setting(
         None,
         "Preset",
@@ -102,6 +112,8 @@ class CapacitySettings(Settings):
 
 @dataclass(frozen=True)
 class CalculatorSettings(Settings):
+    """The dimension, angles and thresholds of a capacity without data."""
+
     dimension: int = setting(
         PRESET_DIMENSION, "Dimension d", "Features per embedding.", low=2, high=MAX_FEATURES
     )

@@ -17,7 +17,7 @@ Matchers = tuple[Matcher, ...]
 
 
 def require_one_source(**sources: object) -> None:
-    """Each keyword names a way to give thresholds, and is true if it was taken."""
+    """Raise InputError unless thresholds come from just one of `sources`, the options by name."""
     taken = [name for name, source in sources.items() if source]
     options = ", ".join(f"--{name}" for name in sources)
     if not taken:
@@ -49,7 +49,7 @@ def choose_matchers(
 
 
 def stated_matchers(data: Sequence[Dataset], settings: CapacitySettings) -> list[Matchers]:
-    """Those of a preset or of typed thresholds, which take no time to find."""
+    """Each set's matchers from a preset or from typed thresholds, which take no time to find."""
     if not settings.preset:
         _require_one_extractor(data)
         return [(Matcher.typed(settings.thresholds),)] * len(data)

@@ -1,12 +1,21 @@
 """The faces that were seen to be different: a lower bound beside the upper one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from engine.capacity.reports.parts import SetSeries, by_matcher, distinct_column, figures
+from engine.capacity.distinct import RealCount
+from engine.capacity.reports.common import (
+    PartReport,
+    SetSeries,
+    by_matcher,
+    distinct_column,
+    figures,
+)
 from engine.capacity.results import CapacityResult, Distinct
 from engine.core.arrays import Doubles
+from engine.core.serialisation import Summary
+from engine.documents import citations
 from engine.documents.charts import Axis, Chart, Layer, Line
 from engine.documents.document import Column, Note, Section, Table
 
@@ -16,19 +25,19 @@ _EXPLANATION = (
 )
 
 
-def distinct_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section | None:
+def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Section]:
     counted = [one for one in sets if one.measured.distinct]
     if not counted:
-        return None
+        return
     charts = tuple(
         _growth_chart(f"Distinct faces against rows{ending}", lot, result.real_title)
         for ending, lot in by_matcher(counted)
     )
     ending = "." if result.real_title else ", so add a real set to see what can be reached."
-    return Section("Distinct", charts, (_table(counted, result),), (Note(_EXPLANATION + ending),))
+    yield Section("Distinct", charts, (_table(counted, result),), (Note(_EXPLANATION + ending),))
 
 
-def beside_real(own: Distinct, real: Distinct) -> tuple[int, int, int]:
+def _beside_real(own: Distinct, real: Distinct) -> tuple[int, int, int]:
     """The size at which the two compare, and the set's and the real set's count at that size."""
     return real.samples, int(own.among_first(real.samples)), real.count
 
@@ -45,7 +54,7 @@ def _growth(count: Distinct) -> tuple[Doubles, Doubles]:
 def _growth_chart(title: str, sets: Sequence[SetSeries], real_title: str | None) -> Chart:
     counts = _counts(sets)
     layers: list[Layer] = [one.line(*_growth(own)) for one, own in zip(sets, counts, strict=True)]
-    if reals := [one.measured.real_distinct for one in sets if one.measured.real_distinct]:
+    if reals := [real for real in map(_real_count, sets) if real]:
         longest = max(reals, key=lambda count: count.samples)
         layers.append(Line(*_growth(longest), label=f"{real_title} (real)", colour="reference"))
     every = np.array([1.0, max(count.samples for count in counts)])
@@ -65,13 +74,37 @@ def _table(sets: Sequence[SetSeries], result: CapacityResult) -> Table:
         figures("Capacity", (point.log10_capacity for point in bounds), "log10"),
         figures("Ceiling", (point.log10_ceiling for point in bounds), "log10"),
     ]
-    reals = [one.measured.real_distinct for one in sets]
+    reals = [_real_count(one) for one in sets]
     if not any(reals):
         return Table("Distinct faces", tuple(columns))
     compared = [
-        beside_real(own, real) if real else None for own, real in zip(counts, reals, strict=True)
+        _beside_real(own, real) if real else None for own, real in zip(counts, reals, strict=True)
     ]
     for place, title in enumerate(("Equal size", "Distinct at that size", "Real set at that size")):
         columns.append(Column(title, [one[place] if one else None for one in compared], "count"))
     caption = f"The real rows are drawn at random from {result.real_title}."
     return Table("Distinct faces", tuple(columns), caption)
+
+
+def _real_count(one: SetSeries) -> Distinct | None:
+    found = one.population.find(RealCount)
+    return found.distinct if found else None
+
+
+def _summary(result: CapacityResult, one: SetSeries) -> Summary:
+    own, real = one.population.distinct_for(one.estimate.matcher), _real_count(one)
+    if own is None or real is None or own.threshold != real.threshold:
+        return {"real": None}
+    keys = ("samples", "distinct", "real_distinct")
+    return {"real": dict(zip(keys, _beside_real(own, real), strict=True))}
+
+
+def _method(result: CapacityResult) -> Iterator[str]:
+    if result.settings.distinct:
+        yield (
+            "The distinct count takes the rows in order, and keeps each whose cosine to all kept "
+            "rows is below the strictest threshold. It is a lower bound."
+        )
+
+
+REPORT = PartReport(_sections, _summary, method=_method, citations=(citations.DISTINCT_COUNT,))

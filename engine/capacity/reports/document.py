@@ -2,50 +2,136 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from importlib import import_module
 
-from engine.capacity.estimates import Estimate, estimate
+from engine.capacity.angles import LARGE_REPEATS, LARGE_SUBSET
+from engine.capacity.estimates import Estimate
 from engine.capacity.geometry import half_angle
-from engine.capacity.matchers import Matcher
-from engine.capacity.reports.angles import (
+from engine.capacity.reports.bound import (
     angles_section,
-    outlier_warning,
-    outliers_section,
+    capacity_section,
+    grid_sections,
     wedge_chart,
 )
-from engine.capacity.reports.comparison import equal_size, equal_size_capacities
-from engine.capacity.reports.curves import (
+from engine.capacity.reports.common import (
+    MAX_NAMED,
+    MAX_TILES,
     PUBLISHED_NOTE,
+    EstimateSeries,
+    PartReport,
+    SetSeries,
+    bound_text,
     capacity_columns,
+    estimate_summary,
+    figures,
+    first_few,
+    grid_series,
+    point_text,
+    population_summary,
+    set_series,
     threshold_chart,
     threshold_columns,
 )
-from engine.capacity.reports.distinct import beside_real, distinct_section
-from engine.capacity.reports.groups import groups_section
-from engine.capacity.reports.identities import identities_section
-from engine.capacity.reports.leakage import leakage_section, leakage_warning
-from engine.capacity.reports.overview import capacity_section, grid_sections
-from engine.capacity.reports.parts import EstimateSeries, SetSeries, figures, point_text, set_series
-from engine.capacity.reports.robustness import sample_size_section, sensitivity_section
-from engine.capacity.results import CapacityResult, MeasuredSet, Population
-from engine.capacity.subsets import LARGE_REPEATS, LARGE_SUBSET
+from engine.capacity.results import CapacityResult
+from engine.capacity.settings import PARTS
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, listed, magnitude, percent, round_percent
 from engine.documents import citations
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 
-_MAX_TILES = 4
-_MAX_NAMED = 3
-FORMULA = (
+_FORMULA = (
     "Capacity is the area of a spherical cap of half-angle θ + δ divided by that of one of φ + δ, "
     "and at least 1; δ is half the arccosine of the cosine threshold. The ceiling divides the "
     "whole sphere instead. The figure is an upper bound: it assumes that the population fills its "
     "cap and that one φ fits everyone, and it belongs to a generator and an extractor together."
 )
 _MAX_DIGITS = 10
+_REPORTS: list[PartReport] = [
+    import_module(f"engine.capacity.reports.{name}").REPORT for name in PARTS
+]
+# These keys stand in this order, which is not that of the sections. Other parts' keys follow them.
+_KEY_ORDER = ("identities", "outliers", "sample_curve", "real", "leakage")
 
 
-def headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headline, ...]:
+def present_capacity(result: CapacityResult) -> Document:
+    """A final or partial result as a document: the bound, and then each further analysis."""
+    sets = set_series(result)
+    sections = [capacity_section(result, sets), *grid_sections(result, sets), angles_section(sets)]
+    method, cited = list(_method(result)), [citations.CAPACITY]
+    for report in _REPORTS:
+        sections += report.sections(result, sets)
+        if paragraphs := list(report.method(result)):
+            method += paragraphs
+            cited += report.citations
+    return Document(
+        f"Capacity of {sets[0].name if len(sets) == 1 else f'{len(sets)} sets'}",
+        _headlines(result, sets),
+        _notes(result, sets),
+        tuple(sections),
+        method=tuple(method),
+        citations=tuple(cited),
+    )
+
+
+def summarise_capacity(result: CapacityResult) -> Summary:
+    """A result as JSON, with an entry in `datasets` for each set under each of its presets."""
+    return {
+        "quantile": result.settings.quantile,
+        "reference_repeats": result.reference_repeats,
+        "real_repeats": result.real_repeats,
+        "datasets": [_set_summary(result, one) for one in grid_series(result, set_series(result))],
+    }
+
+
+def present_calculation(estimate: Estimate) -> Document:
+    """A capacity from typed angles as a document."""
+    points, reading = estimate.points, estimate.reading
+    published = estimate.published_angles is not None
+    columns = (
+        *threshold_columns(points),
+        figures("δ (rad)", half_angle([point.threshold for point in points])),
+        *map(_in_full, capacity_columns(points, published, digits=6)),
+    )
+    charts = (
+        threshold_chart("Capacity against threshold", [EstimateSeries(estimate, 0)]),
+        wedge_chart("The two caps", estimate),
+    )
+    notes = (PUBLISHED_NOTE,) if published else ()
+    capacity = f"at most {magnitude(reading.log10_capacity)}"
+    return Document(
+        "Capacity from angles",
+        (
+            Headline("Different people", capacity, f"at {point_text(reading)}"),
+            _ceiling_headline(estimate),
+        ),
+        sections=(Section("Capacity", charts, (Table("Operating points", columns),), notes),),
+        method=(_FORMULA,),
+        citations=(citations.CAPACITY,),
+    )
+
+
+def summarise_estimate(estimate: Estimate) -> Summary:
+    """A capacity from typed angles as JSON."""
+    return estimate_summary(estimate)
+
+
+def _set_summary(result: CapacityResult, one: SetSeries) -> Summary:
+    measured = one.measured
+    summary = {
+        "name": measured.title,
+        "generator": measured.generator,
+        "extractor": measured.extractor,
+        "thresholds_from": one.estimate.matcher.name,
+        **population_summary(one.population, one.estimate),
+        "skipped": measured.skipped,
+        **dict.fromkeys(_KEY_ORDER),
+    }
+    for report in _REPORTS:
+        summary.update(report.summary(result, one))
+    return {**summary, "unconditional_because": measured.unconditional_because}
+
+
+def _headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headline, ...]:
     if len(sets) == 1:
         (one,) = sets
         intra = "as you set it" if result.settings.intra_angle is not None else _intra_source(one)
@@ -54,8 +140,8 @@ def headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headli
             f"θ {one.estimate.inter_angle:.4f} · φ {one.estimate.intra_angle:.4f}",
             f"radians; φ {intra}",
         )
-        return _bounds("Different people", one), ceiling_headline(one.estimate), angles
-    if len(sets) <= _MAX_TILES:
+        return _bounds("Different people", one), _ceiling_headline(one.estimate), angles
+    if len(sets) <= MAX_TILES:
         return tuple(_bounds(_with_size(one), one) for one in sets)
     ranked = sorted(sets, key=lambda one: one.estimate.reading.log10_capacity)
     return (
@@ -64,14 +150,14 @@ def headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headli
     )
 
 
-def ceiling_headline(estimate: Estimate) -> Headline:
+def _ceiling_headline(estimate: Estimate) -> Headline:
     reading = estimate.reading
     filled = percent(10 ** (reading.log10_capacity - reading.log10_ceiling))
     detail = f"in {estimate.dimension:,} dimensions; the capacity is {filled} of it"
-    return Headline("Whole-sphere ceiling", _figure(reading.log10_ceiling), detail)
+    return Headline("Whole-sphere ceiling", bound_text(reading.log10_ceiling), detail)
 
 
-def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...]:
+def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...]:
     least = result.settings.smallest_group
     findings = {
         "the capacity is half its ceiling or more, so it says more about the dimension than "
@@ -90,12 +176,10 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
         if reason := one.measured.unconditional_because:
             findings.setdefault(f"estimated without identities, because {reason}", []).append(one)
     notes = [Note(f"{_names(some)}: {text}.", True) for text, some in findings.items() if some]
-    notes += _first_few(
-        [outlier_warning(one, result.settings.quantile) for one in sets], "Outliers"
-    )
-    notes += _first_few([leakage_warning(one, result.chance) for one in sets], "Leakage")
-    notes += _first_few([_repeats_warning(one) for one in sets], "Capacity")
-    notes += _equal_size_notes(sets)
+    of_parts = [note for report in _REPORTS for note in report.notes(result, sets)]
+    notes += [note for note in of_parts if note.warning]
+    notes += first_few([_repeats_warning(one) for one in sets], "Capacity")
+    notes += [note for note in of_parts if not note.warning]
     if result.counts_lag:
         notes.append(
             Note("Distinct counts are those of the earlier threshold until you run again.")
@@ -110,7 +194,7 @@ def warnings(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, .
 
 
 def _repeats_warning(one: SetSeries) -> Note | None:
-    """A generator that makes the very same face again has told something about its capacity."""
+    """A warning about exact repeats, which tell something about a generator's capacity."""
     whole = one.measured.whole
     if not whole.repeats:
         return None
@@ -122,41 +206,18 @@ def _repeats_warning(one: SetSeries) -> Note | None:
     )
 
 
-def _equal_size_notes(sets: Sequence[SetSeries]) -> list[Note]:
-    """Tiles side by side invite a comparison, which is fair only at one size."""
-    size = equal_size(sets)
-    if size is None or len(sets) < 2 or not all(one.estimate.equal_size_angles for one in sets):
-        return []
-    fair = "see Sample size"
-    if len(sets) <= _MAX_TILES:
-        medians = equal_size_capacities(sets)[1]
-        fair = ", ".join(map(_figure, medians.tolist())) + ", in the same order"
-    return [Note(f"More rows raise both bounds. Capacities at {size:,} rows each: {fair}.")]
-
-
-def _first_few(notes: Sequence[Note | None], section: str) -> list[Note]:
-    given = [note for note in notes if note is not None]
-    more = counted(len(given) - _MAX_NAMED, "more set")
-    rest = [Note(f"The same holds for {more}: see {section}.", True)] * (len(given) > _MAX_NAMED)
-    return given[:_MAX_NAMED] + rest
-
-
 def _with_size(one: SetSeries) -> str:
     return f"{one.name} · {counted(one.population.given, 'row')}"
 
 
 def _bounds(label: str, one: SetSeries) -> Headline:
     reading, count = one.estimate.reading, one.measured.distinct
-    value, detail = f"at most {_figure(reading.log10_capacity)}", f"at {point_text(reading)}"
+    value, detail = f"at most {bound_text(reading.log10_capacity)}", f"at {point_text(reading)}"
     if count and count.threshold == reading.threshold:
         value = f"at least {count.count:,} seen, {value}"
     elif count:
         detail += f"; {count.count:,} seen at cosine {count.threshold:.4g}"
     return Headline(label, value, detail)
-
-
-def _figure(log10: float) -> str:
-    return "∞" if math.isnan(log10) else magnitude(log10)
 
 
 def _intra_source(one: SetSeries) -> str:
@@ -167,7 +228,10 @@ def _intra_source(one: SetSeries) -> str:
 
 
 def _conditional_among_others(result: CapacityResult, sets: Sequence[SetSeries]) -> list[SetSeries]:
-    """The two ways to φ can differ by more powers of ten than any two generators do."""
+    """The sets whose φ comes from identities, if that of others comes from a threshold.
+
+    The two ways to φ can differ by more powers of ten than any two generators do.
+    """
     conditional = [one for one in sets if one.measured.angles.identities]
     mixed = len(conditional) < len(sets) and result.settings.intra_angle is None
     return conditional if mixed else []
@@ -185,36 +249,13 @@ def _bounds_cross(one: SetSeries) -> bool:
 
 
 def _names(sets: Sequence[SetSeries]) -> str:
-    return listed([one.name for one in sets], _MAX_NAMED)
-
-
-def present_capacity(result: CapacityResult) -> Document:
-    sets = set_series(result)
-    sections = (
-        capacity_section(result, sets),
-        *grid_sections(result, sets),
-        angles_section(sets),
-        distinct_section(result, sets),
-        groups_section(result, sets),
-        identities_section(sets),
-        sample_size_section(result, sets),
-        sensitivity_section(result, sets),
-        outliers_section(result, sets),
-        leakage_section(result, sets),
-    )
-    return Document(
-        f"Capacity of {sets[0].name if len(sets) == 1 else f'{len(sets)} sets'}",
-        headlines(result, sets),
-        warnings(result, sets),
-        tuple(section for section in sections if section is not None),
-        method=tuple(_method(result)),
-        citations=(citations.CAPACITY, *[citations.DISTINCT_COUNT] * result.settings.distinct),
-    )
+    return listed([one.name for one in sets], MAX_NAMED)
 
 
 def _method(result: CapacityResult) -> Iterator[str]:
+    """The paragraphs on the bound, and on the subsets that several parts draw."""
     settings = result.settings
-    yield FORMULA
+    yield _FORMULA
     intra = (
         "With identities, φ is half the median of the widest angle within each one that has two "
         "rows; without, it is the δ of the strictest threshold."
@@ -231,42 +272,6 @@ def _method(result: CapacityResult) -> Iterator[str]:
             f"Each subset size is drawn {settings.repeats} times without replacement (at most "
             f"{LARGE_REPEATS} times above {LARGE_SUBSET:,} rows), with φ held fixed."
         )
-    if settings.distinct:
-        yield (
-            "The distinct count takes the rows in order, and keeps each whose cosine to all kept "
-            "rows is below the strictest threshold. It is a lower bound."
-        )
-    if result.chance:
-        yield (
-            f"Each row's nearest match in {result.chance.title} is compared with the nearest match "
-            f"of {len(result.chance.nearest.cosines):,} of its own rows among its other people."
-        )
-
-
-def present_calculation(estimate: Estimate) -> Document:
-    points, reading = estimate.points, estimate.reading
-    published = estimate.published_angles is not None
-    columns = (
-        *threshold_columns(points),
-        figures("δ (rad)", half_angle([point.threshold for point in points])),
-        *map(_in_full, capacity_columns(points, published, digits=6)),
-    )
-    charts = (
-        threshold_chart("Capacity against threshold", [EstimateSeries(estimate, 0)]),
-        wedge_chart("The two caps", estimate),
-    )
-    notes = (PUBLISHED_NOTE,) if published else ()
-    capacity = f"at most {magnitude(reading.log10_capacity)}"
-    return Document(
-        "Capacity from angles",
-        (
-            Headline("Different people", capacity, f"at {point_text(reading)}"),
-            ceiling_headline(estimate),
-        ),
-        sections=(Section("Capacity", charts, (Table("Operating points", columns),), notes),),
-        method=(FORMULA,),
-        citations=(citations.CAPACITY,),
-    )
 
 
 def _in_full(column: Column) -> Column:
@@ -275,131 +280,3 @@ def _in_full(column: Column) -> Column:
     if column.format != "log10" or any(log >= _MAX_DIGITS for log in logs):
         return column
     return figures(column.title, (10**log for log in logs), digits=2)
-
-
-def summarise_capacity(result: CapacityResult) -> Summary:
-    """An entry for each set under each of its presets."""
-    return {
-        "quantile": result.settings.quantile,
-        "reference_repeats": result.reference_repeats,
-        "real_repeats": result.real_repeats,
-        "datasets": [
-            _set_summary(result, measured, matcher)
-            for measured in result.sets
-            for matcher in measured.matchers
-        ],
-    }
-
-
-def summarise_estimate(one: Estimate) -> Summary:
-    return {
-        "dimension": one.dimension,
-        "inter_angle": one.inter_angle,
-        "intra_angle": one.intra_angle,
-        "points": [asdict(point) for point in one.points],
-    }
-
-
-def _set_summary(result: CapacityResult, measured: MeasuredSet, matcher: Matcher) -> Summary:
-    settings = result.settings
-    whole = estimate(measured, settings, matcher=matcher)
-    return {
-        "name": measured.title,
-        "generator": measured.generator,
-        "extractor": measured.extractor,
-        "thresholds_from": matcher.name,
-        **_population_summary(measured.whole, whole),
-        "skipped": measured.skipped,
-        "groups": {
-            group.name: _population_summary(group, estimate(measured, settings, group, matcher))
-            for group in measured.groups
-        },
-        "identities": _identities_summary(measured),
-        "outliers": [
-            {
-                "row": outlier.name,
-                "share": outlier.share,
-                "inter_angle_without": outlier.without.inter_angle(settings.quantile),
-            }
-            for outlier in measured.outliers
-        ],
-        "sample_curve": [
-            _subsets_summary(one.size, one.inter_angles(settings.quantile).tolist(), whole)
-            for one in measured.sample_curve
-        ],
-        "real": _real_summary(measured, matcher),
-        "leakage": _leakage_summary(result, measured, whole.threshold),
-        "unconditional_because": measured.unconditional_because,
-    }
-
-
-def _population_summary(population: Population, one: Estimate) -> Summary:
-    count, subsets = population.distinct_for(one.matcher), population.equal_size
-    return {
-        "samples": population.given,
-        "repeats": population.repeats,
-        "skipped": 0,
-        **summarise_estimate(one),
-        "at": None if one.at is None else asdict(one.reading),
-        "no_estimate": one.obstacle,
-        "distinct": count and count.count,
-        "distinct_threshold": count and count.threshold,
-        "equal_size": subsets and _subsets_summary(subsets.size, one.equal_size_angles, one),
-        "groups": {},
-    }
-
-
-def _subsets_summary(size: int, angles: Sequence[float], one: Estimate) -> Summary:
-    low, median, high = one.log10_capacity(inter=angles).tolist()
-    return {
-        "samples": size,
-        "inter_angle": angles[1],
-        "log10_capacity": median,
-        "log10_lowest": low,
-        "log10_highest": high,
-    }
-
-
-def _identities_summary(measured: MeasuredSet) -> Summary | None:
-    people, separation = measured.angles.identities, measured.separation
-    if people is None:
-        return None
-    each = zip(people.samples.tolist(), people.half_angles, people.mean_cosines, strict=True)
-    return {
-        "count": len(people.names),
-        "distinct": separation and separation.distinct,
-        "distinct_threshold": separation and separation.threshold,
-        "narrowest_angle": people.measured.min(),
-        "widest_angle": people.measured.max(),
-        "each": {
-            name: {"samples": samples, "intra_angle": angle, "mean_cosine": cosine}
-            for name, (samples, angle, cosine) in zip(people.names, each, strict=True)
-            if samples > 1
-        },
-    }
-
-
-def _real_summary(measured: MeasuredSet, matcher: Matcher) -> Summary | None:
-    own, real = measured.whole.distinct_for(matcher), measured.real_distinct
-    if own is None or real is None or own.threshold != real.threshold:
-        return None
-    return dict(zip(("samples", "distinct", "real_distinct"), beside_real(own, real), strict=True))
-
-
-def _leakage_summary(
-    result: CapacityResult, measured: MeasuredSet, threshold: float
-) -> Summary | None:
-    leakage, chance = measured.leakage, result.chance
-    if leakage is None or chance is None:
-        return None
-    return {
-        "threshold": threshold,
-        "matched": leakage.nearest.share_from(threshold),
-        "matched_by_chance": chance.nearest.share_from(threshold),
-        "unusual_cosine": chance.unusual_cosine,
-        "unusually_close": chance.unusual_share(leakage.nearest),
-        "closest": [
-            {"generated": pair.generated, "real": pair.real, "cosine": pair.cosine}
-            for pair in leakage.closest
-        ],
-    }

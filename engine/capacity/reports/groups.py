@@ -1,23 +1,28 @@
 """Capacity by attribute."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.capacity.estimates import estimate
-from engine.capacity.reports.comparison import bar_chart, equal_size_columns
-from engine.capacity.reports.curves import points_table, threshold_chart
-from engine.capacity.reports.parts import (
+from engine.capacity.reports.common import (
     HUES,
     MAX_CHARTED,
+    PartReport,
     SetSeries,
     angle_column,
+    bar_chart,
     distinct_column,
+    equal_size_columns,
     figures,
     point_text,
+    points_table,
+    population_summary,
+    threshold_chart,
     uncharted_notes,
 )
 from engine.capacity.results import CapacityResult
 from engine.capacity.settings import CapacitySettings
+from engine.core.serialisation import Summary
 from engine.core.wording import listed
 from engine.documents.charts import Chart
 from engine.documents.document import Column, Note, Section, Table
@@ -26,18 +31,18 @@ _TOO_SMALL = "too small"
 
 
 def _group_series(whole: SetSeries, settings: CapacitySettings) -> list[SetSeries]:
-    measured = whole.measured
+    measured, matcher = whole.measured, whole.estimate.matcher
     return [
-        SetSeries(estimate(measured, settings, group), number, group, measured)
+        SetSeries(estimate(measured, settings, group, matcher), number, group, measured)
         for number, group in enumerate(measured.groups)
     ]
 
 
-def groups_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section | None:
+def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Section]:
     settings = result.settings
     lots = [_group_series(one, settings) for one in sets if one.measured.groups]
     if not lots:
-        return None
+        return
     everyone = [group for lot in lots for group in lot]
     # A group has one colour in all charts, though some sets lack it.
     colours = list(dict.fromkeys(one.name for one in everyone if not one.estimate.obstacle))
@@ -57,9 +62,9 @@ def groups_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section
         points_table(named, "Operating points of groups", "Group"),
     )
     notes = [*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots))]
-    if lacking := [one.name for one in sets if not one.measured.grouped]:
+    if lacking := [one.name for one in sets if not one.measured.groups]:
         notes.append(Note(f"No “{settings.by}” is given for {listed(lacking)}."))
-    return Section("Groups", tuple(charts), tables, tuple(notes))
+    yield Section("Groups", tuple(charts), tables, tuple(notes))
 
 
 def _full_name(group: SetSeries, sets: int) -> str:
@@ -97,3 +102,13 @@ def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Ta
     if len(set(titles)) == 1:
         caption = f"The groups of {titles[0]}. {caption}"
     return Table(f"Capacity by {settings.by}", tuple(columns), caption)
+
+
+def _summary(result: CapacityResult, one: SetSeries) -> Summary:
+    groups = _group_series(one, result.settings)
+    return {
+        "groups": {own.name: population_summary(own.population, own.estimate) for own in groups}
+    }
+
+
+REPORT = PartReport(_sections, _summary)

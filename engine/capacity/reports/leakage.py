@@ -1,19 +1,22 @@
 """Generated faces against a real set, beside what chance gives."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from engine.capacity.leakage import UNUSUAL_SHARE, Chance, Leakage
-from engine.capacity.reports.parts import (
+from engine.capacity.leakage import UNUSUAL_SHARE, Chance, Leakage, Nearest
+from engine.capacity.reports.common import (
     MAX_CHARTED,
+    PartReport,
     SetSeries,
     even_edges,
     figures,
+    first_few,
     photo_columns,
     shares_histogram,
     uncharted_notes,
 )
 from engine.capacity.results import CapacityResult
+from engine.core.serialisation import Summary
 from engine.core.wording import counted, percent, round_percent
 from engine.documents.charts import Axis, Chart, Rule
 from engine.documents.document import Column, Note, Section, Table
@@ -21,11 +24,11 @@ from engine.documents.document import Column, Note, Section, Table
 _Searched = Sequence[tuple[SetSeries, Leakage]]
 
 
-def leakage_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section | None:
-    searched = [(one, one.measured.leakage) for one in sets if one.measured.leakage]
-    chance = result.chance
+def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Section]:
+    searched = _searched(sets)
+    chance = result.find(Chance)
     if chance is None or not searched:
-        return None
+        return
     notes = [
         Note(
             f"Among {chance.samples:,} real faces, even a stranger often finds a match. Chance is "
@@ -42,14 +45,23 @@ def leakage_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Sectio
         notes.append(Note(text))
     charts = tuple(_chart(one, leakage, chance) for one, leakage in searched[:MAX_CHARTED])
     tables = (_shares_table(searched, chance), _pairs_table(searched))
-    return Section("Leakage", charts, tables, tuple(notes))
+    yield Section("Leakage", charts, tables, tuple(notes))
 
 
-def leakage_warning(one: SetSeries, chance: Chance | None) -> Note | None:
-    """For many rows somewhat closer than chance, or a few that are much closer."""
-    if chance is None or one.measured.leakage is None:
-        return None
-    nearest = one.measured.leakage.nearest
+def _searched(sets: Sequence[SetSeries]) -> _Searched:
+    return [(one, leakage) for one in sets if (leakage := one.population.find(Leakage))]
+
+
+def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> list[Note]:
+    chance = result.find(Chance)
+    if chance is None:
+        return []
+    warnings = [_warning(one, leakage.nearest, chance) for one, leakage in _searched(sets)]
+    return first_few(warnings, "Leakage")
+
+
+def _warning(one: SetSeries, nearest: Nearest, chance: Chance) -> Note | None:
+    """A warning if many rows are somewhat closer than chance, or a few are much closer."""
     rows, share = len(nearest.cosines), chance.unusual_share(nearest)
     near_copy = (1 + chance.unusual_cosine) / 2
     findings = []
@@ -111,3 +123,33 @@ def _pairs_table(searched: _Searched) -> Table:
         *((Column("Real identity", [*identities]),) if any(identities) else ()),
     )
     return Table("Closest pairs", columns)
+
+
+def _summary(result: CapacityResult, one: SetSeries) -> Summary:
+    leakage, chance = one.population.find(Leakage), result.find(Chance)
+    if leakage is None or chance is None:
+        return {"leakage": None}
+    threshold = one.estimate.threshold
+    summary = {
+        "threshold": threshold,
+        "matched": leakage.nearest.share_from(threshold),
+        "matched_by_chance": chance.nearest.share_from(threshold),
+        "unusual_cosine": chance.unusual_cosine,
+        "unusually_close": chance.unusual_share(leakage.nearest),
+        "closest": [
+            {"generated": pair.generated, "real": pair.real, "cosine": pair.cosine}
+            for pair in leakage.closest
+        ],
+    }
+    return {"leakage": summary}
+
+
+def _method(result: CapacityResult) -> Iterator[str]:
+    if chance := result.find(Chance):
+        yield (
+            f"Each row's nearest match in {chance.title} is compared with the nearest match "
+            f"of {len(chance.nearest.cosines):,} of its own rows among its other people."
+        )
+
+
+REPORT = PartReport(_sections, _summary, _notes, _method)

@@ -1,21 +1,31 @@
 """How far an estimate moves with the number of rows, with φ and with the quantile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from engine.capacity.angles import Subsets
 from engine.capacity.geometry import log10_ceiling
-from engine.capacity.reports.comparison import bar_chart, equal_size, equal_size_columns
-from engine.capacity.reports.curves import ceiling_lines
-from engine.capacity.reports.parts import (
+from engine.capacity.reports.common import (
     CAPACITY_AXIS,
     CEILING,
+    MAX_TILES,
+    PartReport,
     SetSeries,
+    bar_chart,
+    bound_text,
     by_matcher,
+    ceiling_lines,
+    equal_size,
+    equal_size_capacities,
+    equal_size_columns,
     figures,
     point_text,
+    subsets_summary,
 )
 from engine.capacity.results import CapacityResult
+from engine.capacity.robustness import SampleCurve
+from engine.core.serialisation import Summary
 from engine.documents.charts import Axis, Band, Chart, Layer, Line, Points
 from engine.documents.document import Column, Note, Section, Table
 
@@ -23,10 +33,16 @@ _QUANTILES = np.geomspace(0.001, 0.5, 40)
 _INTRA_MARGIN = 0.15
 
 
-def sample_size_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section | None:
+def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Section]:
+    if sample_size := _sample_size_section(result, sets):
+        yield sample_size
+    yield _sensitivity_section(result, sets)
+
+
+def _sample_size_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section | None:
     charts, tables = [], []
     for ending, lot in by_matcher(sets):
-        if traced := [one for one in lot if one.measured.sample_curve]:
+        if traced := [one for one in lot if _curve(one)]:
             title = f"Capacity against sample size{ending}"
             charts.append(_sample_chart(title, traced, result.settings.quantile))
         if equal_size(lot):
@@ -37,7 +53,7 @@ def sample_size_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Se
     return Section("Sample size", tuple(charts), tuple(tables), (note,)) if charts else None
 
 
-def sensitivity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section:
+def _sensitivity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section:
     charts = []
     for ending, lot in by_matcher(sets):
         charts.append(_intra_chart(f"Sensitivity to φ{ending}", lot))
@@ -49,12 +65,12 @@ def sensitivity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Se
 def _sample_chart(title: str, sets: Sequence[SetSeries], quantile: float) -> Chart:
     layers: list[Layer] = []
     for one in sets:
-        curve = one.measured.sample_curve
+        curve = _curve(one)
         sizes = np.array([subsets.size for subsets in curve], float)
         angles = np.array([subsets.inter_angles(quantile) for subsets in curve])
         low, median, high = one.estimate.log10_capacity(inter=angles).T.copy()
         layers += [Band(sizes, low, high, colour=one.colour), one.line(sizes, median, markers=True)]
-    span = np.unique([float(subsets.size) for one in sets for subsets in one.measured.sample_curve])
+    span = np.unique([float(subsets.size) for one in sets for subsets in _curve(one)])
     caption = f"{_read_at(sets)} The median and range of random subsets, with φ held fixed."
     layers += ceiling_lines(sets, span)
     return Chart(title, Axis("Rows", "log"), CAPACITY_AXIS, tuple(layers), caption)
@@ -104,3 +120,33 @@ def _marker(one: SetSeries, x: float) -> Points:
 
 def _read_at(sets: Sequence[SetSeries]) -> str:
     return f"At {point_text(sets[0].estimate.reading)}."
+
+
+def _curve(one: SetSeries) -> tuple[Subsets, ...]:
+    found = one.population.find(SampleCurve)
+    return found.subsets if found else ()
+
+
+def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> list[Note]:
+    """The capacities at equal size, since headlines side by side invite a comparison."""
+    size = equal_size(sets)
+    if size is None or len(sets) < 2 or not all(one.estimate.equal_size_angles for one in sets):
+        return []
+    fair = "see Sample size"
+    if len(sets) <= MAX_TILES:
+        medians = equal_size_capacities(sets)[1]
+        fair = ", ".join(map(bound_text, medians.tolist())) + ", in the same order"
+    return [Note(f"More rows raise both bounds. Capacities at {size:,} rows each: {fair}.")]
+
+
+def _summary(result: CapacityResult, one: SetSeries) -> Summary:
+    quantile = result.settings.quantile
+    return {
+        "sample_curve": [
+            subsets_summary(subsets.size, subsets.inter_angles(quantile).tolist(), one.estimate)
+            for subsets in _curve(one)
+        ]
+    }
+
+
+REPORT = PartReport(_sections, _summary, _notes)

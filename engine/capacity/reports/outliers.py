@@ -1,0 +1,89 @@
+"""The rows that set θ, and the capacity without them."""
+
+from collections.abc import Iterator, Sequence
+
+from engine.capacity.outliers import Outlier, Outliers
+from engine.capacity.reports.common import (
+    PartReport,
+    SetSeries,
+    angle_column,
+    figures,
+    first_few,
+    photo_columns,
+)
+from engine.capacity.results import CapacityResult
+from engine.core.serialisation import Summary
+from engine.core.wording import counted, magnitude, percent
+from engine.documents.document import Column, Note, Section, Table
+
+_TELLING_DROP = 0.03  # radians; ordinary sets of a few hundred rows lose half of this
+
+
+def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Section]:
+    rows = [(one, outlier) for one in sets for outlier in _outliers(one)]
+    if not rows:
+        return
+    without = [outlier.without.inter_angle(result.settings.quantile) for _, outlier in rows]
+    pairs = list(zip((one.estimate for one, _ in rows), without, strict=True))
+    columns = (
+        Column("Set", [one.name for one, _ in rows]),
+        *photo_columns("Photo", [outlier.photo for _, outlier in rows]),
+        Column("Row", [outlier.name for _, outlier in rows]),
+        Column("Share of minima", [outlier.share for _, outlier in rows], "percent"),
+        angle_column("θ without", without),
+        figures("Change (rad)", (angle - one.inter_angle for one, angle in pairs)),
+        figures(
+            "Capacity without",
+            (float(one.log10_capacity(inter=angle)) for one, angle in pairs),
+            "log10",
+        ),
+        figures("Ceiling", (one.reading.log10_ceiling for one, _ in pairs), "log10"),
+    )
+    caption = "“Without” leaves out that row and those listed before it in its set."
+    note = Note(
+        "θ rests on each row's farthest partner. If one row, such as a failed image, is the "
+        "farthest for many, it sets the result alone."
+    )
+    table = Table("Rows that supply most of the minima", columns, caption)
+    yield Section("Outliers", tables=(table,), notes=(note,))
+
+
+def _warning(one: SetSeries, quantile: float) -> Note | None:
+    """A warning about the fewest rows whose removal narrows θ markedly."""
+    outliers = _outliers(one)
+    for count, outlier in enumerate(outliers, 1):
+        angle = outlier.without.inter_angle(quantile)
+        if one.estimate.inter_angle - angle > _TELLING_DROP:
+            share = percent(sum(other.share for other in outliers[:count]))
+            capacity = magnitude(float(one.estimate.log10_capacity(inter=angle)))
+            return Note(
+                f"In {one.name}, {share} of the minima come from {counted(count, 'row')} (see "
+                f"Outliers). The rest give θ = {angle:.4f} and a capacity of {capacity}.",
+                warning=True,
+            )
+    return None
+
+
+def _outliers(one: SetSeries) -> tuple[Outlier, ...]:
+    found = one.population.find(Outliers)
+    return found.rows if found else ()
+
+
+def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> list[Note]:
+    return first_few([_warning(one, result.settings.quantile) for one in sets], "Outliers")
+
+
+def _summary(result: CapacityResult, one: SetSeries) -> Summary:
+    return {
+        "outliers": [
+            {
+                "row": outlier.name,
+                "share": outlier.share,
+                "inter_angle_without": outlier.without.inter_angle(result.settings.quantile),
+            }
+            for outlier in _outliers(one)
+        ]
+    }
+
+
+REPORT = PartReport(_sections, _summary, _notes)
