@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from multiprocessing import freeze_support
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from engine.core.workers import pin_numeric_threads
 
 def main() -> int:
     """Qt is imported only for the window, so that commands start quickly and need no display."""
-    freeze_support()  # in the standalone program, child processes start here too
+    freeze_support()  # in the standalone program, multiprocessing starts its children here
     pin_numeric_threads()
     use_user_cache()
     spare_address_space()
+    # Pillow warns of large photos and odd metadata; what matters becomes a reason for skipping.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     if sys.stdout is None:  # the Windows program that has no console
         sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     arguments = sys.argv[1:]
@@ -24,6 +27,11 @@ def main() -> int:
         from gui.shell.self_test import run_self_test
 
         run_self_test(arguments[1:])
+    if arguments == ["--serve-reader"]:  # the standalone program has no other interpreter to start
+        from engine.readers.formats.isolation import serve
+
+        serve()
+        return 0
     # Unlike Path.exists, this does not raise for a word that is too long to be a name.
     if all(word not in COMMANDS and os.path.exists(word) for word in arguments):  # noqa: PTH110
         from gui.shell.application import run_window

@@ -104,8 +104,13 @@ def run_all(
     return list(run_each(task, items, progress))
 
 
-def run_detached(call: Callable[[], Value], progress: Progress) -> Value:
-    """Run a library call that cannot be interrupted. Cancel abandons it; exit does not wait."""
+def run_detached(
+    call: Callable[[], Value], progress: Progress, watch: Callable[[], None] = lambda: None
+) -> Value:
+    """Run a library call that cannot be interrupted. Cancel abandons it; exit does not wait.
+
+    `watch` is called several times a second meanwhile, and abandons the call by raising.
+    """
     future: Future[Value] = Future()
 
     def work() -> None:
@@ -116,7 +121,11 @@ def run_detached(call: Callable[[], Value], progress: Progress) -> Value:
 
     progress.check()
     threading.Thread(target=work, daemon=True).start()
-    return _await(future, progress)
+    while not wait([future], _POLL_SECONDS).done:
+        progress.check()
+        watch()
+    progress.check()
+    return future.result()
 
 
 def _await(future: Future[Value], progress: Progress) -> Value:

@@ -1,7 +1,6 @@
 """From a photo's file to upright 8-bit RGB pixels, or to a thumbnail that is never stored."""
 
 import math
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +15,6 @@ from engine.readers.files import PHOTO_FORMATS, UNREAD_SUFFIXES
 MAX_PIXELS = 120_000_000
 _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
 _DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "F")
-
-# Pillow warns of large photos and odd metadata; what matters becomes a reason for skipping.
-warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 class UnusablePhoto(Exception):

@@ -1,12 +1,12 @@
 """Parquet, HDF5, MATLAB and safetensors."""
 
 import json
-import multiprocessing
 import struct
 
 import h5py
 import numpy as np
 import polars as pl
+import psutil
 import pytest
 from safetensors.numpy import save_file
 from scipy.io import savemat
@@ -125,9 +125,10 @@ def test_a_large_matlab_matrix_arrives_whole_or_is_cancelled(faces):
     savemat(path, {"X": faces.embeddings})
     faces.check(faces.load(path))
     progress = Progress(on_report=lambda *_: progress.cancel())
+    others = set(psutil.Process().children())
     with pytest.raises(Cancelled):
         load_dataset(Source(path), progress)
-    assert not multiprocessing.active_children()
+    assert set(psutil.Process().children()) <= others
 
 
 def test_unlabelled_matlab_matrix_that_may_be_transposed(faces):
