@@ -14,7 +14,6 @@ from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Layout, Source, TableFormat
 from engine.documents.document import Document, Note
 from engine.documents.text_export import document_text
-from engine.readers.loading import load_dataset
 from engine.readers.sources import expand_sources, reads_photos
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
@@ -131,6 +130,8 @@ def _options() -> dict[str, Setting]:
 
 
 def _load(source: Source, arguments: Namespace, progress: Progress, other: str) -> Dataset:
+    from engine.readers.loading import load_dataset  # late: not needed to start
+
     given = _under(vars(arguments), f"{other}_" if other else "")
     source = Source(
         source.path,

@@ -18,7 +18,6 @@ from engine.core.serialisation import Summary, to_json
 from engine.data.dataset import Dataset
 from engine.data.source import Source
 from engine.documents.document import Document, Headline, Section, text_table
-from engine.readers.loading import load_dataset
 
 # Other processors round sums differently in the last digits.
 _TOLERANCE = 1e-6
@@ -45,6 +44,8 @@ def load_sources(
     records: Iterable[InputRecord], progress: Progress
 ) -> tuple[dict[Source, Dataset], list[str]]:
     """Load each source that has its files, once. Also says why any of them could not be read."""
+    from engine.readers.loading import load_dataset  # late: not needed to start
+
     present = [one for one in records if all(file.path.exists() for file in one.files)]
     sources = list(dict.fromkeys(source for record in present for source in record.sources))
     datasets, problems = {}, []
