@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +16,9 @@ from engine.core.workers import blocks
 from engine.data.labels import LABEL_BLOCK, tidy
 
 _MEMORY_PER_BYTE = 4  # the text, and what is made of it
+_ENCODINGS = ("utf_8", "utf_16", "utf_32", "cp1252")
+# No option names the encoding of an array's bytes. Latin-1 fits any, and keeps labels apart.
+_LABEL_ENCODINGS = (*_ENCODINGS, "latin_1")
 NUMBER = re.compile(r"(?i)[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)")
 THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"  # its comma may or may not be a decimal mark
 MISSING = ("", "nan", "-nan", "na", "n/a", "#n/a", "<na>", "null", "none")
@@ -26,11 +29,20 @@ _UNKNOWN = frozenset(("", "nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "NUL
 _WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)\.(0+|\d+[eE][-+]\d\d)")
 
 
-def decode(data: bytes) -> str | None:
-    """By the byte-order mark, or else as UTF-8 if it is that, or else as Windows-1252."""
-    from bs4.dammit import UnicodeDammit  # slow to import, and most arrays hold no bytes
+def decode(data: bytes, encodings: Sequence[str] = _ENCODINGS) -> str | None:
+    """The text by its byte-order mark, or else in the first encoding that fits; None if none does."""
+    from charset_normalizer import from_bytes  # slow to import, and most arrays hold no bytes
 
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    # It is kept from judging how much the text looks like prose, which a table does not.
+    match = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=[*encodings],
+        preemptive_behaviour=False,
+    ).best()
+    return None if match is None else str(match)
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -95,7 +107,7 @@ def _text(value: object) -> str:
     if isinstance(value, str):
         return tidy(value)
     if isinstance(value, bytes):
-        value = decode(value)
+        value = decode(value, _LABEL_ENCODINGS)
     return "" if value is None else tidy(str(value))
 
 

@@ -11,17 +11,7 @@ Entry = tuple[str, str, str]  # name in the bundle, source, kind
 UNUSED_MODULES = [
     *("tkinter", "pytest", "hypothesis", "mypy", "mpmath", "rich", "pygments", "setuptools"),
     *("xlsxwriter", "pypdf", "faiss", "numkong", "pandas", "pyarrow", "openpyxl", "torch"),
-    *(
-        "lxml",
-        "html5lib",
-        "chardet",
-        "IPython",
-        "cv2",
-        "onnx",
-        "ml_dtypes",
-        "readline",
-        "PySide6.QtNetwork",
-    ),
+    *("lxml", "IPython", "cv2", "onnx", "ml_dtypes", "readline", "PySide6.QtNetwork"),
 ]
 _UNUSED_FILES = re.compile(
     "|".join(

@@ -102,4 +102,4 @@ def test_a_plain_archive_needs_no_other_library(faces, pytestconfig):
     )
     command = [sys.executable, "-c", script, path]
     loaded = subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).split()
-    assert not {"polars", "bs4", "scipy", "h5py"} & set(loaded)
+    assert not {"polars", "charset_normalizer", "scipy", "h5py"} & set(loaded)

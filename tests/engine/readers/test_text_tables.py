@@ -11,6 +11,7 @@ from engine.core.errors import InputError
 from engine.data.source import TableFormat
 from engine.readers.tables import text_tables
 from engine.readers.tables.text_tables import read_rows, read_table
+from engine.readers.texts import label_texts, read_text
 
 CELLS = st.text('ab é€,;"\n7.', max_size=6)
 
@@ -83,6 +84,26 @@ def test_a_named_encoding(faces):
     assert read_rows(path, TableFormat(encoding="cp1251")).row(0) == ["Иван"]
     with pytest.raises(InputError, match="cannot be read as utf-8"):
         read_rows(path, TableFormat(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["é", "€±½“ÁÉÍ”", "0.5," * 5000 + "José", "# coding: cp1252 é"], ids=range(4)
+)
+def test_text_need_not_look_like_prose(faces, encoding, text):
+    assert read_text(faces.write("a.txt", text.encode(encoding))) == text
+
+
+def test_text_in_none_of_the_usual_encodings_is_not_guessed_at(faces):
+    with pytest.raises(InputError, match="name its encoding"):
+        read_rows(faces.write("a.txt", "Müller\n".encode("cp850")))
+
+
+def test_labels_stored_as_bytes_stay_apart_in_any_encoding():
+    stored = ["Zoë".encode(), "€ Šaša".encode("cp1252"), b"M\x81ller", b"M\x8dller"]
+    texts = label_texts(np.array(stored))
+    assert texts[:2] == ["Zoë", "€ Šaša"]
+    assert len(set(texts) - {None}) == 4
 
 
 def test_a_workbook_with_two_tables_needs_a_choice(tmp_path):
