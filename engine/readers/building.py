@@ -29,6 +29,7 @@ _NO_EMBEDDING = "no embedding"
 
 
 def build_dataset(plan: RolePlan, progress: Progress) -> Dataset:
+    """Read the fields that `plan` gives roles to. Unusable rows become the dataset's `skipped`."""
     contents, features = plan.contents, plan.having(Role.FEATURES)
     reading, checking = progress.split(3, 1)
     embeddings = _embeddings(plan, features, reading)
@@ -46,7 +47,7 @@ def build_dataset(plan: RolePlan, progress: Progress) -> Dataset:
         embeddings,
         identities=identities,
         names=names,
-        attributes=attributes(plan),
+        attributes=row_attributes(plan),
         failures=dict.fromkeys(_absent_rows(embeddings), _NO_EMBEDDING),
         progress=checking,
     )
@@ -75,7 +76,8 @@ def row_labels(plan: RolePlan) -> tuple[Texts | None, list[str] | None]:
     return _people_in_folders(plan, paths, trusted=identity in plan.chosen), names or paths
 
 
-def attributes(plan: RolePlan) -> dict[str, Texts]:
+def row_attributes(plan: RolePlan) -> dict[str, Texts]:
+    """Each attribute's value for each row, by the attribute's name in lower case."""
     saved = {attribute_key(name): name for name in plan.contents.provenance.attributes}
     found: dict[str, Texts] = {}
     for one in plan.having(Role.ATTRIBUTE):

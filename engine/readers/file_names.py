@@ -54,6 +54,7 @@ def match_names(
 
 
 def exact_matches(names: Sequence[str | None], listed: Sequence[str | None]) -> list[Sequence[int]]:
+    """For each name, the places in `listed` that spell it the same."""
     index = _Index(listed)
     return [index.places(name) for name in names]
 

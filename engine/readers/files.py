@@ -31,6 +31,7 @@ FILE_SUFFIXES = (*PHOTO_SUFFIXES, ".npy")
 
 
 def is_file_name(text: str) -> bool:
+    """Whether a text ends as the name of a photo or of a .npy file does."""
     return text.lower().endswith(FILE_SUFFIXES)
 
 
@@ -70,6 +71,7 @@ def _raise(error: OSError) -> None:
 
 
 def npy_files(folder: Path) -> list[str]:
+    """The .npy files in a folder and below it, named as by `walk_files`."""
     return [name for name in walk_files(folder) if name.lower().endswith(".npy")]
 
 

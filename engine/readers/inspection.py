@@ -28,6 +28,8 @@ class Duplicate:
 
 @dataclass(frozen=True)
 class DatasetInspection:
+    """A dataset with its duplicates and the counts that show whether it was read as meant."""
+
     dataset: Dataset
     duplicates: tuple[Duplicate, ...]
     unidentified: int  # rows without an identity
@@ -35,6 +37,7 @@ class DatasetInspection:
 
 
 def inspect_dataset(dataset: Dataset, progress: Progress = SILENT) -> DatasetInspection:
+    """Find the exact duplicates, and count the genuine pairs and the rows without an identity."""
     first = first_occurrences(dataset.embeddings, progress.named("Looking for duplicates"))
     rows = np.flatnonzero(is_repeat(first))
     other_person = np.zeros(len(dataset), bool)
@@ -50,14 +53,14 @@ def inspect_dataset(dataset: Dataset, progress: Progress = SILENT) -> DatasetIns
     return DatasetInspection(dataset, tuple(found), unidentified, genuine_pairs)
 
 
-def present_inspection(found: DatasetInspection, most_listed: int = _MAX_LISTED) -> Document:
-    """Lists of rows are cut after `most_listed`."""
+def present_inspection(found: DatasetInspection, max_listed: int = _MAX_LISTED) -> Document:
+    """The inspection as a document. Lists of rows are cut after `max_listed`."""
     dataset = found.dataset
     sections = (
         Section("Contents", tables=_filled(_attributes(dataset), _columns(dataset))),
-        Section("Duplicates", tables=_filled(_duplicates(found, most_listed))),
-        Section("Skipped rows", tables=_filled(_skipped(dataset, most_listed))),
-        Section("Several faces", tables=_filled(_several_faces(dataset, most_listed))),
+        Section("Duplicates", tables=_filled(_duplicates(found, max_listed))),
+        Section("Skipped rows", tables=_filled(_skipped(dataset, max_listed))),
+        Section("Several faces", tables=_filled(_several_faces(dataset, max_listed))),
     )
     return Document(
         dataset.title,
@@ -72,7 +75,7 @@ def present_inspection(found: DatasetInspection, most_listed: int = _MAX_LISTED)
 
 
 def summarise_inspection(found: DatasetInspection) -> Summary:
-    """Rows are numbered as in the input, from 1."""
+    """The inspection as JSON. Rows are numbered as in the input, from 1."""
     dataset = found.dataset
     place = dataset.input_rows + 1
     return {
@@ -163,8 +166,8 @@ def _columns(dataset: Dataset) -> Table:
     return Table("Columns", columns)
 
 
-def _duplicates(found: DatasetInspection, most: int) -> Table:
-    dataset, shown = found.dataset, found.duplicates[:most]
+def _duplicates(found: DatasetInspection, limit: int) -> Table:
+    dataset, shown = found.dataset, found.duplicates[:limit]
     columns = []
     for title, rows in (
         ("Row", [one.row for one in shown]),
@@ -174,11 +177,11 @@ def _duplicates(found: DatasetInspection, most: int) -> Table:
         if people := dataset.identities:
             columns.append(Column("Identity", [people.text(row) for row in rows]))
     kept = "Duplicates stay in the dataset, and experiments count each face once."
-    return Table("Exact duplicates", tuple(columns), _cut(len(found.duplicates), most) + kept)
+    return Table("Exact duplicates", tuple(columns), _cut(len(found.duplicates), limit) + kept)
 
 
-def _skipped(dataset: Dataset, most: int) -> Table:
-    shown = dataset.skipped[:most]
+def _skipped(dataset: Dataset, limit: int) -> Table:
+    shown = dataset.skipped[:limit]
     columns = (
         Column("Row", [one.row + 1 for one in shown], "count"),
         Column("Name", [one.name for one in shown]),
@@ -186,16 +189,16 @@ def _skipped(dataset: Dataset, most: int) -> Table:
         Column("Reason", [one.reason for one in shown]),
     )
     used = tuple(column for column in columns if any(column.cells))
-    return Table("Skipped rows", used, _cut(len(dataset.skipped), most).strip())
+    return Table("Skipped rows", used, _cut(len(dataset.skipped), limit).strip())
 
 
-def _several_faces(dataset: Dataset, most: int) -> Table:
-    names = Column("Photo", list(dataset.several_faces[:most]))
-    return Table("Photos with several faces", (names,), _cut(len(dataset.several_faces), most))
+def _several_faces(dataset: Dataset, limit: int) -> Table:
+    names = Column("Photo", list(dataset.several_faces[:limit]))
+    return Table("Photos with several faces", (names,), _cut(len(dataset.several_faces), limit))
 
 
-def _cut(count: int, most: int) -> str:
-    return f"The first {most:,} of {count:,}. " if count > most else ""
+def _cut(count: int, limit: int) -> str:
+    return f"The first {limit:,} of {count:,}. " if count > limit else ""
 
 
 def _filled(*tables: Table) -> tuple[Table, ...]:

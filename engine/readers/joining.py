@@ -9,7 +9,7 @@ from engine.core.progress import Progress
 from engine.data.dataset import Dataset, Texts
 from engine.data.labels import Labels
 from engine.data.source import Role
-from engine.readers.building import attributes, row_labels
+from engine.readers.building import row_attributes, row_labels
 from engine.readers.file_names import exact_matches, match_names
 from engine.readers.formats.fields import Field
 from engine.readers.roles.plan import RolePlan
@@ -21,6 +21,8 @@ _BY_ORDER = "If the rows are in the same order, join by order (--join-by order).
 
 @dataclass(frozen=True)
 class _Join:
+    """Which line of the labels file belongs to each row, and by what they were matched."""
+
     places: Sequence[int | None]  # for each input row, its row of labels
     basis: str
     key: Field | None = None
@@ -29,7 +31,10 @@ class _Join:
 def with_labels(
     dataset: Dataset, data: RolePlan | None, labels: RolePlan, join_by: str, progress: Progress
 ) -> Dataset:
-    """`data` is the plan behind the dataset, None for photos. Where both speak, labels win."""
+    """The dataset with the identities and attributes of a labels file, which win over its own.
+
+    `data` is the plan behind the dataset, None for photos. `join_by` is that of `Layout`.
+    """
     join = _Joiner(dataset, data, labels, progress).join(join_by)
 
     def spread(texts: Texts) -> list[str | None]:
@@ -44,7 +49,7 @@ def with_labels(
         dataset = _with_identities(dataset, spread(identities))
     added = {
         name: Labels.from_texts(spread(texts), fold_case=True).subset(kept)
-        for name, texts in attributes(labels).items()
+        for name, texts in row_attributes(labels).items()
     }
     notes = [*labels.contents.notes, *labels.notes]
     notes.append(f"Labels from {labels.contents.name} were joined by {join.basis}.")
@@ -87,6 +92,8 @@ def _with_identities(dataset: Dataset, identities: Texts) -> Dataset:
 
 
 class _Joiner:
+    """Matches a labels file's lines to a dataset's rows, and refuses what could be misaligned."""
+
     def __init__(
         self, dataset: Dataset, data: RolePlan | None, labels: RolePlan, share: Progress
     ) -> None:

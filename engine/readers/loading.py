@@ -40,14 +40,14 @@ def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
     """
     if source.path is None:
         return sample_dataset(source.sample or "")
-    source, started = settled(source), time.time()
-    opening, building = shares(source, progress)
+    source, started = resolve_source(source), time.time()
+    opening, building = split_progress(source, progress)
     with open_plans(source, opening) as plans:
         assign_roles(plans, source.layout)
-        return finish(source, plans, started, building)
+        return finish_loading(source, plans, started, building)
 
 
-def settled(source: Source) -> Source:
+def resolve_source(source: Source) -> Source:
     """The same source with absolute paths, and with photo settings exactly if it is photos."""
     assert source.path is not None
     if missing := [path for path in (*source.paths, source.labels) if path and not path.exists()]:
@@ -68,13 +68,13 @@ def settled(source: Source) -> Source:
     return replace(source, path=path, others=tuple(loose), labels=labels)
 
 
-def shares(source: Source, progress: Progress) -> list[Progress]:
-    """The progress of `open_plans`, and that of `finish`."""
+def split_progress(source: Source, progress: Progress) -> list[Progress]:
+    """The progress of `open_plans`, and that of `finish_loading`."""
     named = progress.named(f"Reading {source.path.name if source.path else ''}")
     return named.split(0, 1) if source.photos or source.others else named.split(1, 1)
 
 
-def finish(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
+def finish_loading(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
     """The dataset, unless a doubt about the roles remains. `started` is when reading began."""
     assert source.path is not None
     protect_inputs(source_files(source))

@@ -11,7 +11,7 @@ from engine.data.labels import tidy
 from engine.readers.files import is_file_name
 from engine.readers.tables.cells import TextTable
 from engine.readers.tables.text_tables import read_rows
-from engine.readers.vocabulary import IDLE_ZEROS, IS_GENUINE, LABEL_NAMES, plain_name
+from engine.readers.vocabulary import IS_GENUINE, PAIR_LABEL_NAMES, TRAILING_ZEROS, plain_name
 
 _HEADING = re.compile(
     r"(?:file|image|img|photo|sample|face|reference|probe|first|second|left|right|name|path)+[12ab]?"
@@ -23,6 +23,8 @@ _PLAIN_FORM = "two file names and no more, or two and a label (1 or 0) on every 
 
 @dataclass(frozen=True)
 class NamedPair:
+    """One line of a pair list."""
+
     line: int
     files: tuple[str, str]
     genuine: bool | None = None  # None where the dataset's identities decide
@@ -31,6 +33,8 @@ class NamedPair:
 
 @dataclass(frozen=True)
 class PairFile:
+    """A pair list as written, before its names are looked up in a dataset."""
+
     title: str
     pairs: list[NamedPair]
     fold_of: list[int]  # of each pair, from 0
@@ -45,6 +49,7 @@ _Parser = Callable[[int, list[str]], NamedPair | None]
 
 
 def read_pairs(path: Path, progress: Progress) -> PairFile:
+    """Read a pair list from text or a workbook. Its problems are shown at the setting `pairs`."""
     try:
         return _parse(read_rows(path, progress=progress), progress)
     except InputError as error:
@@ -81,7 +86,7 @@ def _named_columns(table: TextTable) -> tuple[TextTable, list[str | None]]:
     for row in range(min(len(table), _MAX_HEADINGS)):
         names = [*map(plain_name, table.row(row))]
         files = [place for place, name in enumerate(names) if _HEADING.fullmatch(name)]
-        labels = [names.index(name) for name in LABEL_NAMES if name in names]
+        labels = [names.index(name) for name in PAIR_LABEL_NAMES if name in names]
         if len(files) == 2 and labels:
             folds = table.column(names.index("fold")).to_list() if "fold" in names else []
             return replace(table, cells=table.cells[:, [*files, labels[0]]]), folds
@@ -132,7 +137,7 @@ def _labelled_pair(line: int, cells: list[str]) -> NamedPair | None:
 
 
 def _label(cell: str) -> bool | None:
-    return IS_GENUINE.get(re.sub(IDLE_ZEROS, "", cell.lower()))
+    return IS_GENUINE.get(re.sub(TRAILING_ZEROS, "", cell.lower()))
 
 
 def _is_data(pair: NamedPair | None) -> bool:

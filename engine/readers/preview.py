@@ -9,6 +9,8 @@ from engine.data.source import LABELS_PREFIX, ROLE_SETTINGS, Layout, Role, Sourc
 
 @dataclass(frozen=True)
 class ColumnPreview:
+    """One column with its role and its first values."""
+
     file: str
     prefix: str  # tells the labels file's columns from the data's
     name: str
@@ -18,6 +20,8 @@ class ColumnPreview:
 
 @dataclass(frozen=True)
 class Preview:
+    """How a source would be read, and what its files leave open."""
+
     source: Source
     columns: tuple[ColumnPreview, ...] = ()
     doubts: tuple[str, ...] = ()
@@ -37,7 +41,10 @@ class Preview:
 
 
 def without_roles(source: Source, *, labels_only: bool) -> Source:
-    """Roles refer to columns by name, so they lapse when a file is to be read another way."""
+    """The source without its chosen roles, or without those in its labels file.
+
+    Roles refer to columns by name, so they lapse when a file is to be read another way.
+    """
     kept = {
         setting: tuple(
             name

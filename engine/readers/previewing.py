@@ -14,7 +14,7 @@ from engine.data.source import Layout, Role, Source
 from engine.readers.files import is_photo
 from engine.readers.formats.fields import Field
 from engine.readers.formats.registry import table_options
-from engine.readers.loading import finish, settled, shares
+from engine.readers.loading import finish_loading, resolve_source, split_progress
 from engine.readers.preview import ColumnPreview, Preview
 from engine.readers.roles.plan import RolePlan
 from engine.readers.roles.planning import Plans, assign_roles, open_plans, row_count
@@ -31,6 +31,8 @@ _OPTION = re.compile(r" \(--[a-z -]+\)")  # the preview has its own inputs for t
 
 @dataclass(frozen=True)
 class _Glance:
+    """What a file seems to hold, which decides how it is grouped with others."""
+
     like_labels: bool = False
     vector_width: int = 0  # if the file holds just one embedding, and reads without a doubt
 
@@ -82,7 +84,7 @@ def _sources(path: Path) -> list[Source]:
 
 
 def _glance(path: Path, progress: Progress) -> _Glance:
-    source = settled(Source(path)) if path.is_file() else None
+    source = resolve_source(Source(path)) if path.is_file() else None
     if source is None or source.photos or path.stat().st_size > _MAX_LABELS_BYTES:
         return _Glance()
     try:
@@ -127,14 +129,14 @@ def open_confirmed(source: Source, progress: Progress = SILENT) -> Dataset | Pre
 def _attempt(
     source: Source, progress: Progress, load_if: Callable[[Plans], bool]
 ) -> Dataset | Preview:
-    source, started = settled(source), time.time()
-    opening, building = shares(source, progress)
+    source, started = resolve_source(source), time.time()
+    opening, building = split_progress(source, progress)
     try:
         with open_plans(source, opening) as plans:
             try:
                 assign_roles(plans, source.layout)
                 if load_if(plans) and not plans.doubts:
-                    return finish(source, plans, started, building)
+                    return finish_loading(source, plans, started, building)
             except InputError as error:
                 if not source.labels and not _has_choices(plans):
                     raise

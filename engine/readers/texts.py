@@ -1,4 +1,4 @@
-"""From bytes and stored values to text, and what a text spells: a number, a gap, a truth."""
+"""From bytes and stored values to text, and whether a text spells a number or a missing value."""
 
 import math
 import re
@@ -30,7 +30,7 @@ _WRITTEN_AS_FLOAT = re.compile(r"-?(0|[1-9]\d*)\.(0+|\d+[eE][-+]\d\d)")
 
 
 def decode(data: bytes, encodings: Sequence[str] = _ENCODINGS) -> str | None:
-    """The text by its byte-order mark, or else in the first encoding that fits; None if none does."""
+    """The text by its byte-order mark, or else in the first encoding that fits, if any does."""
     from charset_normalizer import from_bytes  # slow to import, and most arrays hold no bytes
 
     # It is kept from judging how much the text looks like prose, which a table does not.
@@ -46,6 +46,7 @@ def decode(data: bytes, encodings: Sequence[str] = _ENCODINGS) -> str | None:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
+    """A file's text, in `encoding` or else as `decode` finds it. Refused if empty or binary."""
     require_memory(path.name, _MEMORY_PER_BYTE * path.stat().st_size)
     data = path.read_bytes()
     try:

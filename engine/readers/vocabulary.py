@@ -1,4 +1,4 @@
-"""The names that people give their columns, arrays and files."""
+"""The names that people give their columns, arrays and files, and their words for labels."""
 
 import re
 from collections.abc import Sequence
@@ -39,7 +39,9 @@ HEADER_NAMES = (*_KNOWN, *(f"{name}s" for name in _KNOWN))
 _AUTOMATIC = re.compile(
     r"(?i)|\d+( \(\d+\))?|(arr_|unnamed: |column ?_?|v|var)\d+|__index_level_\d+__"
 )
-LABEL_NAMES = (
+
+# In score files and pair lists: the column that says whether a pair is genuine, and its values.
+PAIR_LABEL_NAMES = (
     *("label", "genuine", "isgenuine", "mated", "ismated", "same", "issame", "target"),
     *("groundtruth", "truth", "ytrue", "class", "type", "match", "ismatch", "y"),
 )
@@ -49,7 +51,7 @@ _IMPOSTOR = (
     *("different", "non-match", "nonmatch", "mismatch", "nontarget", "non-target"),
 )
 IS_GENUINE = dict.fromkeys(_GENUINE, True) | dict.fromkeys(_IMPOSTOR, False)
-IDLE_ZEROS = r"([.,]0+)?(e\+0+)?$"
+TRAILING_ZEROS = r"([.,]0+)?(e\+0+)?$"
 """What programs write after 1 and -1. A label is looked up without it, in lower case."""
 
 
@@ -89,6 +91,7 @@ def named_like_labels(file: Path) -> bool:
 
 
 def other_words(file_stem: str) -> list[str]:
+    """The words of a file's name that are no known names: "train_ids" gives ["train"]."""
     return [word for word in words(file_stem) if not _known(word)]
 
 

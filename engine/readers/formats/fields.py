@@ -36,7 +36,10 @@ _BLOCK_VALUES = 1 << 21
 
 @contextmanager
 def reading(name: str, kind: str) -> Iterator[None]:
-    """Wrap calls into a library, which may raise anything at all for bytes it does not expect."""
+    """Turn whatever a library raises for unexpected bytes into an `InputError` about the file.
+
+    `kind` completes "damaged or not …", as "a Parquet file" does.
+    """
     try:
         yield
     except (InputError, Cancelled, KeyboardInterrupt, SystemExit):
@@ -136,7 +139,7 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class FileFields:
-    """The fields of one file. Their names are unique."""
+    """The fields of one file, with unique names, and what its format says about their layout."""
 
     name: str
     fields: Sequence[Field]

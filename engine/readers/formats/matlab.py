@@ -26,6 +26,7 @@ def read_matlab(path: Path, _: TableFormat, __: ExitStack, progress: Progress) -
 
 
 def matlab_object_note(key: str) -> str:
+    """What to tell users of a variable that was left out."""
     return f"“{key}” is a MATLAB string, table or object, which cannot be read. Save cellstr(…)."
 
 

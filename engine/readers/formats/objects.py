@@ -24,6 +24,7 @@ _SCALAR_TYPES = (str, bytes, int, float, np.generic, type(None))
 
 
 def contents_of(name: str, value: object, progress: Progress) -> FileFields:
+    """The fields of the file `name`, whose whole content is `value`."""
     fields = with_unique_names(fields_of(name, "", value, progress))
     return FileFields(name, fields, tabular=len(fields) > 1 and _is_table(value))
 
@@ -42,6 +43,8 @@ def _uneven(name: str, key: str, row: int, width: int, usual: int) -> InputError
 
 
 class _Walk:
+    """Descends through one value, and limits how deep and how long that can go."""
+
     def __init__(self, name: str, progress: Progress) -> None:
         self._name, self._progress = name, progress
         self._visits = 0

@@ -171,6 +171,8 @@ class _Tuple(list[Any]):
 
 
 class _Unpickler(pickle._Unpickler):
+    """Records the allowed calls instead of making them, and refuses all others."""
+
     stack: list[Any]
 
     def __init__(self, source: _Source, name: str) -> None:

@@ -31,6 +31,7 @@ Place = Callable[[int], str]
 
 
 def text_field(name: str, cells: pl.Series, place: Place) -> Field:
+    """A column of text as a field: of vectors if most cells spell lists, else of single values."""
     sample = (cells.drop_nulls() if cells.has_nulls() else cells).head(SAMPLE_ROWS).rechunk()
     sample = sample.filter(~sample.str.to_lowercase().is_in(_NO_VECTOR))
     if 2 * sample.str.contains(_VECTOR).sum() > len(sample):
@@ -44,6 +45,7 @@ def text_field(name: str, cells: pl.Series, place: Place) -> Field:
 
 
 def usual_width(cells: pl.Series) -> int:
+    """The commonest length of the vectors in a column."""
     lengths = _as_lists(cells).list.len().fill_null(0).to_numpy()
     return int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
 
@@ -51,7 +53,7 @@ def usual_width(cells: pl.Series) -> int:
 def read_vectors(
     batches: Iterable[pl.Series], shape: tuple[int, int], place: Place, progress: Progress
 ) -> Array:
-    """The cells are lists of numbers, or texts that spell such lists."""
+    """A float32 matrix of `shape`, from lists of numbers or from texts that spell them."""
     matrix, start, width = np.empty(shape, np.float32), 0, shape[1]
     for cells in batches:
         progress.report(start / len(matrix))

@@ -25,7 +25,7 @@ _CLOSE_SIDE = 128
 _CLOSE_ZOOM = 1.2  # a crop's pixels to one of the close look
 _FACE_MIDDLE = 56 + 62j  # in a crop
 # Confidences. YuNet gives a clear, upright face about 0.93, and one upside down under 0.9.
-_HUNCH, _CERTAIN, _UPRIGHT = 0.4, 0.8, 0.9
+_CANDIDATE, _CERTAIN, _UPRIGHT = 0.4, 0.8, 0.9
 _TURNS = [cmath.rect(1, math.radians(angle)) for angle in (-90, -45, 45, 90, 180)]
 _SLIGHT_TILT, _SETTLED_TILT = math.radians(12), math.radians(4)
 _MAX_LOOKS = 5
@@ -36,6 +36,8 @@ NOT_A_CROP = f"not an aligned {SIDE}×{SIDE} crop, and there is no detector"
 
 @dataclass(frozen=True)
 class FaceSearch:
+    """Finds the faces of one photo that reach `confidence`, first roughly and then exactly."""
+
     photo: Image.Image
     detector: Detector
     confidence: float
@@ -61,18 +63,18 @@ class FaceSearch:
         return self._straightened(best) if best.confidence >= _UPRIGHT else found
 
     def _survey(self, factor: int) -> list[Face]:
-        hunches = self._detect(np.asarray(self.photo.reduce(factor)))
-        return [face for one in hunches if self._is_face(face := one.scaled(factor))]
+        candidates = self._detect(np.asarray(self.photo.reduce(factor)))
+        return [face for one in candidates if self._is_face(face := one.scaled(factor))]
 
     def _survey_padded(self) -> list[Face]:
         """The detector knows a face by its surroundings too, which a tight crop lacks."""
         middle, step = complex(*self.photo.size) / 2, 2 * max(self.photo.size) / _CLOSE_SIDE
         return list(filter(self._is_face, self._detect_around(middle, step)))
 
-    def _is_face(self, hunch: Face) -> bool:
-        if hunch.confidence >= max(_CERTAIN, self.confidence):
+    def _is_face(self, candidate: Face) -> bool:
+        if candidate.confidence >= max(_CERTAIN, self.confidence):
             return True
-        face = self._look_again(hunch)
+        face = self._look_again(candidate)
         return face is not None and face.confidence >= self.confidence
 
     def _straightened(self, face: Face) -> Face:
@@ -111,7 +113,7 @@ class FaceSearch:
         ]
 
     def _detect(self, pixels: Bytes) -> list[Face]:
-        return self.detector.detect(pixels, min(_HUNCH, self.confidence))
+        return self.detector.detect(pixels, min(_CANDIDATE, self.confidence))
 
 
 def nearest(faces: list[Face], point: Doubles) -> Face:
@@ -120,6 +122,8 @@ def nearest(faces: list[Face], point: Doubles) -> Face:
 
 @dataclass(frozen=True)
 class Crop:
+    """An aligned face, as RGB pixels of shape (112, 112, 3), and where it lay in its photo."""
+
     pixels: Bytes
     box: tuple[float, ...] = (0, 0, 1, 1)  # left, top, width and height, as shares of the photo
     faces: int = 1  # in the whole photo
@@ -134,6 +138,7 @@ def read_aligned(path: Path) -> Crop:
 
 
 def crop_face(path: Path, detector: Detector, settings: PhotoSettings) -> Crop:
+    """Detect the faces of a photo, choose one as the settings say, and align it."""
     photo, reduced = read_photo(path, FINE_SURVEY_SIDE)
     faces = FaceSearch(photo, detector, settings.face_confidence).find()
     face = _choose(faces, photo, settings.several_faces)

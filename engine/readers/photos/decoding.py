@@ -18,10 +18,12 @@ _DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "F")
 
 
 class UnusablePhoto(Exception):
-    """Its message is the reason for which the photo is skipped."""
+    """A photo that must be skipped. The message is the reason."""
 
 
 class Decoded(NamedTuple):
+    """An upright RGB photo."""
+
     image: Image.Image
     reduced: bool  # the file holds more pixels
 

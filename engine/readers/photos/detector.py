@@ -20,6 +20,8 @@ _AGREEING_OVERLAP = 0.6
 
 @dataclass(frozen=True)
 class Face:
+    """A detected face: its box, its landmarks, and the detector's confidence from 0 to 1."""
+
     centre: Doubles  # x and y, in pixels
     size: Doubles  # width and height
     landmarks: Doubles  # 5 × 2: the eyes, the nose and the mouth's corners, left to right
@@ -31,7 +33,11 @@ class Face:
 
 
 class Detector:
-    """Safe on any thread."""
+    """Finds faces and their five landmarks with a YuNet model. Threads may share one.
+
+    Args:
+        path: An ONNX file of YuNet, from 2023 or later. Any other is an `InputError`.
+    """
 
     def __init__(self, path: Path) -> None:
         file = ModelFile(path, "detector")
@@ -47,7 +53,7 @@ class Detector:
             self.detect(np.zeros((64, 96, 3), np.uint8), 1.0)
 
     def detect(self, pixels: Bytes, confidence: float) -> list[Face]:
-        """The faces in RGB pixels of any size, the surest first."""
+        """The faces that reach `confidence` in RGB pixels (height, width, 3), surest first."""
         batch = _as_input(pixels)
         outputs = self._session.run(OUTPUTS, {self._input: batch})
         classes, objects, boxes, points = (

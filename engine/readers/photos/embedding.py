@@ -24,7 +24,7 @@ from engine.readers.photos.models import Models, load_models
 from engine.readers.photos.recogniser import mean_cosine
 
 _NAMED = 3
-_MIN_TO_JUDGE, _MAX_TO_JUDGE = 10, 1000
+_MIN_COMPARED, _MAX_COMPARED = 10, 1000
 _ALIKE = 0.9
 _PHOTOS_PER_TASK = 4
 
@@ -46,9 +46,9 @@ def _with_notes(
 
 
 def _all_alike(dataset: Dataset) -> str:
-    if len(dataset) < _MIN_TO_JUDGE or dataset.people == 1:
+    if len(dataset) < _MIN_COMPARED or dataset.people == 1:
         return ""
-    cosine = mean_cosine(dataset.embeddings[:: 1 + len(dataset) // _MAX_TO_JUDGE])
+    cosine = mean_cosine(dataset.embeddings[:: 1 + len(dataset) // _MAX_COMPARED])
     if cosine < _ALIKE:
         return ""
     return (

@@ -19,6 +19,8 @@ Texts = list[str | None]
 
 @dataclass(frozen=True)
 class PhotoFolder:
+    """A list of photos, and the labels that their sub-folders give them."""
+
     path: Path
     names: Sequence[str]  # relative to `path`, with "/" between folders
     other_files: int = 0
@@ -76,12 +78,14 @@ class FolderOutline:
 
 
 def outline_folder(path: Path, progress: Progress) -> FolderOutline:
+    """Count a folder's photos and list its levels, without opening any photo."""
     folder = list_photos(path, progress)
     levels = (sorted(filter(None, set(folder.level(number)))) for number in range(folder.depth))
     return FolderOutline(len(folder.names), tuple(levels), folder.guess_levels())
 
 
 def list_photos(folder: Path, progress: Progress) -> PhotoFolder:
+    """The photos in a folder and below it. None at all, or too many, are an `InputError`."""
     names: list[str] = []
     other_files = 0
     for name in walk_files(folder):

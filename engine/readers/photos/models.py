@@ -18,13 +18,15 @@ _ALIGNMENT = "five points, ArcFace template"
 
 @dataclass(frozen=True)
 class Models:
+    """A recogniser with its input convention, and a detector unless photos are aligned crops."""
+
     recogniser: Recogniser
     convention: Convention
     detector: Detector | None
 
     @property
     def extractor(self) -> Extractor:
-        """The detector is left out: any of them, or none, leads to the same kind of crop."""
+        """What identifies these embeddings. Any detector, or none, gives the same kind of crop."""
         way = self.convention
         recipe = (self.recogniser.digest, _ALIGNMENT, way.channels, way.offset, way.scale)
         fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()
@@ -33,6 +35,7 @@ class Models:
 
 
 def load_models(settings: PhotoSettings, progress: Progress) -> Models:
+    """The models that the settings name. The last of each kind is kept until its file changes."""
     if not settings.recognizer:
         raise InputError(
             "Photos need a face recogniser and, unless they are aligned crops, a detector: name "

@@ -1,6 +1,7 @@
 """Any ONNX model that turns a 112×112 crop into an embedding, and the input that it expects.
 
-The photos have no say, so one probe and a whole folder are always treated alike.
+Its input convention is found from the model and from drawn faces of nobody. The photos have no say,
+so one probe and a whole folder are always treated alike.
 """
 
 from collections.abc import Sequence
@@ -32,7 +33,11 @@ _ALL_ALIKE = 0.002
 
 
 class Recogniser:
-    """Safe on any thread."""
+    """Turns aligned face crops into embeddings with an ONNX model. Threads may share one.
+
+    Args:
+        path: An ONNX file that takes 112×112 pictures. Any other is an `InputError`.
+    """
 
     def __init__(self, path: Path) -> None:
         file = ModelFile(path, "recognizer")
@@ -45,7 +50,7 @@ class Recogniser:
         self._read_outputs(file)
 
     def embed(self, crops: Sequence[Bytes], convention: Convention) -> Floats:
-        """One row for each RGB crop."""
+        """Embeddings of shape (crops, dimension), from RGB crops of shape (112, 112, 3)."""
         embeddings = np.empty((len(crops), self.dimension), np.float32)
         for rows in blocks(len(crops), self.batch):
             batch = self._blank_batch()
@@ -175,7 +180,7 @@ def _spread(recogniser: Recogniser, convention: str) -> float:
 
 
 def mean_cosine(embeddings: Floats) -> float:
-    """Over all pairs of two or more rows; 1 if a row is zero or not finite."""
+    """The mean cosine over all pairs of two or more rows; 1 if a row is zero or not finite."""
     count = len(embeddings)
     with np.errstate(all="ignore"):
         total = (embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)).sum(axis=0)

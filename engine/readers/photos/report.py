@@ -20,6 +20,7 @@ _YUNET = (
 
 
 def present_embedding(dataset: Dataset, destination: Path) -> Document:
+    """The document on photos that were embedded and saved at `destination`."""
     assert dataset.extractor is not None
     skipped = Table(
         "Skipped photos",
@@ -28,7 +29,7 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
             Column("Reason", [row.reason for row in dataset.skipped]),
         ),
     )
-    tables = (skipped, several_faces_table(dataset))
+    tables = (skipped, _several_faces(dataset))
     detected = dataset.source and dataset.source.photos and dataset.source.photos.detector
     return Document(
         f"Embeddings of {dataset.title}",
@@ -48,13 +49,14 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
     )
 
 
-def several_faces_table(dataset: Dataset) -> Table:
+def _several_faces(dataset: Dataset) -> Table:
     names, folder = dataset.several_faces, dataset.photo_folder
     pictures = Column("Photo", [str(folder / name) if folder else None for name in names], "photo")
     return Table("Photos with several faces", (pictures, Column("File", [*names])))
 
 
 def summarise_embedding(dataset: Dataset) -> Summary:
+    """The JSON of `antipode embed`."""
     assert dataset.extractor is not None
     return {
         "embedded": len(dataset),

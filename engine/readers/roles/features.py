@@ -13,7 +13,7 @@ from engine.core.progress import SILENT
 from engine.data.source import Role
 from engine.readers.files import is_file_name
 from engine.readers.formats.fields import Field, stack_columns
-from engine.readers.roles.plan import Doubt, RolePlan, listed
+from engine.readers.roles.plan import Doubt, RolePlan, quoted_names
 from engine.readers.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,
@@ -35,6 +35,7 @@ _EDGE = 4  # labels stand this close to either end of a table
 
 
 def guess_features(plan: RolePlan) -> None:
+    """Give the embeddings' fields their role unless the user has, and note any doubt in `plan`."""
     plan.keyed = plan.contents.keyed or _is_keyed(plan)
     if chosen := plan.having(Role.FEATURES):
         several_matrices = len(chosen) > 1 and any(one.is_matrix for one in chosen)
@@ -111,7 +112,7 @@ def _choose_array(plan: RolePlan, arrays: list[Field]) -> None:
         plan.doubts.append(
             Doubt(
                 f"{plan.contents.name} has several arrays that could be the embeddings: "
-                f"{listed(likely)}. Choose one, or all if each is a person.",
+                f"{quoted_names(likely)}. Choose one, or all if each is a person.",
                 f"--feature-columns {plan.reference(likely[0])}",
             )
         )
@@ -125,7 +126,7 @@ def _choose_columns(plan: RolePlan, numeric: list[Field]) -> None:
         cause = (
             f"“{shapes[0].name}” has the shape {shapes[0].stored_shape}, not rows × features"
             if shapes
-            else f"it has only {listed(plan.contents.fields)}"
+            else f"it has only {quoted_names(plan.contents.fields)}"
         )
         raise InputError(
             f"{plan.contents.name} holds no embeddings: {cause}. If it holds labels, open the "
@@ -209,7 +210,7 @@ def _doubt_columns(plan: RolePlan, suspects: list[Field], columns: Sequence[Fiel
     name = plan.reference(first)
     plan.doubts.append(
         Doubt(
-            f"{plan.contents.name}: the numbers in {listed(suspects)} are unlike the other "
+            f"{plan.contents.name}: the numbers in {quoted_names(suspects)} are unlike the other "
             f"features; “{first.name}” begins {examples}. They may be an identity, an index or an "
             "attribute such as age.",
             f"--identity-column {name}, --attribute-columns {name} or --ignore-columns {name}; "

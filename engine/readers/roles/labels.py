@@ -3,7 +3,7 @@
 from engine.core.errors import InputError
 from engine.data.source import Role
 from engine.readers.formats.fields import Field
-from engine.readers.roles.plan import Doubt, RolePlan, listed
+from engine.readers.roles.plan import Doubt, RolePlan, quoted_names
 from engine.readers.vocabulary import (
     ATTRIBUTE_NAMES,
     BOOKKEEPING_NAMES,
@@ -37,6 +37,7 @@ def guess_labels(plan: RolePlan, rows: int) -> None:
 
 
 def attribute_name(one: Field) -> str:
+    """The field's name without its group; "gender" for an unnamed column of genders."""
     return "gender" if not one.named and one.holds_genders else one.name.rpartition("/")[2]
 
 
@@ -152,7 +153,7 @@ def _doubt_identity(plan: RolePlan, candidates: list[Field]) -> None:
     plan.doubts.append(
         Doubt(
             f"{plan.contents.name} has several columns that could say who each row shows: "
-            f"{listed(candidates)}.",
+            f"{quoted_names(candidates)}.",
             f"--identity-column {plan.reference(candidates[0])}, or whichever is right",
         )
     )

@@ -78,16 +78,16 @@ def apply_choices(layout: Layout, data: RolePlan | None, labels: RolePlan | None
             if len(fields := plan.having(role)) > 1:
                 raise InputError(
                     f"Only one column of {plan.contents.name} can be the {role}: "
-                    f"choose among {listed(fields)}."
+                    f"choose among {quoted_names(fields)}."
                 )
     if labels and labels.the(Role.FEATURES):
         raise InputError(f"Features cannot come from the labels file {labels.contents.name}.")
 
 
-def listed(fields: Sequence[Field], most: int = 6) -> str:
+def quoted_names(fields: Sequence[Field], limit: int = 6) -> str:
     """The names of some fields, for a message."""
     names = [f"“{one.name}”" for one in fields]
-    return ", ".join(names if len(names) <= most else [*names[: most - 2], "…", *names[-2:]])
+    return ", ".join(names if len(names) <= limit else [*names[: limit - 2], "…", *names[-2:]])
 
 
 def _resolve(reference: str, plans: list[RolePlan]) -> tuple[RolePlan, Sequence[Field]]:
@@ -97,7 +97,7 @@ def _resolve(reference: str, plans: list[RolePlan]) -> tuple[RolePlan, Sequence[
         if found := _find_range(name, plan.contents.fields):
             return plan, found
     offers = "; ".join(
-        f"{one.contents.name} has {listed(one.contents.fields, 12)}" for one in plans
+        f"{one.contents.name} has {quoted_names(one.contents.fields, 12)}" for one in plans
     )
     raise InputError(f"There is no column “{reference}”. {offers or 'Add a labels file'}.")
 

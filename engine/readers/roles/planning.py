@@ -33,6 +33,8 @@ _VAGUE_NAMES = ("label", "y", "class", "target")
 
 @dataclass(frozen=True)
 class Plans:
+    """The roles in a source's data file and in its labels file."""
+
     data: RolePlan | None  # None for photos and loose files
     labels: RolePlan | None
 
@@ -65,6 +67,7 @@ def open_plans(source: Source, progress: Progress) -> Iterator[Plans]:
 
 @contextmanager
 def open_labels(path: Path, table_format: TableFormat, progress: Progress) -> Iterator[FileFields]:
+    """The fields of a labels file as columns, also where it holds a matrix or a mapping."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Labels come from one file.")
     with open_contents(path, table_format, progress) as contents:
@@ -103,6 +106,7 @@ def assign_roles(plans: Plans, layout: Layout) -> None:
 
 
 def row_count(plan: RolePlan) -> int:
+    """The number of embeddings in the fields that hold the features."""
     features = plan.having(Role.FEATURES)
     if plan.keyed:
         return sum(one.vectors for one in features)
@@ -113,6 +117,7 @@ def row_count(plan: RolePlan) -> int:
 
 
 def label_count(plan: RolePlan) -> int:
+    """The number of rows of a labels file: the commonest length of its likely columns."""
     columns = [one for one in plan.contents.fields if one.is_column]
     known = [one for one in columns if one in plan.chosen] or [
         one for one in columns if one.meaning

@@ -12,11 +12,11 @@ from engine.core.errors import InputError
 from engine.data.labels import Labels
 from engine.readers.tables.cells import TextTable
 from engine.readers.texts import label_texts
-from engine.readers.vocabulary import IDLE_ZEROS, IS_GENUINE, plain_name
+from engine.readers.vocabulary import IS_GENUINE, TRAILING_ZEROS, plain_name
 
 _SCORE_ENDINGS = ("score", "scores", "similarity", "distance", "cosine", "sim", "dist")
 BOB_SUBJECTS = ("biorefsubjectid", "probesubjectid")
-IDENTITY_NAMES = (
+IDENTITY_PAIRS = (
     ("biorefreferenceid", "probereferenceid"),  # bob before its version 7
     ("claimedid", "realid"),
     *((f"reference{end}", f"probe{end}") for end in ("subjectid", "identity", "id", "")),
@@ -26,7 +26,7 @@ IDENTITY_NAMES = (
 KNOWN_NAMES = (
     *_SCORE_ENDINGS,
     *BOB_SUBJECTS,
-    *(name for pair in IDENTITY_NAMES for name in pair),
+    *(name for pair in IDENTITY_PAIRS for name in pair),
     "label",
 )
 _SAMPLE_ROWS = 200
@@ -45,7 +45,7 @@ class NamedScores:
 
 @dataclass(frozen=True, eq=False)
 class ScoreSet:
-    """A score that is not finite is a failure to acquire."""
+    """A system's genuine and impostor scores. One that is not finite is a failure to acquire."""
 
     layout: str  # completes "Read as …"
     genuine: Doubles
@@ -62,7 +62,10 @@ class ScoreSet:
     def of_people(
         cls, layout: str, scores: Doubles, people: tuple[str, ...], sides: Integers, lines: Integers
     ) -> ScoreSet:
-        """`sides` has two rows: the place in `people` of each reference, and of each probe."""
+        """Comparisons that are genuine where both sides show one person.
+
+        `sides` has two rows: the place in `people` of each reference, and of each probe.
+        """
         references, probes = sides
         finite = np.isfinite(scores)
         named = NamedScores(
@@ -71,11 +74,12 @@ class ScoreSet:
         return replace(cls.labelled(layout, scores, references == probes), named=named)
 
     def failures(self) -> tuple[int, int]:
-        """Among the genuine and among the impostor comparisons."""
+        """The failures to acquire among the genuine and among the impostor comparisons."""
         return int((~np.isfinite(self.genuine)).sum()), int((~np.isfinite(self.impostor)).sum())
 
 
 def column_named(table: TextTable, name: str) -> int | None:
+    """The place of the column whose `plain_name` is `name`."""
     names = [plain_name(title) for title in table.header or ()]
     return names.index(name) if name in names else None
 
@@ -110,6 +114,7 @@ def holds_labels(table: TextTable, column: int) -> bool:
 
 
 def mated_by_label(table: TextTable, column: int) -> Mask:
+    """Which rows a column of labels calls genuine. An unclear label is an `InputError`."""
     words = _label_words(table.column(column))
     known = words.is_in([*IS_GENUINE]).fill_null(False)
     if not known.all():
@@ -138,7 +143,7 @@ def compared_people(table: TextTable, first: int, second: int) -> Labels:
 
 
 def identities(cells: pl.Series) -> Labels:
-    """Cells that name one person, such as 7 and 7.0, get one label."""
+    """The people that cells name. Spellings of one, such as 7 and 7.0, get one label."""
     cells = cells.fill_null("")
     spellings = cells.unique()
     labels = Labels.from_texts(label_texts(spellings.to_numpy()))
@@ -149,5 +154,5 @@ def identities(cells: pl.Series) -> Labels:
 def _label_words(cells: pl.Series) -> pl.Series:
     """Without case, and without the zeros that programs write after 1 and -1."""
     spellings = cells.drop_nulls().unique()
-    words = spellings.str.to_lowercase().str.replace(IDLE_ZEROS, "")
+    words = spellings.str.to_lowercase().str.replace(TRAILING_ZEROS, "")
     return cells.replace(spellings, words)

@@ -16,8 +16,8 @@ _MAX_TITLES = 10
 _SAMPLE_ROWS = 20_000
 
 
-def read_matrix(table: TextTable, compares: str) -> ScoreSet | None:
-    """None unless the rows, titles and header included, are such a matrix."""
+def read_score_matrix(table: TextTable, compares: str) -> ScoreSet | None:
+    """The scores of a matrix; None unless the rows, titles and header included, are one."""
     width = int(table.part(slice(-_SAMPLE_ROWS, None)).row_widths().max())
     if width < 3:
         return None

@@ -14,12 +14,12 @@ from engine.core.workers import run_detached
 from engine.data.labels import Labels
 from engine.readers.scores import columns
 from engine.readers.scores.columns import ScoreSet
-from engine.readers.scores.matrices import read_matrix
+from engine.readers.scores.matrices import read_score_matrix
 from engine.readers.scores.settings import ScoreSettings
 from engine.readers.tables.cells import TextTable
 from engine.readers.tables.headers import split_header
 from engine.readers.tables.text_tables import read_rows
-from engine.readers.vocabulary import LABEL_NAMES
+from engine.readers.vocabulary import PAIR_LABEL_NAMES
 
 # By the number of columns: where the claimed and the real identity stand.
 _BY_PLACE = {
@@ -28,14 +28,16 @@ _BY_PLACE = {
     5: (0, 2, "bob's five columns: claimed identity, model, real identity, probe, score"),
 }
 _MAX_COUNT = 2**53
-_Truth = Mask | Labels  # which comparisons are genuine, or whom they compare
+_GroundTruth = Mask | Labels  # which comparisons are genuine, or whom they compare
 
 
 def read_scores(path: Path, settings: ScoreSettings, progress: Progress) -> ScoreSet:
-    """One file that holds both the genuine and the impostor comparisons."""
+    """Read one file that holds both the genuine and the impostor comparisons."""
     rows = _read_rows(path, settings, progress)
     return run_detached(
-        lambda: read_matrix(rows, settings.matrix) or _read_list(_body(rows, settings), settings),
+        lambda: (
+            read_score_matrix(rows, settings.matrix) or _read_list(_body(rows, settings), settings)
+        ),
         progress,
     )
 
@@ -101,13 +103,13 @@ def _read_list(table: TextTable, settings: ScoreSettings) -> ScoreSet:
         last = table.width - 1
         label_last = columns.holds_labels(table, last) and not columns.holds_labels(table, last - 1)
         score = last - label_last
-    truth, layout = _truth_by_name(table) or _truth_by_place(table, score)
+    ground_truth, layout = _ground_truth_by_name(table) or _ground_truth_by_place(table, score)
     scores = table.numbers(score)
-    if isinstance(truth, Labels):
-        sides = truth.codes.reshape(2, -1)
-        found = ScoreSet.of_people(layout, scores, truth.values, sides, table.lines)
+    if isinstance(ground_truth, Labels):
+        sides = ground_truth.codes.reshape(2, -1)
+        found = ScoreSet.of_people(layout, scores, ground_truth.values, sides, table.lines)
     else:
-        found = ScoreSet.labelled(layout, scores, truth)
+        found = ScoreSet.labelled(layout, scores, ground_truth)
     return replace(found, notes=table.notes)
 
 
@@ -135,9 +137,9 @@ def _without_attacks(table: TextTable) -> TextTable:
     return replace(table.part(np.flatnonzero(~attacks)), notes=(*table.notes, note))
 
 
-def _truth_by_name(table: TextTable) -> tuple[_Truth, str] | None:
+def _ground_truth_by_name(table: TextTable) -> tuple[_GroundTruth, str] | None:
     # Beside a label, columns such as "reference" and "probe" may name files and not people.
-    for names in (columns.BOB_SUBJECTS, *zip(LABEL_NAMES), *columns.IDENTITY_NAMES):
+    for names in (columns.BOB_SUBJECTS, *zip(PAIR_LABEL_NAMES), *columns.IDENTITY_PAIRS):
         found = [at for name in names if (at := columns.column_named(table, name)) is not None]
         if len(found) < len(names) or table.header is None:
             continue
@@ -149,7 +151,7 @@ def _truth_by_name(table: TextTable) -> tuple[_Truth, str] | None:
     return None
 
 
-def _truth_by_place(table: TextTable, score: int) -> tuple[_Truth, str]:
+def _ground_truth_by_place(table: TextTable, score: int) -> tuple[_GroundTruth, str]:
     if table.width == 2:
         return columns.mated_by_label(table, 1 - score), "two columns: a label and a score"
     others = [column for column in range(table.width) if column != score]

@@ -10,6 +10,8 @@ ONE_SET, TWO_SETS = "one-set", "two-sets"
 
 @dataclass(frozen=True)
 class ScoreSettings(Settings):
+    """What a score file's numbers mean, and where in it they stand."""
+
     distance: bool = setting(
         False, "Scores are distances", "The scores are distances: lower means more alike."
     )
