@@ -8,6 +8,10 @@ from engine.core.settings import Settings, seed_setting, setting
 from engine.data.attributes import band_width_setting
 from engine.data.dataset import MAX_FEATURES
 
+CITATION = (
+    "Boddeti, Sreekumar and Ross: On the Biometric Capacity of Generative Face Models. "
+    "IJCB 2023. arXiv:2308.02065."
+)
 PARTS = ("distinct", "groups", "identities", "robustness", "outliers", "leakage")
 """The further analyses, in the order of their sections.
 

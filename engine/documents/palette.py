@@ -2,26 +2,30 @@
 
 from dataclasses import dataclass
 
-_BLUE, _ORANGE, _GREEN, _PURPLE, _SKY, _VERMILION, _OLIVE, _GREY = range(8)
+BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, OLIVE, GREY = range(8)
 _MEANINGS = {
-    "genuine": _BLUE,  # also mated pairs and FNMR
-    "impostor": _VERMILION,  # also non-mated pairs and FMR
-    "cosine": _GREY,  # also unprotected embeddings
-    "positive": _ORANGE,
-    "negative": _GREEN,
-    "soft": _PURPLE,
-    "inter": _BLUE,  # θ
-    "intra": _ORANGE,  # φ
-    "reference": _GREY,  # chance, ceilings, real sets
+    "genuine": BLUE,  # also mated pairs and FNMR
+    "impostor": VERMILION,  # also non-mated pairs and FMR
+    "inter": BLUE,  # θ
+    "intra": ORANGE,  # φ
+    "reference": GREY,  # chance, ceilings, real sets
+    # Methods now give their hue by number, but saved studies hold these names.
+    "cosine": GREY,
+    "positive": ORANGE,
+    "negative": GREEN,
+    "soft": PURPLE,
 }
 
 
 def is_colour(meaning: str | int) -> bool:
+    """Whether a theme can draw in it."""
     return isinstance(meaning, int) or meaning in (*_MEANINGS, "ink")
 
 
 @dataclass(frozen=True)
 class Theme:
+    """The colours of the window and of charts, for a light or a dark background."""
+
     dark: bool
     window: str
     paper: str
@@ -35,7 +39,7 @@ class Theme:
     hues: tuple[str, ...]
 
     def colour(self, meaning: str | int) -> str:
-        """`meaning` is a name above, "ink" (thresholds, probes, predictions) or a series number."""
+        """The code of a name above, of "ink" (thresholds, probes) or of a hue or series number."""
         if isinstance(meaning, int):
             return self.hues[meaning % len(self.hues)]
         return self.ink if meaning == "ink" else self.hues[_MEANINGS[meaning]]

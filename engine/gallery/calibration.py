@@ -19,10 +19,11 @@ from engine.gallery.rows import checksum
 from engine.gallery.sampling import MAX_ROWS_EACH, calibration_sample, count_people, person_codes
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.scoring import count_impostors, scorer_for
-from engine.gallery.settings import GALLERY_METHODS, CalibrationSettings
+from engine.gallery.settings import CalibrationSettings
 from engine.gallery.thresholds import decided, unsupported
 from engine.methods.encoder import Encoder
 from engine.methods.negation import negate
+from engine.methods.registry import GALLERY_SCORES, SCORES
 from engine.methods.settings import CROWD
 from engine.metrics.curve import ErrorCurve, impostors_needed
 from engine.metrics.rates import MIN_GENUINE, score_histogram
@@ -71,7 +72,8 @@ def measure(
     rows = calibration_sample(codes, settings.fmr, int(sizes.max()))
     if count_people(codes[rows]) < CROWD:
         return {}
-    checking, encoding, *shares = progress.named("Calibrating the thresholds").split(2, 2, 2, 7)
+    efforts = (SCORES[method].effort for method in GALLERY_SCORES)
+    checking, encoding, *shares = progress.named("Calibrating the thresholds").split(2, 2, *efforts)
     fitted_on = encoder.centred and checksum(data) == contents.origin.fit_checksum
     data, (people, codes) = data.subset(rows), np.unique(codes[rows], return_inverse=True)
     groups = Labels(codes, tuple(map(str, people))).groups()
@@ -92,7 +94,7 @@ def measure(
     probes, own_references = _references(groups, sizes, random, with_own_row=False)
     negatives, own_negatives = map(templates, (references, own_references), encoding.split(1, 1))
     wishes = {}
-    for method, share in zip(GALLERY_METHODS, shares, strict=True):
+    for method, share in zip(GALLERY_SCORES, shares, strict=True):
         *comparing, matching = share.split(len(owners) / 2, len(rest), 500)
         parts = (
             count_impostors(

@@ -17,7 +17,8 @@ from engine.core.progress import Progress
 from engine.gallery.contents import Contents, Intake
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.scoring import count_impostors
-from engine.gallery.settings import GALLERY_METHODS
+from engine.gallery.settings import MAIN_SCORE
+from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import MAX_FIT_ROWS
 from engine.pairwise.packing import PackedTemplates
 
@@ -31,6 +32,7 @@ _WANTED_FALSE_MATCHES = 100
 
 def samples(intakes: Sequence[Intake], method: str) -> list[ScoreCounts]:
     """All the counts together and then each intake's own, the largest first. None is empty."""
+    intakes = [one for one in intakes if method in one.within]  # others are older than the score
     own = sorted((one.within[method] for one in intakes), key=lambda counts: -counts.pairs)
     earlier = (one.earlier[method] for one in intakes)
     whole = ScoreCounts.pooled([*own, *earlier], sum(counts.people for counts in own))
@@ -52,7 +54,7 @@ def with_newcomers(
     progress: Progress,
     *,
     last_enrolled: Integers | None = None,
-    methods: Sequence[str] = GALLERY_METHODS,
+    methods: Sequence[str] = tuple(GALLERY_SCORES),
 ) -> tuple[tuple[Intake, ...], int]:
     """The intakes once these people are counted, and the time of enrollment to give them.
 
@@ -90,7 +92,7 @@ def with_newcomers(
 
 
 def _has_room(intake: Intake) -> bool:
-    return intake.gathering and intake.within["negative"].people < _MAX_GATHERED
+    return intake.gathering and intake.within[MAIN_SCORE].people < _MAX_GATHERED
 
 
 def _sample(places: Integers, most: int) -> Integers:
@@ -101,9 +103,10 @@ def _merged(first: Intake, second: Intake) -> Intake:
     def both(
         ours: dict[str, ScoreCounts], theirs: dict[str, ScoreCounts]
     ) -> dict[str, ScoreCounts]:
-        return {
+        return theirs | {
             method: ScoreCounts.pooled([ours[method], counts], ours[method].people + counts.people)
             for method, counts in theirs.items()
+            if method in ours
         }
 
     within, earlier = both(first.within, second.within), both(first.earlier, second.earlier)
@@ -114,6 +117,6 @@ def _one_short_of_the_limit(intakes: tuple[Intake, ...]) -> tuple[Intake, ...]:
     """The intakes with room for one more, if need be by joining the two most alike neighbours."""
     if len(intakes) < _MAX_INTAKES:
         return intakes
-    tails = [one.within["negative"].quantile(0.99) for one in intakes]
+    tails = [one.within[MAIN_SCORE].quantile(0.99) for one in intakes]
     at = int(np.abs(np.diff(tails)).argmin())
     return (*intakes[:at], _merged(*intakes[at : at + 2]), *intakes[at + 2 :])

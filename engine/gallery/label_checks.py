@@ -14,6 +14,7 @@ from engine.data.unit_rows import UnitRows
 from engine.gallery.contents import Contents
 from engine.gallery.evidence import samples, with_newcomers
 from engine.gallery.score_counts import ScoreCounts
+from engine.gallery.settings import MAIN_SCORE
 from engine.methods.negation import negate_securely
 from engine.pairwise.extremes import nearest_matches
 from engine.pairwise.packing import PackedTemplates
@@ -167,10 +168,10 @@ def _same_face_score(
 
     The newcomers' own scores count, or faces of another kind would all seem to be one person.
     """
-    intakes, _ = with_newcomers(contents, negatives, faces, progress, methods=["negative"])
-    own = intakes[-1].within["negative"]
-    kinds = [*samples(intakes, "negative")[:1], *([own] if own.pairs > 1 else [])]
-    threshold = contents.decision("negative").threshold or 0.0
+    intakes, _ = with_newcomers(contents, negatives, faces, progress, methods=[MAIN_SCORE])
+    own = intakes[-1].within[MAIN_SCORE]
+    kinds = [*samples(intakes, MAIN_SCORE)[:1], *([own] if own.pairs > 1 else [])]
+    threshold = contents.decision(MAIN_SCORE).threshold or 0.0
     limits = []
     for counts in kinds:
         spread = counts.spread
@@ -209,9 +210,9 @@ def _strangers(
         scores = score_matrix(PositiveScorer(positives, positives))[np.triu_indices(len(rows), 1)]
         low, level, high = np.quantile(scores, [0.16, 0.5, 0.84])
         return level, (high - low) / 2
-    calibration = contents.decision("negative").calibration
+    calibration = contents.decision(MAIN_SCORE).calibration
     known = [
-        *samples(contents.intakes, "negative"),
+        *samples(contents.intakes, MAIN_SCORE),
         *([calibration.impostors] if calibration else []),
     ]
     counts: ScoreCounts | None = next((one for one in known if one.pairs >= _MIN_PAIRS), None)

@@ -8,21 +8,21 @@ from engine.core.arrays import Floats, Integers
 from engine.core.progress import Progress
 from engine.gallery.score_counts import ScoreCounts
 from engine.methods.encoder import Encoder
+from engine.methods.method import Faces
+from engine.methods.registry import GALLERY_SCORES, SCORES
 from engine.pairwise.packing import PackedTemplates
-from engine.pairwise.scorers import NegativeScorer, Scorer
+from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import Tile, sweep
 
-_SOFT_BINS_PER_SPREAD = 64
+_BINS_PER_SPREAD = 64
 
 
 def scorer_for(
     encoder: Encoder, method: str, negatives: PackedTemplates, probes: Floats, progress: Progress
 ) -> Scorer:
-    if method == "negative":
-        return NegativeScorer(negatives, encoder.positives(probes, progress))
-    from engine.methods.soft import SoftScorer  # SciPy is slow to import
-
-    return SoftScorer(encoder, negatives, probes)
+    """Score stored negatives against m × d probe embeddings, by one of `GALLERY_SCORES`."""
+    score = SCORES[method]
+    return score.fit(encoder, score.settings()).scorer(negatives, Faces(probes), progress)
 
 
 def count_impostors(
@@ -44,8 +44,9 @@ def count_impostors(
         return ScoreCounts.pooled([], people)
     encoding, comparing = progress.split(2000, len(negatives))
     scorer = scorer_for(encoder, method, negatives, probes, encoding)
-    # Soft scores of strangers spread over about √L. A power of two keeps the grid exact.
-    scale = scorer.steps or _SOFT_BINS_PER_SPREAD / 2 ** math.ceil(math.log2(encoder.length) / 2)
+    spread = GALLERY_SCORES[method].spread(encoder.length)
+    # A power of two keeps the grid exact.
+    scale = scorer.steps or _BINS_PER_SPREAD / 2 ** math.ceil(math.log2(spread))
 
     def count(tile: Tile) -> ScoreCounts:
         counted = np.ones(tile.scores.shape, bool)

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 
 from engine.core.errors import InputError
 from engine.core.settings import Settings, setting
+from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import EncoderSettings
+from engine.methods.template_scores import NEGATIVE
 
-GALLERY_METHODS = ("negative", "soft")
+MAIN_SCORE = NEGATIVE.name
+"""The default score, by which labels are checked and a gallery's one threshold is stated."""
 NAME_BYTES = 256
 STRAY_ROW = "does not show its person"
 OLD_COPIES = "Copies and backups of the file still open with the old passphrase."
@@ -33,7 +36,7 @@ def _method() -> str:
         "How a probe is scored against the stored templates. The soft score keeps the probe's "
         "real values and makes fewer errors. Each has a threshold of its own."
     )
-    return setting("negative", "Score", explanation, choices=GALLERY_METHODS)
+    return setting(MAIN_SCORE, "Score", explanation, choices=tuple(GALLERY_SCORES))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from engine.core.wording import counted, round_percent
 from engine.gallery.contents import Contents, Decision
 from engine.gallery.evidence import samples
 from engine.gallery.gallery import Gallery
-from engine.gallery.settings import GALLERY_METHODS
+from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import CROWD
 from engine.metrics.curve import impostors_needed
 
@@ -21,7 +21,7 @@ def decided(contents: Contents, wishes: Mapping[str, Decision] | None = None) ->
     """The contents with each method's threshold set anew, from `wishes` or its own decision."""
     decisions = {
         method: decide(contents, method, (wishes or {}).get(method, contents.decision(method)))
-        for method in GALLERY_METHODS
+        for method in GALLERY_SCORES
     }
     return replace(contents, decisions=decisions)
 
@@ -59,7 +59,7 @@ def take_target(gallery: Gallery, fmr: float, progress: Progress = SILENT) -> Co
     def retarget(contents: Contents) -> Contents:
         wishes = {
             method: Decision(None, fmr, contents.decision(method).calibration)
-            for method in GALLERY_METHODS
+            for method in GALLERY_SCORES
         }
         changed = decided(contents, wishes)
         for decision in changed.decisions.values():
@@ -81,9 +81,11 @@ def type_threshold(
 
 def typed(contents: Contents, method: str, threshold: float) -> Decision:
     """The decision at a threshold of the user's own, with the counts that measure its FMR."""
-    if not math.isfinite(threshold) or (method == "negative" and not 0 <= threshold <= 1):
+    low, high = GALLERY_SCORES[method].limits
+    if not (math.isfinite(threshold) and low <= threshold <= high):
         raise InputError(
-            f"A threshold of {threshold:g} is not possible: negative scores lie between 0 and 1.",
+            f"A threshold of {threshold:g} is not possible: {method} scores lie between "
+            f"{low:g} and {high:g}.",
             "threshold",
         )
     return decide(

@@ -8,11 +8,12 @@ import numpy as np
 from engine.core.arrays import Array, Doubles, Floats, Integers
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.settings import Settings, setting
+from engine.core.wording import round_percent
 from engine.core.workers import run_detached
 from engine.data.dataset import Dataset
-from engine.data.unit_rows import UnitRows
-from engine.methods.settings import SchemeSettings
-from engine.pairwise.scorers import CosineScorer
+from engine.documents import palette
+from engine.methods.method import FittedScheme, Scheme, TradeoffList
 
 _STEPS = 10
 _TREES = 40
@@ -20,28 +21,40 @@ _MAX_ROWS = 5000
 _ROWS_PER_TREE = 1000
 
 
+@dataclass(frozen=True)
+class EliminationSettings(Settings):
+    eliminate: str | None = setting(
+        None,
+        "Eliminate for",
+        "The attribute whose most telling features variable elimination drops.",
+        attribute=True,
+        advanced=True,
+    )
+    eliminated_share: float = setting(
+        0.8,
+        "Features eliminated",
+        "The share of the features that variable elimination drops.",
+        low=0.01,
+        high=0.99,
+        percent=True,
+        advanced=True,
+    )
+
+
 @dataclass(frozen=True, eq=False)
-class Elimination:
+class Elimination(FittedScheme):
+    """Keeps the features at the places in `kept`."""
+
     kept: Integers
 
     def protect(self, unit: Floats, random: np.random.Generator) -> Floats:
         return unit[:, self.kept]
 
-    def scorer(self, references: Floats, probes: Floats) -> CosineScorer:
-        return CosineScorer(_directions(references), _directions(probes))
-
-
-def _directions(templates: Floats) -> UnitRows:
-    """A row whose kept features are all zero has no direction, and scores 0."""
-    rows = UnitRows.of(templates)
-    rows.lengths[rows.lengths == 0] = 1
-    return rows
-
 
 def fit_elimination(
-    data: Dataset, settings: SchemeSettings, random: np.random.Generator, progress: Progress
+    data: Dataset, settings: EliminationSettings, random: np.random.Generator, progress: Progress
 ) -> Elimination:
-    """A new forest at every step, since other features take over the work of those that went."""
+    """Drop features in steps, with a new forest each time: others take over from those gone."""
     if settings.eliminate is None:
         raise InputError(
             "Variable elimination needs an attribute to hide. Name one under “Eliminate for” "
@@ -80,3 +93,20 @@ def _importances(features: Floats, targets: Array, seed: int) -> Doubles:
         random_state=seed,
     )
     return np.asarray(forest.fit(features, targets).feature_importances_)
+
+
+IVE = Scheme(
+    name="ive",
+    title="Variable elimination",
+    short_title="Elimination",
+    colour=palette.SKY,
+    citation="Terhörst, Damer, Kirchbuchner and Kuijper: Suppressing Gender and Age in Face "
+    "Templates Using Incremental Variable Elimination. ICB 2019.",
+    fit=fit_elimination,
+    settings=EliminationSettings,
+    details=lambda settings: f"{round_percent(settings.eliminated_share)} dropped",
+    varied=(
+        TradeoffList("eliminated_share", "eliminated_shares", "Features eliminated", (0.5, 0.8)),
+    ),
+    learns=True,
+)

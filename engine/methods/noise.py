@@ -6,16 +6,29 @@ import numpy as np
 
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
-from engine.data.unit_rows import UnitRows
-from engine.pairwise.scorers import CosineScorer
+from engine.core.settings import Settings, setting
+from engine.documents import palette
+from engine.methods.method import FittedScheme, Scheme, TradeoffList
 
 
 @dataclass(frozen=True)
-class CosineNoise:
+class NoiseSettings(Settings):
+    noise_cosine: float = setting(
+        0.8,
+        "Noise cosine",
+        "The cosine between an embedding and the random vector that replaces it.",
+        low=0.05,
+        high=1.0,
+        advanced=True,
+    )
+
+
+@dataclass(frozen=True)
+class CosineNoise(FittedScheme):
     cosine: float
 
     def protect(self, unit: Floats, random: np.random.Generator) -> Floats:
-        """Uniform among the unit vectors at that cosine."""
+        """Draw each template uniformly from the unit vectors at `cosine` to its embedding."""
         if unit.shape[1] < 2:
             raise InputError("Cosine-sensitive noise needs at least 2 features per row.")
         noise = random.standard_normal(unit.shape, np.float32)
@@ -24,5 +37,16 @@ class CosineNoise:
         noise += self.cosine * unit
         return noise
 
-    def scorer(self, references: Floats, probes: Floats) -> CosineScorer:
-        return CosineScorer(UnitRows.of(references), UnitRows.of(probes))
+
+NOISE = Scheme(
+    name="noise",
+    title="Cosine-sensitive noise",
+    short_title="Cosine noise",
+    colour=palette.OLIVE,
+    citation="Terhörst, Damer, Kirchbuchner and Kuijper: Unsupervised privacy-enhancement of face "
+    "representations using similarity-sensitive noise transformations. Applied Intelligence, 2019.",
+    fit=lambda data, settings, random, progress: CosineNoise(settings.noise_cosine),
+    settings=NoiseSettings,
+    details=lambda settings: f"cosine {settings.noise_cosine:g}",
+    varied=(TradeoffList("noise_cosine", "noise_cosines", "Noise cosines", (0.9, 0.7)),),
+)

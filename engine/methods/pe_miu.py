@@ -1,55 +1,40 @@
-"""PE-MIU: cut the embedding into blocks, and shuffle them anew for every template.
-
-SciPy solves the same problem, but a call from Python costs more than a small problem does.
-"""
+"""PE-MIU: cut the embedding into blocks, and shuffle them anew for every template."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from engine.core.arrays import Array, Doubles, Floats, Integers
+from engine.core.arrays import Floats
 from engine.core.errors import InputError
-from engine.core.jit import kernel
-from engine.pairwise.scorers import square_tile
+from engine.core.progress import Progress
+from engine.core.settings import Settings, setting
+from engine.documents import palette
+from engine.methods.method import MAX_SLOW_PROBES, FittedScheme, Scheme, TradeoffList
+
+if TYPE_CHECKING:
+    from engine.methods.block_matching import BlockScorer
 
 _MAX_BLOCKS = 64
 
 
-@kernel
-def assign(costs: Doubles, row_of: Array) -> None:
-    """Write each column's row into `row_of`. The Hungarian method, by shortest paths."""
-    size = len(costs)
-    prices, distance = np.zeros(size), np.empty(size)
-    previous, settled = np.empty(size, np.int64), np.empty(size, np.bool_)
-    row_of[:] = -1
-    for newcomer in range(size):
-        distance[:], settled[:] = np.inf, False
-        row, column, start = newcomer, -1, 0.0
-        while row >= 0:
-            via, nearest = column, np.inf
-            for other in range(size):
-                if settled[other]:
-                    continue
-                length = start + costs[row, other] - prices[other]
-                if length < distance[other]:
-                    distance[other], previous[other] = length, via
-                if distance[other] < nearest:
-                    column, nearest = other, distance[other]
-            settled[column], row = True, row_of[column]
-            start = nearest - costs[row, column] + prices[column]
-        for other in range(size):
-            prices[other] += min(0.0, distance[other] - nearest)
-        while previous[column] >= 0:
-            row_of[column] = row_of[previous[column]]
-            column = previous[column]
-        row_of[column] = newcomer
+@dataclass(frozen=True)
+class BlockSettings(Settings):
+    block_size: int = setting(
+        16,
+        "PE-MIU block size",
+        "The number of features in each of the blocks that PE-MIU shuffles.",
+        low=2,
+        high=4096,
+        advanced=True,
+    )
 
 
 @dataclass(frozen=True)
-class BlockShuffle:
-    """Zeros fill the last block if the features do not."""
+class BlockShuffle(FittedScheme):
+    """Shuffles `count` blocks of `size` features. Zeros fill up the last block."""
 
     count: int
     size: int
@@ -66,7 +51,7 @@ class BlockShuffle:
         return cls(count, size)
 
     def cut(self, rows: Floats) -> Floats:
-        """n × blocks × features, in the order given."""
+        """The rows as n × blocks × features, in the order given."""
         padded = np.pad(rows, ((0, 0), (0, self.count * self.size - rows.shape[1])))
         return np.ascontiguousarray(padded.reshape(len(rows), self.count, self.size), np.float32)
 
@@ -76,63 +61,31 @@ class BlockShuffle:
         return shuffled.reshape(len(unit), self.count * self.size)
 
     def scorer(self, references: Floats, probes: Floats) -> BlockScorer:
+        from engine.methods.block_matching import BlockScorer
+
         return BlockScorer(self.cut(references), self.cut(probes))
 
+    def recover(self, templates: Floats, known: Floats, progress: Progress) -> Floats:
+        from engine.methods.block_matching import reorder
 
-class BlockScorer:
-    """The cosine after blocks are matched at the least total Euclidean distance."""
-
-    steps = None
-    bounds = (-1.0, 1.0)
-
-    def __init__(self, references: Floats, probes: Floats) -> None:
-        self._references = references
-        # With a probe's blocks side by side, one pass measures a block against all of them.
-        self._probes = np.ascontiguousarray(probes.transpose(0, 2, 1))
-        self.shape = len(references), len(probes)
-        self.tile_shape = square_tile(references.shape[1] ** 3, 1 << 23)
-
-    def tile(self, references: slice, probes: slice) -> Floats:
-        rows, columns = np.arange(self.shape[0])[references], np.arange(self.shape[1])[probes]
-        scores = self.pairs(rows.repeat(len(columns)), np.tile(columns, len(rows)))
-        return scores.reshape(len(rows), len(columns))
-
-    def pairs(self, references: Integers, probes: Integers) -> Floats:
-        return self.matchings(references, probes)[0]
-
-    def matchings(self, references: Integers, probes: Integers) -> tuple[Floats, Integers]:
-        """Each pair's score, and the reference's block that goes with each of the probe's."""
-        scores = np.empty(len(references), np.float32)
-        orders = np.empty((len(references), self._references.shape[1]), np.int64)
-        indices = references.astype(np.int64), probes.astype(np.int64)
-        _match(self._references, self._probes, *indices, scores, orders)
-        return scores, orders
+        return reorder(self.cut(templates), self.cut(known), progress)[:, : known.shape[1]]
 
 
-@kernel
-def _match(
-    references: Floats, probes: Floats, rows: Array, columns: Array, scores: Floats, orders: Array
-) -> None:
-    count = references.shape[1]
-    distances = np.empty((count, count))
-    for pair in range(len(rows)):
-        _measure(references[rows[pair]], probes[columns[pair]], distances)
-        assign(distances, orders[pair])
-        squared = 0.0
-        for block in range(count):
-            squared += distances[orders[pair, block], block] ** 2
-        scores[pair] = max(-1.0, 1 - squared / 2)  # templates have unit length
-
-
-@kernel
-def _measure(reference: Floats, probe: Floats, distances: Doubles) -> None:
-    count, size = reference.shape
-    for block in range(count):
-        distances[block] = 0.0
-        for feature in range(size):
-            value = reference[block, feature]
-            for other in range(count):
-                gap = value - probe[feature, other]
-                distances[block, other] += gap * gap
-        for other in range(count):
-            distances[block, other] = np.sqrt(distances[block, other])
+PE_MIU = Scheme(
+    name="pe-miu",
+    title="PE-MIU",
+    colour=palette.BLUE,
+    citation="Terhörst, Riehl, Damer, Rot, Bortolato, Kirchbuchner, Štruc and Kuijper: PE-MIU: A "
+    "Training-Free Privacy-Enhancing Face Recognition Approach Based on Minimum Information Units. "
+    "IEEE Access, 2020.",
+    fit=lambda data, settings, random, progress: BlockShuffle.for_dimension(
+        data.dimension, settings.block_size
+    ),
+    settings=BlockSettings,
+    details=lambda settings: f"blocks of {settings.block_size}",
+    varied=(TradeoffList("block_size", "block_sizes", "PE-MIU block sizes", (16, 32)),),
+    audit_note="For PE-MIU, the informed tests first put the blocks back in order with the help of "
+    f"known faces, and the score-based test uses at most {MAX_SLOW_PROBES:,} probes.",
+    effort=4,
+    slow=True,
+)

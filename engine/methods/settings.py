@@ -1,10 +1,9 @@
-"""What users choose about templates and other protections. Light to import."""
+"""What users choose about the encoder. Light to import."""
 
 from dataclasses import dataclass
 
 from engine.core.settings import Settings, setting
 
-METHODS = ("cosine", "positive", "negative", "soft")
 FEW_PEOPLE = 300  # a fit on fewer people than this is small
 CROWD = 30  # so many people hide each other in their mean, and can calibrate a threshold
 MAX_FIT_ROWS = 20_000
@@ -14,23 +13,7 @@ WHY_THESE_BINS = (
     "With 2 bins a negative template is just the inverted positive one and hides nothing; "
     "with many, it says too little to recognise anyone."
 )
-SCHEME_TITLES = {
-    "pe-miu": "PE-MIU",
-    "ive": "Variable elimination",
-    "noise": "Cosine-sensitive noise",
-}
-SCHEMES = tuple(SCHEME_TITLES)
-SLOW_SCHEMES = ("pe-miu",)
-"""A comparison takes microseconds, so these are evaluated on a sample of the impostor pairs."""
-SCHEME_CITATIONS = {
-    "pe-miu": "Terhörst, Riehl, Damer, Rot, Bortolato, Kirchbuchner, Štruc and Kuijper: PE-MIU: A "
-    "Training-Free Privacy-Enhancing Face Recognition Approach Based on Minimum Information Units. "
-    "IEEE Access, 2020.",
-    "ive": "Terhörst, Damer, Kirchbuchner and Kuijper: Suppressing Gender and Age in Face "
-    "Templates Using Incremental Variable Elimination. ICB 2019.",
-    "noise": "Terhörst, Damer, Kirchbuchner and Kuijper: Unsupervised privacy-enhancement of face "
-    "representations using similarity-sensitive noise transformations. Applied Intelligence, 2019.",
-}
+ERASURE_CITATION = "Belrose et al.: LEACE. 2023."
 
 
 def enlarge_setting() -> str:
@@ -65,6 +48,8 @@ def erasure_setting() -> str:
 
 @dataclass(frozen=True)
 class EncoderSettings(Settings):
+    """How embeddings become templates of L positions with k bins each."""
+
     enlarge: str = enlarge_setting()
     length: int = setting(
         4096,
@@ -86,38 +71,7 @@ class EncoderSettings(Settings):
     erase: tuple[str, ...] = erase_setting()
     erasure: str = erasure_setting()
 
-
-@dataclass(frozen=True)
-class SchemeSettings(Settings):
-    block_size: int = setting(
-        16,
-        "PE-MIU block size",
-        "The number of features in each of the blocks that PE-MIU shuffles.",
-        low=2,
-        high=4096,
-        advanced=True,
-    )
-    eliminate: str | None = setting(
-        None,
-        "Eliminate for",
-        "The attribute whose most telling features variable elimination drops.",
-        attribute=True,
-        advanced=True,
-    )
-    eliminated_share: float = setting(
-        0.8,
-        "Features eliminated",
-        "The share of the features that variable elimination drops.",
-        low=0.01,
-        high=0.99,
-        percent=True,
-        advanced=True,
-    )
-    noise_cosine: float = setting(
-        0.8,
-        "Noise cosine",
-        "The cosine between an embedding and the random vector that replaces it.",
-        low=0.05,
-        high=1.0,
-        advanced=True,
-    )
+    @property
+    def learns(self) -> bool:
+        """Whether the encoder needs people to fit on. Rotations alone can take bins from theory."""
+        return self.enlarge != "rotations" or bool(self.erase)

@@ -9,16 +9,29 @@ import numpy as np
 
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
+from engine.methods.cosine import COSINE
 from engine.methods.encoder import Encoder
-from engine.methods.matchers import Matchers
+from engine.methods.fitting import FittedMethods, fit_methods
+from engine.methods.method import FittedScore, Method
+from engine.methods.registry import (
+    SCORES,
+)
 from engine.methods.settings import FEW_PEOPLE
+from engine.methods.template_scores import POSITIVE
 from engine.privacy.attacks import directions
 from engine.privacy.cohort import Cohort, CohortFacts, split_cohort
-from engine.privacy.exposure import Exposure, InformedAttacker, expose_embeddings, expose_scheme
+from engine.privacy.exposure import (
+    Exposure,
+    InformedAttacker,
+    expose,
+    expose_embeddings,
+)
 from engine.privacy.findings import AttackSuite, Findings, quotable_eer
 from engine.privacy.recovery import Recovery, measure_recovery
 from engine.privacy.settings import AuditSettings
 
+FURTHER_SCORES = [score for score in SCORES.values() if score.protects and not score.audited]
+"""The scores on negatives that are no protection of their own. An audit adds their EERs."""
 _COPIES = (1, 2, 4, 8)
 _MIN_PEOPLE = 10
 
@@ -34,16 +47,19 @@ class Accumulation:
 
 @dataclass(frozen=True, eq=False)
 class Audit:
+    """The findings so far on unprotected embeddings and on each kind of template."""
+
     settings: AuditSettings
     facts: CohortFacts
     chance: float
     length: int | None  # of the encoder's templates
     small_fit: bool
     findings: Mapping[str, Findings] = field(default_factory=dict)  # by method
-    soft_eer: float | None = None
+    further_eers: Mapping[str, float | None] = field(default_factory=dict)  # of `FURTHER_SCORES`
     accumulation: Accumulation | None = None
 
     def finished(self, method: str) -> Findings | None:
+        """The named method's findings, once all of its attacks are in."""
         findings = self.findings.get(method)
         return findings if findings and findings.complete else None
 
@@ -51,32 +67,43 @@ class Audit:
 def audit(
     data: Dataset, fit: Dataset | None = None, *, settings: AuditSettings, progress: Progress
 ) -> Audit:
-    ours = settings.scheme == "negative"
+    """Attack the embeddings of `data`, and their templates under the chosen protection.
+
+    The protection is fitted on `fit`, or else on half of the people. The audit is published
+    after every attack.
+    """
+    method = settings.method
     preparing, unprotected, protected = progress.split(
-        8 if settings.encoder.enlarge == "network" else 0.3, 2, 14 if ours else 6
+        8 if settings.encoder.enlarge == "network" else 0.3, 2, 14 if method.encoded else 6
     )
     cohort = split_cohort(data, fit, settings.attribute, settings.seed, preparing)
-    run = _AuditRun(cohort, settings, fit_protection(cohort, settings, preparing), progress)
-    run.run("cosine", expose_embeddings(cohort), unprotected)
-    if run.matchers.encoder is not None:
-        run.run_encoded(run.matchers.encoder, protected)
+    fitted = fit_protection(cohort, settings, preparing)
+    run = _AuditRun(cohort, settings, fitted, progress)
+    run.attack(COSINE, expose_embeddings(cohort), unprotected)
+    protected = protected.named("Recovering embeddings")
+    if fitted.encoder is not None:
+        run.attack_encoded(fitted.encoder, protected)
     else:
-        exposing, attacking = protected.named("Recovering embeddings").split(1, 4)
-        scheme = run.matchers.schemes[settings.scheme]
-        exposure = expose_scheme(scheme, cohort, settings.seed, exposing)
-        run.run(settings.scheme, exposure, attacking)
+        exposing, attacking = protected.split(1, 4)
+        run.attack(method, expose(method, fitted, cohort, settings.seed, exposing), attacking)
     return run.result
 
 
-def fit_protection(cohort: Cohort, settings: AuditSettings, progress: Progress) -> Matchers:
-    encoder, schemes = settings.encoder, settings.scheme_settings
-    return Matchers(cohort.fit, [settings.scheme], encoder, schemes, settings.seed, progress)
+def fit_protection(cohort: Cohort, settings: AuditSettings, progress: Progress) -> FittedMethods:
+    """Fit the audited method on the cohort's fitting set."""
+    return fit_methods(
+        [settings.method],
+        cohort.fit,
+        settings.encoder,
+        settings.own_settings,
+        settings.seed,
+        progress,
+    )
 
 
 def has_small_fit(cohort: Cohort, settings: AuditSettings) -> bool:
     """Whether something that matters is learnt from few people."""
-    encoder = settings.encoder
-    learns = settings.scheme == "ive" or bool(encoder.erase) or encoder.enlarge != "rotations"
+    learns = settings.method.learns or settings.encoder.learns
     return learns and (cohort.fit.people or len(cohort.fit)) < FEW_PEOPLE
 
 
@@ -84,40 +111,52 @@ class _AuditRun:
     """Builds up the result, and publishes it at every step."""
 
     def __init__(
-        self, cohort: Cohort, settings: AuditSettings, matchers: Matchers, progress: Progress
+        self, cohort: Cohort, settings: AuditSettings, fitted: FittedMethods, progress: Progress
     ) -> None:
-        self.matchers, self._progress = matchers, progress
-        self._examiner = AttackSuite(cohort, settings.seed)
+        self._fitted, self._progress = fitted, progress
+        self._suite = AttackSuite(cohort, settings.seed)
         self.result = Audit(
             settings,
             cohort.facts,
-            self._examiner.metric.chance,
-            matchers.encoder.length if matchers.encoder else None,
+            self._suite.metric.chance,
+            fitted.encoder.length if fitted.encoder else None,
             has_small_fit(cohort, settings),
         )
 
-    def run(self, method: str, exposure: Exposure, progress: Progress) -> None:
-        self._show(self._examiner.run(method, self.matchers, exposure, self._show, progress))
+    def attack(self, method: Method, exposure: Exposure, progress: Progress) -> None:
+        self._show(self._suite.run(method, self._fitted, exposure, self._show, progress))
 
-    def run_encoded(self, encoder: Encoder, progress: Progress) -> None:
-        """Negatives come first, since the verdict is about them."""
-        suite, cohort = self._examiner, self._examiner.cohort
-        progress = progress.named("Recovering embeddings")
-        learning, negative, accumulating, soft, positive = progress.split(1, 6, 1, 0.5, 6)
-        attacker = InformedAttacker(encoder, cohort, self.result.settings.seed, learning)
-        self.run("negative", attacker.expose_negatives(negative), negative)
-        accumulation = accumulate(attacker, cohort, suite.threshold, accumulating)
-        rates = suite.error_rates("soft", self.matchers, soft.named("Comparing pairs"))
-        self.result = replace(self.result, accumulation=accumulation, soft_eer=quotable_eer(rates))
-        self.run("positive", attacker.expose_positives(positive), positive)
+    def attack_encoded(self, encoder: Encoder, progress: Progress) -> None:
+        """Attack the negatives, which the verdict is about, and then the positives behind them."""
+        suite, cohort, settings = self._suite, self._suite.cohort, self.result.settings
+        learning, negative, accumulating, *scoring, positive = progress.split(
+            1, 6, 1, *[0.5] * len(FURTHER_SCORES), 6
+        )
+        attacker = InformedAttacker(encoder, cohort, settings.seed, learning)
+
+        def attack(method: Method, share: Progress) -> None:
+            score = self._fitted.methods[method]
+            assert isinstance(score, FittedScore)
+            self.attack(method, attacker.expose(score, share), share)
+
+        attack(settings.method, negative)
+        accumulation = _accumulate(attacker, cohort, suite.threshold, accumulating)
+        eers = {
+            score.name: quotable_eer(
+                suite.error_rates(score, self._fitted, share.named("Comparing pairs"))
+            )
+            for score, share in zip(FURTHER_SCORES, scoring, strict=True)
+        }
+        self.result = replace(self.result, accumulation=accumulation, further_eers=eers)
+        attack(POSITIVE, positive)
 
     def _show(self, findings: Findings) -> None:
-        everything = {**self.result.findings, findings.method: findings}
+        everything = {**self.result.findings, findings.method.name: findings}
         self.result = replace(self.result, findings=everything)
         self._progress.publish(self.result)
 
 
-def accumulate(
+def _accumulate(
     attacker: InformedAttacker, cohort: Cohort, threshold: float | None, progress: Progress
 ) -> Accumulation:
     unit, rows, recovered = cohort.tested.unit[cohort.scoring], cohort.scoring, {}

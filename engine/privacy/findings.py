@@ -14,8 +14,9 @@ from engine.core.arrays import Array, Doubles
 from engine.core.progress import Progress
 from engine.core.workers import WORKERS, run_detached
 from engine.data.splits import stream
-from engine.methods.matchers import Matchers
-from engine.methods.settings import SLOW_SCHEMES
+from engine.methods.cosine import COSINE
+from engine.methods.fitting import FittedMethods
+from engine.methods.method import MAX_SLOW_PROBES, Method
 from engine.metrics.rates import ErrorRates
 from engine.privacy.attacks import CLASSIFIERS, classify, make_spaces, vote
 from engine.privacy.cohort import Cohort
@@ -27,15 +28,14 @@ from engine.verification.protocols import Plan, Round, Samples
 
 _RESAMPLES = 1000
 _FALSE_ALARMS = 0.025
-SLOW_PROBES = 1000
 SCORE_BASED = "score_based"
 
 
 @dataclass(frozen=True)
 class AttackResult:
-    """`value` is a balanced accuracy or, for a quantity, a mean absolute error."""
+    """How well one attack inferred the attribute, with a 95 % interval from resampling people."""
 
-    value: float
+    value: float  # a balanced accuracy or, for a quantity, a mean absolute error
     low: float
     high: float
     advantage: float  # over guessing, and so positive for a leak of either kind
@@ -44,7 +44,7 @@ class AttackResult:
 
 
 class AttackMetric:
-    """Scores guesses for a cohort's scoring rows. Every test meets the same resampled people."""
+    """Scores guesses for a cohort's scoring rows. Every attack meets the same resampled people."""
 
     def __init__(self, cohort: Cohort, random: np.random.Generator) -> None:
         self._numeric, self._truth = cohort.numeric, cohort.targets[cohort.scoring]
@@ -65,6 +65,7 @@ class AttackMetric:
         return float(self._guessing[0])
 
     def measure(self, guesses: Array) -> AttackResult:
+        """Score a group number or a quantity for each scoring row."""
         by_group = self._by_group(guesses)
         values = by_group.mean(axis=1)
         advantages = self._guessing - values if self._numeric else values - self._guessing
@@ -103,16 +104,16 @@ def strongest(attacks: Collection[AttackResult]) -> AttackResult:
 
 
 def beats_guessing(attacks: Collection[AttackResult]) -> bool:
-    """The best of many tests beats chance by luck alone, so the bar rises with their number."""
+    """Whether any attack beats chance. Luck helps the best of many, so the bar rises with them."""
     bar = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(attacks))
     return any(result.advantage > bar * result.advantage_error for result in attacks)
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """Of one kind of template. Tests are named "direct_svm", "informed_linear" and so on."""
+    """What one kind of template gives away. Attacks have names such as "informed_linear"."""
 
-    method: str  # as evaluations name it; "cosine" stands for unprotected embeddings
+    method: Method  # cosine stands for unprotected embeddings
     attacks: Mapping[str, AttackResult] = field(default_factory=dict)
     eer: float | None = None
     eer_is_sampled: bool = False
@@ -135,23 +136,24 @@ class Findings:
 
 
 class AttackSuite:
-    """Puts the same tests, on the same people, to any number of kinds of template."""
+    """Runs the same attacks, on the same people, against any number of kinds of template."""
 
     def __init__(self, cohort: Cohort, seed: int) -> None:
         self.cohort, self._seed = cohort, seed
         self.metric = AttackMetric(cohort, stream(seed, "resamples"))
-        self.threshold: float | None = None  # of cosines, once embeddings have been examined
+        self.threshold: float | None = None  # of cosines, once embeddings have been attacked
 
     def run(
         self,
-        method: str,
-        matchers: Matchers,
+        method: Method,
+        fitted: FittedMethods,
         exposure: Exposure,
         show: Callable[[Findings], None],
         progress: Progress,
     ) -> Findings:
+        """Measure and attack the method's templates. `show` gets the findings as they grow."""
         comparing, linking, voting, classifying = progress.split(1, 0.5, 0.5, 12)
-        findings = self._verify(method, matchers, comparing.named("Comparing pairs"))
+        findings = self._verify(method, fitted, comparing.named("Comparing pairs"))
         findings = replace(
             findings,
             recovery=self._recovery(exposure),
@@ -166,23 +168,25 @@ class AttackSuite:
             show(findings)
         return replace(findings, complete=True)
 
-    def error_rates(self, method: str, matchers: Matchers, progress: Progress) -> ErrorRates | None:
-        """Of the very pairs and templates that an evaluation with this seed would use."""
+    def error_rates(
+        self, method: Method, fitted: FittedMethods, progress: Progress
+    ) -> ErrorRates | None:
+        """The rates of the pairs and templates that an evaluation with this seed would use."""
         if not self.cohort.tested.people:
             return None
         making, comparing = progress.split(1, 2)
-        return self._trials(matchers).comparisons(method, making).rates([RECOVERY_FMR], comparing)
+        return self._trials(fitted).comparisons(method, making).rates([RECOVERY_FMR], comparing)
 
-    def _trials(self, matchers: Matchers) -> Trials:
+    def _trials(self, fitted: FittedMethods) -> Trials:
         tested = self.cohort.tested
         plan = Plan(Samples(tested), [Round(np.arange(len(tested)))], "separate")
-        return Trials(plan, [matchers], self._seed)
+        return Trials(plan, [fitted], self._seed)
 
-    def _verify(self, method: str, matchers: Matchers, progress: Progress) -> Findings:
-        rates = self.error_rates(method, matchers, progress)
-        if rates and method == "cosine" and (point := rates.at_fmr[RECOVERY_FMR]):
+    def _verify(self, method: Method, fitted: FittedMethods, progress: Progress) -> Findings:
+        rates = self.error_rates(method, fitted, progress)
+        if rates and method is COSINE and (point := rates.at_fmr[RECOVERY_FMR]):
             self.threshold = point.threshold
-        sampled = self._trials(matchers).is_sampled(method)
+        sampled = self._trials(fitted).is_sampled(method)
         return Findings(method, eer=quotable_eer(rates), eer_is_sampled=sampled)
 
     def _recovery(self, exposure: Exposure) -> Recovery:
@@ -199,11 +203,11 @@ class AttackSuite:
         random = stream(self._seed, "links")
         return measure_linkability(exposure.linker, identities.codes, random, progress)
 
-    def _vote(self, method: str, exposure: Exposure, progress: Progress) -> AttackResult:
+    def _vote(self, method: Method, exposure: Exposure, progress: Progress) -> AttackResult:
         cohort = self.cohort
         # Shuffled, since ties go to the earlier probe and files are often sorted by group.
         probes = stream(self._seed, "probes").permutation(cohort.training)
-        probes = probes[:SLOW_PROBES] if method in SLOW_SCHEMES else probes
+        probes = probes[:MAX_SLOW_PROBES] if method.slow else probes
         scorer = exposure.matcher(cohort.scoring, probes)
         guesses = vote(scorer, cohort.targets[probes], cohort.numeric, progress)
         return strongest([self.metric.measure(one) for one in guesses])
@@ -225,13 +229,14 @@ class AttackSuite:
 
 
 def quotable_eer(rates: ErrorRates | None) -> float | None:
+    """The EER, unless it rests on too few pairs."""
     return None if rates is None or rates.rough else rates.eer
 
 
 def _run_in_parallel(
     tests: Mapping[str, Callable[[], Array]], progress: Progress
 ) -> Iterator[tuple[str, Array]]:
-    """Fits last seconds, so they stay off the shared pool, whose other jobs would have to wait."""
+    """Yield each test's guesses when ready. Fits last seconds, so they stay off the shared pool."""
     waiters = ThreadPoolExecutor(WORKERS)
     names = {waiters.submit(run_detached, test, progress): name for name, test in tests.items()}
     try:

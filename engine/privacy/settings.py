@@ -1,29 +1,29 @@
 """What users choose about an audit. Light enough for the window to import at start-up."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, make_dataclass, replace
 from itertools import islice, product
+from types import GenericAlias
 from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.settings import Settings, seed_setting, setting
-from engine.methods.settings import SCHEME_TITLES, EncoderSettings, SchemeSettings
+from engine.methods.method import (
+    Method,
+    TradeoffList,
+)
+from engine.methods.registry import (
+    PROTECTIONS,
+    MethodSettings,
+    methods_named,
+)
+from engine.methods.settings import EncoderSettings
+from engine.methods.template_scores import NEGATIVE
 
-PROTECTIONS = {"negative": "Negative templates", **SCHEME_TITLES}
-SCHEME_FIELDS = {
-    "negative": tuple(EncoderSettings.declared()),
-    "pe-miu": ("block_size",),
-    "ive": ("eliminate", "eliminated_share"),
-    "noise": ("noise_cosine",),
-}
-"""The settings of an audit that only one protection reads."""
-LISTS = {
-    "negative": {"lengths": "length", "bin_counts": "bins"},
-    "pe-miu": {"block_sizes": "block_size"},
-    "ive": {"eliminated_shares": "eliminated_share"},
-    "noise": {"noise_cosines": "noise_cosine"},
-}
-"""A trade-off's lists for each protection, and the setting of an audit that each one varies."""
+PROTECTION_TITLES = {name: method.audit_title for name, method in PROTECTIONS.items()}
+LISTS = tuple(
+    dict.fromkeys(one for method in PROTECTIONS.values() for one in method.tradeoff_lists)
+)
 _MAX_POINTS = 40
 
 
@@ -32,29 +32,47 @@ def _attribute_setting() -> str | None:
     return setting(None, "Attribute", explanation, attribute=True, unset="Choose…")
 
 
-def _several(owner: type[Settings], name: str, default: Any, label: str) -> Any:
-    """A list of values for one of `owner`'s settings, within that setting's own limits."""
-    one = owner.declared()[name]
-    limits = {"low": one.low, "high": one.high, "why": one.why, "percent": one.percent}
-    return setting(default, label, f"{one.help} Each value gives a point.", advanced=True, **limits)
+def _list_field(listed: TradeoffList) -> tuple[str, Any, Any]:
+    """The name, type and declaration of a list, which has the limits of the setting it varies."""
+    one = (EncoderSettings.declared() | MethodSettings.declared())[listed.setting]
+    declaration = setting(
+        listed.default,
+        listed.label,
+        f"{one.help} Each value gives a point.",
+        low=one.low,
+        high=one.high,
+        why=one.why,
+        choices=one.choices,
+        percent=one.percent,
+        advanced=True,
+    )
+    return listed.name, GenericAlias(tuple, (one.kind, ...)), declaration
+
+
+TradeoffLists = make_dataclass(
+    "TradeoffLists", [*map(_list_field, LISTS)], bases=(Settings,), frozen=True
+)
+"""The settings that hold every protection's lists of values to try."""
 
 
 @dataclass(frozen=True)
 class AuditSettings(Settings):
+    """Which attribute is attacked, and under which protection."""
+
     attribute: str | None = _attribute_setting()
     scheme: str = setting(
-        "negative",
+        NEGATIVE.name,
         "Protection",
         "What is audited: Antipode's negative templates, or another scheme to compare with.",
         choices=tuple(PROTECTIONS),
     )
     encoder: EncoderSettings = field(default_factory=EncoderSettings)
-    schemes: SchemeSettings = field(default_factory=SchemeSettings)
+    method_settings: MethodSettings = field(default_factory=MethodSettings)
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.encoder.erase and self.scheme != "negative":
+        if self.encoder.erase and not self.method.encoded:
             raise InputError(
                 f"Erasure is a step of the encoder, which {self.scheme} does not use. Audit "
                 "negative templates, or erase nothing.",
@@ -62,13 +80,25 @@ class AuditSettings(Settings):
             )
 
     @property
-    def scheme_settings(self) -> SchemeSettings:
-        """Variable elimination hides the audited attribute, unless another is named."""
-        return replace(self.schemes, eliminate=self.schemes.eliminate or self.attribute)
+    def method(self) -> Method:
+        """The protection that is audited."""
+        return PROTECTIONS[self.scheme]
+
+    @property
+    def own_settings(self) -> MethodSettings:
+        """The methods' settings, in which an attribute that is left unset is the audited one."""
+        unset = [
+            name
+            for name, one in self.method.settings.declared().items()
+            if one.attribute and not one.many and not getattr(self.method_settings, name)
+        ]
+        return replace(self.method_settings, **dict.fromkeys(unset, self.attribute))
 
 
 @dataclass(frozen=True)
 class TradeoffSettings(Settings):
+    """Which protections are compared, each at every combination of its lists' values."""
+
     attribute: str | None = _attribute_setting()
     schemes: tuple[str, ...] = setting(
         tuple(PROTECTIONS),
@@ -77,19 +107,7 @@ class TradeoffSettings(Settings):
         "kind of it.",
         choices=tuple(PROTECTIONS),
     )
-    lengths: tuple[int, ...] = _several(
-        EncoderSettings, "length", (EncoderSettings.length,), "Template lengths"
-    )
-    bin_counts: tuple[int, ...] = _several(EncoderSettings, "bins", (EncoderSettings.bins,), "Bins")
-    block_sizes: tuple[int, ...] = _several(
-        SchemeSettings, "block_size", (16, 32), "PE-MIU block sizes"
-    )
-    eliminated_shares: tuple[float, ...] = _several(
-        SchemeSettings, "eliminated_share", (0.5, 0.8), "Features eliminated"
-    )
-    noise_cosines: tuple[float, ...] = _several(
-        SchemeSettings, "noise_cosine", (0.9, 0.7), "Noise cosines"
-    )
+    lists: TradeoffLists = field(default_factory=TradeoffLists)  # type: ignore[valid-type]
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:
@@ -107,9 +125,12 @@ class TradeoffSettings(Settings):
         """The audit behind each point."""
         erased = [self.attribute] if self.attribute else []
         erasures = [{}, *({"erase": erased, "erasure": kind} for kind in ("linear", "strong"))]
-        for scheme in dict.fromkeys(self.schemes):
-            common = {"attribute": self.attribute, "scheme": scheme, "seed": self.seed}
-            lists = (dict.fromkeys(getattr(self, name)) for name in LISTS[scheme])
-            for *values, erasure in product(*lists, erasures if scheme == "negative" else [{}]):
-                varied = dict(zip(LISTS[scheme].values(), values, strict=True))
+        for method in methods_named(self.schemes):
+            common = {"attribute": self.attribute, "scheme": method.name, "seed": self.seed}
+            tried = {
+                one.setting: dict.fromkeys(getattr(self.lists, one.name))
+                for one in method.tradeoff_lists
+            }
+            for *values, erasure in product(*tried.values(), erasures if method.encoded else [{}]):
+                varied = dict(zip(tried, values, strict=True))
                 yield AuditSettings.from_values({**common, **varied, **erasure})

@@ -10,7 +10,12 @@ from engine.core.arrays import Doubles, Integers
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.labels import Labels
+from engine.methods.method import Method
 from engine.methods.negation import predict_negative_counts
+from engine.methods.registry import (
+    methods_named,
+)
+from engine.methods.template_scores import NEGATIVE, POSITIVE
 from engine.metrics.curve import ErrorCurve, OperatingPoint, share
 from engine.metrics.intervals import threshold_intervals
 from engine.metrics.rates import (
@@ -25,9 +30,7 @@ from engine.metrics.scored_pairs import Accuracy, ScoredPairs, fold_accuracy
 from engine.verification.comparisons import Comparisons, ListedComparisons
 from engine.verification.experiment import Experiment, Setup, prepare
 from engine.verification.protocols import Sample
-from engine.verification.settings import METHOD_TITLES, EvaluationSettings
-
-_EFFORT = {"positive": 2, "negative": 2, "soft": 8, "pe-miu": 4}  # where cosine takes 1
+from engine.verification.settings import EvaluationSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +124,7 @@ class WorstPair:
 
 
 @dataclass(frozen=True)
-class Carried:
+class CarriedThreshold:
     """The errors at a threshold that was chosen on development data."""
 
     development: OperatingPoint
@@ -134,7 +137,7 @@ class MethodResult:
     worst_genuine: tuple[WorstPair, ...]
     worst_impostor: tuple[WorstPair, ...]
     sampled: bool  # measured on a sample of the pairs
-    carried: Mapping[float | None, Carried | None]  # by target FMR, and None for the EER
+    carried: Mapping[float | None, CarriedThreshold | None]  # by target FMR, and None for the EER
     groups: GroupRates | None
     accuracy: Accuracy | None
     fold_eers: tuple[float | None, ...]
@@ -167,24 +170,24 @@ def evaluate(
 def measure(experiment: Experiment, progress: Progress) -> Evaluation:
     """Publishes the evaluation after each method but the last."""
     settings, found = experiment.settings, dict[str, MethodResult]()
-    methods = list(dict.fromkeys(settings.methods))
-    shares = progress.split(*(_EFFORT.get(method, 1) for method in methods))
-    measurer = _Measurer(experiment)
+    methods = methods_named(settings.methods)
+    shares = progress.split(*(method.effort for method in methods))
+    evaluator = _Evaluator(experiment)
     for method, part in zip(methods, shares, strict=True):
         if found:
             progress.publish(Evaluation(settings, experiment.setup, dict(found)))
-        found[method] = measurer.result(method, part.named(f"Comparing: {METHOD_TITLES[method]}"))
+        found[method.name] = evaluator.result(method, part.named(f"Comparing: {method.title}"))
     return Evaluation(settings, experiment.setup, found)
 
 
-class _Measurer:
+class _Evaluator:
     def __init__(self, experiment: Experiment) -> None:
         self._experiment, self._settings = experiment, experiment.settings
         self._test, self._plan = experiment.test, experiment.test.plan
         self._targets = sorted({*FMR_TARGETS, self._settings.fmr}, reverse=True)
         self._positive_curve: ErrorCurve | None = None
 
-    def result(self, method: str, progress: Progress) -> MethodResult:
+    def result(self, method: Method, progress: Progress) -> MethodResult:
         experiment = self._experiment
         making, choosing, comparing, grouping, folding, predicting = progress.split(
             0.2,
@@ -192,14 +195,14 @@ class _Measurer:
             1,
             experiment.groups is not None,
             bool(self._settings.folds),
-            0.4 * (method == "negative" and self._positive_curve is None),
+            0.4 * (method is NEGATIVE and self._positive_curve is None),
         )
         comparisons = self._test.comparisons(method, making)
         chosen = self._development_points(method, choosing)
         thresholds = [point.threshold for point in chosen.values() if point]
         measured = comparisons.measure(self._targets, thresholds, self._settings.worst, comparing)
         rates = measured.rates
-        if method == "positive":
+        if method is POSITIVE:
             self._positive_curve = measured.curve
         return MethodResult(
             rates,
@@ -207,17 +210,19 @@ class _Measurer:
             worst_impostor=self._named(measured.worst_impostor),
             sampled=self._test.is_sampled(method),
             carried={
-                target: Carried(point, measured.curve.at(point.threshold)) if point else None
+                target: CarriedThreshold(point, measured.curve.at(point.threshold))
+                if point
+                else None
                 for target, point in chosen.items()
             },
             groups=self._groups(comparisons, rates, chosen or rates.points, grouping),
             accuracy=self._accuracy(comparisons),
             fold_eers=self._fold_eers(method, folding),
-            predicted=self._predict(rates, predicting) if method == "negative" else None,
+            predicted=self._predict(rates, predicting) if method is NEGATIVE else None,
         )
 
     def _development_points(
-        self, method: str, progress: Progress
+        self, method: Method, progress: Progress
     ) -> Mapping[float | None, OperatingPoint | None]:
         if self._experiment.development is None:
             return {}
@@ -257,7 +262,7 @@ class _Measurer:
         pairs = comparisons.pairs
         return fold_accuracy(pairs.scores, pairs.genuine, np.concatenate(folds))
 
-    def _fold_eers(self, method: str, progress: Progress) -> tuple[float | None, ...]:
+    def _fold_eers(self, method: Method, progress: Progress) -> tuple[float | None, ...]:
         eers = []
         for fold, part in enumerate(progress.split(*[1] * (self._settings.folds or 0))):
             making, comparing = part.split(1, 4)
@@ -269,7 +274,7 @@ class _Measurer:
         positive = self._positive_curve
         if positive is None:
             making, comparing = progress.split(0, 1)
-            positive = self._test.comparisons("positive", making).stepped_curve(comparing)
+            positive = self._test.comparisons(POSITIVE, making).stepped_curve(comparing)
         encoder, edges = self._experiment.setup.encoder, rates.histogram.edges
         assert encoder is not None
         agreements = np.rint(positive.thresholds[:-1] * encoder.length).astype(int)

@@ -1,7 +1,8 @@
 """An evaluation made ready: its protocol planned, its methods fitted, and the facts of both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,14 @@ from engine.data.dataset import Dataset
 from engine.data.labels import Labels
 from engine.data.splits import stream
 from engine.methods.encoder import Encoder
-from engine.methods.matchers import Matchers, Scorers
-from engine.methods.settings import SLOW_SCHEMES
+from engine.methods.fitting import FittedMethods, fit_methods
+from engine.methods.method import Faces, Method
+from engine.methods.registry import (
+    methods_named,
+)
 from engine.metrics.scored_pairs import ScoredPairs
 from engine.pairwise.counting import Block, Pairs
+from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import score_pairs
 from engine.verification.comparisons import Comparisons, ListedComparisons, SweptComparisons
 from engine.verification.protocols import (
@@ -29,7 +34,7 @@ from engine.verification.protocols import (
     plan_all_pairs,
     plan_pair_list,
 )
-from engine.verification.settings import FITTED_METHODS, EvaluationSettings
+from engine.verification.settings import EvaluationSettings
 
 SAMPLED_PAIRS = 400_000
 MAX_GROUPS = 50
@@ -142,30 +147,36 @@ def _draw(population: int, count: int, random: np.random.Generator) -> Integers:
 class Trials:
     """A plan's rounds, each with its fitted methods."""
 
-    def __init__(self, plan: Plan, matchers: list[Matchers], seed: int) -> None:
+    def __init__(self, plan: Plan, fits: Sequence[FittedMethods], seed: int) -> None:
         self.plan, self._seed = plan, seed
-        self._scorers = []
-        for number, (one, fitted) in enumerate(zip(plan.rounds, matchers, strict=True)):
-            references = plan.samples.embeddings(one.references)
-            probes = references if one.probes is None else plan.samples.embeddings(one.probes)
+        self._scorers: list[Callable[..., Scorer]] = []
+        for number, (one, fitted) in enumerate(zip(plan.rounds, fits, strict=True)):
+            references = probes = Faces(plan.samples.embeddings(one.references))
+            if one.probes is not None:
+                probes = Faces(plan.samples.embeddings(one.probes))
             own_seed = int(stream(seed, "round", number).integers(2**31))
-            self._scorers.append(Scorers(fitted, references, probes, own_seed))
+            self._scorers.append(
+                partial(fitted.scorer, references=references, probes=probes, seed=own_seed)
+            )
 
-    def is_sampled(self, method: str) -> bool:
+    def is_sampled(self, method: Method) -> bool:
+        """Whether the method is too slow for this many pairs, and scores a sample of them."""
         sizes = (
             len(one.references) * len(one.references if one.probes is None else one.probes)
             for one in self.plan.rounds
         )
-        return method in SLOW_SCHEMES and not self.plan.pair_list and sum(sizes) > 2 * SAMPLED_PAIRS
+        return method.slow and not self.plan.pair_list and sum(sizes) > 2 * SAMPLED_PAIRS
 
-    def comparisons(self, method: str, progress: Progress, only: int | None = None) -> Comparisons:
-        """Of all rounds together, or of `only` one."""
+    def comparisons(
+        self, method: Method, progress: Progress, only: int | None = None
+    ) -> Comparisons:
+        """The method's comparisons of all rounds together, or of `only` one."""
         numbers = range(len(self.plan.rounds)) if only is None else [only]
         listed = bool(self.plan.pair_list) or self.is_sampled(method)
         blocks, parts = [], []
         for number, share in zip(numbers, progress.split(*[1] * len(numbers)), strict=True):
             one, (making, scoring) = self.plan.rounds[number], share.split(1, listed)
-            scorer = self._scorers[number].scorer(method, making)
+            scorer = self._scorers[number](method, progress=making)
             blocks.append(Block(scorer, one.references, one.probes))
             if listed:
                 parts.append(self._score_listed(blocks[-1], number, scoring))
@@ -213,24 +224,26 @@ def prepare(
     for field, other in (("fit", fit), ("dev", dev)):
         if other is not None:
             data.require_comparable(other, field)
-    fitting, seed = choose_fitting(settings.methods, dev if fit is None else fit), settings.seed
+    methods, seed = methods_named(settings.methods), settings.seed
+    fitting = choose_fitting(methods, dev if fit is None else fit)
     planning, learning = progress.split(pairs is not None, 10)
     if pairs is None:
         random = stream(seed, "split")
         plan = plan_all_pairs(data, probes, fitting, settings.folds, random, planning)
     else:
-        fitting = "theory" if fitting == "half" and not _needs_people(settings) else fitting
+        learns = settings.encoder.learns or any(method.learns for method in methods)
+        fitting = "theory" if fitting == "half" and not learns else fitting
         plan = plan_pair_list(data, pairs, fitting, stream(seed, "split"), planning)
     dev = None if dev is None else plan.samples.set_apart(dev, progress)
     fit = dev if fit is None else plan.samples.set_apart(fit, progress)
     groups = _groups(plan, settings)
     dev_plan = None if dev is None else _plan_development(dev)
-    matchers = [
-        Matchers(
+    fits = [
+        fit_methods(
+            methods,
             fitting_data(plan, one, fit),
-            settings.methods,
             settings.encoder,
-            settings.schemes,
+            settings.method_settings,
             seed,
             share,
         )
@@ -239,15 +252,16 @@ def prepare(
     others = {"fit": fit if fitting == "separate" else None, "dev": dev}
     return Experiment(
         settings,
-        describe_setup(plan, [one.encoder for one in matchers], others, progress),
-        Trials(plan, matchers, seed),
-        None if dev_plan is None else Trials(dev_plan, matchers, seed + 1),
+        describe_setup(plan, [one.encoder for one in fits], others, progress),
+        Trials(plan, fits, seed),
+        None if dev_plan is None else Trials(dev_plan, fits, seed + 1),
         groups,
     )
 
 
-def choose_fitting(methods: tuple[str, ...], fit: Dataset | None) -> Fitting:
-    if FITTED_METHODS.isdisjoint(methods):
+def choose_fitting(methods: Sequence[Method], fit: Dataset | None) -> Fitting:
+    """Where the methods' fit should come from, given a separate fitting set or None."""
+    if not any(method.needs_fitting_set for method in methods):
         return "none"
     return "half" if fit is None else "separate"
 
@@ -257,11 +271,6 @@ def fitting_data(plan: Plan, one: Round, fit: Dataset | None) -> Dataset:
     if one.fitting is not None:
         return plan.samples.data.subset(one.fitting)
     return plan.samples.data if fit is None else fit
-
-
-def _needs_people(settings: EvaluationSettings) -> bool:
-    encoder = settings.encoder
-    return encoder.enlarge != "rotations" or bool(encoder.erase) or "ive" in settings.methods
 
 
 def _plan_development(dev: Dataset) -> Plan:

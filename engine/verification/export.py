@@ -16,6 +16,9 @@ from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.labels import UNKNOWN
+from engine.methods.registry import (
+    METHODS,
+)
 from engine.metrics.scored_pairs import ScoredPairs
 from engine.verification.experiment import Experiment
 from engine.verification.protocols import Samples
@@ -47,7 +50,7 @@ def export_scores(experiment: Experiment, path: Path, kind: str, progress: Progr
 
 def _batches(experiment: Experiment, method: str, progress: Progress) -> Iterator[ScoredPairs]:
     making, writing = progress.split(1, 20)
-    comparisons = experiment.test.comparisons(method, making)
+    comparisons = experiment.test.comparisons(METHODS[method], making)
     for pairs in comparisons.batches(writing.named("Writing scores")):
         for part in blocks(len(pairs.scores), _LINES_AT_ONCE):
             progress.check()

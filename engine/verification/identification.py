@@ -11,15 +11,19 @@ from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset, mean_faces
 from engine.data.labels import UNKNOWN
 from engine.data.splits import stream
-from engine.methods.matchers import Matchers, Scorers
-from engine.methods.settings import SchemeSettings
+from engine.methods.fitting import fit_methods
+from engine.methods.method import Faces
+from engine.methods.registry import (
+    MethodSettings,
+    methods_named,
+)
 from engine.metrics.curve import ErrorCurve, OperatingPoint
 from engine.metrics.rates import thinned
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import Scorer
 from engine.verification.experiment import Setup, choose_fitting, describe_setup, fitting_data
 from engine.verification.protocols import Plan, plan_all_pairs
-from engine.verification.settings import METHOD_TITLES, IdentificationSettings
+from engine.verification.settings import IdentificationSettings
 
 FPIR_TARGETS = (0.1, 0.01, 0.001)
 
@@ -54,30 +58,29 @@ def measure_identification(
     """Without `probes`, one sample of each enrolled person is the reference and the rest search."""
     if fit is not None:
         data.require_comparable(fit, "fit")
-    methods, seed = list(dict.fromkeys(settings.methods)), settings.seed
+    methods, seed = methods_named(settings.methods), settings.seed
     learning, *shares = progress.split(*[1] * (1 + len(methods)))
-    fitting = choose_fitting(settings.methods, fit)
+    fitting = choose_fitting(methods, fit)
     plan = plan_all_pairs(data, probes, fitting, None, stream(seed, "split"), learning)
     data, fit = plan.samples.data, None if fit is None else plan.samples.set_apart(fit, progress)
     reference_rows, probe_rows = _choose_sides(plan, settings)
     codes = plan.samples.people.codes
     mates = _mates(codes[reference_rows], codes[probe_rows])
     learnt_from = fitting_data(plan, plan.rounds[0], fit)
-    matchers = Matchers(learnt_from, methods, settings.encoder, SchemeSettings(), seed, learning)
+    fitted = fit_methods(methods, learnt_from, settings.encoder, MethodSettings(), seed, learning)
     others = {"fit": fit if fitting == "separate" else None}
-    setup = describe_setup(plan, [matchers.encoder], others, progress)
+    setup = describe_setup(plan, [fitted.encoder], others, progress)
     enrolled = data.require_identities("a gallery").subset(reference_rows).groups()
     references = mean_faces(data, [reference_rows[rows] for rows in enrolled], progress)
-    scorers = Scorers(matchers, references, plan.samples.embeddings(probe_rows), seed)
+    sides = Faces(references), Faces(plan.samples.embeddings(probe_rows))
     mated, found = int(np.count_nonzero(mates != UNKNOWN)), dict[str, SearchRates]()
     sizes = len(references), mated, len(mates) - mated
     for method, share in zip(methods, shares, strict=True):
         if found:
             progress.publish(Identification(settings, setup, *sizes, dict(found)))
-        making, searching = share.named(f"Searching: {METHOD_TITLES[method]}").split(1, 2)
-        found[method] = search_rates(
-            scorers.scorer(method, making), mates, settings.ranks, searching
-        )
+        making, searching = share.named(f"Searching: {method.title}").split(1, 2)
+        scorer = fitted.scorer(method, *sides, seed, making)
+        found[method.name] = search_rates(scorer, mates, settings.ranks, searching)
     return Identification(settings, setup, *sizes, found)
 
 

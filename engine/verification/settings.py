@@ -7,21 +7,24 @@ from pathlib import Path
 from engine.core.errors import InputError
 from engine.core.settings import Settings, seed_setting, setting
 from engine.data.attributes import band_width_setting
+from engine.methods.cosine import COSINE
+from engine.methods.registry import (
+    METHODS,
+    SCORES,
+    MethodSettings,
+)
 from engine.methods.settings import (
     MAX_BINS,
     MAX_LENGTH,
-    METHODS,
     MIN_BINS,
     MIN_LENGTH,
-    SCHEME_TITLES,
-    SCHEMES,
     WHY_THESE_BINS,
     EncoderSettings,
-    SchemeSettings,
     enlarge_setting,
     erase_setting,
     erasure_setting,
 )
+from engine.methods.template_scores import NEGATIVE
 
 EXPORT_FORMATS = {
     "bob": "bob, two columns",
@@ -29,9 +32,8 @@ EXPORT_FORMATS = {
     "bob-csv": "bob, CSV",
     "pyeer": "pyeer, two files",
 }
-METHOD_TITLES = {method: method.title() for method in METHODS} | SCHEME_TITLES
-ENCODED_METHODS = frozenset(METHODS) - {"cosine"}
-FITTED_METHODS = ENCODED_METHODS | {"ive"}
+_USUAL_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
+_SEARCHED = (COSINE.name, *SCORES)
 _METHODS_HELP = "The ways of scoring that are compared, all on the same samples."
 TEMPLATE_FORMATS = {".npz": "Templates and scores as NumPy arrays", ".csv": "Score matrix as CSV"}
 
@@ -51,7 +53,7 @@ def score_files(path: Path, methods: Sequence[str], kind: str) -> dict[str, list
 @dataclass(frozen=True)
 class EvaluationSettings(Settings):
     methods: tuple[str, ...] = setting(
-        METHODS, "Methods", _METHODS_HELP, choices=(*METHODS, *SCHEMES)
+        _USUAL_METHODS, "Methods", _METHODS_HELP, choices=tuple(METHODS)
     )
     folds: int | None = setting(
         None,
@@ -88,7 +90,7 @@ class EvaluationSettings(Settings):
     log_histograms: bool = setting(
         False, "Logarithmic histograms", "Draw histograms on a logarithmic axis, to show the tails."
     )
-    schemes: SchemeSettings = field(default_factory=SchemeSettings)
+    method_settings: MethodSettings = field(default_factory=MethodSettings)
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:
@@ -98,7 +100,12 @@ class EvaluationSettings(Settings):
 
 @dataclass(frozen=True)
 class IdentificationSettings(Settings):
-    methods: tuple[str, ...] = setting(METHODS, "Methods", _METHODS_HELP, choices=METHODS)
+    methods: tuple[str, ...] = setting(
+        tuple(name for name in _USUAL_METHODS if name in _SEARCHED),
+        "Methods",
+        _METHODS_HELP,
+        choices=_SEARCHED,
+    )
     strangers: float = setting(
         0.25,
         "Strangers",
@@ -122,10 +129,11 @@ class IdentificationSettings(Settings):
 def _check_methods(methods: tuple[str, ...], encoder: EncoderSettings) -> None:
     if not methods:
         raise InputError("Choose at least one method.", "methods")
-    if encoder.erase and ENCODED_METHODS.isdisjoint(methods):
+    if encoder.erase and SCORES.keys().isdisjoint(methods):
+        *first, last = SCORES
         raise InputError(
-            "Erasure is a step of the encoder, which these methods do not use. Add the positive, "
-            "negative or soft method, or erase nothing.",
+            "Erasure is a step of the encoder, which these methods do not use. Add the "
+            f"{', '.join(first)} or {last} method, or erase nothing.",
             "methods",
         )
 
@@ -164,7 +172,7 @@ class SweepSettings(Settings):
         why=WHY_THESE_BINS,
     )
     methods: tuple[str, ...] = setting(
-        ("negative",), "Methods", "The scores to set against cosine.", choices=METHODS[1:]
+        (NEGATIVE.name,), "Methods", "The scores to set against cosine.", choices=tuple(SCORES)
     )
     enlarge: str = enlarge_setting()
     erase: tuple[str, ...] = erase_setting()

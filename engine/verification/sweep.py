@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
+from engine.methods.cosine import COSINE
+from engine.methods.method import Method
+from engine.methods.registry import (
+    METHODS,
+)
 from engine.metrics.rates import FMR_TARGETS, ErrorRates
 from engine.verification.experiment import Experiment, Setup, prepare
 from engine.verification.settings import EvaluationSettings, SweepSettings
@@ -47,10 +52,10 @@ def sweep_encoders(
         experiment = prepare(data, fit, settings=asked, progress=preparing)
         facts = experiment.setup.encoder
         assert facts is not None
-        cosine = cosine or _rates(experiment, "cosine", baseline.named("Comparing: cosine"))
+        cosine = cosine or _rates(experiment, COSINE, baseline.named("Comparing: cosine"))
         for method, part in zip(methods, scoring, strict=True):
             stage = f"Comparing at L = {facts.length:,}, k = {facts.bins}"
-            rates = _rates(experiment, method, part.named(stage))
+            rates = _rates(experiment, METHODS[method], part.named(stage))
             points.append(SweepPoint(facts.length, facts.bins, method, rates, facts.collapsed))
         result = Sweep(settings, experiment.setup, cosine, tuple(points))
         if encoder is not encoders[-1]:
@@ -58,6 +63,6 @@ def sweep_encoders(
     return result
 
 
-def _rates(experiment: Experiment, method: str, progress: Progress) -> ErrorRates:
+def _rates(experiment: Experiment, method: Method, progress: Progress) -> ErrorRates:
     encoding, comparing = progress.split(1, 2)
     return experiment.test.comparisons(method, encoding).rates(FMR_TARGETS, comparing)

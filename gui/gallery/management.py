@@ -20,6 +20,7 @@ from engine.gallery.reports.overview import PEOPLE_TABLE, present_gallery
 from engine.gallery.rows import has_unlabelled_rows
 from engine.gallery.settings import (
     EXPORT_FORMATS,
+    MAIN_SCORE,
     OLD_COPIES,
     WHAT_AN_EXPORT_REVEALS,
     CalibrationSettings,
@@ -60,7 +61,7 @@ class ThresholdDialog(CheckedDialog):
         self.resize(420, 300)
         contents = gallery.contents
         assert contents is not None
-        decision = contents.decision("negative")
+        decision = contents.decision(MAIN_SCORE)
         points = decision.calibration.points if decision.calibration else ()
         ways = {
             "calibrate": "Calibrate on a dataset",

@@ -4,8 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from engine.app.analyses import AUDIT
 from engine.data.sample import POPULATION
+from engine.methods.registry import (
+    PROTECTIONS,
+    MethodSettings,
+)
 from engine.methods.settings import EncoderSettings
-from engine.privacy.settings import PROTECTIONS, SCHEME_FIELDS, AuditSettings
+from engine.privacy.settings import PROTECTION_TITLES, AuditSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.pages.form import Form
@@ -54,7 +58,7 @@ class PrivacyPage(AnalysisPage["Audit"]):
         super().__init__(workspace)
         scheme = AuditSettings.declared()["scheme"]
         add_people(self)
-        self.form.add("scheme", scheme.label, ChoiceField(PROTECTIONS), scheme.help)
+        self.form.add("scheme", scheme.label, ChoiceField(PROTECTION_TITLES), scheme.help)
         self.form.add_settings(AuditSettings, attributes_of=("fit", "data"))
         self._show_relevant_fields()
         self.enroll_button = self.results.add_button(
@@ -75,7 +79,7 @@ class PrivacyPage(AnalysisPage["Audit"]):
     def _audited(self) -> EncoderSettings | None:
         """The encoder of the result on show, which the form may no longer match."""
         settings = self.finding.result.settings if self.finding else None
-        return settings.encoder if settings and settings.scheme == "negative" else None
+        return settings.encoder if settings and settings.method.encoded else None
 
     def _enroll(self) -> None:
         if settings := self._audited():
@@ -84,6 +88,6 @@ class PrivacyPage(AnalysisPage["Audit"]):
     def _show_relevant_fields(self) -> None:
         form = self.form
         unused = {"length": form.value("enlarge") == "none", "erasure": not form.value("erase")}
-        for scheme, names in SCHEME_FIELDS.items():
-            for name in names:
-                form.show_field(name, scheme == form.value("scheme") and not unused.get(name))
+        used = PROTECTIONS[form.value("scheme")].setting_names
+        for name in (*EncoderSettings.declared(), *MethodSettings.declared()):
+            form.show_field(name, name in used and not unused.get(name))

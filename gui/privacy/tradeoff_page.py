@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QMenu
 from engine.app.analyses import TRADEOFF
 from engine.core.serialisation import from_json
 from engine.documents.charts import Points
+from engine.methods.registry import methods_named
 from engine.methods.settings import EncoderSettings
-from engine.privacy.settings import LISTS, PROTECTIONS, TradeoffSettings
+from engine.privacy.settings import LISTS, PROTECTION_TITLES, TradeoffSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.privacy.privacy_page import add_people, choose_sample, enroll_with
@@ -36,7 +37,9 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
         super().__init__(workspace)
         form, schemes = self.form, TradeoffSettings.declared()["schemes"]
         add_people(self)
-        form.add("schemes", schemes.label, ChecklistField(PROTECTIONS, columns=1), schemes.help)
+        form.add(
+            "schemes", schemes.label, ChecklistField(PROTECTION_TITLES, columns=1), schemes.help
+        )
         form.add_settings(TradeoffSettings)
         form.set_values({"schemes": schemes.default})
         self.enroll_menu = QMenu(self)
@@ -53,9 +56,10 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
     def on_changed(self, name: str) -> None:
         super().on_changed(name)
         if name == "schemes":
-            for scheme, lists in LISTS.items():
-                for listed in lists:
-                    self.form.show_field(listed, scheme in self.form.value(name))
+            chosen = methods_named(self.form.value(name))
+            for listed in LISTS:
+                shown = any(listed in method.tradeoff_lists for method in chosen)
+                self.form.show_field(listed.name, shown)
 
     def _list_points(self) -> None:
         """Fill the menu from the plot, which a partial or a stored result has too."""

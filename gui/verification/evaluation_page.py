@@ -10,11 +10,13 @@ from PySide6.QtWidgets import QMenu
 from engine.app.analyses import EVALUATION, Request
 from engine.core.progress import Progress
 from engine.data.sample import POPULATION
+from engine.methods.registry import (
+    MethodSettings,
+    methods_named,
+)
 from engine.methods.settings import EncoderSettings
 from engine.verification.settings import (
-    ENCODED_METHODS,
     EXPORT_FORMATS,
-    FITTED_METHODS,
     EvaluationSettings,
     score_files,
 )
@@ -36,13 +38,6 @@ _PROTOCOLS = {
     "pairs": "A list of pairs",
 }
 _USUAL_FOLDS = 5
-_NEEDED_BY = {
-    **dict.fromkeys(EncoderSettings.declared(), ENCODED_METHODS),
-    "block_size": frozenset({"pe-miu"}),
-    "eliminate": frozenset({"ive"}),
-    "eliminated_share": frozenset({"ive"}),
-    "noise_cosine": frozenset({"noise"}),
-}
 
 
 class EvaluationPage(AnalysisPage["Evaluation"]):
@@ -104,12 +99,14 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
 
     def _show_relevant_fields(self) -> None:
         form = self.form
-        protocol, methods = form.value("protocol"), form.value("methods")
+        protocol, methods = form.value("protocol"), methods_named(form.value("methods"))
         for name in filter(None, _PROTOCOLS):
             form.show_field(name, name == protocol)
-        for name, users in _NEEDED_BY.items():
-            form.show_field(name, not users.isdisjoint(methods))
-        form.show_field("fit", protocol != "folds" and not FITTED_METHODS.isdisjoint(methods))
+        used = {name for method in methods for name in method.setting_names}
+        for name in (*EncoderSettings.declared(), *MethodSettings.declared()):
+            form.show_field(name, name in used)
+        fitted = any(method.needs_fitting_set for method in methods)
+        form.show_field("fit", protocol != "folds" and fitted)
         form.show_field("dev", protocol != "folds")
         form.show_field("band_width", form.value("by") is not None)
 

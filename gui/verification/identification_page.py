@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 from engine.app.analyses import IDENTIFICATION
 from engine.data.sample import POPULATION
+from engine.methods.registry import SCORES
 from engine.methods.settings import EncoderSettings
-from engine.verification.settings import ENCODED_METHODS, IdentificationSettings
+from engine.verification.settings import IdentificationSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.verification.method_fields import add_methods_field
@@ -43,7 +44,7 @@ class IdentificationPage(AnalysisPage["Identification"]):
         self.run()
 
     def on_changed(self, name: str) -> None:
-        encoded = not ENCODED_METHODS.isdisjoint(self.form.value("methods"))
+        encoded = not SCORES.keys().isdisjoint(self.form.value("methods"))
         for field in ("fit", *EncoderSettings.declared()):
             self.form.show_field(field, encoded)
         self.form.show_field("strangers", self.form.value("probes") is None)

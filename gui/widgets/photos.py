@@ -11,6 +11,7 @@ from engine.core.arrays import Bytes
 from engine.core.deferred import deferred
 from engine.core.workers import run_all
 from engine.documents.document import Photo
+from engine.documents.palette import ORANGE
 from gui.widgets.jobs import JobRunner
 from gui.widgets.text import tooltip
 from gui.widgets.theme import current_theme
@@ -110,7 +111,7 @@ class PhotoView(QWidget):
             if self.photo.box:
                 painter.translate(frame.topLeft())
                 painter.scale(frame.width(), frame.height())
-                pen = QPen(QColor(current_theme().colour("positive")), 2, Qt.PenStyle.SolidLine)
+                pen = QPen(QColor(current_theme().colour(ORANGE)), 2, Qt.PenStyle.SolidLine)
                 pen.setCosmetic(True)
                 painter.setPen(pen)
                 painter.drawRect(QRectF(*self.photo.box))

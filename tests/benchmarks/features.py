@@ -21,16 +21,18 @@ def people(count, photos=1, first=0):
 
 
 def evaluation(method, _folder):
-    from engine.methods.encoder import fit_encoder
-    from engine.methods.scorers import MethodScorers
+    from engine.methods.fitting import fit_methods
+    from engine.methods.method import Faces
+    from engine.methods.registry import METHODS, MethodSettings
     from engine.methods.settings import EncoderSettings
     from engine.metrics.all_pairs import all_pairs_rates
 
-    random, data = np.random.default_rng(0), people(1000, 5)
-    encoder = fit_encoder(people(500, 2, first=1000), EncoderSettings(), random)
+    data, others = people(1000, 5), people(500, 2, first=1000)
+    fitted = fit_methods([METHODS[method]], others, EncoderSettings(), MethodSettings(), seed=0)
 
     def work():
-        scorer = MethodScorers(encoder, data.embeddings, data.embeddings, random).scorer(method)
+        faces = Faces(data.embeddings)
+        scorer = fitted.scorer(METHODS[method], faces, faces, seed=0)
         return all_pairs_rates(scorer, data.identities.codes)
 
     return Run(work)

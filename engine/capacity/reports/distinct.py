@@ -15,7 +15,6 @@ from engine.capacity.reports.common import (
 from engine.capacity.results import CapacityResult, Distinct
 from engine.core.arrays import Doubles
 from engine.core.serialisation import Summary
-from engine.documents import citations
 from engine.documents.charts import Axis, Chart, Layer, Line
 from engine.documents.document import Column, Note, Section, Table
 
@@ -107,4 +106,4 @@ def _method(result: CapacityResult) -> Iterator[str]:
         )
 
 
-REPORT = PartReport(_sections, _summary, method=_method, citations=(citations.DISTINCT_COUNT,))
+REPORT = PartReport(_sections, _summary, method=_method, citations=("Kim et al.: DCFace. 2023.",))

@@ -33,10 +33,9 @@ from engine.capacity.reports.common import (
     threshold_columns,
 )
 from engine.capacity.results import CapacityResult
-from engine.capacity.settings import PARTS
+from engine.capacity.settings import CITATION, PARTS
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, listed, magnitude, percent, round_percent
-from engine.documents import citations
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 
 _FORMULA = (
@@ -57,7 +56,7 @@ def present_capacity(result: CapacityResult) -> Document:
     """A final or partial result as a document: the bound, and then each further analysis."""
     sets = set_series(result)
     sections = [capacity_section(result, sets), *grid_sections(result, sets), angles_section(sets)]
-    method, cited = list(_method(result)), [citations.CAPACITY]
+    method, cited = list(_method(result)), [CITATION]
     for report in _REPORTS:
         sections += report.sections(result, sets)
         if paragraphs := list(report.method(result)):
@@ -106,7 +105,7 @@ def present_calculation(estimate: Estimate) -> Document:
         ),
         sections=(Section("Capacity", charts, (Table("Operating points", columns),), notes),),
         method=(_FORMULA,),
-        citations=(citations.CAPACITY,),
+        citations=(CITATION,),
     )
 
 

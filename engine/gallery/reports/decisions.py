@@ -10,16 +10,15 @@ from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Axis, Chart, Histogram, Layer, Line, Rule
 from engine.documents.document import Column, Headline, Note, Table
 from engine.gallery.contents import Calibration, Decision
-from engine.methods.settings import CROWD
+from engine.methods.registry import (
+    GALLERY_SCORES,
+    SCORES,
+    citations_of,
+)
+from engine.methods.settings import CROWD, EncoderSettings
+from engine.methods.template_scores import NEGATIVE
 from engine.metrics.curve import impostors_needed
 
-SCORE_METHOD = {
-    "negative": "The negative score is the share of positions at which the probe's positive "
-    "template differs from the stored negative one. The enrolled sample scores 1, and an unrelated "
-    "face about 1 − 1/k.",
-    "soft": "The soft score weighs each position of the stored negative template by how unlikely "
-    "its bin is under the probe's real values. An unrelated face scores about 0.",
-}
 THRESHOLD_METHOD = (
     "A calibrated threshold is the lowest at which the false match rate (FMR) of the calibration "
     "data does not exceed the target, with a margin where its pairs are few. It is raised when the "
@@ -35,7 +34,12 @@ def score_text(method: str, score: float) -> str:
 
 
 def score_digits(method: str) -> int:
-    return 4 if method == "negative" else 1
+    return GALLERY_SCORES[method].digits
+
+
+def score_citations(*methods: str) -> tuple[str, ...]:
+    """The works behind a gallery's negative templates and the named scores."""
+    return citations_of([NEGATIVE.name, *methods], EncoderSettings())
 
 
 def threshold_headline(label: str, method: str, decision: Decision) -> Headline:
@@ -121,7 +125,7 @@ def calibration_chart(
         layers.append(outline(enrolled.edges[:-1], narrow, "Enrolled people", enrolled.counts))
     if decision.threshold is not None:
         layers.append(Rule("x", decision.threshold, label="Threshold", colour="ink"))
-    axes = Axis(f"{method.title()} score"), Axis("Share of comparisons", percent=True)
+    axes = Axis(f"{SCORES[method].title} score"), Axis("Share of comparisons", percent=True)
     return Chart(title, *axes, (*layers, *extra), caption)
 
 
@@ -141,7 +145,7 @@ def targets_table(calibrations: dict[str, Calibration]) -> Table:
     targets = [point.target for point in next(iter(calibrations.values())).points]
     columns = [Column("Target FMR", list(map(round_percent, targets)))]
     for method, calibration in calibrations.items():
-        points, name = calibration.points, method.title()
+        points, name = calibration.points, SCORES[method].title
         columns += [
             Column(name, [one.threshold for one in points], "number", score_digits(method)),
             Column(f"{name} FMR", [one.fmr for one in points], "percent"),

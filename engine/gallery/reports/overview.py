@@ -11,12 +11,13 @@ from msgspec import structs
 from engine.core import wording
 from engine.core.serialisation import Summary
 from engine.core.wording import counted
-from engine.documents import citations
 from engine.documents.charts import Axis, Chart, HeatMap
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.gallery.contents import Contents
 from engine.gallery.reports import decisions
-from engine.gallery.settings import GALLERY_METHODS, STRAY_ROW
+from engine.gallery.settings import MAIN_SCORE, STRAY_ROW
+from engine.methods.registry import GALLERY_SCORES, SCORES
+from engine.methods.settings import ERASURE_CITATION
 
 if TYPE_CHECKING:
     from engine.gallery.enrollment import Enrollment
@@ -31,11 +32,11 @@ _METHOD = (
 
 def present_gallery(title: str, contents: Contents, *, listed: bool = True) -> Document:
     """A gallery as a document. `listed` adds the table of everyone enrolled."""
-    encoder, negative = contents.encoder, contents.decision("negative")
+    encoder, negative = contents.encoder, contents.decision(MAIN_SCORE)
     erased = f", {', '.join(contents.origin.erase)} erased" if contents.origin.erase else ""
     headlines = (
         Headline("People", f"{len(contents.people):,}"),
-        decisions.threshold_headline("Threshold", "negative", negative),
+        decisions.threshold_headline("Threshold", MAIN_SCORE, negative),
         Headline(
             "Template",
             f"{encoder.length:,} × {encoder.bins} bins",
@@ -46,10 +47,17 @@ def present_gallery(title: str, contents: Contents, *, listed: bool = True) -> D
     return Document(
         title,
         headlines,
-        (*decisions.threshold_notes("negative", negative), *_collapse_notes(contents)),
+        (*decisions.threshold_notes(MAIN_SCORE, negative), *_collapse_notes(contents)),
         (*people, *_calibration_sections(contents), _details_section(contents)),
-        method=(_METHOD, *decisions.SCORE_METHOD.values(), decisions.THRESHOLD_METHOD),
-        citations=(citations.NEGATIVE_TEMPLATES, *([citations.ERASURE] if erased else [])),
+        method=(
+            _METHOD,
+            *(one.explanation for one in GALLERY_SCORES.values()),
+            decisions.THRESHOLD_METHOD,
+        ),
+        citations=(
+            *decisions.score_citations(*GALLERY_SCORES),
+            *([ERASURE_CITATION] if erased else []),
+        ),
     )
 
 
@@ -88,8 +96,8 @@ def summarise_gallery(contents: Contents) -> Summary:
     encoder = contents.encoder
     return {
         "total": len(contents.people),
-        "threshold": contents.decision("negative").threshold,
-        "thresholds": {name: _decision_summary(contents, name) for name in GALLERY_METHODS},
+        "threshold": contents.decision(MAIN_SCORE).threshold,
+        "thresholds": {name: _decision_summary(contents, name) for name in GALLERY_SCORES},
         "encoder": {
             "dimension": encoder.dimension,
             "enlarge": encoder.enlarge,
@@ -177,13 +185,15 @@ def _collapse_notes(contents: Contents) -> tuple[Note, ...]:
 def _calibration_sections(contents: Contents) -> list[Section]:
     calibrations = {
         method: calibration
-        for method in GALLERY_METHODS
+        for method in GALLERY_SCORES
         if (calibration := contents.decision(method).calibration)
     }
     if not calibrations:
         return []
     charts = tuple(
-        decisions.calibration_chart(f"{method.title()} scores", method, contents.decision(method))
+        decisions.calibration_chart(
+            f"{SCORES[method].title} scores", method, contents.decision(method)
+        )
         for method in calibrations
     )
     return [Section("Calibration", charts, (decisions.targets_table(calibrations),))]
@@ -198,7 +208,7 @@ def _details_section(contents: Contents) -> Section:
         "Bin edges": theory if encoder.small_fit else f"fitted on {fitted}",
         "Erased": f"{', '.join(origin.erase)} ({origin.erasure})" if origin.erase else "nothing",
     }
-    for method in GALLERY_METHODS:
+    for method in GALLERY_SCORES:
         shown = decisions.threshold_headline("", method, contents.decision(method))
         facts[f"Threshold of the {method} score"] = f"{shown.value} ({shown.detail})"
     columns = Column("Property", [*facts]), Column("Value", [*facts.values()])

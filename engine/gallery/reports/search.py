@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from engine.core.serialisation import Summary
 from engine.core.wording import percent
-from engine.documents import citations
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.gallery.reports import decisions
 from engine.gallery.reports.probes import Portraits, filled, probe_columns, probe_name, probe_photos
+from engine.methods.registry import GALLERY_SCORES, SCORES
 
 if TYPE_CHECKING:
     from engine.gallery.matching import Ranking, Search
@@ -37,8 +37,8 @@ def present_search(result: Search, portraits: Portraits) -> Document:
         (Note(_NO_MATCH + decisions.false_match_text(result.decision, result.searched)),),
         tuple(sections),
         photos=probe_photos(single.probe, best, portraits) if single else (),
-        method=(decisions.SCORE_METHOD[result.method], _NO_MATCH),
-        citations=(citations.NEGATIVE_TEMPLATES,),
+        method=(GALLERY_SCORES[result.method].explanation, _NO_MATCH),
+        citations=decisions.score_citations(result.method),
     )
 
 
@@ -80,7 +80,7 @@ def _single_headlines(ranking: Ranking, method: str) -> tuple[Headline, ...]:
     ahead = "" if lead is None else f"{decisions.score_text(method, lead)} ahead of the next"
     return (
         Headline("Best candidate", name),
-        Headline(f"{method.title()} score", decisions.score_text(method, score), ahead),
+        Headline(f"{SCORES[method].title} score", decisions.score_text(method, score), ahead),
     )
 
 

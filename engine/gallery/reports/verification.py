@@ -9,11 +9,11 @@ import numpy as np
 
 from engine.core.serialisation import Summary
 from engine.core.wording import percent
-from engine.documents import citations
 from engine.documents.charts import Chart, Layer, Rule
 from engine.documents.document import Column, Document, Headline, Section, Table
 from engine.gallery.reports import decisions
 from engine.gallery.reports.probes import Portraits, filled, probe_columns, probe_name, probe_photos
+from engine.methods.registry import GALLERY_SCORES, SCORES
 
 if TYPE_CHECKING:
     from engine.gallery.matching import Verdict, Verification
@@ -34,8 +34,8 @@ def present_verification(result: Verification, portraits: Portraits) -> Document
         decisions.threshold_notes(method, result.decision),
         (Section("Scores", _charts(result), tables),),
         photos=probe_photos(single.probe, compared, portraits) if single else (),
-        method=(decisions.SCORE_METHOD[method], decisions.THRESHOLD_METHOD),
-        citations=(citations.NEGATIVE_TEMPLATES,),
+        method=(GALLERY_SCORES[method].explanation, decisions.THRESHOLD_METHOD),
+        citations=decisions.score_citations(method),
     )
 
 
@@ -78,7 +78,7 @@ def _single_headlines(verdict: Verdict, method: str) -> tuple[Headline, ...]:
             verdict.reason or "",
             "plain" if verdict.accepted is None else "good" if verdict.accepted else "bad",
         ),
-        Headline(f"{method.title()} score", score),
+        Headline(f"{SCORES[method].title} score", score),
     )
 
 

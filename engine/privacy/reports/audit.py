@@ -8,16 +8,22 @@ from msgspec.structs import replace
 
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, percent, round_percent
-from engine.documents import citations
 from engine.documents.charts import Axis, Bars, Chart, Histogram, Layer, Line
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
+from engine.methods.cosine import COSINE
+from engine.methods.method import Method
+from engine.methods.registry import (
+    METHODS,
+    citations_of,
+)
+from engine.methods.template_scores import NEGATIVE, POSITIVE
 from engine.metrics.rates import MIN_GENUINE
-from engine.privacy.audit import Accumulation, Audit
+from engine.privacy.audit import FURTHER_SCORES, Accumulation, Audit
 from engine.privacy.findings import SCORE_BASED, AttackResult, Findings, strongest
 from engine.privacy.linkability import Linkability
 from engine.privacy.recovery import RECOVERY_FMR, Recovery
 from engine.privacy.reports.findings import (
-    TEMPLATE_TITLES,
+    CITATIONS,
     TEST_TITLES,
     Wording,
     cohort_notes,
@@ -27,7 +33,6 @@ from engine.privacy.reports.findings import (
     method_paragraphs,
     setting_title,
 )
-from engine.verification.reports.methods import method_citations, method_colour
 from engine.verification.reports.setup import people
 
 _PENDING = "…"
@@ -39,8 +44,8 @@ _FEW_MATED = 1000
 
 def present_audit(audit: Audit) -> Document:
     settings, wording = audit.settings, Wording(audit.facts, audit.chance)
-    findings = [audit.findings[method] for method in TEMPLATE_TITLES if method in audit.findings]
-    unprotected, protected = audit.finished("cosine"), audit.finished(settings.scheme)
+    findings = [audit.findings[method] for method in METHODS if method in audit.findings]
+    unprotected, protected = audit.finished(COSINE.name), audit.finished(settings.scheme)
     verdict = []
     if unprotected and protected:
         sentence = wording.verdict(unprotected, protected)
@@ -50,27 +55,23 @@ def present_audit(audit: Audit) -> Document:
         (*_leakage_headlines(wording, unprotected, protected), *_face_headlines(audit)),
         (*verdict, *cohort_notes(audit.facts, audit.small_fit)),
         (
-            overview_section(wording, findings, audit.soft_eer),
-            tests_section(wording, findings),
-            recovery_section(findings, audit.accumulation),
-            linkability_section(findings),
+            _overview_section(wording, findings, audit.further_eers),
+            _tests_section(wording, findings),
+            _recovery_section(findings, audit.accumulation),
+            _linkability_section(findings),
         ),
         method=(
             f"The protection audited: {setting_title(settings, audit.length)}.",
             *method_paragraphs(audit.facts, [settings.scheme]),
         ),
-        citations=(
-            *method_citations([settings.scheme], settings.encoder),
-            citations.SCORE_BASED_TEST,
-            citations.LINKABILITY,
-        ),
+        citations=(*citations_of([settings.scheme], settings.encoder), *CITATIONS),
     )
 
 
 def _leakage_headlines(
     wording: Wording, unprotected: Findings | None, protected: Findings | None
 ) -> Iterator[Headline]:
-    """No figure until every test is in, since the strongest may be the last."""
+    """The leak and its suppression, once every attack is in: the strongest may be the last."""
     label = f"{wording.subject} {'error' if wording.numeric else 'read'}"
     if unprotected is None or protected is None:
         yield from (Headline(name, _PENDING) for name in (label, "Suppression rate"))
@@ -94,7 +95,7 @@ def _face_headlines(audit: Audit) -> Iterator[Headline]:
         missing = "too few genuine pairs" if audit.facts.has_identities else "no identities"
         yield Headline("EER", "–", missing)
     else:
-        detail = f"from {percent(audit.findings['cosine'].eer)} unprotected"
+        detail = f"from {percent(audit.findings[COSINE.name].eer)} unprotected"
         yield Headline("EER", percent(protected.eer), detail)
     recovery = protected.recovery
     yield Headline(
@@ -107,8 +108,8 @@ def _face_headlines(audit: Audit) -> Iterator[Headline]:
     )
 
 
-def overview_section(
-    wording: Wording, findings: Sequence[Findings], soft_eer: float | None
+def _overview_section(
+    wording: Wording, findings: Sequence[Findings], further_eers: Mapping[str, float | None]
 ) -> Section:
     best_of_kind = {
         one.method: {
@@ -125,21 +126,24 @@ def overview_section(
     title = f"{wording.subject}, by the strongest test of each kind"
     chart = _bar_chart(wording, title, _KINDS, best_of_kind, caption)
     finished = [one for one in findings if one.complete]
-    names = Column("Template", [TEMPLATE_TITLES[one.method] for one in finished])
+    names = Column("Template", [one.method.audit_title for one in finished])
     table = findings_table("Summary", wording, names, finished)
-    if soft_eer is not None:
-        soft = f"With the soft score, these negative templates have an EER of {percent(soft_eer)}."
-        table = replace(table, caption=soft)
+    if further := [
+        f"With the {name} score, these negative templates have an EER of {percent(eer)}."
+        for name, eer in further_eers.items()
+        if eer is not None
+    ]:
+        table = replace(table, caption=" ".join(further))
     return Section("Leakage", (chart,), (table,) if finished else ())
 
 
-def tests_section(wording: Wording, findings: Sequence[Findings]) -> Section:
+def _tests_section(wording: Wording, findings: Sequence[Findings]) -> Section:
     attacks = {one.method: one.attacks for one in findings}
     chart = _bar_chart(wording, f"{wording.subject}, by test", TEST_TITLES, attacks, _INTERVALS)
     rows = [(one, test) for one in findings for test in TEST_TITLES if test in one.attacks]
     read = [one.attacks[test] for one, test in rows]
     columns = (
-        Column("Template", [TEMPLATE_TITLES[one.method] for one, _ in rows]),
+        Column("Template", [one.method.audit_title for one, _ in rows]),
         Column("Test", [TEST_TITLES[test] for _, test in rows]),
         wording.column(wording.heading, [one.value for one in read]),
         wording.column("95 % from", [one.low for one in read]),
@@ -157,22 +161,22 @@ def _bar_chart(
     wording: Wording,
     title: str,
     categories: Mapping[str, str],
-    attacks: Mapping[str, Mapping[str, AttackResult]],
+    attacks: Mapping[Method, Mapping[str, AttackResult]],
     caption: str,
 ) -> Chart:
-    def bars(method: str) -> Bars:
+    def bars(method: Method) -> Bars:
         found = [attacks[method].get(key) for key in categories]
         figures = [(one.value, one.low, one.high) if one else (np.nan,) * 3 for one in found]
         values, low, high = np.array(figures).T
-        label, colour = TEMPLATE_TITLES[method], method_colour(method)
+        label, colour = method.audit_title, method.colour
         return Bars(tuple(categories.values()), values, low, high, label=label, colour=colour)
 
     layers: tuple[Layer, ...] = (*map(bars, attacks), wording.rule())
     return Chart(title, wording.bar_axis(), Axis("Test"), layers, caption, wide=True)
 
 
-def recovery_section(findings: Sequence[Findings], accumulation: Accumulation | None) -> Section:
-    rows = {TEMPLATE_TITLES[one.method]: one.recovery for one in findings if one.recovery}
+def _recovery_section(findings: Sequence[Findings], accumulation: Accumulation | None) -> Section:
+    rows = {one.method.audit_title: one.recovery for one in findings if one.recovery}
     caption = (
         "What somebody gets back who holds templates and the encoder. Accepted: by a cosine "
         f"matcher at FMR {round_percent(RECOVERY_FMR)}, against the true embedding."
@@ -199,7 +203,7 @@ def recovery_section(findings: Sequence[Findings], accumulation: Accumulation | 
             np.array([recovery.cosine for recovery in curve.values()]),
             markers=True,
             label=name,
-            colour="negative" if name == _ONE_PHOTO else "genuine",
+            colour=NEGATIVE.colour if name == _ONE_PHOTO else "genuine",
         )
         for name, curve in curves.items()
         if curve
@@ -218,7 +222,7 @@ def _recovery_table(title: str, heading: str, rows: Mapping[str, Recovery], capt
     return Table(title, columns, caption)
 
 
-def linkability_section(findings: Sequence[Findings]) -> Section:
+def _linkability_section(findings: Sequence[Findings]) -> Section:
     measured = {one.method: one.linkability for one in reversed(findings) if one.linkability}
     if not measured:
         needs = f"identities, and at least {MIN_GENUINE} pairs of photos of one person"
@@ -236,18 +240,17 @@ def linkability_section(findings: Sequence[Findings]) -> Section:
     return Section("Linkability", charts, notes=(note,))
 
 
-def _linkability_chart(method: str, link: Linkability) -> Chart:
-    """Densities are scaled to the higher peak, so that D(s) fits on their axis."""
+def _linkability_chart(method: Method, link: Linkability) -> Chart:
+    """Both densities and D(s). Densities are scaled to the higher peak, to share its axis."""
     peak = max(link.mated.max(), link.non_mated.max())
     layers = (
         Histogram(link.edges, link.non_mated / peak, label="Non-mated", colour="impostor"),
         Histogram(link.edges, link.mated / peak, label="Mated", colour="genuine"),
         Line((link.edges[:-1] + link.edges[1:]) / 2, link.local, label="D(s)", colour="ink"),
     )
-    binned = method in ("positive", "negative")
     return Chart(
-        f"{TEMPLATE_TITLES[method]}: D_sys = {link.d_sys:.2f}",
-        Axis("Share of positions that agree" if binned else "Cosine"),
+        f"{method.audit_title}: D_sys = {link.d_sys:.2f}",
+        Axis("Share of positions that agree" if method.encoded else "Cosine"),
         Axis("D(s); density ÷ peak", limits=(0, 1.05)),
         layers,
     )
@@ -255,16 +258,17 @@ def _linkability_chart(method: str, link: Linkability) -> Chart:
 
 def summarise_audit(audit: Audit) -> Summary:
     wording = Wording(audit.facts, audit.chance)
-    unprotected, protected = audit.findings["cosine"], audit.findings[audit.settings.scheme]
-    positive, accumulation = audit.findings.get("positive"), audit.accumulation
+    unprotected, protected = audit.findings[COSINE.name], audit.findings[audit.settings.scheme]
+    positive, accumulation = audit.findings.get(POSITIVE.name), audit.accumulation
     findings = findings_summary(protected)
+    further = {f"{one.name}_eer": audit.further_eers.get(one.name) for one in FURTHER_SCORES}
     return {
         **cohort_summary(wording),
         "scheme": audit.settings.scheme,
         "verdict": wording.verdict(unprotected, protected),
         "unprotected": findings_summary(unprotected),
         "positive": positive and findings_summary(positive),
-        "protected": findings | {"soft_eer": audit.soft_eer},
+        "protected": findings | further,
         "suppression_rate": wording.suppression(unprotected, protected),
         "recovery_cosine": findings["recovery_cosine"],
         "d_sys": findings["d_sys"],

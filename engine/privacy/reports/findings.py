@@ -4,24 +4,28 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from engine.core.serialisation import Summary
-from engine.core.wording import counted, listed, round_percent
+from engine.core.wording import counted, listed
 from engine.documents.charts import Axis, Rule
 from engine.documents.document import Cell, Column, Note, Table
-from engine.methods.settings import FEW_PEOPLE, SCHEME_TITLES
+from engine.methods.method import Method
+from engine.methods.registry import (
+    methods_named,
+)
+from engine.methods.settings import FEW_PEOPLE
 from engine.privacy.attacks import VOTERS
 from engine.privacy.cohort import FOLDS, MAX_PHOTOS, MAX_ROWS, MIN_PEOPLE, CohortFacts
-from engine.privacy.findings import SCORE_BASED, SLOW_PROBES, AttackResult, Findings
+from engine.privacy.findings import SCORE_BASED, AttackResult, Findings
 from engine.privacy.recovery import KNOWN_FACES
-from engine.privacy.settings import PROTECTIONS, AuditSettings
+from engine.privacy.settings import AuditSettings
 from engine.verification.experiment import SAMPLED_PAIRS
 from engine.verification.reports.setup import people
 
-TEMPLATE_TITLES = {
-    "cosine": "Unprotected embeddings",
-    "positive": "Positive templates",
-    **PROTECTIONS,
-}
-_SIZEABLE = 0.25  # of the way from guessing to perfect result
+CITATIONS = (
+    "Osorio-Roig et al. arXiv:2111.12405.",
+    "Gomez-Barrero et al. IEEE Transactions on Information Forensics and Security, 2018.",
+)
+"""The sources of the score-based attack and of the linkability measure."""
+_SIZEABLE = 0.25  # of the way from guessing to perfect reading
 _FAMILIES = {"linear": "linear", "svm": "RBF SVM", "forest": "random forest", "neighbours": "k-NN"}
 TEST_TITLES = {
     f"{view}_{family}": f"{view.title()} {title}"
@@ -29,12 +33,11 @@ TEST_TITLES = {
     for family, title in _FAMILIES.items()
 } | {SCORE_BASED: "Score-based vote"}
 _ROUGH_GROUP = 30
-SAMPLED_EER = f"PE-MIU's EER is from a seeded sample of about {SAMPLED_PAIRS:,} impostor pairs."
 
 
 @dataclass(frozen=True)
 class Wording:
-    """How attacks of one attribute are worded: as accuracy, or as error for a quantity."""
+    """Words the attacks' results on one attribute: as accuracy, or as error for a quantity."""
 
     facts: CohortFacts
     chance: float
@@ -115,9 +118,9 @@ class Wording:
         return self.facts.attribute.lower() == "age"
 
 
-def _in_a_sentence(method: str) -> str:
-    title = _lowered(TEMPLATE_TITLES[method])
-    return f"templates under {title}" if method in SCHEME_TITLES else title
+def _in_a_sentence(method: Method) -> str:
+    title = _lowered(method.audit_title)
+    return title if method.templates_title else f"templates under {title}"
 
 
 def _lowered(title: str) -> str:
@@ -126,26 +129,21 @@ def _lowered(title: str) -> str:
 
 def setting_title(settings: AuditSettings, length: int | None = None) -> str:
     """A protection with its settings. `length` is the encoder's own, where that is known."""
-    schemes, encoder = settings.schemes, settings.encoder
-    match settings.scheme:
-        case "pe-miu":
-            details = f"blocks of {schemes.block_size}"
-        case "ive":
-            details = f"{round_percent(schemes.eliminated_share)} dropped"
-        case "noise":
-            details = f"cosine {schemes.noise_cosine:g}"
-        case _:
-            details = f"L = {length or encoder.length}, k = {encoder.bins}"
-            details += f", enlargement {encoder.enlarge}" * (encoder.enlarge != "rotations")
-            if encoder.erase:
-                details += f", {encoder.erasure} erasure"
-            if encoder.erase not in ((), (settings.attribute,)):
-                details += f" of {' and '.join(encoder.erase)}"
-    return f"{TEMPLATE_TITLES[settings.scheme]}, {details}"
+    method, encoder = settings.method, settings.encoder
+    parts = [method.audit_title]
+    if method.encoded:
+        details = f"L = {length or encoder.length}, k = {encoder.bins}"
+        details += f", enlargement {encoder.enlarge}" * (encoder.enlarge != "rotations")
+        if encoder.erase:
+            details += f", {encoder.erasure} erasure"
+        if encoder.erase not in ((), (settings.attribute,)):
+            details += f" of {' and '.join(encoder.erase)}"
+        parts.append(details)
+    return ", ".join(filter(None, [*parts, method.describe(settings.own_settings)]))
 
 
 def cohort_notes(facts: CohortFacts, small_fit: bool) -> Iterator[Note]:
-    """Warnings first."""
+    """Notes on who was tested and who was left out, warnings first."""
     doubts = []
     if facts.smallest_group < _ROUGH_GROUP:
         doubts.append(
@@ -203,17 +201,14 @@ def method_paragraphs(facts: CohortFacts, schemes: Collection[str]) -> Iterator[
         "is reported. The verdict is that of the strongest test. It is a lower bound: more "
         "labelled faces or a better test may read more."
     )
-    if "pe-miu" in schemes:
-        yield (
-            "For PE-MIU, the informed tests first put the blocks back in order with the help of "
-            f"known faces, and the score-based test uses at most {SLOW_PROBES:,} probes."
-        )
+    yield from (method.audit_note for method in methods_named(schemes) if method.audit_note)
 
 
 def findings_table(
     title: str, wording: Wording, names: Column, findings: Sequence[Findings]
 ) -> Table:
-    """The first findings are those of unprotected embeddings."""
+    """A row for each set of findings, of which the first is that of unprotected embeddings."""
+    sampled = dict.fromkeys(one.method.title for one in findings if one.eer_is_sampled)
     suppressed = [wording.suppression(findings[0], one) for one in findings[1:]]
     return Table(
         title,
@@ -238,7 +233,10 @@ def findings_table(
                 help="Linkability: 0 if templates of one person cannot be linked, 1 if all can.",
             ),
         ),
-        SAMPLED_EER if any(one.eer_is_sampled for one in findings) else "",
+        " ".join(
+            f"{title}'s EER is from a seeded sample of about {SAMPLED_PAIRS:,} impostor pairs."
+            for title in sampled
+        ),
     )
 
 

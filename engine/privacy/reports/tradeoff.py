@@ -6,12 +6,15 @@ import numpy as np
 
 from engine.core.serialisation import Summary, to_json
 from engine.core.wording import percent
-from engine.documents import citations
 from engine.documents.charts import Axis, Chart, Layer, Line, Points
 from engine.documents.document import Column, Document, Headline, Note, Section
+from engine.methods.cosine import COSINE
+from engine.methods.registry import (
+    citations_of,
+)
 from engine.privacy.findings import Findings
 from engine.privacy.reports.findings import (
-    TEMPLATE_TITLES,
+    CITATIONS,
     Wording,
     cohort_notes,
     cohort_summary,
@@ -20,9 +23,8 @@ from engine.privacy.reports.findings import (
     method_paragraphs,
     setting_title,
 )
-from engine.privacy.settings import SCHEME_FIELDS, AuditSettings
+from engine.privacy.settings import AuditSettings
 from engine.privacy.tradeoff import Tradeoff
-from engine.verification.reports.methods import method_citations, method_colour
 
 _LOG_SPAN = 8  # of the highest EER to the lowest
 
@@ -30,7 +32,7 @@ _LOG_SPAN = 8  # of the highest EER to the lowest
 def present_tradeoff(result: Tradeoff) -> Document:
     wording, schemes = Wording(result.facts, result.chance), result.settings.schemes
     findings = [result.unprotected, *(point.findings for point in result.points)]
-    names = [TEMPLATE_TITLES["cosine"], *(setting_title(one.settings) for one in result.points)]
+    names = [COSINE.audit_title, *(setting_title(one.settings) for one in result.points)]
     table = findings_table("Points", wording, Column("Protection", [*names]), findings)
     notes = [*cohort_notes(result.facts, result.small_fit)]
     if result.unprotected.eer is None:
@@ -38,7 +40,7 @@ def present_tradeoff(result: Tradeoff) -> Document:
     cited = (
         text
         for one in result.settings.candidates()
-        for text in method_citations([one.scheme], one.encoder)
+        for text in citations_of([one.scheme], one.encoder)
     )
     return Document(
         f"Accuracy against leakage on {result.facts.title}",
@@ -46,7 +48,7 @@ def present_tradeoff(result: Tradeoff) -> Document:
         tuple(notes),
         (Section("Trade-off", (_chart(result, wording, names, findings),), (table,)),),
         method=tuple(method_paragraphs(result.facts, schemes)),
-        citations=(*dict.fromkeys(cited), citations.SCORE_BASED_TEST, citations.LINKABILITY),
+        citations=(*dict.fromkeys(cited), *CITATIONS),
     )
 
 
@@ -58,7 +60,7 @@ def _headlines(result: Tradeoff, wording: Wording) -> Iterator[Headline]:
     guessing = f"{wording.rule_label}: {wording.text(wording.chance)}"
     yield Headline(f"{wording.subject}, unprotected", figures(result.unprotected), guessing)
     for ours, label in ((True, "negative templates"), (False, "other schemes")):
-        if points := [one for one in result.points if (one.settings.scheme == "negative") == ours]:
+        if points := [one for one in result.points if one.settings.method.encoded == ours]:
             least = min(points, key=lambda point: point.findings.strongest.advantage)
             yield Headline(
                 f"Least leakage of {label}", figures(least.findings), setting_title(least.settings)
@@ -66,25 +68,25 @@ def _headlines(result: Tradeoff, wording: Wording) -> Iterator[Headline]:
 
 
 def _chart(result: Tradeoff, wording: Wording, names: list[str], findings: list[Findings]) -> Chart:
-    """The key of a point of negative templates is its `EncoderSettings`, as JSON."""
-    ours = [one.settings.encoder for one in result.points if one.settings.scheme == "negative"]
+    """EER against leakage. A point of negative templates has its `EncoderSettings` as key."""
     eers = np.array([one.eer for one in findings], float)
     attacks = [one.strongest for one in findings]
     intervals: list[Layer] = [
-        Line(np.array([one.low, one.high]), eer.repeat(2), colour=method_colour(found.method))
+        Line(np.array([one.low, one.high]), eer.repeat(2), colour=found.method.colour)
         for one, eer, found in zip(attacks, eers, findings, strict=True)
     ]
     points: list[Layer] = []
     for method in dict.fromkeys(one.method for one in findings):
-        places = [place for place, one in enumerate(findings) if one.method == method]
+        places = [place for place, one in enumerate(findings) if one.method is method]
+        encoders = [one.settings.encoder for one in result.points if one.settings.method is method]
         points.append(
             Points(
                 np.array([attacks[place].value for place in places]),
                 eers[places],
                 tuple(names[place] for place in places),
-                tuple(to_json(one).decode() for one in ours) if method == "negative" else (),
-                label=TEMPLATE_TITLES[method],
-                colour=method_colour(method),
+                tuple(to_json(one).decode() for one in encoders) if method.encoded else (),
+                label=method.audit_title,
+                colour=method.colour,
             )
         )
     spread_out = eers.min() > 0 and eers.max() > _LOG_SPAN * eers.min()
@@ -116,5 +118,5 @@ def summarise_tradeoff(result: Tradeoff) -> Summary:
 
 
 def _own_settings(settings: AuditSettings) -> Summary:
-    values = settings.values() | settings.scheme_settings.values()
-    return {name: values[name] for name in SCHEME_FIELDS[settings.scheme]}
+    values = settings.values() | settings.own_settings.values()
+    return {name: values[name] for name in settings.method.setting_names}

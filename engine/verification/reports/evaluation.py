@@ -10,10 +10,13 @@ from engine.core.serialisation import Summary
 from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Chart
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
+from engine.methods.registry import (
+    METHODS,
+    citations_of,
+)
 from engine.metrics.rates import MIN_GENUINE, Interval
 from engine.verification.evaluation import Evaluation, Gap, GroupRates, MethodResult, WorstPair
 from engine.verification.protocols import ListReport, Sample
-from engine.verification.reports.methods import method_citations, method_colour
 from engine.verification.reports.rates import (
     INTERVALS_METHOD,
     MISFILED,
@@ -45,11 +48,10 @@ from engine.verification.reports.setup import (
     setup_notes,
     setup_summary,
 )
-from engine.verification.settings import METHOD_TITLES
 
 
 def worst_tables(result: Evaluation) -> tuple[Table, ...]:
-    methods = {METHOD_TITLES[name]: method for name, method in result.methods.items()}
+    methods = {METHODS[name].title: method for name, method in result.methods.items()}
     impostor = [(title, pair) for title, one in methods.items() for pair in one.worst_impostor]
     genuine = [(title, pair) for title, one in methods.items() for pair in one.worst_genuine]
     return (
@@ -104,7 +106,7 @@ def carried_table(result: Evaluation) -> Iterator[Table]:
         f"At thresholds fixed on {development.title}",
         (
             Column("Target", [target_text(target) for target, *_ in rows]),
-            Column("Method", [METHOD_TITLES[name] for _, name, _ in rows]),
+            Column("Method", [METHODS[name].title for _, name, _ in rows]),
             threshold,
             *measured,
             Column("Dev FMR", [point.fmr if point else None for point in chosen], "percent"),
@@ -136,12 +138,12 @@ def _fold_table(
     for name, values in rates.items():
         known = [value for value in values if value is not None]
         spread = [fmean(known), stdev(known)] if len(known) == count else [None, None]
-        columns.append(rate_column(METHOD_TITLES[name], [*values, *spread]))
+        columns.append(rate_column(METHODS[name].title, [*values, *spread]))
     return Table(title, (names, *columns), caption)
 
 
 def groups_section(result: Evaluation) -> Section:
-    found = {METHOD_TITLES[name]: one.groups for name, one in result.methods.items() if one.groups}
+    found = {METHODS[name].title: one.groups for name, one in result.methods.items() if one.groups}
     if not found:
         text = "There are too few pairs to set a threshold at which to compare groups."
         return Section("Groups", notes=(Note(text, warning=True),))
@@ -231,7 +233,7 @@ def _intervals(rate: str, intervals: Sequence[Interval | None]) -> Column:
 def present_evaluation(result: Evaluation) -> Document:
     settings, setup = result.settings, result.setup
     series = [
-        RateSeries(METHOD_TITLES[name], method.rates, method_colour(name))
+        RateSeries(METHODS[name].title, method.rates, METHODS[name].colour)
         for name, method in result.methods.items()
     ]
     protocol = _protocol(result)
@@ -251,7 +253,7 @@ def present_evaluation(result: Evaluation) -> Document:
             RATES_METHOD,
             f"{INTERVALS_METHOD} They do not cover the encoder's random draw.",
         ),
-        citations=method_citations(result.methods, settings.encoder),
+        citations=citations_of(result.methods, settings.encoder),
     )
 
 
@@ -273,7 +275,7 @@ def _protocol(result: Evaluation) -> str:
 
 
 def _headline(name: str, method: MethodResult) -> Headline:
-    title, rates = METHOD_TITLES[name], method.rates
+    title, rates = METHODS[name].title, method.rates
     if method.accuracy and not rates.rough:
         # To two decimals, as papers quote it.
         mean, error = 100 * method.accuracy.mean, 100 * method.accuracy.standard_error
@@ -286,7 +288,7 @@ def _sampling_notes(result: Evaluation) -> Iterator[Note]:
     for name, method in result.methods.items():
         if method.sampled:
             yield Note(
-                f"{METHOD_TITLES[name]} is slow, so it scored a seeded sample of the pairs: "
+                f"{METHODS[name].title} is slow, so it scored a seeded sample of the pairs: "
                 f"{method.rates.impostor:,} impostor and {method.rates.genuine:,} genuine."
             )
 
@@ -317,7 +319,7 @@ def _sections(result: Evaluation, series: list[RateSeries]) -> Iterator[Section]
 def _score_charts(result: Evaluation) -> Iterator[Chart]:
     """The threshold lines start at the target FMR, where the pairs support it."""
     for name, method in result.methods.items():
-        title, point = METHOD_TITLES[name], method.rates.at_fmr[result.settings.fmr]
+        title, point = METHODS[name].title, method.rates.at_fmr[result.settings.fmr]
         threshold = point.threshold if point else None
         yield histogram_chart(
             f"{title} scores",

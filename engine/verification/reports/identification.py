@@ -6,10 +6,13 @@ from engine.core.serialisation import Summary
 from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Axis, Chart, Line
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
+from engine.methods.registry import (
+    METHODS,
+    citations_of,
+)
 from engine.metrics.curve import OperatingPoint
 from engine.metrics.rates import MIN_GENUINE
 from engine.verification.identification import FPIR_TARGETS, Identification, SearchRates
-from engine.verification.reports.methods import method_citations, method_colour
 from engine.verification.reports.rates import rate_column, target_key
 from engine.verification.reports.setup import (
     encoder_paragraphs,
@@ -18,7 +21,6 @@ from engine.verification.reports.setup import (
     setup_notes,
     setup_summary,
 )
-from engine.verification.settings import METHOD_TITLES
 
 _TABLED_RANKS = (1, 2, 5, 10, 20, 50, 100)
 _HEADLINE_FPIR = 0.01
@@ -55,7 +57,7 @@ def present_identification(result: Identification) -> Document:
             *encoder_paragraphs(result.setup, encoder),
             _METHOD,
         ),
-        citations=method_citations(result.methods, encoder),
+        citations=citations_of(result.methods, encoder),
     )
 
 
@@ -90,7 +92,7 @@ def _point_summary(point: OperatingPoint) -> Summary:
 
 
 def _headline(name: str, rates: SearchRates) -> Headline:
-    label, point = f"{METHOD_TITLES[name]} rank 1", rates.at_fpir[_HEADLINE_FPIR]
+    label, point = f"{METHODS[name].title} rank 1", rates.at_fpir[_HEADLINE_FPIR]
     if rates.curve.genuine < MIN_GENUINE:
         return Headline(label, NOT_ENOUGH_DATA, counted(rates.curve.genuine, "mated probe"))
     detail = f"FNIR {percent(point.fnmr)} at FPIR {round_percent(_HEADLINE_FPIR)}" if point else ""
@@ -103,8 +105,8 @@ def _cmc_chart(result: Identification) -> Chart:
             np.arange(len(rates.cmc)) + 1.0,
             rates.cmc,
             markers=len(rates.cmc) <= 30,
-            label=METHOD_TITLES[name],
-            colour=method_colour(name),
+            label=METHODS[name].title,
+            colour=METHODS[name].colour,
         )
         for name, rates in result.methods.items()
     )
@@ -118,7 +120,7 @@ def _open_set_chart(result: Identification) -> Chart:
         # The first point accepts even the probes whose own person is not first.
         shown = (rates.curve.fmr > 0) & (rates.curve.fnmr >= 1 - rates.cmc[0] - 1e-12)
         fpir, fnir = rates.curve.fmr[shown], rates.curve.fnmr[shown]
-        lines.append(Line(fpir, fnir, label=METHOD_TITLES[name], colour=method_colour(name)))
+        lines.append(Line(fpir, fnir, label=METHODS[name].title, colour=METHODS[name].colour))
     x = Axis("False positive identification rate", "log", percent=True)
     return Chart("Open set: FNIR against FPIR", x, Axis("FNIR", percent=True), tuple(lines))
 
@@ -129,7 +131,7 @@ def _rank_table(result: Identification) -> Table:
         rate_column(f"Rank {rank}", [float(one.cmc[rank - 1]) for one in result.methods.values()])
         for rank in (*(rank for rank in _TABLED_RANKS if rank < last), last)
     ]
-    names = Column("Method", [METHOD_TITLES[name] for name in result.methods])
+    names = Column("Method", [METHODS[name].title for name in result.methods])
     return Table("Mated probes found", (names, *columns))
 
 
@@ -140,7 +142,7 @@ def _open_set_table(result: Identification) -> Table:
         "Open-set operating points",
         (
             Column("Target", [f"FPIR ≤ {round_percent(target)}" for target, _ in rows]),
-            Column("Method", [METHOD_TITLES[name] for _, name in rows]),
+            Column("Method", [METHODS[name].title for _, name in rows]),
             rate_column("FNIR", [point.fnmr if point else None for point in points]),
             Column("FPIR", [point.fmr if point else None for point in points], "percent"),
             Column("Threshold", [point.threshold if point else None for point in points], "number"),

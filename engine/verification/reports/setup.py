@@ -7,6 +7,9 @@ from dataclasses import asdict
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, percent
 from engine.documents.document import Note
+from engine.methods.registry import (
+    SCORES,
+)
 from engine.methods.settings import FEW_PEOPLE, EncoderSettings
 from engine.verification.experiment import EncoderFacts, Setup
 from engine.verification.protocols import ListReport, Overlap
@@ -55,12 +58,10 @@ def encoder_paragraphs(setup: Setup, settings: EncoderSettings) -> tuple[str, ..
             f" Before encoding, {' and '.join(settings.erase)} was erased ({settings.erasure}); "
             "cosine scores are of the embeddings as given."
         )
+    definitions = " ".join(score.definition for score in SCORES.values() if score.definition)
     return (
         f"Templates have L = {facts.length:,} positions and k = {facts.bins} bins, "
-        f"{_ENLARGEMENTS[settings.enlarge]}. The positive score is the share of positions at which "
-        "two positive templates agree. The negative score is 1 − collisions / L between a negative "
-        "reference and a positive probe. The soft score weighs the same negatives by the probe's "
-        f"real values.{erased}",
+        f"{_ENLARGEMENTS[settings.enlarge]}. {definitions}{erased}",
     )
 
 
@@ -163,7 +164,7 @@ def _encoder_notes(facts: EncoderFacts, settings: EncoderSettings, fitted: bool)
             warning=True,
         )
     if facts.small_fit and fitted:
-        learnt = settings.enlarge != "rotations" or bool(settings.erase)
+        learnt = settings.learns
         effect = "these rates may not hold for a larger one" if learnt else "bins come from theory"
         size = f"{people(facts.people)} known, where {FEW_PEOPLE} are wanted"
         yield Note(f"The fit is small ({size}), so {effect}.", warning=learnt)

@@ -6,10 +6,15 @@ import numpy as np
 
 from engine.core.serialisation import Summary
 from engine.core.wording import percent, round_percent
-from engine.documents.charts import Axis, Chart, Layer, Line, Rule, Stroke
+from engine.documents.charts import Axis, Chart, Layer, Line, Rule
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
+from engine.methods.cosine import COSINE
+from engine.methods.registry import (
+    METHODS,
+    SCORES,
+    citations_of,
+)
 from engine.metrics.rates import ErrorRates
-from engine.verification.reports.methods import method_citations
 from engine.verification.reports.rates import (
     RATES_METHOD,
     eer_headline,
@@ -18,11 +23,9 @@ from engine.verification.reports.rates import (
     rates_summary,
 )
 from engine.verification.reports.setup import fitting_sentence, setup_notes, setup_summary
-from engine.verification.settings import METHOD_TITLES
 from engine.verification.sweep import Sweep, SweepPoint
 
 _Figure = Callable[[ErrorRates], float | None]
-_STROKES: dict[str, Stroke] = {"negative": "solid", "soft": "dashed", "positive": "dotted"}
 _PREFERRED_FMR = 1e-3
 _NEAR_BEST = 1.25
 _METHOD = (
@@ -64,7 +67,7 @@ def present_sweep(sweep: Sweep) -> Document:
             ),
         ),
         method=(f"{_METHOD} {fitting}", RATES_METHOD),
-        citations=method_citations(sweep.settings.methods, encoder),
+        citations=citations_of(sweep.settings.methods, encoder),
     )
 
 
@@ -85,7 +88,7 @@ def _fnmr_figure(cosine: ErrorRates) -> dict[str, _Figure]:
 def _headlines(sweep: Sweep) -> Iterator[Headline]:
     yield eer_headline("Cosine EER, unprotected", sweep.cosine)
     # Positive templates protect nothing, so they lead only when they are all that was asked for.
-    points = [point for point in sweep.points if point.method != "positive"] or sweep.points
+    points = [point for point in sweep.points if METHODS[point.method].protects] or sweep.points
     errors = {point: point.rates.eer for point in points if point.rates.eer is not None}
     if sweep.cosine.rough or not errors:
         return
@@ -99,7 +102,7 @@ def _headlines(sweep: Sweep) -> Iterator[Headline]:
 
 def _described(point: SweepPoint) -> str:
     size = f"{point.template_bytes:,} bytes"
-    return f"{METHOD_TITLES[point.method]}, L = {point.length:,}, k = {point.bins}: {size}"
+    return f"{METHODS[point.method].title}, L = {point.length:,}, k = {point.bins}: {size}"
 
 
 def _chart(sweep: Sweep, title: str, figure: _Figure) -> Chart:
@@ -113,15 +116,15 @@ def _chart(sweep: Sweep, title: str, figure: _Figure) -> Chart:
         Line(
             np.array([point.length if by_length else point.bins for point in points], float),
             np.array([figure(point.rates) for point in points], float),
-            _STROKES[method],
+            SCORES[method].stroke,
             markers=True,
-            label=METHOD_TITLES[method] + f", k = {bins}" * by_length,
-            colour=bin_counts.index(bins) if by_length else method,
+            label=METHODS[method].title + f", k = {bins}" * by_length,
+            colour=bin_counts.index(bins) if by_length else METHODS[method].colour,
         )
         for (method, bins), points in groups.items()
     ]
     floor = figure(sweep.cosine) or 0.0
-    layers: tuple[Layer, ...] = (*lines, Rule("y", floor, label="Cosine", colour="cosine"))
+    layers: tuple[Layer, ...] = (*lines, Rule("y", floor, label=COSINE.title, colour=COSINE.colour))
     x = Axis("Template length L (positions)", "log") if by_length else Axis("Bins k", whole=True)
     logarithmic = floor > 0 and all(line.y.all() for line in lines)
     y = Axis(title.split()[0], "log" if logarithmic else "linear", percent=True)
@@ -135,7 +138,7 @@ def _table(sweep: Sweep, figures: dict[str, _Figure]) -> Table:
     return Table(
         "All combinations",
         (
-            Column("Method", ["Cosine", *(METHOD_TITLES[point.method] for point in points)]),
+            Column("Method", [COSINE.title, *(METHODS[point.method].title for point in points)]),
             Column("L", [None, *(point.length for point in points)], "count"),
             Column("k", [None, *(point.bins for point in points)], "count"),
             Column("Bytes", [None, *(point.template_bytes for point in points)], "count"),

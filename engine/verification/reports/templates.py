@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.core.serialisation import Summary
 from engine.core.wording import counted
-from engine.documents import citations
 from engine.documents.charts import Axis, Chart, HeatMap
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.methods.settings import FEW_PEOPLE
+from engine.methods.template_scores import NEGATIVE
 from engine.pairwise.packing import PackedTemplates, unpack
 from engine.verification.reports.rates import (
     RATES_METHOD,
@@ -71,7 +71,7 @@ def present_inspection(result: TemplateInspection) -> Document:
             *_rates_section(result),
         ),
         method=(_METHOD, *[RATES_METHOD] * bool(result.rates)),
-        citations=(citations.NEGATIVE_TEMPLATES,),
+        citations=(NEGATIVE.citation,),
     )
 
 
@@ -143,7 +143,7 @@ def _best_matches(result: TemplateInspection, labels: tuple[str, ...]) -> Table:
 def _rates_section(result: TemplateInspection) -> tuple[Section, ...]:
     if result.rates is None or not result.rates.genuine + result.rates.impostor:
         return ()
-    series = [RateSeries("Negative", result.rates, "negative")]
+    series = [RateSeries(NEGATIVE.title, result.rates, NEGATIVE.colour)]
     chart = histogram_chart("Scores of all pairs", result.rates)
     tables = (overview_table(series),)
     return (Section("Error rates", (chart,), tables, rates_notes(result.rates)),)

@@ -8,11 +8,9 @@ from scipy.spatial.distance import cdist
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.data.dataset import assemble
-from engine.methods.pe_miu import assign
-from engine.methods.scheme import fit_scheme
-from engine.methods.settings import SchemeSettings
+from engine.methods.block_matching import assign
+from engine.methods.registry import METHODS
 from engine.pairwise.tiles import score_matrix
-from engine.privacy.reordering import reorder
 
 
 def faces(count=30, dimension=24, seed=0):
@@ -20,7 +18,8 @@ def faces(count=30, dimension=24, seed=0):
 
 
 def fitted(name, data, **settings):
-    return fit_scheme(name, data, SchemeSettings(**settings), np.random.default_rng(1))
+    scheme = METHODS[name]
+    return scheme.fit(data, scheme.settings(**settings), np.random.default_rng(1), SILENT)
 
 
 @given(st.integers(1, 14), st.integers(0, 10_000), st.sampled_from([2, 10**6]))
@@ -54,7 +53,7 @@ def test_known_faces_undo_the_shuffle():
     random = np.random.default_rng(3)
     data = assemble("Faces", random.standard_normal((1200, 12)) @ random.standard_normal((12, 48)))
     scheme, secret = fitted("pe-miu", data, block_size=8), data.unit[1000:]
-    restored = reorder(scheme, scheme.protect(secret, random), data.unit[:1000], SILENT)
+    restored = scheme.recover(scheme.protect(secret, random), data.unit[:1000], SILENT)
     assert np.mean((restored == secret).all(axis=1)) > 0.95
 
 

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from scipy.stats import binom, norm
 
+from engine.core.progress import SILENT
 from engine.data.dataset import assemble
 from engine.data.sample import POPULATION, PROBES, sample_dataset
 from engine.methods.encoder import Encoder, fit_encoder
+from engine.methods.method import Faces
 from engine.methods.negation import predict_negative_counts
-from engine.methods.scorers import MethodScorers
-from engine.methods.settings import METHODS, EncoderSettings
+from engine.methods.registry import METHODS, SCORES
+from engine.methods.settings import EncoderSettings
 from engine.methods.soft import SoftScorer
 from engine.metrics.all_pairs import all_pairs_rates
 from engine.pairwise.packing import unpack
@@ -17,10 +19,33 @@ PEOPLE = sample_dataset(POPULATION)
 REFERENCES, PROBE_ROWS = PEOPLE.embeddings[2200:2501], sample_dataset(PROBES).embeddings[:37]
 
 
+class Comparison:
+    """References against probes, by cosine or by any score on the encoder."""
+
+    def __init__(self, encoder, references, probes, random):
+        self.encoder, self.references = encoder, Faces(references)
+        self.probes = self.references if probes is references else Faces(probes)
+        self._entropy = random.integers(2**63, size=2)
+
+    def scorer(self, name):
+        random = np.random.default_rng(self._entropy)
+        return self._fitted(name).compare(self.references, self.probes, random, SILENT)
+
+    def negatives(self):
+        return self._fitted("negative").stored(
+            self.references, np.random.default_rng(self._entropy)
+        )
+
+    def _fitted(self, name):
+        if name in SCORES:
+            return SCORES[name].fit(self.encoder, None)
+        return METHODS[name].fit(PEOPLE, None, None, SILENT)
+
+
 def scorers(references=REFERENCES, probes=PROBE_ROWS, **settings):
     random = np.random.default_rng(0)
     encoder = fit_encoder(PEOPLE, EncoderSettings(**{"length": 500} | settings), random)
-    return MethodScorers(encoder, references, probes, random)
+    return Comparison(encoder, references, probes, random)
 
 
 def soft_by_formula(encoder, negatives, probes):
@@ -61,7 +86,7 @@ def test_constant_features_leave_soft_scores_finite():
     flat = PEOPLE.subset(np.zeros(5, int))
     random = np.random.default_rng(0)
     encoder = fit_encoder(flat, EncoderSettings("none"), random)
-    scorer = MethodScorers(encoder, REFERENCES, PROBE_ROWS * 1e30, random).scorer("soft")
+    scorer = Comparison(encoder, REFERENCES, PROBE_ROWS * 1e30, random).scorer("soft")
     assert np.isfinite(score_matrix(scorer)).all()
 
 
@@ -82,13 +107,13 @@ def test_the_soft_score_beats_the_negative_one_on_tied_features(coarse):
     data = assemble("x", coarse(PEOPLE.embeddings), identities=PEOPLE.identities.texts())
     random = np.random.default_rng(0)
     encoder = Encoder.from_arrays(fit_encoder(data, EncoderSettings("none"), random).to_arrays())
-    methods = MethodScorers(encoder, data.embeddings, data.embeddings, random)
+    methods = Comparison(encoder, data.embeddings, data.embeddings, random)
     negative, soft = (
         all_pairs_rates(methods.scorer(method), data.identities.codes).eer
         for method in ("negative", "soft")
     )
     assert soft < negative < 0.3
-    blank = MethodScorers(encoder, data.embeddings, 0 * data.embeddings[:1] - 1, random)
+    blank = Comparison(encoder, data.embeddings, 0 * data.embeddings[:1] - 1, random)
     scores = score_matrix(blank.scorer("soft"))
     assert abs(scores.mean()) < 0.3 * scores.std()
 
@@ -98,8 +123,8 @@ def test_each_method_scores_as_defined():
     first, second, negatives = (
         unpack(packed)[:, None]
         for packed in (
-            methods.reference_positives(),
-            methods.probe_positives(),
+            methods.references.positives(methods.encoder),
+            methods.probes.positives(methods.encoder),
             methods.negatives(),
         )
     )
@@ -116,13 +141,15 @@ def test_each_method_scores_as_defined():
 
 def test_one_set_is_encoded_once_and_scores_one_against_itself():
     methods = scorers(probes=REFERENCES)
-    assert methods.reference_positives() is methods.probe_positives()
+    assert methods.references.positives(methods.encoder) is methods.probes.positives(
+        methods.encoder
+    )
     assert (score_matrix(methods.scorer("negative")).diagonal() == 1).all()
 
 
 def test_negatives_do_not_depend_on_the_methods_asked_for():
     everything = scorers()
-    for method in METHODS:
+    for method in ("cosine", *SCORES):
         everything.scorer(method)
     assert np.array_equal(everything.negatives().words, scorers().negatives().words)
 
@@ -157,7 +184,7 @@ def test_accuracy_on_real_faces(real_dataset):
     for seed in range(5):
         random = np.random.default_rng(seed)
         encoder = fit_encoder(fit, EncoderSettings(), random)
-        methods = MethodScorers(encoder, test.embeddings, test.embeddings, random)
+        methods = Comparison(encoder, test.embeddings, test.embeddings, random)
         for method, found in errors.items():
             found.append(all_pairs_rates(methods.scorer(method), test.identities.codes).eer)
     assert max(errors["negative"]) <= 0.012

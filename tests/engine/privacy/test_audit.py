@@ -9,10 +9,11 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT, Cancelled, Progress
 from engine.data.dataset import assemble
 from engine.data.sample import POPULATION, sample_dataset
+from engine.methods.template_scores import NEGATIVE
 from engine.privacy import attacks
 from engine.privacy.audit import audit, fit_protection
 from engine.privacy.cohort import split_cohort
-from engine.privacy.exposure import InformedAttacker
+from engine.privacy.exposure import expose
 from engine.privacy.findings import AttackSuite
 from engine.privacy.settings import AuditSettings, TradeoffSettings
 from engine.privacy.tradeoff import compare_schemes
@@ -74,7 +75,7 @@ def test_more_negatives_give_more_back(run):
 def test_the_eer_is_that_of_an_evaluation(run, planted):
     settings = EvaluationSettings.from_values(SHORT)
     rates = EVALUATION.summarise(EVALUATION.job(planted, settings=settings, progress=SILENT))
-    eers = {method: one.eer for method, one in run[0].findings.items()} | {"soft": run[0].soft_eer}
+    eers = {method: one.eer for method, one in run[0].findings.items()} | run[0].further_eers
     assert eers == {method: one["eer"] for method, one in rates["methods"].items()}
 
 
@@ -120,7 +121,7 @@ def test_an_attribute_that_no_linear_classifier_sees_is_found():
 def test_a_quantity_is_read_in_its_units_until_it_is_erased():
     data = population(lambda faces, _: np.rint(50 + 10 * faces[:, 0]), count=1000, photos=1)
     summary = AUDIT.summarise(audited(data, erase=["trait"]))
-    assert summary["wording"] == "mean_absolute_error"
+    assert summary["measure"] == "mean_absolute_error"
     assert summary["chance"] == pytest.approx(8, rel=0.15)
     assert summary["unprotected"]["strongest"] == min(summary["unprotected"]["tests"].values()) < 3
     assert summary["protected"]["strongest"] > 0.85 * summary["chance"]
@@ -141,8 +142,8 @@ def test_a_point_of_the_trade_off_is_the_audit_of_its_settings(run, planted):
 
 def test_a_tiny_fitting_set_does_not_pass_for_protection(planted):
     cohort = split_cohort(planted, planted.subset(np.arange(3)), "trait", 0, SILENT)
-    encoder = fit_protection(cohort, AuditSettings.from_values(SHORT), SILENT).encoder
-    recovered = InformedAttacker(encoder, cohort, 0, SILENT).expose_negatives(SILENT).recovered
+    fitted = fit_protection(cohort, AuditSettings.from_values(SHORT), SILENT)
+    recovered = expose(NEGATIVE, fitted, cohort, 0, SILENT).recovered
     assert np.vecdot(recovered, cohort.tested.unit[:]).mean() > 0.85
 
 
@@ -181,7 +182,7 @@ def test_too_few_people_and_too_many_points_are_refused():
     with pytest.raises(InputError, match="without its exact repeats, is known for 1 person"):
         audited(replace(sample, embeddings=np.ones_like(sample.embeddings)), attribute="gender")
     with pytest.raises(InputError, match="more than 40 points"):
-        TradeoffSettings(lengths=tuple(range(16, 2000)))
+        TradeoffSettings.from_values({"lengths": tuple(range(16, 2000))})
 
 
 @pytest.fixture
@@ -195,13 +196,13 @@ def examined(cohort, monkeypatch, families, **values):
     """Negative templates under the score-based test and the named classifiers."""
     for family in {*attacks.CLASSIFIERS} - families:
         monkeypatch.delitem(attacks.CLASSIFIERS, family)
-    matchers = fit_protection(cohort, AuditSettings.from_values(values), SILENT)
-    exposure = InformedAttacker(matchers.encoder, cohort, 0, SILENT).expose_negatives(SILENT)
+    fitted = fit_protection(cohort, AuditSettings.from_values(values), SILENT)
+    exposure = expose(NEGATIVE, fitted, cohort, 0, SILENT)
     # A few positions only, since the direct tests take long and the informed ones read more.
     exposure = replace(
         exposure, templates=lambda rows, whole=exposure.templates: whole(rows)[:, :8]
     )
-    return AttackSuite(cohort, 0).run("negative", matchers, exposure, lambda _: None, SILENT)
+    return AttackSuite(cohort, 0).run(NEGATIVE, fitted, exposure, lambda _: None, SILENT)
 
 
 def test_on_lfw_plain_negatives_give_gender_and_links_away(lfw, monkeypatch):
