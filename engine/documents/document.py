@@ -116,6 +116,14 @@ class Document(Struct, frozen=True):
     photos: tuple[Photo, ...] = ()  # beside the headlines
     method: tuple[str, ...] = ()  # paragraphs
     citations: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()  # sentences on what was guessed in reading the inputs
+
+    @property
+    def all_notes(self) -> tuple[Note, ...]:
+        """The notes, and one line of the assumptions that they do not state already."""
+        stated = {note.text for note in self.notes}
+        line = " ".join(text for text in self.assumptions if text not in stated)
+        return (*self.notes, Note(f"Assumed in reading: {line}")) if line else self.notes
 
     def for_print(self, max_rows: int, remedy: str) -> Document:
         """The document with long tables cut short, and nothing that shows a face or a template."""

@@ -37,7 +37,7 @@ def _resource(name: str) -> str:
 
 def _body(document: Document, progress: Progress) -> str:
     parts = [_element("div", map(_headline, document.headlines), "headlines")]
-    parts += map(_note, document.notes)
+    parts += map(_note, document.all_notes)
     for done, section in enumerate(document.sections):
         progress.report(done / len(document.sections))
         parts.append(_section(section, progress))

@@ -35,7 +35,7 @@ def render_pdf(document: Document, progress: Progress) -> bytes:
     for headline in document.headlines:
         story.append(_paragraph(f"{headline.label}: {headline.value}", "headline"))
         story.append(_paragraph(headline.detail, "caption"))
-    story += map(_note, document.notes)
+    story += map(_note, document.all_notes)
     for done, section in enumerate(document.sections):
         # Room for the first figures too, or the heading would be left behind at a page's foot.
         story.append(platypus.CondPageBreak(330 if section.charts else 120))

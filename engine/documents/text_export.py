@@ -57,7 +57,7 @@ _LATEX = str.maketrans(
 def document_text(document: Document, max_rows: int = sys.maxsize) -> str:
     """Headlines, notes and tables for a terminal, with at most `max_rows` rows of each table."""
     lines = [document.title, "", *map(str, document.headlines)]
-    lines += _note_lines(document.notes)
+    lines += _note_lines(document.all_notes)
     for section in document.sections:
         lines += _note_lines(section.notes)
         for table in section.tables:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from engine.app.assumptions import with_assumptions
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.sample import POPULATION
@@ -93,7 +94,8 @@ class EnrollPage(GalleryPage):
             nonlocal enrolled
             done = enroll(gallery, data, fit, settings=settings, progress=progress)
             enrolled = done.enrolled
-            return Listing(done.contents, present_enrollment(gallery.title, done))
+            document = present_enrollment(gallery.title, done)
+            return Listing(done.contents, with_assumptions(document, {"data": data, "fit": fit}))
 
         def finish() -> None:
             self._last = None

@@ -8,6 +8,7 @@ from msgspec import structs
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QWidget
 
+from engine.app.assumptions import with_assumptions
 from engine.core.deferred import deferred
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -185,7 +186,9 @@ class Management(QObject):
             self._page.results.show_document(shown.document)
             self._session.changed.emit()
 
-    def _edit(self, job: Callable[[Progress], Contents], done: str) -> None:
+    def _edit(
+        self, job: Callable[[Progress], Contents], done: str, data: Dataset | None = None
+    ) -> None:
         title = self._session.gallery.title
 
         def work(progress: Progress) -> Listing:
@@ -193,7 +196,7 @@ class Management(QObject):
                 contents = job(progress)
             except InputError as error:
                 raise InputError(str(error)) from error  # its field is none of the page's form
-            document = present_gallery(title, contents)
+            document = with_assumptions(present_gallery(title, contents), {"data": data})
             return Listing(contents, structs.replace(document, notes=(Note(done), *document.notes)))
 
         self.write(work)
@@ -220,7 +223,8 @@ class Management(QObject):
         page = self._page
         dialog = ThresholdDialog(page, page.workspace, self._session.gallery, page.dataset())
         if dialog.confirmed():
-            self._edit(dialog.job, "The threshold is set.")
+            data = dialog.form.value("data") if dialog.form.value("way") == "calibrate" else None
+            self._edit(dialog.job, "The threshold is set.", data)
 
     def _rekey(self) -> None:
         gallery = self._session.gallery

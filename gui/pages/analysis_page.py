@@ -96,7 +96,7 @@ class AnalysisPage(Page, Generic[Result]):
 
     def _fill_in(self, finding: Finding[Result]) -> None:
         self.finding, self.shown_request = None, finding.request
-        self.results.show_document(finding.document, partial=True)
+        self.results.show_document(finding.document, finding.request.inputs, partial=True)
         self.finding_changed.emit()
 
 

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 )
 
 from engine.app.analyses import Input
+from engine.app.assumptions import with_assumptions
 from engine.app.report import REPORT_FORMATS, write_report
 from engine.app.studies.provenance import Provenance, record_result
 from engine.core.progress import Progress
@@ -242,13 +243,14 @@ class ResultView(QWidget):
         partial: bool = False,
     ) -> None:
         """Show a result. `inputs` and `settings` tell a report how to repeat it."""
+        document = with_assumptions(document, inputs or {})
         self.document, self._partial = document, partial
         self._provenance = functools.partial(
             record_result, inputs or {}, settings, since=time.time()
         )
         self._title.setText(document.title)
         self._headlines.show_headlines(document.headlines, document.photos)
-        self._notes.show_notes(document.notes)
+        self._notes.show_notes(document.all_notes)
         self._list_sections([without_mnemonic(section.title) for section in document.sections])
         self._show_section()
         self.report_button.setEnabled(not partial)

@@ -10,6 +10,7 @@ import pytest
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication
 
+from engine.app.studies.study import read_study
 from engine.core.serialisation import to_json
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.source import Layout, Source
@@ -17,6 +18,7 @@ from engine.readers.loading import load_dataset
 from gui.capacity.calculator_page import CalculatorPage
 from gui.verification.evaluation_page import EvaluationPage
 from gui.verification.templates_page import TemplatesPage
+from tests.engine.verification import oracle
 
 TABS = {"Pages": (EvaluationPage, TemplatesPage, CalculatorPage)}
 
@@ -256,3 +258,21 @@ def test_a_study_of_the_first_version_has_no_loose_files_and_opens(user, study):
     later = user.open_window(TABS)
     user.drop(later, study)
     assert later.pages[0].form.value("data").title == "people.npz"
+
+
+def test_what_was_assumed_is_shown_and_kept_with_the_study(user, tmp_path):
+    data = oracle.faces(40)
+    names = [f"{name}/{name}_{row}.jpg" for row, name in enumerate(data.identities.texts())]
+    np.savez(tmp_path / "guessed.npz", embeddings=data.embeddings, filename=names)
+    window = user.open_window()
+    page = window.page(EvaluationPage)
+    window.show_page(page)
+    user.drop(window, tmp_path / "guessed.npz")
+    user.click(page.primary_button)
+    line = "Assumed in reading: The folder in each row's path was taken as its identity."
+    assert line in user.reads(page.results)
+    path = tmp_path / "kept.antipode-study"
+    user.will_choose(path)
+    choose_menu(window, "Save study")
+    user.wait()
+    assert read_study(path).entries[0].document.all_notes[-1].text == line

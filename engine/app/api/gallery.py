@@ -13,6 +13,7 @@ from engine.app.api.arguments import (
 )
 from engine.app.api.result import Result
 from engine.core.workers import as_guest
+from engine.data.dataset import Dataset
 from engine.gallery import calibration, enrollment, export, gallery, matching, thresholds
 from engine.gallery.reports import overview, search, verification
 from engine.gallery.settings import (
@@ -103,7 +104,7 @@ class Gallery:
                 thresholds.take_target(self._gallery, chosen.fmr, progress)
             else:
                 calibration.calibrate(self._gallery, labelled, settings=chosen, progress=progress)
-        return self.describe()
+        return self._listing(labelled)
 
     def set_threshold(self, threshold: float, method: str = "negative") -> Result:
         """Store a threshold of your own, which nothing then moves."""
@@ -113,10 +114,14 @@ class Gallery:
 
     def describe(self) -> Result:
         """The people, the encoder and the thresholds, as `antipode gallery list` gives them."""
+        return self._listing()
+
+    def _listing(self, calibrated_on: Dataset | None = None) -> Result:
         contents = self._gallery.current()
         return Result(
             partial(overview.summarise_listing, contents),
             partial(overview.present_gallery, self._gallery.title, contents),
+            {"data": calibrated_on},
         )
 
     def remove(self, *names: str | int) -> None:

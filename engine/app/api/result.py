@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from engine.app.analyses import Input
 from engine.app.api.arguments import PathLike, as_path
+from engine.app.assumptions import with_assumptions
 from engine.app.report import write_report
 from engine.app.studies.provenance import record_result
 from engine.core.progress import SILENT
@@ -42,7 +43,7 @@ class Result:
     def summary(self) -> Summary:
         """What the command prints with `--json`, as new dicts and lists."""
         summary: Summary = json.loads(to_json(self._summarise()))
-        return summary
+        return summary | {"assumptions": list(self._document.assumptions)}
 
     def figures(self) -> dict[str, Figure]:
         """Each plot as a new matplotlib figure, by its title. pyplot does not know of them."""
@@ -86,4 +87,4 @@ class Result:
 
     @cached_property
     def _document(self) -> Document:
-        return self._present()
+        return with_assumptions(self._present(), self._inputs)

@@ -5,10 +5,11 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engine.app.analyses import Input
+from engine.app.assumptions import with_assumptions
 from engine.app.report import require_report_format, write_report
 from engine.app.studies.provenance import record_result
 from engine.core.errors import InputError
@@ -98,8 +99,9 @@ def run_and_print(arguments: Namespace) -> None:
     outcome: Outcome | None = None
     finished = False
     try:
-        outcome = arguments.run(arguments, progress)
-        if outcome and arguments.report:
+        found: Outcome = arguments.run(arguments, progress)
+        outcome = replace(found, document=with_assumptions(found.document, found.inputs))
+        if arguments.report:
             record = record_result(outcome.inputs, outcome.settings, progress)
             write_report(arguments.report, outcome.document, record, progress)
         finished = True
@@ -112,7 +114,7 @@ def run_and_print(arguments: Namespace) -> None:
 
 def _print(outcome: Outcome, arguments: Namespace) -> None:
     if arguments.json:
-        text = to_json(outcome.summary)
+        text = to_json(outcome.summary | {"assumptions": outcome.document.assumptions})
     else:
         max_rows = sys.maxsize if arguments.all_rows else _MAX_ROWS
         text = document_text(outcome.document, max_rows).encode()

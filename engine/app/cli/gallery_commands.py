@@ -24,6 +24,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.serialisation import Summary
 from engine.core.settings import Settings
+from engine.data.dataset import Dataset
 from engine.documents.document import Document, Headline, Note
 from engine.gallery.contents import Contents
 from engine.gallery.database import NameTaken, require_gallery, require_vacant
@@ -35,6 +36,7 @@ from engine.gallery.reports.overview import (
     present_gallery,
     summarise_enrollment,
     summarise_gallery,
+    summarise_listing,
 )
 from engine.gallery.reports.probes import Portraits
 from engine.gallery.reports.search import present_search, summarise_search
@@ -186,9 +188,7 @@ def _configure_gallery(parser: ArgumentParser) -> None:
 
 def _list(arguments: Namespace, progress: Progress) -> Outcome:
     contents = _open_gallery(arguments.gallery, progress).current(progress)
-    names = [contents.people.names[place] for place in contents.people.alphabetical()]
-    summary = {"identities": names, **summarise_gallery(contents)}
-    return Outcome(summary, present_gallery(arguments.gallery.name, contents))
+    return Outcome(summarise_listing(contents), present_gallery(arguments.gallery.name, contents))
 
 
 def _remove(arguments: Namespace, progress: Progress) -> Outcome:
@@ -214,12 +214,13 @@ def _export(arguments: Namespace, progress: Progress) -> Outcome:
 
 
 def _calibrate(arguments: Namespace, progress: Progress) -> Outcome:
-    contents = _set_thresholds(arguments, progress)
+    contents, data = _set_thresholds(arguments, progress)
     document = present_gallery(arguments.gallery.name, contents, listed=False)
-    return Outcome(summarise_gallery(contents), document)
+    return Outcome(summarise_gallery(contents), document, {"data": data})
 
 
-def _set_thresholds(arguments: Namespace, progress: Progress) -> Contents:
+def _set_thresholds(arguments: Namespace, progress: Progress) -> tuple[Contents, Dataset | None]:
+    """The gallery with its new thresholds, and any dataset that they come from."""
     from engine.gallery.calibration import calibrate
 
     settings = read_settings(arguments, CalibrationSettings)
@@ -232,13 +233,13 @@ def _set_thresholds(arguments: Namespace, progress: Progress) -> Contents:
     opening, reading, working = progress.split(1, 1, 8)
     gallery = _open_gallery(arguments.gallery, opening)
     if typed.threshold is not None:
-        return type_threshold(gallery, typed.method, typed.threshold, working)
+        return type_threshold(gallery, typed.method, typed.threshold, working), None
     if arguments.data is None:
-        return take_target(gallery, settings.fmr, working)
+        return take_target(gallery, settings.fmr, working), None
     if "fmr" not in arguments:
         settings = replace(settings, fmr=gallery.current().target_fmr)
     data = read_data(arguments.data, arguments, reading)
-    return calibrate(gallery, data, settings=settings, progress=working)
+    return calibrate(gallery, data, settings=settings, progress=working), data
 
 
 def _brief(arguments: Namespace, counts: dict[str, int], *notes: Note) -> Outcome:

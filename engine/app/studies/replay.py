@@ -137,6 +137,7 @@ def present_repetitions(name: str, repetitions: Sequence[Repetition]) -> Documen
         tuple(replace(_VERDICTS[one.same], label=one.document.title) for one in repetitions),
         sections=tuple(section for one in repetitions for section in _sections(one)),
         method=tuple(dict.fromkeys(text for one in documents for text in one.method)),
+        assumptions=tuple(dict.fromkeys(text for one in documents for text in one.assumptions)),
         citations=tuple(dict.fromkeys(text for one in documents for text in one.citations)),
     )
 

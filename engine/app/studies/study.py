@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.app.analyses import Request
+from engine.app.assumptions import with_assumptions
 from engine.app.studies.provenance import InputRecord, Provenance, record_result
 from engine.core.errors import InputError
 from engine.core.files import replacing
@@ -65,7 +66,7 @@ def record_entry(
     provenance = record_result(request.inputs, request.settings, progress, since)
     if found is None:
         return Entry(request.analysis.name, provenance)
-    result, document = found
+    result, document = found[0], with_assumptions(found[1], request.inputs)
     sections = tuple(
         replace(section, charts=tuple(_storable(one) for one in section.charts if not one.private))
         for section in document.sections
