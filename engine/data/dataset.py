@@ -17,6 +17,7 @@ from engine.core.wording import counted
 from engine.core.workers import blocks
 from engine.data.labels import UNKNOWN, Labels
 from engine.data.source import ColumnUse, Source
+from engine.data.texts import label_texts
 from engine.data.unit_rows import UnitRows, row_lengths
 
 MAX_ROWS = 5_000_000
@@ -117,8 +118,6 @@ class Dataset:
             title: What results call the dataset.
             **attributes: Further labels of shape (n,), such as `gender=…` or `age=…`.
         """
-        from engine.readers.texts import label_texts
-
         values = _as_matrix(embeddings, title)
 
         def texts(name: str, labels: ArrayLike) -> list[str | None]:

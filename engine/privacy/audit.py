@@ -13,19 +13,12 @@ from engine.methods.cosine import COSINE
 from engine.methods.encoder import Encoder
 from engine.methods.fitting import FittedMethods, fit_methods
 from engine.methods.method import FittedScore, Method
-from engine.methods.registry import (
-    SCORES,
-)
+from engine.methods.registry import SCORES
 from engine.methods.settings import FEW_PEOPLE
 from engine.methods.template_scores import POSITIVE
 from engine.privacy.attacks import directions
 from engine.privacy.cohort import Cohort, CohortFacts, split_cohort
-from engine.privacy.exposure import (
-    Exposure,
-    InformedAttacker,
-    expose,
-    expose_embeddings,
-)
+from engine.privacy.exposure import Exposure, InformedAttacker, expose, expose_embeddings
 from engine.privacy.findings import AttackSuite, Findings, quotable_eer
 from engine.privacy.recovery import Recovery, measure_recovery
 from engine.privacy.settings import AuditSettings

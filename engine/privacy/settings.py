@@ -8,15 +8,8 @@ from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.settings import Settings, seed_setting, setting
-from engine.methods.method import (
-    Method,
-    TradeoffList,
-)
-from engine.methods.registry import (
-    PROTECTIONS,
-    MethodSettings,
-    methods_named,
-)
+from engine.methods.method import Method, TradeoffList
+from engine.methods.registry import PROTECTIONS, MethodSettings, methods_named
 from engine.methods.settings import EncoderSettings
 from engine.methods.template_scores import NEGATIVE
 

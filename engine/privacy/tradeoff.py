@@ -9,9 +9,7 @@ from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.methods.cosine import COSINE
 from engine.methods.fitting import FittedMethods, fit_methods
-from engine.methods.registry import (
-    MethodSettings,
-)
+from engine.methods.registry import MethodSettings
 from engine.methods.settings import EncoderSettings
 from engine.privacy.audit import fit_protection, has_small_fit
 from engine.privacy.cohort import CohortFacts, split_cohort

@@ -11,6 +11,7 @@ from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Layout, Role, Source
+from engine.data.texts import to_number
 from engine.readers.files import is_photo
 from engine.readers.formats.fields import Field
 from engine.readers.formats.registry import table_options
@@ -19,7 +20,6 @@ from engine.readers.preview import ColumnPreview, Preview
 from engine.readers.roles.plan import RolePlan
 from engine.readers.roles.planning import Plans, assign_roles, open_plans, row_count
 from engine.readers.sources import expand_sources, labels_for, reads_photos
-from engine.readers.texts import to_number
 from engine.readers.vocabulary import named_like_labels
 
 _MAX_LABELS_BYTES = 200_000_000

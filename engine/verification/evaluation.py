@@ -12,9 +12,7 @@ from engine.data.dataset import Dataset
 from engine.data.labels import Labels
 from engine.methods.method import Method
 from engine.methods.negation import predict_negative_counts
-from engine.methods.registry import (
-    methods_named,
-)
+from engine.methods.registry import methods_named
 from engine.methods.template_scores import NEGATIVE, POSITIVE
 from engine.metrics.curve import ErrorCurve, OperatingPoint, share
 from engine.metrics.intervals import threshold_intervals

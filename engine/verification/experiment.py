@@ -16,9 +16,7 @@ from engine.data.splits import stream
 from engine.methods.encoder import Encoder
 from engine.methods.fitting import FittedMethods, fit_methods
 from engine.methods.method import Faces, Method
-from engine.methods.registry import (
-    methods_named,
-)
+from engine.methods.registry import methods_named
 from engine.metrics.scored_pairs import ScoredPairs
 from engine.pairwise.counting import Block, Pairs
 from engine.pairwise.scorers import Scorer

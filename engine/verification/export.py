@@ -16,9 +16,7 @@ from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.labels import UNKNOWN
-from engine.methods.registry import (
-    METHODS,
-)
+from engine.methods.registry import METHODS
 from engine.metrics.scored_pairs import ScoredPairs
 from engine.verification.experiment import Experiment
 from engine.verification.protocols import Samples

@@ -13,10 +13,7 @@ from engine.data.labels import UNKNOWN
 from engine.data.splits import stream
 from engine.methods.fitting import fit_methods
 from engine.methods.method import Faces
-from engine.methods.registry import (
-    MethodSettings,
-    methods_named,
-)
+from engine.methods.registry import MethodSettings, methods_named
 from engine.metrics.curve import ErrorCurve, OperatingPoint
 from engine.metrics.rates import thinned
 from engine.pairwise.ranking import top_matches

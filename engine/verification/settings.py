@@ -8,11 +8,7 @@ from engine.core.errors import InputError
 from engine.core.settings import Settings, seed_setting, setting
 from engine.data.attributes import band_width_setting
 from engine.methods.cosine import COSINE
-from engine.methods.registry import (
-    METHODS,
-    SCORES,
-    MethodSettings,
-)
+from engine.methods.registry import METHODS, SCORES, MethodSettings
 from engine.methods.settings import (
     MAX_BINS,
     MAX_LENGTH,

@@ -6,9 +6,7 @@ from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.methods.cosine import COSINE
 from engine.methods.method import Method
-from engine.methods.registry import (
-    METHODS,
-)
+from engine.methods.registry import METHODS
 from engine.metrics.rates import FMR_TARGETS, ErrorRates
 from engine.verification.experiment import Experiment, Setup, prepare
 from engine.verification.settings import EvaluationSettings, SweepSettings

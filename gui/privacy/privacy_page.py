@@ -4,10 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from engine.app.analyses import AUDIT
 from engine.data.sample import POPULATION
-from engine.methods.registry import (
-    PROTECTIONS,
-    MethodSettings,
-)
+from engine.methods.registry import PROTECTIONS, MethodSettings
 from engine.methods.settings import EncoderSettings
 from engine.privacy.settings import PROTECTION_TITLES, AuditSettings
 from gui.inputs.workspace import Workspace

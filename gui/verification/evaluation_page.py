@@ -10,16 +10,9 @@ from PySide6.QtWidgets import QMenu
 from engine.app.analyses import EVALUATION, Request
 from engine.core.progress import Progress
 from engine.data.sample import POPULATION
-from engine.methods.registry import (
-    MethodSettings,
-    methods_named,
-)
+from engine.methods.registry import MethodSettings, methods_named
 from engine.methods.settings import EncoderSettings
-from engine.verification.settings import (
-    EXPORT_FORMATS,
-    EvaluationSettings,
-    score_files,
-)
+from engine.verification.settings import EXPORT_FORMATS, EvaluationSettings, score_files
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage, Finding
 from gui.verification.method_fields import add_methods_field

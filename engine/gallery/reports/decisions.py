@@ -10,11 +10,7 @@ from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Axis, Chart, Histogram, Layer, Line, Rule
 from engine.documents.document import Column, Headline, Note, Table
 from engine.gallery.contents import Calibration, Decision
-from engine.methods.registry import (
-    GALLERY_SCORES,
-    SCORES,
-    citations_of,
-)
+from engine.methods.registry import GALLERY_SCORES, SCORES, citations_of
 from engine.methods.settings import CROWD, EncoderSettings
 from engine.methods.template_scores import NEGATIVE
 from engine.metrics.curve import impostors_needed

@@ -12,10 +12,7 @@ from engine.documents.charts import Axis, Bars, Chart, Histogram, Layer, Line
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.methods.cosine import COSINE
 from engine.methods.method import Method
-from engine.methods.registry import (
-    METHODS,
-    citations_of,
-)
+from engine.methods.registry import METHODS, citations_of
 from engine.methods.template_scores import NEGATIVE, POSITIVE
 from engine.metrics.rates import MIN_GENUINE
 from engine.privacy.audit import FURTHER_SCORES, Accumulation, Audit

@@ -8,9 +8,7 @@ from engine.core.wording import counted, listed
 from engine.documents.charts import Axis, Rule
 from engine.documents.document import Cell, Column, Note, Table
 from engine.methods.method import Method
-from engine.methods.registry import (
-    methods_named,
-)
+from engine.methods.registry import methods_named
 from engine.methods.settings import FEW_PEOPLE
 from engine.privacy.attacks import VOTERS
 from engine.privacy.cohort import FOLDS, MAX_PHOTOS, MAX_ROWS, MIN_PEOPLE, CohortFacts

@@ -9,9 +9,7 @@ from engine.core.wording import percent
 from engine.documents.charts import Axis, Chart, Layer, Line, Points
 from engine.documents.document import Column, Document, Headline, Note, Section
 from engine.methods.cosine import COSINE
-from engine.methods.registry import (
-    citations_of,
-)
+from engine.methods.registry import citations_of
 from engine.privacy.findings import Findings
 from engine.privacy.reports.findings import (
     CITATIONS,

@@ -21,8 +21,8 @@ from engine.core.workers import blocks
 from engine.data.dataset import require_within_limits
 from engine.data.labels import tally
 from engine.data.saving import SavedMetadata
+from engine.data.texts import label_texts, to_number
 from engine.readers.files import is_file_name
-from engine.readers.texts import label_texts, to_number
 from engine.readers.vocabulary import GENDERS, is_automatic, meaning
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import Any
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.source import TableFormat
+from engine.data.texts import read_text
 from engine.readers.formats.fields import FileFields, reading
 from engine.readers.formats.objects import contents_of
-from engine.readers.texts import read_text
 
 
 def read_json(

@@ -11,9 +11,9 @@ from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.data.dataset import MAX_ROWS, require_within_limits
+from engine.data.texts import is_missing, is_number, label_texts, to_number
 from engine.readers.files import is_file_name
 from engine.readers.formats.fields import NUMERIC_KINDS, Field, FileFields, with_unique_names
-from engine.readers.texts import is_missing, is_number, label_texts, to_number
 from engine.readers.vocabulary import FEATURE_NAMES, IDENTITY_NAMES, meaning
 
 _MAX_DEPTH = 6

@@ -13,10 +13,10 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.source import TableFormat
+from engine.data.texts import MISSING, NUMBER
 from engine.readers.formats.fields import Field, FileFields, with_unique_names
 from engine.readers.tables.cells import parse_numbers
 from engine.readers.tables.text_tables import read_table
-from engine.readers.texts import MISSING, NUMBER
 from engine.readers.vocabulary import HEADER_NAMES
 
 SAMPLE_ROWS = 200

@@ -10,8 +10,8 @@ import polars as pl
 from engine.core.arrays import Doubles, Integers, Mask
 from engine.core.errors import InputError
 from engine.data.labels import Labels
+from engine.data.texts import label_texts
 from engine.readers.tables.cells import TextTable
-from engine.readers.texts import label_texts
 from engine.readers.vocabulary import IS_GENUINE, TRAILING_ZEROS, plain_name
 
 _SCORE_ENDINGS = ("score", "scores", "similarity", "distance", "cosine", "sim", "dist")

@@ -7,10 +7,10 @@ import polars as pl
 
 from engine.core.arrays import Doubles, Integers, Mask
 from engine.core.errors import InputError
+from engine.data.texts import is_number, to_number
 from engine.readers.scores.columns import ScoreSet, identities
 from engine.readers.scores.settings import ONE_SET, TWO_SETS
 from engine.readers.tables.cells import TextTable
-from engine.readers.texts import is_number, to_number
 
 _MAX_TITLES = 10
 _SAMPLE_ROWS = 20_000

@@ -10,7 +10,7 @@ import polars as pl
 
 from engine.core.arrays import Doubles, Integers, Rows
 from engine.core.errors import InputError
-from engine.readers.texts import MISSING, NUMBER, THOUSANDS
+from engine.data.texts import MISSING, NUMBER, THOUSANDS
 
 
 @dataclass(frozen=True, eq=False)

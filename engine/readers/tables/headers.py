@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from engine.core.errors import InputError
+from engine.data.texts import is_missing, is_number
 from engine.readers.files import is_file_name
 from engine.readers.tables.cells import TextTable
-from engine.readers.texts import is_missing, is_number
 from engine.readers.vocabulary import plain_name
 
 _SAMPLE_ROWS = 60

@@ -17,9 +17,9 @@ from engine.core.progress import SILENT, Progress
 from engine.core.workers import run_detached
 from engine.data.dataset import MAX_FEATURES
 from engine.data.source import AUTO, DELIMITERS, WORKBOOK_SUFFIXES, TableFormat
+from engine.data.texts import is_number, read_text
 from engine.readers.tables.cells import TextTable
 from engine.readers.tables.headers import split_header
-from engine.readers.texts import is_number, read_text
 
 _SAMPLE_LINES = 200
 QUOTED = r'"[^"]*"'

@@ -10,10 +10,7 @@ from engine.core.serialisation import Summary
 from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Chart
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
-from engine.methods.registry import (
-    METHODS,
-    citations_of,
-)
+from engine.methods.registry import METHODS, citations_of
 from engine.metrics.rates import MIN_GENUINE, Interval
 from engine.verification.evaluation import Evaluation, Gap, GroupRates, MethodResult, WorstPair
 from engine.verification.protocols import ListReport, Sample

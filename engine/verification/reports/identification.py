@@ -6,10 +6,7 @@ from engine.core.serialisation import Summary
 from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Axis, Chart, Line
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
-from engine.methods.registry import (
-    METHODS,
-    citations_of,
-)
+from engine.methods.registry import METHODS, citations_of
 from engine.metrics.curve import OperatingPoint
 from engine.metrics.rates import MIN_GENUINE
 from engine.verification.identification import FPIR_TARGETS, Identification, SearchRates

@@ -7,9 +7,7 @@ from dataclasses import asdict
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, percent
 from engine.documents.document import Note
-from engine.methods.registry import (
-    SCORES,
-)
+from engine.methods.registry import SCORES
 from engine.methods.settings import FEW_PEOPLE, EncoderSettings
 from engine.verification.experiment import EncoderFacts, Setup
 from engine.verification.protocols import ListReport, Overlap

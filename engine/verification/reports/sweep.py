@@ -9,11 +9,7 @@ from engine.core.wording import percent, round_percent
 from engine.documents.charts import Axis, Chart, Layer, Line, Rule
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.methods.cosine import COSINE
-from engine.methods.registry import (
-    METHODS,
-    SCORES,
-    citations_of,
-)
+from engine.methods.registry import METHODS, SCORES, citations_of
 from engine.metrics.rates import ErrorRates
 from engine.verification.reports.rates import (
     RATES_METHOD,

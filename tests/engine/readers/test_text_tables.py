@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from engine.core.errors import InputError
 from engine.data.source import TableFormat
+from engine.data.texts import label_texts, read_text
 from engine.readers.tables import text_tables
 from engine.readers.tables.text_tables import read_rows, read_table
-from engine.readers.texts import label_texts, read_text
 
 CELLS = st.text('ab é€,;"\n7.', max_size=6)
 

@@ -108,7 +108,7 @@ def _text(value: object) -> str:
     if isinstance(value, str):
         return tidy(value)
     if isinstance(value, bytes):
-        value = decode(value, _LABEL_ENCODINGS)
+        value = value.decode() if value.isascii() else decode(value, _LABEL_ENCODINGS)  # for speed
     return "" if value is None else tidy(str(value))
 
 
