@@ -20,7 +20,7 @@ _OUT_OF_REACH = 8  # spreads below the lowest value
 
 @dataclass(frozen=True, eq=False)
 class Binning:
-    """A value's bin is the number of its feature's edges at or below it.
+    """The edges that cut features into bins. A value's bin counts the edges at or below it.
 
     Standardising keeps the order of values, so edges stay in the features' own units; `mean` and
     `spread` serve the soft score alone.
@@ -71,7 +71,10 @@ def between_ties(binning: Binning, features: Floats) -> Binning:
 def fit_binning(
     features: Callable[[slice], Floats], length: int, bins: int, progress: Progress
 ) -> Binning:
-    """`features(positions)` makes a new positions × samples array; few are held at once."""
+    """Cut each of `length` features into `bins` at its quantiles.
+
+    `features(positions)` makes a new positions × samples array; few are held at once.
+    """
     parts = run_all(
         lambda positions: _fit_block(features(positions), bins),
         blocks(length, _BLOCK_FEATURES),
@@ -86,7 +89,7 @@ def fit_binning(
 
 
 def _fit_block(values: Floats, bins: int) -> Binning:
-    """Overwrites `values`. Only those that lie near a quantile are sorted."""
+    """Bin a block of features, overwriting `values`. Only those near a quantile are sorted."""
     last = values.shape[1] - 1
     below, remainder = np.divmod(np.arange(bins + 1) * last, bins)
     wanted = np.stack([below, np.minimum(below + 1, last)])

@@ -40,7 +40,10 @@ _MIN_PAIRS, _MAX_PAIRS = 30, 256
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Made by `fit_encoder`. A row's template depends on that row alone, on any processor."""
+    """Turns n × d embeddings into positive templates of L positions and k bins.
+
+    Made by `fit_encoder`. A row's template depends on that row alone, on any processor.
+    """
 
     dimension: int
     eraser: Eraser | None
@@ -124,7 +127,7 @@ class Encoder:
         return packed
 
     def to_arrays(self) -> dict[str, Array]:
-        """Galleries keep these for good, so their names and meanings must never change."""
+        """The encoder as named arrays. Galleries keep them, so no name or meaning may change."""
         arrays = {
             "dimension": np.array(self.dimension),
             "correlation": np.array(self.correlation),
@@ -176,7 +179,15 @@ def fit_encoder(
     *,
     distinct_rows: bool = False,
 ) -> Encoder:
-    """Fit on a sample of `data`. Unnamed rows count as people only with `distinct_rows`."""
+    """Fit an encoder: erasure, enlargement and bin edges, in that order.
+
+    Args:
+        data: The people to fit on, of whose rows at most `MAX_FIT_ROWS` are used.
+        settings: The enlargement, L, k, and what to erase.
+        random: Draws the sample, the rotations and the network's weights.
+        progress: Reports the advance, and can cancel.
+        distinct_rows: Count each row without an identity as another person.
+    """
     data.require_rows(1, "fitting an encoder")
     if len(data) > MAX_FIT_ROWS:
         data = data.subset(np.sort(random.choice(len(data), MAX_FIT_ROWS, replace=False)))
@@ -206,7 +217,7 @@ def fit_encoder(
 
 
 def _by_blocks(transform: Callable[[Floats], Floats], rows: Floats, progress: Progress) -> Floats:
-    """Quick steps, which only need to notice Cancel."""
+    """Apply a quick `transform` on the pool, noticing Cancel but reporting nothing."""
     still = replace(progress, on_report=SILENT.on_report)
     return np.concatenate(
         run_all(lambda part: transform(rows[part]), blocks(len(rows), 512), still)
@@ -270,7 +281,7 @@ def _fit_edges(
 
 
 def _genuine_correlation(encoder: Encoder, data: Dataset, random: np.random.Generator) -> float:
-    """From one pair of rows per person, so that much-photographed people do not decide it."""
+    """Estimate ρ from one pair per person, so that much-photographed people do not decide it."""
     groups = [rows for rows in data.identities.groups() if len(rows) > 1] if data.identities else []
     if len(groups) < _MIN_PAIRS:
         return _USUAL_CORRELATION

@@ -46,7 +46,7 @@ class HiddenLayer:
 
     @classmethod
     def rounded(cls, weights: Array, bias: Array, input_scale: int) -> HiddenLayer:
-        """From real weights (units × inputs), for inputs that come multiplied by `input_scale`."""
+        """Round real weights (units × inputs), for inputs that come times `input_scale`."""
         gain = np.linalg.norm(weights, axis=1) / (_LAYER_SCALE * input_scale)
         return cls(rounded_directions(weights), gain.astype(np.float32), bias.astype(np.float32))
 
@@ -58,7 +58,7 @@ class HiddenLayer:
 
 @dataclass(frozen=True, eq=False)
 class Enlargement:
-    """Hidden layers, of which rotations have none, and then one direction per position."""
+    """Maps n × d unit rows to n × L features: any hidden layers, then a direction per position."""
 
     directions: Floats  # L × inputs
     hidden: tuple[HiddenLayer, ...] = ()

@@ -80,7 +80,7 @@ def _on_grid(values: Array) -> Doubles:
 
 
 def _softmax(logits: Doubles) -> Doubles:
-    """With (1 + t/n)ⁿ for exp(t), whose last bits differ between processors."""
+    """Softmax with (1 + t/n)ⁿ for exp(t), whose last bits differ between processors."""
     powers = np.maximum(0, 1 + (logits - logits.max(axis=1, keepdims=True)) / 2**_SQUARINGS)
     for _ in range(_SQUARINGS):
         powers *= powers
@@ -93,19 +93,19 @@ _PARTS = tuple(field.name for field in fields(Step))
 
 @dataclass(frozen=True, eq=False)
 class Eraser:
-    """It holds statistics of groups, and nobody's embedding."""
+    """Removes attributes from embeddings. It holds statistics of groups, and nobody's face."""
 
     steps: tuple[Step, ...]
 
     def apply(self, unit: Floats) -> Floats:
-        """New unit rows. Each depends on its own row alone, to the bit, on any processor."""
+        """Erase n × d unit rows. Each result depends on its own row alone, on any processor."""
         rows: Array = unit
         for step in self.steps:
             rows = step.apply(rows)
         return rows.astype(np.float32)
 
     def to_arrays(self) -> dict[str, Array]:
-        """Galleries keep these for good, so their names and meanings must never change."""
+        """The eraser as named arrays. Galleries keep them, so no name or meaning may change."""
         return {
             f"step{number}.{part}": getattr(step, part)
             for number, step in enumerate(self.steps)
@@ -125,7 +125,7 @@ def fit_eraser(
     random: np.random.Generator,
     progress: Progress = SILENT,
 ) -> Eraser:
-    """`kind` is "strong" or "linear". Rows without a label play no part."""
+    """Fit a "strong" or "linear" eraser of the `attributes`, on the rows that have labels."""
 
     strong = kind == "strong"
     return Eraser(
@@ -153,6 +153,7 @@ def _root(symmetric: Doubles) -> Doubles:
 
 
 def _fit_linear(rows: Doubles, weights: Doubles, attributes: Sequence[Attribute]) -> Step:
+    """Fit LEACE, the step after which all groups have one mean."""
     from scipy.linalg import orth  # slow to import, and not needed to apply an eraser
 
     mean = np.average(rows, axis=0, weights=weights)
@@ -177,7 +178,7 @@ def _fit_linear(rows: Doubles, weights: Doubles, attributes: Sequence[Attribute]
 
 
 def _cross_covariance(rows: Doubles, weights: Doubles, attribute: Attribute) -> Doubles:
-    """Up to scale. The last group's column is left out, since the others determine it."""
+    """The rows' covariance with an attribute, up to scale and without the last group's column."""
     known = attribute.known
     if attribute.numbers is None:
         targets = np.eye(attribute.group_count)[attribute.groups[known], :-1]
@@ -195,7 +196,7 @@ def _fit_transport(
     random: np.random.Generator,
     progress: Progress,
 ) -> Step | None:
-    """None if the rows do not vary within their groups."""
+    """Fit the step that moves all groups onto one law. None if no group's rows vary."""
     members = [groups == group for group in range(groups.max() + 1)]
     means = np.array([np.average(rows[one], axis=0, weights=weights[one]) for one in members])
     basis = _main_directions(_centred(rows, weights), weights, len(np.unique(people)))

@@ -27,14 +27,14 @@ _REACH = 8  # standard deviations, beyond which a binomial has no mass worth kee
 def negate(
     positives: PackedTemplates, random: np.random.Generator, progress: Progress = SILENT
 ) -> PackedTemplates:
-    """Negatives that repeat with the generator's seed. For experiments: never store them."""
+    """Draw a negative for each positive template, repeatably. For experiments: never store them."""
     entropy = random.integers(2**63, size=2).tolist()
     # A stream per block keeps the result the same however the threads take turns.
     return _negate(positives, lambda row: np.random.SFC64([*entropy, row]).random_raw, progress)
 
 
 def negate_securely(positives: PackedTemplates, progress: Progress = SILENT) -> PackedTemplates:
-    """Negatives from the operating system's secure generator, which nobody can replay."""
+    """Draw negatives from the operating system's secure generator, which nobody can replay."""
     return _negate(positives, lambda _: _secure_words, progress)
 
 

@@ -25,6 +25,8 @@ class NoiseSettings(Settings):
 
 @dataclass(frozen=True)
 class CosineNoise(FittedScheme):
+    """Replaces each embedding by a random vector at `cosine` to it."""
+
     cosine: float
 
     def protect(self, unit: Floats, random: np.random.Generator) -> Floats:

@@ -164,7 +164,7 @@ def _look_up(levels: Bytes, table: Bytes, usual: Array, costs: Bytes, totals: Ar
 
 @kernel
 def _cost_planes(weights: Words, probe: int, bin_: int, word: int) -> tuple[np.uint64, ...]:
-    """As a tuple, which stays in registers."""
+    """One word of each bit of a bin's costs, as a tuple, which stays in registers."""
     return (
         weights[probe, bin_, 0, word],
         weights[probe, bin_, 1, word],

@@ -40,14 +40,17 @@ VOTERS = (1, 5, 11, 51, 101, 201)
 
 @dataclass(frozen=True, eq=False)
 class FeatureSpace:
-    """Training rows come first. Rows have a length of about one."""
+    """Features as classifiers take them: training rows first, and of a length near one."""
 
     features: Floats
     distances: Floats  # squared, from every row to each training row
 
 
 def make_spaces(features: Floats, training: int, progress: Progress) -> list[FeatureSpace]:
-    """Overwrites `features`. Whitening, where affordable, undoes any mere damping of directions."""
+    """Standardise n × w `features` in place, by the statistics of the first `training` rows.
+
+    Where affordable, a whitened space is added, which undoes any mere damping of directions.
+    """
     views = run_detached(lambda: _views(features, training), progress)
     shares = progress.split(*[1] * len(views))
     return [_space(view, training, share) for view, share in zip(views, shares, strict=True)]
@@ -163,7 +166,7 @@ class _Validated:
 
 
 class _CrossValidation:
-    """What the training people teach. It never sees a scoring row's label."""
+    """Fits and rates models among the training people. It never sees a scoring row's label."""
 
     def __init__(self, cohort: Cohort, progress: Progress) -> None:
         self._numeric, self._progress = cohort.numeric, progress
@@ -193,7 +196,10 @@ class _CrossValidation:
         return _Validated(candidate, models, held_out, self._quality(held_out))
 
     def decide(self, held_out: Doubles, answers: Doubles) -> Array:
-        """A model's own threshold favours the larger group, which would hide a faint leak."""
+        """Turn answers into guesses, by a rule that is fitted on the `held_out` answers.
+
+        A model's own threshold favours the larger group, which would hide a faint leak.
+        """
         if self._numeric:
             line = LinearRegression().fit(held_out, self._truth)
             offset = np.median(self._truth - line.predict(held_out))

@@ -30,6 +30,8 @@ FOLDS = 3
 
 @dataclass(frozen=True)
 class CohortFacts:
+    """Who was tested and who was left out, as reports state it."""
+
     attribute: str
     title: str
     fit_title: str | None  # None if half of the dataset's people were fitted on
@@ -52,6 +54,8 @@ class CohortFacts:
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
+    """The people of an audit: a fitting set, and tested rows split for training and scoring."""
+
     fit: Dataset
     tested: Dataset
     attribute: Attribute
@@ -75,6 +79,7 @@ class Cohort:
 def split_cohort(
     data: Dataset, fit: Dataset | None, name: str | None, seed: int, progress: Progress
 ) -> Cohort:
+    """Split `data` by person to audit the attribute `name`. Without `fit`, half is fitted on."""
     if not name:
         offered = ", ".join(data.attributes) or "none; add a labels file"
         raise InputError(f"Choose an attribute to audit. {data.title} has: {offered}.", "attribute")
@@ -144,7 +149,7 @@ def _require_others(data: Dataset, fit: Dataset, others: Mask) -> None:
 
 
 def _sampled(rows: Integers, people: Integers, random: np.random.Generator) -> Integers:
-    """At most `MAX_ROWS`, person by person, so that genuine pairs survive."""
+    """Sample at most `MAX_ROWS`, person by person, so that genuine pairs survive."""
     if len(rows) <= MAX_ROWS:
         return rows
     rows, ranks = shuffled_by_person(rows, people, random)

@@ -19,6 +19,8 @@ _PAIRS = 400_000
 
 @dataclass(frozen=True, eq=False)
 class Linkability:
+    """The score densities of mated and non-mated templates, with D(s) and its mean D_sys."""
+
     d_sys: float
     edges: Doubles
     mated: Doubles  # densities
@@ -31,7 +33,7 @@ class Linkability:
 def measure_linkability(
     scorer: Scorer, people: Integers, random: np.random.Generator, progress: Progress
 ) -> Linkability | None:
-    """From a sample of the pairs. None if there are too few of either kind."""
+    """Measure linkability on a sample of the pairs. None if either kind is too rare."""
     block = Block(scorer, np.arange(len(people)))
     first, second = run_detached(lambda: sample_pairs(block, people, _PAIRS, random), progress)
     mated = people[first] == people[second]
@@ -42,7 +44,7 @@ def measure_linkability(
 
 
 def linkability(mated: Doubles, non_mated: Doubles, steps: int | None = None) -> Linkability:
-    """With `steps`, scores are multiples of 1 / steps, and edges lie between them."""
+    """Compute D_sys from scores. With `steps` they are multiples of 1 / steps, between edges."""
     edges = np.histogram_bin_edges(np.concatenate([mated, non_mated]), BINS)
     if steps:
         after = np.ceil(np.round(edges * steps, 6))

@@ -35,7 +35,7 @@ class RidgeInverter:
     """Ridge regression from templates to unit embeddings, solved on the shorter side."""
 
     def __init__(self, templates: Floats, unit: Floats, progress: Progress) -> None:
-        """Takes over `templates`."""
+        """Learn from m × w `templates`, which are overwritten, and their m × d embeddings."""
         self._centre, self._mean = templates.mean(axis=0), unit.mean(axis=0)
         templates -= self._centre
         self._templates, self._unit = templates, unit - self._mean
@@ -44,7 +44,10 @@ class RidgeInverter:
         self._gram = products(side, side, progress)
 
     def recover(self, templates: Floats, noise: float, progress: Progress) -> Floats:
-        """`noise` is the variance by which `templates` stray, as a multiple of the fitted ones'."""
+        """Recover n × d unit embeddings from n × w templates.
+
+        `noise` is the variance by which `templates` stray, as a multiple of the fitted ones'.
+        """
         return run_detached(lambda: self._recover(templates, noise), progress)
 
     def _recover(self, templates: Floats, noise: float) -> Floats:
@@ -95,11 +98,14 @@ def estimate_positives(negatives: Sequence[Bytes], bins: int) -> tuple[Floats, f
 
 @dataclass(frozen=True)
 class Recovery:
+    """How close recovered embeddings come to the true ones."""
+
     cosine: float  # the mean, between recovered and true
     accepted: float | None  # by a cosine matcher at `RECOVERY_FMR`, if that can be set
 
 
 def measure_recovery(recovered: Floats, true: Floats, threshold: float | None) -> Recovery:
+    """Compare two n × d arrays of unit embeddings row by row, at a cosine `threshold`."""
     cosines = np.vecdot(recovered, true).clip(-1, 1)
     accepted = None if threshold is None else float(np.mean(cosines >= threshold))
     return Recovery(round(float(cosines.mean()), 6), accepted)

@@ -25,6 +25,8 @@ _BATCH = 1 << 18
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
+    """Error rates with intervals, and the worst pairs of each kind."""
+
     rates: ErrorRates
     curve: ErrorCurve  # not thinned
     worst_impostor: ScoredPairs
@@ -33,13 +35,17 @@ class Measurement:
 
 @dataclass(frozen=True, eq=False)
 class GroupCounts:
+    """The errors of each group's pairs."""
+
     curves: list[ErrorCurve]  # of each group, and last of the pairs across groups
     people: list[PersonCounts]  # of each group, at the shared threshold
 
 
 class Comparisons(Protocol):
+    """One method's scored pairs, and what can be counted from them."""
+
     def rates(self, targets: Sequence[float], progress: Progress) -> ErrorRates:
-        """Without intervals, and so sooner than `measure`."""
+        """The error rates without intervals, and so sooner than from `measure`."""
 
     def stepped_curve(self, progress: Progress) -> ErrorCurve:
         """The whole curve, for scores that move in steps."""
@@ -47,12 +53,12 @@ class Comparisons(Protocol):
     def measure(
         self, targets: Sequence[float], thresholds: Sequence[float], worst: int, progress: Progress
     ) -> Measurement:
-        """Its curve is exact at `thresholds` too."""
+        """The rates with intervals and `worst` pairs. The curve is exact at `thresholds` too."""
 
     def by_group(
         self, groups: Labels, thresholds: Doubles, shared: float, progress: Progress
     ) -> GroupCounts:
-        """The first of the rising `thresholds` accepts every pair, and the last none."""
+        """Count errors by group at rising `thresholds`, which go from accepting all to none."""
 
     def batches(self, progress: Progress) -> Iterator[ScoredPairs]:
         """Every pair with its score, a few at a time."""
@@ -60,6 +66,8 @@ class Comparisons(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class SweptComparisons:
+    """All pairs, scored tile by tile for each question and never held at once."""
+
     pairs: Pairs
 
     def rates(self, targets: Sequence[float], progress: Progress) -> ErrorRates:
@@ -116,6 +124,8 @@ class SweptComparisons:
 
 @dataclass(frozen=True, eq=False)
 class ListedComparisons:
+    """Listed or sampled pairs, whose scores are held."""
+
     pairs: ScoredPairs
     codes: Integers  # who each row shows
     steps: int | None

@@ -62,6 +62,8 @@ class Gap:
 
 @dataclass(frozen=True, eq=False)
 class GroupRates:
+    """Each group's error rates at one shared threshold."""
+
     target: float | None  # the FMR that set the threshold; None for the equal error point
     groups: tuple[Group, ...]
     across: OperatingPoint  # pairs from two different groups
@@ -69,7 +71,7 @@ class GroupRates:
 
     @property
     def fmr_gap(self) -> Gap | None:
-        """Among the groups with enough impostor pairs to expect three false matches."""
+        """The gap among the groups with enough impostor pairs to expect three false matches."""
         points = [group.point for group in self.groups]
         pooled = share(
             sum(one.false_matches for one in points), sum(one.impostor for one in points)
@@ -80,7 +82,7 @@ class GroupRates:
 
     @property
     def fnmr_gap(self) -> Gap | None:
-        """Among the groups whose FNMR is not rough."""
+        """The gap among the groups whose FNMR is not rough."""
         enough = [one for one in self.groups if one.point.genuine >= MIN_GENUINE]
         return _gap({one.name: one.point.fnmr for one in enough})
 
@@ -93,7 +95,7 @@ def group_rates(
     shared: tuple[float | None, float],
     progress: Progress,
 ) -> GroupRates:
-    """`shared` is the target FMR and the threshold that it gave."""
+    """Measure each group at one threshold. `shared` is the target FMR and that threshold."""
     target, threshold = shared
     counts = comparisons.by_group(
         labels, np.union1d(overall.thresholds, threshold), threshold, progress
@@ -116,6 +118,8 @@ def _gap(rates: dict[str, float]) -> Gap | None:
 
 @dataclass(frozen=True)
 class WorstPair:
+    """A genuine pair that scores low, or an impostor pair that scores high."""
+
     score: float
     reference: Sample
     probe: Sample
@@ -131,6 +135,8 @@ class CarriedThreshold:
 
 @dataclass(frozen=True, eq=False)
 class MethodResult:
+    """All that an evaluation measured of one method."""
+
     rates: ErrorRates
     worst_genuine: tuple[WorstPair, ...]
     worst_impostor: tuple[WorstPair, ...]
@@ -144,6 +150,8 @@ class MethodResult:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
+    """The results of the methods so far, by name, and how they came about."""
+
     settings: EvaluationSettings
     setup: Setup
     methods: Mapping[str, MethodResult]
@@ -159,14 +167,24 @@ def evaluate(
     settings: EvaluationSettings,
     progress: Progress = SILENT,
 ) -> Evaluation:
-    """All pairs of `data`, or its rows against `probes`, or the `pairs` that a file lists."""
+    """Measure each method's error rates on the same pairs: by default, all pairs of `data`.
+
+    Args:
+        data: The samples to test on, with identities.
+        fit: Other people to fit the methods on. Otherwise `dev`, or people set aside.
+        probes: Samples to compare with every row of `data`.
+        pairs: A file that lists the pairs to compare.
+        dev: Other people on whom thresholds are fixed.
+        settings: The methods and their settings, the folds and the groups.
+        progress: Reports the advance and partial results, and can cancel.
+    """
     preparing, measuring = progress.split(1, 4)
     experiment = prepare(data, fit, probes, pairs, dev, settings=settings, progress=preparing)
     return measure(experiment, measuring)
 
 
 def measure(experiment: Experiment, progress: Progress) -> Evaluation:
-    """Publishes the evaluation after each method but the last."""
+    """Evaluate a prepared experiment, and publish the result after each method but the last."""
     settings, found = experiment.settings, dict[str, MethodResult]()
     methods = methods_named(settings.methods)
     shares = progress.split(*(method.effort for method in methods))
@@ -243,7 +261,7 @@ class _Evaluator:
         points: Mapping[float | None, OperatingPoint | None],
         progress: Progress,
     ) -> GroupRates | None:
-        """At the target FMR or, with too few impostor pairs for that, at equal errors."""
+        """Compare groups at the target FMR or, with too few pairs for that, at equal errors."""
         target = self._settings.fmr if points[self._settings.fmr] else None
         labels, point = self._experiment.groups, points[target]
         if labels is None or point is None:

@@ -40,7 +40,7 @@ MAX_GROUPS = 50
 
 @dataclass(frozen=True)
 class EncoderFacts:
-    """Of several encoders, one per fold, the least favourable figures."""
+    """What reports say of the encoder; of one per fold, the least favourable figures."""
 
     length: int
     bins: int
@@ -52,6 +52,8 @@ class EncoderFacts:
 
 @dataclass(frozen=True)
 class Setup:
+    """The facts of how an experiment was set up, which are reported beside its result."""
+
     title: str
     probes_title: str | None
     fitting: Fitting
@@ -200,6 +202,8 @@ class Trials:
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """An evaluation that is planned and fitted, and ready to be scored or exported."""
+
     settings: EvaluationSettings
     setup: Setup
     test: Trials
@@ -217,7 +221,7 @@ def prepare(
     settings: EvaluationSettings,
     progress: Progress,
 ) -> Experiment:
-    """Without `fit`, methods are fitted on `dev`, and without that on people set aside."""
+    """Plan the pairs and fit the methods. The arguments are those of `evaluate`."""
     _refuse_mixtures(settings.folds, fit=fit, probes=probes, pairs=pairs, dev=dev)
     for field, other in (("fit", fit), ("dev", dev)):
         if other is not None:
@@ -265,7 +269,7 @@ def choose_fitting(methods: Sequence[Method], fit: Dataset | None) -> Fitting:
 
 
 def fitting_data(plan: Plan, one: Round, fit: Dataset | None) -> Dataset:
-    """Where nothing is fitted, the dataset stands in, and only its dimension is read."""
+    """The rows to fit a round on. If nothing learns, the dataset stands in for its dimension."""
     if one.fitting is not None:
         return plan.samples.data.subset(one.fitting)
     return plan.samples.data if fit is None else fit

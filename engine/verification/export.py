@@ -30,7 +30,7 @@ _CSV_HEADER = b"bio_ref_subject_id,bio_ref_template_id,probe_subject_id,probe_te
 
 
 def export_scores(experiment: Experiment, path: Path, kind: str, progress: Progress) -> list[Path]:
-    """`kind` is one of `EXPORT_FORMATS`. Either all of the files are written, or none."""
+    """Write every score in one of `EXPORT_FORMATS`, and return the files: all of them or none."""
     files = score_files(path, experiment.settings.methods, kind)
     require_memory(path.name, _MEMORY_PER_LINE * _LINES_AT_ONCE)
     write = _Writer(experiment.test.plan.samples, kind).write
@@ -90,5 +90,5 @@ class _Writer:
 
 
 def _escaped(text: str) -> str:
-    """As in a web address, so that different names stay different."""
+    """Escape unsafe characters as in a web address, so that different names stay different."""
     return _UNSAFE.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), text)

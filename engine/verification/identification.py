@@ -27,7 +27,7 @@ FPIR_TARGETS = (0.1, 0.01, 0.001)
 
 @dataclass(frozen=True, eq=False)
 class SearchRates:
-    """In `curve` and `at_fpir`, FMR stands for FPIR and FNMR for FNIR."""
+    """One method's search accuracy. In its curve, FMR stands for FPIR and FNMR for FNIR."""
 
     cmc: Doubles  # the share of mated probes found by rank 1, 2, …
     curve: ErrorCurve
@@ -36,6 +36,8 @@ class SearchRates:
 
 @dataclass(frozen=True, eq=False)
 class Identification:
+    """The search accuracy of the methods so far, by name, with the numbers of people and probes."""
+
     settings: IdentificationSettings
     setup: Setup
     enrolled: int
@@ -52,7 +54,11 @@ def measure_identification(
     settings: IdentificationSettings,
     progress: Progress = SILENT,
 ) -> Identification:
-    """Without `probes`, one sample of each enrolled person is the reference and the rest search."""
+    """Enroll the people of `data`, search with `probes`, and measure each method's accuracy.
+
+    Without `probes`, one sample of each enrolled person is the reference and the rest search.
+    Without `fit`, the encoder is fitted on half of the people.
+    """
     if fit is not None:
         data.require_comparable(fit, "fit")
     methods, seed = methods_named(settings.methods), settings.seed
@@ -84,7 +90,10 @@ def measure_identification(
 def search_rates(
     scorer: Scorer, mates: Integers, ranks: int, progress: Progress = SILENT
 ) -> SearchRates:
-    """`mates` gives each probe's own reference, or `UNKNOWN`. A tie counts against the mate."""
+    """Rank the references for every probe, and count the errors. A tie counts against the mate.
+
+    `mates` gives each probe's own reference, or `UNKNOWN`.
+    """
     candidates, scores = top_matches(scorer, ranks + 1, progress)
     mated = mates != UNKNOWN
     own = np.where(candidates == mates[:, None], scores, -np.inf).max(axis=1)[mated]

@@ -31,6 +31,8 @@ class LostPair:
 
 @dataclass(frozen=True, eq=False)
 class RowPairs:
+    """Pairs as rows of a dataset. Each array has an entry per pair."""
+
     references: Integers
     probes: Integers
     genuine: Mask
@@ -52,9 +54,10 @@ class RowPairs:
 def match_pairs(
     listed: PairFile, data: Dataset, progress: Progress
 ) -> tuple[Dataset, RowPairs, tuple[LostPair, ...]]:
-    """The dataset comes back without repeats, and with the list's identities if it had none.
+    """Find the rows of the listed pairs, and the pairs that cannot be scored.
 
-    Where the list names a repeat, its original is scored.
+    The dataset comes back without repeats, and with the list's identities if it had none. Where
+    the list names a repeat, its original is scored.
     """
     row_of = _find_rows(listed, data, progress)
     if not data.people:

@@ -46,6 +46,8 @@ class Overlap:
 
 @dataclass(frozen=True, eq=False)
 class Samples:
+    """The rows of an experiment under one numbering: the dataset's first, then any probes'."""
+
     data: Dataset
     probes: Dataset | None = None
 
@@ -55,11 +57,11 @@ class Samples:
 
     @cached_property
     def people(self) -> Labels:
-        """The same name is the same person in both datasets."""
+        """Who each row shows. The same name is the same person in both datasets."""
         return _joined([one.identity_labels for one in self.datasets])
 
     def embeddings(self, rows: Integers) -> Floats:
-        """The rows must rise, and lie in one dataset."""
+        """The n × d embeddings of `rows`, which must rise and lie in one dataset."""
         dataset, first = self._locate(int(rows[0]) if len(rows) else 0)
         whole = len(rows) == len(dataset)
         return dataset.embeddings if whole else dataset.embeddings[rows - first]
@@ -70,7 +72,7 @@ class Samples:
         return Sample(dataset.row_name(own), self.people.text(row), dataset.photo(own))
 
     def groups(self, attribute: str, band_width: float | None) -> Labels:
-        """Joined before they are cut, so that both datasets get the same bands."""
+        """Each row's group. Labels are joined first, so that both datasets get the same bands."""
         labels = _joined([dataset.attribute(attribute, "by") for dataset in self.datasets])
         holder = replace(self.data, attributes={attribute.strip().lower(): labels})
         return attribute_groups(holder, attribute, band_width)
@@ -120,6 +122,8 @@ class Round:
 
 @dataclass(frozen=True)
 class ListReport:
+    """What became of the pairs of a list."""
+
     title: str
     listed: int
     folds: int
@@ -130,6 +134,8 @@ class ListReport:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """The rounds of an experiment, and where their fit comes from."""
+
     samples: Samples
     rounds: list[Round]
     fitting: Fitting
@@ -150,7 +156,10 @@ def plan_all_pairs(
     random: np.random.Generator,
     progress: Progress,
 ) -> Plan:
-    """`fitting` is "half" where the dataset must supply the fit; folds then take its place."""
+    """Plan all pairs of `data`, or its rows against `probes`, in one round or in `folds`.
+
+    `fitting` is "half" where the dataset must supply the fit; folds then take its place.
+    """
     for dataset, field in ((data, "data"), (probes, "probes")):
         if dataset is not None:
             dataset.require_identities("measuring error rates", field)
@@ -184,6 +193,7 @@ def plan_all_pairs(
 def plan_pair_list(
     data: Dataset, path: Path, fitting: Fitting, random: np.random.Generator, progress: Progress
 ) -> Plan:
+    """Plan the pairs that a file lists, fitting on other people where the dataset has them."""
     reading, matching = progress.named("Reading the pairs").split(1, 1)
     listed = read_pairs(path, reading)
     data, pairs, lost = match_pairs(listed, data, matching)
@@ -198,7 +208,7 @@ def plan_pair_list(
 
 
 def _fit_on_others(data: Dataset, pairs: RowPairs) -> tuple[Fitting, list[Round]] | None:
-    """On the other folds' people or, failing that, on people outside the list."""
+    """Rounds that fit on the other folds' people or, failing that, on those outside the list."""
     if not data.identities:
         return None
     codes = data.identities.codes

@@ -24,6 +24,8 @@ _WORST = 20
 
 @dataclass(frozen=True)
 class WorstComparison:
+    """A line of a score file whose score is among the worst of its kind."""
+
     score: float  # as written
     reference_identity: str
     probe_identity: str
@@ -32,7 +34,7 @@ class WorstComparison:
 
 @dataclass(frozen=True, eq=False)
 class MeasuredScores:
-    """For distances, the scores and thresholds in `rates` have changed sign."""
+    """The error rates of one set of scores. For distances, those in `rates` have changed sign."""
 
     title: str
     layout: str
@@ -51,6 +53,8 @@ class MeasuredScores:
 
 @dataclass(frozen=True, eq=False)
 class ScoreReport:
+    """The error rates of test scores, and at the thresholds of any development scores."""
+
     test: MeasuredScores
     development: MeasuredScores | None
     # The test errors at each development threshold, by its target FMR; None is equal errors.
@@ -69,7 +73,10 @@ def measure_scores(
     settings: ScoreSettings,
     progress: Progress,
 ) -> ScoreReport:
-    """Test and development scores each come as one file, or as a genuine and an impostor file."""
+    """Read score files and measure their error rates.
+
+    Test and development scores each come as one file, or as a genuine and an impostor file.
+    """
     test_files = _given({"scores": scores, "genuine": genuine, "impostor": impostor})
     dev_files = _given({"dev": dev, "dev_genuine": dev_genuine, "dev_impostor": dev_impostor})
     if not test_files:
@@ -87,14 +94,14 @@ def measure_scores(
 def measure_arrays(
     genuine: Doubles, impostor: Doubles, settings: ScoreSettings, progress: Progress
 ) -> ScoreReport:
-    """The same for scores that are in memory."""
+    """Measure the error rates of genuine and impostor scores that are in memory."""
     scores = ScoreSet("arrays of genuine and impostor scores", genuine, impostor)
     measured, _ = _count(scores, "the given arrays", "genuine", settings, progress)
     return ScoreReport(measured, None, {}, settings.distance)
 
 
 def _given(files: Mapping[str, Path | None]) -> dict[str, Path]:
-    """`files` are the single file, the genuine one and the impostor one, by their fields."""
+    """The files that are given, of a single, a genuine and an impostor file by their fields."""
     single, *sides = files
     given = {field: path for field, path in files.items() if path is not None}
     if single in given and len(given) > 1:

@@ -48,6 +48,8 @@ def score_files(path: Path, methods: Sequence[str], kind: str) -> dict[str, list
 
 @dataclass(frozen=True)
 class EvaluationSettings(Settings):
+    """Which methods an evaluation compares, and how."""
+
     methods: tuple[str, ...] = setting(
         _USUAL_METHODS, "Methods", _METHODS_HELP, choices=tuple(METHODS)
     )
@@ -96,6 +98,8 @@ class EvaluationSettings(Settings):
 
 @dataclass(frozen=True)
 class IdentificationSettings(Settings):
+    """Which methods search, and how many of the probes are strangers."""
+
     methods: tuple[str, ...] = setting(
         tuple(name for name in _USUAL_METHODS if name in _SEARCHED),
         "Methods",
@@ -136,6 +140,8 @@ def _check_methods(methods: tuple[str, ...], encoder: EncoderSettings) -> None:
 
 @dataclass(frozen=True)
 class InspectionSettings(Settings):
+    """How a small set is turned into templates to look at."""
+
     rows_hold: str = setting(
         "auto",
         "Rows hold",
@@ -152,6 +158,8 @@ class InspectionSettings(Settings):
 
 @dataclass(frozen=True)
 class SweepSettings(Settings):
+    """The lengths, bin counts and scores that a sweep combines."""
+
     lengths: tuple[int, ...] = setting(
         (256, 512, 1024, 2048, 4096, 8192),
         "Template lengths",
@@ -182,7 +190,7 @@ class SweepSettings(Settings):
                 raise InputError(f"{self.declared()[name].label} needs at least one value.", name)
 
     def encoders(self) -> list[EncoderSettings]:
-        """One for each combination, the quickest first."""
+        """The encoder's settings for each combination, the quickest first."""
         lengths = self.lengths[:1] if self.enlarge == "none" else sorted(set(self.lengths))
         return [
             EncoderSettings(self.enlarge, length, bins, self.erase, self.erasure)

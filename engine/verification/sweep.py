@@ -16,6 +16,8 @@ _OVERHEAD = 500  # a combination's fixed cost, in positions
 
 @dataclass(frozen=True, eq=False)
 class SweepPoint:
+    """One score's error rates at one length and bin count."""
+
     length: int
     bins: int
     method: str
@@ -24,12 +26,14 @@ class SweepPoint:
 
     @property
     def template_bytes(self) -> int:
-        """At whole bits per position."""
+        """A template's size at whole bits per position."""
         return -(-self.length * (self.bins - 1).bit_length() // 8)
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """The points measured so far, beside the cosine of the same pairs."""
+
     settings: SweepSettings
     setup: Setup
     cosine: ErrorRates
@@ -39,7 +43,7 @@ class Sweep:
 def sweep_encoders(
     data: Dataset, fit: Dataset | None = None, *, settings: SweepSettings, progress: Progress
 ) -> Sweep:
-    """The seed fixes the split, so all points share their pairs. Publishes after each encoder."""
+    """Evaluate every combination of length and bins on the same pairs, publishing after each."""
     encoders, methods = settings.encoders(), tuple(dict.fromkeys(settings.methods))
     shares = progress.split(*(one.length + _OVERHEAD for one in encoders))
     points: list[SweepPoint] = []

@@ -33,6 +33,8 @@ _MEMORY_PER_SCORE = 40
 
 @dataclass(frozen=True, eq=False)
 class TemplateInspection:
+    """A small set's templates, with their scores and error rates."""
+
     data: Dataset
     repeats: int  # rows that share another row's templates, and join neither fit nor rates
     encoder: Encoder | None  # None for ready-made templates
@@ -50,6 +52,7 @@ class TemplateInspection:
 def inspect_templates(
     data: Dataset, *, settings: InspectionSettings, progress: Progress
 ) -> TemplateInspection:
+    """Encode `data`, unless it holds positive templates already; negate them and score them."""
     data.require_rows(1, "making templates", "data")
     if len(data) > MAX_ROWS:
         raise InputError(
@@ -83,7 +86,7 @@ def _holds_bins(data: Dataset) -> bool:
 
 
 def _ready_made(data: Dataset, asked: EncoderSettings) -> PackedTemplates:
-    """Quantile bins all occur, so the templates themselves tell k."""
+    """Check and pack rows that are templates already. All bins occur, so they tell k."""
     if not _holds_bins(data):
         raise InputError(
             f"{data.title} holds no positive templates, which are whole numbers from 0 to "

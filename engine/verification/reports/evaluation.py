@@ -83,7 +83,7 @@ def _worst_table(title: str, rows: Sequence[tuple[str, WorstPair]], caption: str
 
 
 def _short_name(sample: Sample) -> str:
-    """Without a folder that only repeats the identity beside it."""
+    """The sample's name, without a folder that only repeats the identity beside it."""
     return sample.name.removeprefix(f"{sample.identity}/")
 
 
@@ -314,7 +314,7 @@ def _sections(result: Evaluation, series: list[RateSeries]) -> Iterator[Section]
 
 
 def _score_charts(result: Evaluation) -> Iterator[Chart]:
-    """The threshold lines start at the target FMR, where the pairs support it."""
+    """Each method's histogram and errors, with the line at the target FMR if pairs support it."""
     for name, method in result.methods.items():
         title, point = METHODS[name].title, method.rates.at_fmr[result.settings.fmr]
         threshold = point.threshold if point else None

@@ -82,12 +82,12 @@ def point_summary(point: OperatingPoint | None) -> Summary | None:
 
 
 def target_key(target: float) -> str:
-    """Never in exponent form: "0.00001"."""
+    """A target FMR as a JSON key, never in exponent form: "0.00001"."""
     return np.format_float_positional(target)
 
 
 def eer_headline(label: str, rates: ErrorRates) -> Headline:
-    """A rough rate stays out of the headline."""
+    """The EER with its interval or, if it is rough, the numbers of pairs."""
     if rates.eer is None or rates.rough:
         pairs = f"{rates.genuine:,} genuine and {counted(rates.impostor, 'impostor pair')}"
         return Headline(label, NOT_ENOUGH_DATA, pairs)
@@ -171,7 +171,7 @@ def rate_column(title: str, cells: Sequence[Cell]) -> Column:
 
 
 def target_text(target: float | None) -> str:
-    """None stands for the equal error point."""
+    """A target FMR in words. None stands for the equal error point."""
     return "Equal errors" if target is None else f"FMR ≤ {round_percent(target)}"
 
 
@@ -197,7 +197,7 @@ def histogram_chart(
     log: bool = False,
     predicted: ScoreHistogram | None = None,
 ) -> Chart:
-    """The line starts at `threshold`, or else at the equal error rate."""
+    """Genuine and impostor scores, with a line at `threshold` or else at equal errors."""
     histogram = rates.histogram
     layers: list[Layer] = [
         Histogram(histogram.edges, _shares(counts), label=f"{side.title()} pairs", colour=side)
@@ -246,7 +246,7 @@ def det_chart(series: Sequence[RateSeries]) -> Chart:
 
 
 def curves_det_chart(title: str, curves: Sequence[tuple[str, Colour, ErrorCurve]]) -> Chart:
-    """Each curve comes with its label and colour."""
+    """A DET chart of curves that each come with a label and a colour."""
     curves = [entry for entry in curves if entry[2].genuine and entry[2].impostor]
     lines = [
         Line(curve.fmr, curve.fnmr, _stroke(place), label=label, colour=colour)
@@ -282,7 +282,7 @@ def roc_chart(series: Sequence[RateSeries]) -> Chart:
 
 
 def _stroke(place: int) -> Stroke:
-    """Colours repeat after eight lines."""
+    """The stroke of a chart's line, which changes when the colours repeat after eight."""
     strokes: tuple[Stroke, ...] = "solid", "dashed", "dotted"
     return strokes[place // 8 % len(strokes)]
 

@@ -31,7 +31,7 @@ def people(count: int) -> str:
 
 
 def fitting_sentence(setup: Setup) -> str:
-    """Empty where nothing was fitted."""
+    """Whom the methods were fitted on. Empty where nothing was fitted."""
     match setup.fitting:
         case "separate":
             return f"Fitted on {setup.overlaps['fit'].title}."
@@ -64,7 +64,7 @@ def encoder_paragraphs(setup: Setup, settings: EncoderSettings) -> tuple[str, ..
 
 
 def setup_notes(setup: Setup, settings: EncoderSettings) -> Iterator[Note]:
-    """Warnings first."""
+    """Notes on overlaps, the fit and what was left out, warnings first."""
     roles = {one: role for role, one in setup.overlaps.items()}
     for overlap, role in roles.items():
         yield from _overlap_notes(overlap, _ROLES[role])

@@ -68,7 +68,7 @@ def present_sweep(sweep: Sweep) -> Document:
 
 
 def _fnmr_figure(cosine: ErrorRates) -> dict[str, _Figure]:
-    """At the usual target, or else at the strictest that the pairs support."""
+    """The FNMR at the usual target, or else at the strictest that the pairs support."""
     supported = [fmr for fmr, point in cosine.at_fmr.items() if point and fmr >= _PREFERRED_FMR]
     if not supported:
         return {}
@@ -102,7 +102,7 @@ def _described(point: SweepPoint) -> str:
 
 
 def _chart(sweep: Sweep, title: str, figure: _Figure) -> Chart:
-    """Against L with a line per k or, where L does not vary, against k."""
+    """A figure against L with a line per k or, where L does not vary, against k."""
     by_length = len({point.length for point in sweep.points}) > 1
     bin_counts = sorted({point.bins for point in sweep.points})
     groups: dict[tuple[str, int], list[SweepPoint]] = {}

@@ -33,7 +33,7 @@ _METHOD = (
 
 
 def summarise_inspection(result: TemplateInspection) -> Summary:
-    """Templates stay out of it, since studies keep summaries."""
+    """The inspection as JSON. Templates stay out of it, since studies keep summaries."""
     encoder, shown = result.encoder, len(result.shown_scores)
     return {
         "rows": len(result.data),
