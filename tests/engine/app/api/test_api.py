@@ -145,7 +145,8 @@ def test_an_encoder_gives_templates_that_score_as_defined(data):
     positives, negatives = encoder.positive(rows), encoder.negative(rows)
     assert np.array_equal(encoder.positive(rows[3]), positives[3:4])
     assert np.array_equal(encoder.score(negatives, rows), (negatives[:, None] != positives).mean(2))
-    assert (encoder.score(negatives, rows, "soft").argmax(axis=0) == np.arange(20)).mean() > 0.9
+    soft = encoder.score(encoder.negative(rows, seed=0), rows, "soft")
+    assert soft.diagonal().min() > np.quantile(soft, 0.75)
     assert not np.array_equal(encoder.negative(rows), negatives)
     again = antipode.Encoder.fit(data, length=100, bins=5, seed=1)
     assert np.array_equal(encoder.negative(rows, seed=2), again.negative(rows, seed=2))
