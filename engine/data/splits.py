@@ -3,6 +3,8 @@
 Saved studies repeat only while each function keeps the order of its draws.
 """
 
+from __future__ import annotations
+
 import zlib
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Incremental variable elimination: drop the features that a forest finds most telling."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
 

@@ -1,5 +1,7 @@
 """Cosine-sensitive noise: a random vector at a set cosine to the embedding takes its place."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
