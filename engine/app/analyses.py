@@ -191,7 +191,7 @@ EVALUATION = Analysis(
             "pairs",
             "file",
             "Pair list",
-            "In LFW's form, or two file names on each line.",
+            "As LFW and other benchmarks publish it, or two file names on each line.",
             "Compare only the pairs that this file lists.",
         ),
     ),

@@ -235,7 +235,9 @@ def prepare(
     else:
         learns = settings.encoder.learns or any(method.learns for method in methods)
         fitting = "theory" if fitting == "half" and not learns else fitting
-        plan = plan_pair_list(data, pairs, fitting, stream(seed, "split"), planning)
+        plan = plan_pair_list(
+            data, pairs, settings.pair_settings, fitting, stream(seed, "split"), planning
+        )
     dev = None if dev is None else plan.samples.set_apart(dev, progress)
     fit = dev if fit is None else plan.samples.set_apart(fit, progress)
     groups = _groups(plan, settings)

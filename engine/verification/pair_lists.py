@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,8 +13,10 @@ from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.duplicates import find_originals, is_repeat, leave_out, places_without_repeats
 from engine.data.labels import Labels
-from engine.readers.file_names import match_names
 from engine.readers.pair_files import NamedPair, PairFile
+from engine.verification.pair_checks import check_labels, confirm_numbers, weigh_labels
+from engine.verification.pair_names import find_samples
+from engine.verification.settings import IGNORED, REVERSED, PairSettings
 
 Reason = Literal["missing", "failed", "unlabelled", "repeat"]
 
@@ -51,19 +52,54 @@ class RowPairs:
         )
 
 
-def match_pairs(
-    listed: PairFile, data: Dataset, progress: Progress
-) -> tuple[Dataset, RowPairs, tuple[LostPair, ...]]:
-    """Find the rows of the listed pairs, and the pairs that cannot be scored.
+@dataclass(frozen=True, eq=False)
+class MatchedList:
+    """A list's pairs as rows of a dataset, and what there is to say about the match."""
 
-    The dataset comes back without repeats, and with the list's identities if it had none. Where
-    the list names a repeat, its original is scored.
+    data: Dataset  # without repeats, and with the list's identities if it had none
+    pairs: RowPairs
+    lost: tuple[LostPair, ...]
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def match_pairs(
+    listed: PairFile, data: Dataset, settings: PairSettings, progress: Progress
+) -> MatchedList:
+    """Look up a list's names in a dataset, and check its labels against the data.
+
+    Where the list names a repeat, its original is scored.
     """
-    row_of = _find_rows(listed, data, progress)
+    listed = _relabelled(listed, settings.pair_labels)
+    samples = find_samples(listed, data, progress)
+    data, row_of = samples.data, samples.row_of
+    assumed = [*listed.assumptions, *samples.assumptions]
+    evidence = weigh_labels(listed, data, row_of)
+    if samples.numbered and not settings.numbers_are_names:
+        assumed.append(confirm_numbers(listed.title, samples.numbered, evidence))
+    remarks, warnings = check_labels(listed, data.title, evidence, settings.pair_labels)
     if not data.people:
         data = replace(data, identities=_listed_people(listed, row_of, len(data)))
     if listed.pairs[0].genuine is None:
         data.require_identities("a pair list without labels", "pairs")
+    data, pairs, lost = _scorable(listed, data, row_of, progress)
+    return MatchedList(data, pairs, lost, (*assumed, *remarks, *warnings), warnings)
+
+
+def _relabelled(listed: PairFile, choice: str) -> PairFile:
+    if choice not in (IGNORED, REVERSED) or listed.pairs[0].genuine is None:
+        return listed
+    pairs = [
+        replace(pair, genuine=None if choice == IGNORED else not pair.genuine)
+        for pair in listed.pairs
+    ]
+    return replace(listed, pairs=pairs)
+
+
+def _scorable(
+    listed: PairFile, data: Dataset, row_of: dict[str, int], progress: Progress
+) -> tuple[Dataset, RowPairs, tuple[LostPair, ...]]:
+    """The dataset without repeats, the pairs that can be scored on it, and the others."""
     found, lost = [], []
     repeats = _Repeats(data, progress)
     for pair, fold in zip(listed.pairs, listed.fold_of, strict=True):
@@ -110,36 +146,6 @@ class _Repeats:
         # The very same line twice is the list's own choice, but not the same pair in disguise.
         earlier = self._listed.setdefault(frozenset((first, second)), rows)
         return None if earlier == rows else int(reference in earlier)
-
-
-def _find_rows(listed: PairFile, data: Dataset, progress: Progress) -> dict[str, int]:
-    """The row of each file that the dataset has. Rows from `len(data)` on are skipped ones."""
-    if not data.names:
-        raise InputError(
-            f"{data.title} has no file names, and a pair list names files. Add a labels file "
-            "with a filename column.",
-            "pairs",
-        )
-    names = [*data.names, *(row.name for row in data.skipped)]
-    files = list(dict.fromkeys(file for pair in listed.pairs for file in pair.files))
-    row_of = {}
-    for file, rows in zip(files, match_names(files, names, progress), strict=True):
-        if len(rows) > 1 and not _one_sample(data, rows):
-            raise InputError(
-                f"{listed.title} names “{file}”, which fits {len(rows):,} rows of {data.title}, "
-                f"such as “{names[rows[0]]}” and “{names[rows[1]]}”. Add its folder to the name.",
-                "pairs",
-            )
-        if rows:
-            row_of[file] = rows[0]
-    return row_of
-
-
-def _one_sample(data: Dataset, rows: Sequence[int]) -> bool:
-    """Whether it makes no difference which row is meant: all are equal, or all failed."""
-    if max(rows) >= len(data):
-        return min(rows) >= len(data)
-    return bool((data.embeddings[list(rows)] == data.embeddings[rows[0]]).all())
 
 
 def _listed_people(listed: PairFile, row_of: dict[str, int], count: int) -> Labels | None:

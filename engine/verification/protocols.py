@@ -20,6 +20,7 @@ from engine.data.splits import person_folds, random_half
 from engine.methods.settings import FEW_PEOPLE
 from engine.readers.pair_files import read_pairs
 from engine.verification.pair_lists import LostPair, RowPairs, match_pairs
+from engine.verification.settings import PairSettings
 
 Fitting = Literal["none", "separate", "half", "other folds", "unlisted", "theory"]
 """Where the fit comes from. Asked for "half" or "theory", a plan may find a better source."""
@@ -127,9 +128,10 @@ class ListReport:
     title: str
     listed: int
     folds: int
-    headings: tuple[int, ...]
     lost: tuple[LostPair, ...]
     spent_on_fitting: int  # pairs left out because the encoder was fitted on one of their people
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]  # how the data contradicts labels that were used all the same
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,19 +193,33 @@ def plan_all_pairs(
 
 
 def plan_pair_list(
-    data: Dataset, path: Path, fitting: Fitting, random: np.random.Generator, progress: Progress
+    data: Dataset,
+    path: Path,
+    settings: PairSettings,
+    fitting: Fitting,
+    random: np.random.Generator,
+    progress: Progress,
 ) -> Plan:
     """Plan the pairs that a file lists, fitting on other people where the dataset has them."""
     reading, matching = progress.named("Reading the pairs").split(1, 1)
     listed = read_pairs(path, reading)
-    data, pairs, lost = match_pairs(listed, data, matching)
+    matched = match_pairs(listed, data, settings, matching)
+    data, pairs = matched.data, matched.pairs
     rounds = [Round(pairs.rows, listed=pairs)]
     if fitting in ("half", "theory"):
         fitting, rounds = _fit_on_others(data, pairs) or _fit_without_others(
             data, pairs, fitting, random
         )
     spent = len(pairs) - sum(len(one.listed or ()) for one in rounds)
-    report = ListReport(listed.title, len(listed.pairs), listed.folds, listed.headings, lost, spent)
+    report = ListReport(
+        listed.title,
+        len(listed.pairs),
+        listed.folds,
+        matched.lost,
+        spent,
+        matched.assumptions,
+        matched.warnings,
+    )
     return Plan(Samples(data), rounds, fitting, pair_list=report)
 
 

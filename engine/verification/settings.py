@@ -7,6 +7,7 @@ from pathlib import Path
 from engine.core.errors import InputError
 from engine.core.settings import Settings, seed_setting, setting
 from engine.data.attributes import band_width_setting
+from engine.data.source import AUTO
 from engine.methods.cosine import COSINE
 from engine.methods.registry import METHODS, SCORES, MethodSettings
 from engine.methods.settings import (
@@ -28,6 +29,7 @@ EXPORT_FORMATS = {
     "bob-csv": "bob, CSV",
     "pyeer": "pyeer, two files",
 }
+AS_WRITTEN, REVERSED, IGNORED = "as-written", "reversed", "ignored"
 _USUAL_METHODS = tuple(name for name, method in METHODS.items() if method.by_default)
 _SEARCHED = (COSINE.name, *SCORES)
 _METHODS_HELP = "The ways of scoring that are compared, all on the same samples."
@@ -44,6 +46,26 @@ def score_files(path: Path, methods: Sequence[str], kind: str) -> dict[str, list
         ]
         for method in methods
     }
+
+
+@dataclass(frozen=True)
+class PairSettings(Settings):
+    """What a pair list means, where the data leaves doubt."""
+
+    pair_labels: str = setting(
+        AUTO,
+        "Pair labels",
+        "How a pair list's labels are used: as written, with 1 for the same person; reversed, with "
+        "0 for the same person; or ignored, so that the dataset's identities decide. Unless this "
+        "is set, they are used as written if the data agrees.",
+        choices=(AUTO, AS_WRITTEN, REVERSED, IGNORED),
+    )
+    numbers_are_names: bool = setting(
+        False,
+        "Listed numbers are file names",
+        "A pair list's 17 means the file 17.jpg, and not a line of another list or a template.",
+        advanced=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -90,6 +112,7 @@ class EvaluationSettings(Settings):
     )
     method_settings: MethodSettings = field(default_factory=MethodSettings)
     seed: int = seed_setting()
+    pair_settings: PairSettings = field(default_factory=PairSettings)
 
     def __post_init__(self) -> None:
         super().__post_init__()

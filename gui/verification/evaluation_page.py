@@ -12,7 +12,12 @@ from engine.core.progress import Progress
 from engine.data.sample import POPULATION
 from engine.methods.registry import MethodSettings, methods_named
 from engine.methods.settings import EncoderSettings
-from engine.verification.settings import EXPORT_FORMATS, EvaluationSettings, score_files
+from engine.verification.settings import (
+    EXPORT_FORMATS,
+    EvaluationSettings,
+    PairSettings,
+    score_files,
+)
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage, Finding
 from gui.verification.method_fields import add_methods_field
@@ -84,6 +89,7 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         form.add("protocol", "Protocol", ChoiceField(_PROTOCOLS), "Which pairs are compared.")
         form.add_settings(EvaluationSettings, "folds")
         self.add_inputs("probes", "pairs")
+        form.add_settings(EvaluationSettings, "pair_labels")
         add_methods_field(form, EvaluationSettings)
         self.add_inputs("fit", "dev")
         form.add_settings(EvaluationSettings, "by")
@@ -95,6 +101,8 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         protocol, methods = form.value("protocol"), methods_named(form.value("methods"))
         for name in filter(None, _PROTOCOLS):
             form.show_field(name, name == protocol)
+        for name in PairSettings.declared():
+            form.show_field(name, protocol == "pairs")
         used = {name for method in methods for name in method.setting_names}
         for name in (*EncoderSettings.declared(), *MethodSettings.declared()):
             form.show_field(name, name in used)

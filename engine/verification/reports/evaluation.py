@@ -251,6 +251,7 @@ def present_evaluation(result: Evaluation) -> Document:
             f"{INTERVALS_METHOD} They do not cover the encoder's random draw.",
         ),
         citations=citations_of(result.methods, settings.encoder),
+        assumptions=setup.pair_list.assumptions if setup.pair_list else (),
     )
 
 

@@ -133,6 +133,7 @@ def _overlap_notes(overlap: Overlap, role: str) -> Iterator[Note]:
 
 def _list_notes(report: ListReport) -> Iterator[Note]:
     listed = counted(report.listed, "listed pair")
+    yield from (Note(text, warning=True) for text in report.warnings)
     if report.lost:
         reasons = Counter(pair.reason for pair in report.lost)
         causes = ", ".join(
@@ -149,9 +150,6 @@ def _list_notes(report: ListReport) -> Iterator[Note]:
             "needed for fitting. To score them all, give a fitting set or evaluate cosine alone.",
             warning=True,
         )
-    if report.headings:
-        lines = ", ".join(map(str, report.headings))
-        yield Note(f"Taken as headings in {report.title}, not as pairs: line {lines}.")
 
 
 def _encoder_notes(facts: EncoderFacts, settings: EncoderSettings, fitted: bool) -> Iterator[Note]:

@@ -108,5 +108,6 @@ def test_each_method_is_exported_to_its_own_file(cli, saved, tmp_path):
 def test_an_export_that_would_mislabel_pairs_writes_nothing(cli, saved, tmp_path):
     (tmp_path / "pairs.txt").write_text("P0_0001 P1_0001 1\nP0_0001 P2_0001 0\n")
     options = "--pairs", tmp_path / "pairs.txt", "--export-scores", tmp_path / "s.csv"
+    options += "--pair-labels", "as-written"
     assert "disagree" in cli.error("evaluate", saved(faces(3)), "--methods", "cosine", *options)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["faces.npz", "pairs.txt"]

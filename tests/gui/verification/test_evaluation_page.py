@@ -80,6 +80,22 @@ def test_a_problem_with_the_pair_list_shows_beside_it(page, user, data, tmp_path
     assert "pairs.txt, line 2 is not a pair" in user.reads(page.form)
 
 
+def test_reversed_labels_are_asked_about_beside_the_field_that_settles_it(
+    page, user, data, tmp_path
+):
+    lines = [f"P{n}_0001 P{n}_0002 0\nP{n}_0003 P{n + 1}_0001 1\n" for n in range(30)]
+    (tmp_path / "pairs.txt").write_text("".join(lines))
+    assert "Pair labels" not in user.reads(page.form)
+    page.form.set_values({"protocol": "pairs"})
+    user.drop(page.form.field("pairs"), tmp_path / "pairs.txt")
+    user.press(page, "Evaluate")
+    assert "set “Pair labels” to “reversed”" in user.reads(page.form)
+    page.form.set_values({"pair_labels": "reversed"})
+    user.press(page, "Evaluate")
+    assert page.finding.result.methods["cosine"].rates.auc > 0.9
+    assert page.finding.request.settings.values()["pair_labels"] == "reversed"
+
+
 def test_scores_are_exported_and_never_replace_a_file_unasked(page, user, data, tmp_path):
     user.press(page, "Evaluate")
     user.will_choose(tmp_path / "scores.txt")
