@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -48,7 +49,8 @@ def as_guest() -> Iterator[Progress]:
     If the block is interrupted, the progress that it yields cancels whatever still runs.
     """
     progress = Progress()
-    with _guest_turn, _numeric_libraries().limit(limits=1):
+    # scikit-learn swaps the warning filters, and on several threads may fail to put them back.
+    with _guest_turn, _numeric_libraries().limit(limits=1), warnings.catch_warnings():
         try:
             yield progress
         finally:

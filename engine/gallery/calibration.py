@@ -81,6 +81,8 @@ def measure(
     vacant = replace(contents, people=nobody, decisions={}, intakes=())
     checked = check_labels(vacant, data, groups, settings.trust_labels, checking)
     different = [checked.groups[place] for place in checked.undoubted]
+    if len(different) < CROWD:
+        return {}
     if fitted_on:
         data = _as_if_unseen(encoder, data, groups, random)
 

@@ -185,6 +185,19 @@ def test_exact_repeats_are_no_evidence(enroll):
     assert done.contents.decision("negative").threshold is None
 
 
+def test_one_face_under_many_names_calibrates_nothing(add):
+    rows = np.arange(48) + 1e-4 * np.random.default_rng(0).normal(size=(100, 48))
+    done = add(Gallery(), assemble("one", rows, identities=[*map(str, range(100))]))
+    assert (done.enrolled, done.contents.decision("negative").calibration) == (1, None)
+
+
+def test_an_estimated_threshold_can_still_be_reached(enroll):
+    gallery, other = Gallery(), Population("b", 15)
+    pair = other(2)
+    decision = enroll(gallery, pair, Population("a")(400)).contents.decision("negative")
+    assert (decision.threshold, accepted(gallery, pair, "negative")) == (1, 1)
+
+
 def test_a_format_1_gallery_takes_newcomers_and_keeps_its_scores(add, tmp_path):
     known = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
     path = Path(shutil.copy(FIXTURES / "format-1.gallery", tmp_path))
