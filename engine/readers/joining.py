@@ -175,6 +175,11 @@ class _Joiner:
             }
             return _Join([places.get(row) for row in range(self._rows)], "row order")
         if count != self._rows:
+            if table and (key := table.unused_delimiter()):
+                raise InputError(
+                    f"The lines of {self._file} were not cut into cells, so its labels do not fit "
+                    f"the rows. Say that its delimiter is the {key} (--labels-delimiter {key})."
+                )
             hint = ""
             if table and count - self._rows == (-1 if table.header else 1):
                 choice = "no" if table.header else "yes"

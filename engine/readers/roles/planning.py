@@ -197,8 +197,11 @@ def _split_at_spaces_in_names(contents: FileFields) -> bool:
     table, fields = contents.table, contents.fields
     if table is None or table.delimiter != "space":
         return False
-    if table.header:
-        return not all(table.header) or bool(meaning(" ".join(table.header)))
+    if table.header and all(table.header):
+        return bool(meaning(" ".join(table.header)))
+    if table.header:  # R and CelebA leave the column that names the rows without a name
+        measured = len(fields) > 2 and any(one.numeric for one in fields[1:])
+        return not (fields[0].numeric or fields[0].holds_file_names or measured)
     if any(one.holds_file_names or one.holds_genders for one in fields):
         return False
     if not fields[0].numeric and len(fields[0].counts) == 1:  # "Person 1", "Person 2"

@@ -10,7 +10,10 @@ import polars as pl
 
 from engine.core.arrays import Doubles, Integers, Rows
 from engine.core.errors import InputError
-from engine.data.texts import MISSING, NUMBER, THOUSANDS
+from engine.data.source import DELIMITERS
+from engine.data.texts import MISSING, NUMBER, THOUSANDS, is_number
+
+_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class TextTable:
     lines: Integers  # where each row starts in the file, from 1
     delimiter: str | None = None  # a key of `DELIMITERS`; None for a workbook
     header: tuple[str, ...] | None = None  # one name per column, "" where it has none
-    notes: tuple[str, ...] = ()  # what was left out
+    notes: tuple[str, ...] = ()  # what was assumed or left out
     lengths: Integers | None = None  # the cells that each line of text has, blank ones too
 
     def __len__(self) -> int:
@@ -54,6 +57,25 @@ class TextTable:
     def part(self, rows: Rows) -> TextTable:
         lengths = None if self.lengths is None else self.lengths[rows]
         return replace(self, cells=self.cells[rows], lines=self.lines[rows], lengths=lengths)
+
+    def noting(self, note: str) -> TextTable:
+        return replace(self, notes=(*self.notes, note))
+
+    def unused_delimiter(self) -> str | None:
+        """The key in `DELIMITERS` of one that most rows still hold, if they were not cut."""
+        if self.delimiter is None or self.width > 1:
+            return None
+        rows = [self.row(at)[0] for at in range(min(len(self), _SAMPLE_ROWS))]
+        for key, mark in DELIMITERS.items():
+            # One space may be part of a name, and one comma part of a number.
+            cut = [row.split(mark) for row in rows if not is_number(row)]
+            held = sum(
+                len(cells) > 1 and (key != "space" or any(map(is_number, cells[1:])))
+                for cells in cut
+            )
+            if key != self.delimiter and 2 * held > len(rows):
+                return key
+        return None
 
     def numbers(self, column: int) -> Doubles:
         """A column as numbers, NaN where missing. Other text is an `InputError` with its line."""
@@ -87,7 +109,8 @@ class TextTable:
         others = "the header names" if self.header else "the other rows have"
         raise InputError(
             f"{self.place(row)} has {self.lengths[row]:,} cells where {others} {usual:,}. "
-            "Look for a missing name, or a delimiter inside a cell."
+            f"Look for a missing name, or a {self.delimiter} inside a cell, which then needs "
+            "quotation marks around it."
         )
 
     def refuse_short_rows(self, columns: Sequence[int]) -> None:

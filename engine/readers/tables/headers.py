@@ -2,15 +2,17 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
+import polars as pl
 
+from engine.core.arrays import Integers
 from engine.core.errors import InputError
 from engine.data.texts import is_missing, is_number
 from engine.readers.files import is_file_name
 from engine.readers.tables.cells import TextTable
-from engine.readers.vocabulary import plain_name
+from engine.readers.vocabulary import FILE_NAMES, IDENTITY_NAMES, INDEX_NAMES, meaning, plain_name
 
 _SAMPLE_ROWS = 60
 _LONG_COUNT = 16
@@ -22,21 +24,79 @@ def split_header(table: TextTable, known_names: Collection[str], choice: str) ->
     """The table below its title and header. `choice` is that of `TableFormat.header`.
 
     A header has words above columns of numbers, or holds one of `known_names`, or is the
-    0, 1, 2… that pandas writes.
+    0, 1, 2… that pandas writes. It is no data where it comes again, as in a file appended to.
     """
-    rows = [table.row(index) for index in range(min(len(table), _SAMPLE_ROWS))]
+    if choice == "no":
+        return _below(table, 0, None)
+    known = set(map(plain_name, known_names))
+    places, rows = _sample(table, known)
     numeric = _numeric_columns(rows[len(rows) // 2 :])
     preamble = next(
         (index for index in range(len(rows)) if not _above_data(rows, index, numeric)), len(rows)
     )
-    if choice == "no":
-        return _below(table, 0, None)
-    header = _find_header(rows, preamble, bool(numeric), set(map(plain_name, known_names)))
+    header = _find_header(rows, preamble, bool(numeric), known)
     if header is None and choice == "yes":
-        header = 0
+        header = next((at for at, row in enumerate(rows) if not _is_remark(row, rows[-1])), 0)
     if header is None:
-        return _below(table, preamble, None)
-    return _below(table, header, _names(table, rows[header], rows[header + 1 :]))
+        return _below(table, [*places, len(table)][preamble], None)
+    names = _names(table, rows[header], rows[header + 1 :])
+    if len(names) > len(rows[header]):
+        table = table.noting(
+            f"The header of {table.name} is one name short, so the first column was taken to "
+            "name the rows."
+        )
+    elif names in (["0"], ["0", "1"]) and choice != "yes":
+        table = table.noting(f"{table.place(places[header])} was taken as pandas' header.")
+    return _below(_without_repeats(table, places[header]), places[header], names)
+
+
+def _sample(table: TextTable, known: set[str]) -> tuple[list[int], list[Row]]:
+    """The first rows and their places, without repeats of a first row that may be a header."""
+    rows = [table.row(index) for index in range(min(len(table), _SAMPLE_ROWS))]
+    first = rows[0]
+    heading = (
+        _counts_columns(first)
+        or sum(plain_name(cell) in known for cell in first) > 1
+        or (not any(map(_is_numeric, first)) and any(map(_is_numeric, chain(*rows))))
+    )
+    places = [at for at, row in enumerate(rows) if not (at and heading and row == first)]
+    return places, [rows[at] for at in places]
+
+
+def _without_repeats(table: TextTable, header: int) -> TextTable:
+    """The table without later copies of its header, and of the titles above it."""
+    repeated = np.zeros(len(table), bool)
+    for row in map(table.row, range(header + 1)):
+        if len(row) > 2 or not all(map(is_number, row)):  # a lone 0 may well be a value
+            repeated[_rows_like(table, row)] = True
+    repeated[: header + 1] = False
+    if not repeated.any():
+        return table
+    more = f", as were {repeated.sum() - 1:,} more" if repeated.sum() > 1 else ""
+    note = f"{table.place(int(repeated.argmax()))} repeats the header and was left out{more}."
+    return table.part(np.flatnonzero(~repeated)).noting(note)
+
+
+def _rows_like(table: TextTable, row: Row) -> Integers:
+    # Files that were joined end to end keep their byte-order marks.
+    last = len(row) - 1
+    found = table.column(last).is_in([row[last], f"\ufeff{row[last]}"]).arg_true().to_numpy()
+    cells = [*row, *[""] * (table.width - len(row))]
+    same = [
+        pl.nth(index).fill_null("").str.strip_prefix("\ufeff") == cell
+        for index, cell in enumerate(cells)
+    ]
+    alike = table.cells[found].select(pl.all_horizontal(same)).to_series().to_numpy()
+    return np.compress(alike, found)
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith("# ") or row[0] == "#"
+
+
+def _is_remark(row: Row, data: Row) -> bool:
+    """Whether this is a comment that does not have a name for each column."""
+    return _is_comment(row) and len(row) - (row[0] == "#") != len(data)
 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
@@ -55,10 +115,14 @@ def _is_numeric(cell: str) -> bool:
 def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
     """Whether a row is clearly no data. In a table of words, only a comment is."""
     row, later = rows[index], rows[index + 1 :]
-    if row[0].startswith("# ") or row[0] == "#":
+    if _is_comment(row):
         return True
-    if not numeric or not later or any(map(is_file_name, row[:1])):
+    if not numeric or not later:
         return False
+    if is_file_name(row[0]):  # a row of data, unless each column is a photo
+        return len(row) == len(numeric) > 1 and all(map(is_file_name, row))
+    if row in (["0"], ["0", "1"]) and not index:  # pandas writes the number 0 as 0.0
+        return all(len(one) == len(row) and not any(map(_is_whole, one)) for one in later)
     if _counts_columns(row):
         return not _counts_columns(later[0])
     if not row[0] and _has_index(later) and not any(map(_is_numeric, row)):
@@ -71,7 +135,12 @@ def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
     # Without words of its own among the numbers, a title is known by the header below it.
     lone_title = len(row) == 1 and " " in row[0] and not any(row[0] == one[0] for one in later)
     short = len(row) < len(later[-1]) and (len(row) == 1 or not _is_numeric(row[0]))
-    return short and (lone_title or _above_data(rows, index + 1, numeric))
+    above_files = all(is_file_name(one[0]) for one in later)
+    return short and (lone_title or above_files or _above_data(rows, index + 1, numeric))
+
+
+def _is_whole(cell: str) -> bool:
+    return cell.lstrip("+-").isdecimal()
 
 
 def _has_index(rows: list[Row]) -> bool:
@@ -97,7 +166,9 @@ def _find_header(rows: list[Row], preamble: int, numeric: bool, known: set[str])
     candidates = [
         index
         for index in range(preamble if numeric else min(10, len(rows)))
-        if 2 * sum(map(bool, rows[index])) > width or (width == 2 and len(rows[index]) == 2)
+        if 2 * sum(map(bool, rows[index])) > width
+        or (width == 2 and len(rows[index]) == 2)
+        or (width == 2 and plain_name(rows[index][0]) in known and _has_index(rows[index + 1 :]))
     ]
     named = {
         index: sum(
@@ -122,9 +193,31 @@ def _names(table: TextTable, header: Row, body: list[Row]) -> Row:
     width = max(map(len, body))
     if header[0] == "#" and len(header) > width:  # numpy.savetxt
         return header[1:]
-    if table.delimiter == "space" and len(header) == width - 1:  # R and pandas name no index
+    if len(header) == width - 1 and _has_row_names(table.delimiter, header[0], body):
         return ["", *header]
     return [header[0].removeprefix("# "), *header[1:]]
+
+
+def _has_row_names(delimiter: str | None, first_name: str, body: list[Row]) -> bool:
+    """Whether a header that is one name short lacks the first, as those of R and CelebA do."""
+    width = max(map(len, body))
+    full = [row for row in body if len(row) == width]
+    if delimiter is None or not first_name or 2 * len(full) <= len(body):
+        return False
+    firsts, seconds = ([row[column] for row in full] for column in (0, 1))
+    if any(is_number(cell) and not _is_whole(cell) for cell in firsts):
+        return False
+    distinct = len(set(firsts)) == len(firsts)
+    if meaning(first_name) not in (*IDENTITY_NAMES, *FILE_NAMES, *INDEX_NAMES):
+        return distinct or delimiter == "space"
+    # The name is that of a key, so it must suit the second column better than the first.
+    if meaning(first_name) in FILE_NAMES and is_file_name(firsts[0]):
+        return is_file_name(seconds[0])
+    numbers = list(filter(is_number, seconds))
+    # "7,0,53" under "id,score" has a decimal comma.
+    if 2 * len(numbers) > len(full) and (delimiter == "comma" or not all(map(_is_whole, numbers))):
+        return False
+    return distinct or (delimiter == "space" and all(map(_is_whole, firsts)))
 
 
 def _below(table: TextTable, titles: int, names: Row | None) -> TextTable:

@@ -206,8 +206,8 @@ def _cut_block(
         block = _replaced(block, r"[ \t]{2,}|\t", " ")
         block = _replaced(block, r"(?m)^ | $", "")
     elif quoted:
-        block = _replaced(block, f'(?m)(^|{re.escape(separator)}) +"', '${1}"')
-        block = _replaced(block, r'(?m)" +$', '"')
+        padded = f"(?m)(^|{re.escape(separator)}) *((?:{QUOTED})+)(?: +$)?"
+        block = _replaced(block, padded, "${1}${2}")
     lines = pl.Series([_replaced(block, QUOTED, "") if quoted else block]).str.split("\n").explode()
     counts = lines.str.count_matches(separator, literal=True).to_numpy()
     width = int(counts.max()) + 1

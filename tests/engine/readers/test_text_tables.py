@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pytest
 import xlsxwriter
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from engine.core.errors import InputError
@@ -22,6 +22,7 @@ CELLS = st.text('ab é€,;"\n7.', max_size=6)
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     st.sampled_from([5, 1000]),
 )
+@example([[', "']], "utf-8", 5)
 def test_rows_and_lines_are_those_of_the_csv_module(faces, monkeypatch, rows, encoding, block):
     monkeypatch.setattr(text_tables, "_BLOCK_CHARACTERS", block)
     stream, expected = io.StringIO(), []
@@ -114,3 +115,81 @@ def test_a_workbook_with_two_tables_needs_a_choice(tmp_path):
         read_rows(tmp_path / "a.xlsx")
     table = read_rows(tmp_path / "a.xlsx", TableFormat(sheet="two"))
     assert (table.row(1), table.place(1)) == (["7"], "a.xlsx, row 4")
+
+
+@pytest.mark.parametrize("sep", [" ", "\t", ",", ";"])
+def test_r_gives_its_row_names_no_heading(faces, sep):
+    people = [f'"{name}"' for name in faces.identities]
+    before = {"rows": [f'"{row + 1}"' for row in range(12)], '"subject"': people}
+    text = faces.text("a.txt", before, sep=sep, features='"V{}"').read_text()
+    dataset = faces.load(faces.write("a.txt", text.removeprefix(f"rows{sep}")))
+    faces.check(dataset, faces.identities)
+    assert "one name short" in dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,score\n1,0,53\n2,0,21\n",
+        "file\tf0\na.jpg\t1\t2\nb.jpg\t3\t4\n",
+        "name f0 f1\nAnn Lee 0.5 0.1\nAnn Lee 0.25 0.2\n",
+        "f0,f1\n0.1,0.2,0.3\n0.4,0.5,0.6\n",
+    ],
+)
+def test_a_header_that_lacks_another_name_is_not_shifted(faces, text):
+    with pytest.raises(InputError, match="inside a cell"):
+        read_table(faces.write("a.txt", text)).refuse_long_rows()
+
+
+@pytest.mark.parametrize("count", ["12\n", ""])
+def test_celeba_attributes(faces, count):
+    names = [f"{row:06}.jpg" for row in range(12)]
+    bald, young = [1, -1, -1] * 4, [-1, 1] * 6
+    lines = [f"{name} {a:2} {b:2}\n" for name, a, b in zip(names, bald, young, strict=True)]
+    labels = faces.write("list_attr.txt", f"{count}Bald Young \n" + "".join(reversed(lines)))
+    data = faces.npz(embeddings=faces.embeddings, filename=names)
+    faces.check(faces.load(data, labels), bald=bald, young=young)
+
+
+@pytest.mark.parametrize("choice", ["auto", "yes"])
+def test_a_comment_and_a_header_that_starts_with_a_hash(faces, choice):
+    text = "# Attributes, v1 - made up\n#\tperson\timagenum\tPale Skin\nA B\t1\t0.5\nC D\t2\t-1.5\n"
+    table = read_table(faces.write("a.txt", text), table_format=TableFormat(header=choice))
+    assert (table.header, len(table)) == (("person", "imagenum", "Pale Skin"), 2)
+
+
+def test_a_comment_is_not_the_header_that_was_promised(faces):
+    path = faces.write("a.txt", "# made up\nwer,wo\nann,here\nbob,there\n")
+    assert read_table(path, table_format=TableFormat(header="yes")).header == ("wer", "wo")
+
+
+@pytest.mark.parametrize("features", ["{}", "f{}"])
+@pytest.mark.parametrize(("every", "mark"), [(1, ""), (6, ""), (6, "\ufeff")])
+def test_a_repeated_header_is_no_data(faces, features, every, mark):
+    path = faces.text("a.csv", after={"name": faces.identities}, features=features)
+    header, *rows = path.read_text("utf-8").splitlines(keepends=True)
+    parts = [mark + header + "".join(rows[at : at + every]) for at in range(0, 12, every)]
+    dataset = faces.load(faces.write("a.csv", "".join(parts)))
+    faces.check(dataset, faces.identities)
+    assert f"line {every + 2} repeats the header" in dataset.notes[0]
+
+
+def test_a_repeated_header_above_words(faces):
+    path = faces.write("a.csv", "file,name\na,ann\nfile,name\nb,bob\n")
+    assert read_table(path, ["file", "name"]).column(1).to_list() == ["ann", "bob"]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [("0\n0.5\n0.0\n", [0.5, 0]), ("0\n0.5\n0\n", [0, 0.5, 0]), ("0\n1\n2\n", [0, 1, 2])],
+)
+def test_the_header_of_a_pandas_series(faces, text, values):
+    assert read_table(faces.write("a.csv", text)).numbers(0).tolist() == values
+
+
+def test_a_wrong_delimiter_is_blamed_and_not_the_number_of_rows(faces):
+    data = faces.npy("a.npy", faces.embeddings)
+    lines = "".join(f"{row} {age}\n" for row, age in enumerate(faces.ages))
+    labels = faces.write("b.txt", f"Participants\nrow age\n{lines}")
+    assert "--labels-delimiter space" in faces.refusal(data, labels, delimiter="comma")
+    faces.check(faces.load(data, labels, delimiter="space"), age=faces.ages)
