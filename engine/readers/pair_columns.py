@@ -15,7 +15,7 @@ SAMPLE_HEADING = re.compile(
     r"|name|path)+[12abxy]?"
 )
 _SHORT_HEADING = re.compile(r"p[12]")  # as in BFW; people are often called so too
-_PERSON_HEADING = re.compile(r"(?:id|identity|person|subject|name)(?:id)?[12ab]")
+_PERSON_HEADING = re.compile(r"(?:id|identity|person|subject|name)(?:id)?[12ab]|name")
 _PHOTO_NUMBER_HEADING = re.compile(r"(?:image|img|photo)?(?:n|no|num|number)[12]")
 _FOLD_HEADING = re.compile(r"(?:fold|split)(?:id|no|number|index)?")
 _VERDICT_HEADING = re.compile(r"(?:is)?(?:match|verified|accepted|pred.*|decision|result)")
@@ -61,8 +61,18 @@ def _youtube_faces(table: TextTable) -> PairColumns | None:
     return PairColumns(int(headed), (2, 3), len(last) - 1, 0, assumptions=tuple(assumed))
 
 
+def _aligned_heading(table: TextTable, row: int) -> list[str]:
+    """A row's cells above the columns that they name. NumPy adds a “#”, and R names no index."""
+    titles, below = table.row(row), table.row(row + 1)
+    if titles[0] == "#" and len(titles) > len(below):
+        return titles[1:]
+    if len(titles) + 1 == len(below) and below[0].isdecimal() and not below[1].isdecimal():
+        return ["", *titles]
+    return [titles[0].removeprefix("# "), *titles[1:]]
+
+
 def _below_heading(table: TextTable, row: int) -> PairColumns | None:
-    titles = table.row(row)
+    titles = _aligned_heading(table, row)
     if any(map(is_file_name, titles)) or any(map(str.isdecimal, titles[1:])):
         return None
     names = [*map(plain_name, titles)]
@@ -89,7 +99,7 @@ def _below_heading(table: TextTable, row: int) -> PairColumns | None:
         samples = named
     if len(samples) != 2 or not all(names[at] for at in samples):
         return None
-    assumed = []
+    assumed, labels = [], [at for at in labels if at not in samples]
     others = [at for at, name in enumerate(names) if name and at not in (*samples, *people, *folds)]
     if not labels and others:
         labels = [at for at in others if cells[at] and None not in map(label_of, cells[at])]

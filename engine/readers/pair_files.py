@@ -13,7 +13,7 @@ from engine.core.progress import Progress
 from engine.data.labels import tidy
 from engine.data.source import TableFormat
 from engine.readers.files import is_file_name
-from engine.readers.formats.registry import PICKLE, TEXT, format_of
+from engine.readers.formats.registry import TEXT, format_of
 from engine.readers.pair_columns import (
     MAX_HEADINGS,
     SAMPLE_HEADING,
@@ -77,9 +77,9 @@ def read_pairs(path: Path, progress: Progress) -> PairFile:
 
 def _require_table(path: Path) -> None:
     found = format_of(path)
-    if found is PICKLE and path.suffix.lower() == ".bin":
+    if path.suffix.lower() == ".bin":
         raise InputError(
-            f"{path.name} is a pickle, like InsightFace's benchmark files, which hold the photos "
+            f"{path.name} is a .bin file, like InsightFace's benchmarks, which hold the photos "
             "themselves and no names. Give the benchmark's list of names, such as pairs.txt."
         )
     if found.reader is not TEXT.reader:
@@ -95,7 +95,14 @@ def _read_cells(path: Path, progress: Progress) -> TextTable:
         table = read_rows(path, progress=progress)
         if table.width > 1:
             return table
-    return read_rows(path, TableFormat(delimiter="comma"), progress)
+    try:
+        return read_rows(path, TableFormat(delimiter="comma"), progress)
+    except InputError as error:
+        cause, _, remedy = str(error).rpartition(". ")
+        if not cause or not ("sheet" in remedy or "encoding" in remedy):
+            raise
+        # The options that such a remedy means are those of the dataset.
+        raise InputError(f"{cause}. Save the list of pairs by itself, as CSV in UTF-8.") from error
 
 
 def _parse(table: TextTable, progress: Progress) -> PairFile:
@@ -103,15 +110,31 @@ def _parse(table: TextTable, progress: Progress) -> PairFile:
     if len(table) > 2 and plain_name(next(filter(None, last))) == "total":
         listed = _parse(table.part(slice(0, len(table) - 1)), progress)
         return listed.assuming(f"{table.place(-1)} was left out as a total.")
+    if _numbers_columns(table):
+        index = int(not table.row(0)[0])
+        listed = _parse(replace(table, cells=table.cells[:, index:]).part(slice(1, None)), progress)
+        return listed.assuming(*_titles(table, 1))
     if columns := find_columns(table):
         return _from_columns(table, columns, progress)
     rows = _filled_cells(table, progress)
     marked = [len(row) == 2 and row[1].isdecimal() and not row[0].isdecimal() for row in rows]
     first = int(not marked[0] and not is_file_name(rows[0][0]))
-    if marked[-1] and all(marked[first:]):
+    if 2 * sum(marked) > len(rows):
+        if not all(marked[first:]):
+            raise InputError(
+                f"{table.place(marked.index(False, first))} is not a name and a number, as the "
+                "other lines are. The file may have been cut short."
+            )
         listed = _from_line_pairs(table.part(slice(first, None)), rows[first:])
         return listed.assuming(*_titles(table, first))
     return _from_lines(table, rows, progress)
+
+
+def _numbers_columns(table: TextTable) -> bool:
+    """Whether the first row is the 0, 1, 2 that pandas writes above names."""
+    top = [cell for cell in table.row(0) if cell]
+    counting = len(top) > 1 and top == [*map(str, range(len(top)))]
+    return counting and len(table) > 1 and not "".join(table.row(1)).isdecimal()
 
 
 def _filled_cells(table: TextTable, progress: Progress) -> list[list[str]]:

@@ -122,6 +122,21 @@ def test_published_lists_open_with_their_folds(run, tmp_path, kind, labelled):
     assert read_pairs(tmp_path / "pairs.txt", SILENT).fold_of == [pair[3] - 1 for pair in order]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        lines("{a},{b},{y}", heading="0,1,2\n"),
+        lines("{i},{a},{b},{y}", heading=",0,1,2\n"),
+        lines('"{i}" "{a}" "{b}" {y}', heading='"a" "b" "label"\n'),
+        lines("{a} {b} {y}", heading="# img1 img2 label\n"),
+        "name,imagenum1,name,imagenum2\n" + rfw().replace("\t", ","),
+    ],
+    ids=["pandas", "pandas with index", "R", "NumPy", "LFW as CSV"],
+)
+def test_headings_that_programs_write_are_understood(run, content):
+    assert_right(run(content))
+
+
 def test_a_table_names_people_only_if_its_labels_agree(run):
     assert run(BFW, ANONYMOUS)["people"] == PEOPLE
     photos = lines("{a},{b},{y},1{i},2{j}", heading="p1,p2,label,id1,id2\n")
@@ -243,6 +258,8 @@ def test_an_identity_for_each_row_contradicts_nothing(run):
     ("name", "content", "said"),
     [
         ("lfw.bin", pickle.dumps(([b"\xff\xd8"] * 2, [True]), 2), "InsightFace"),
+        ("cut.txt", b"a.jpg 1\nb.jpg 1\nc.jpg 0\nd.j", "line 4 .* cut short"),
+        ("pairs.txt", bytes(range(256)), "not text.*Save the list"),
         ("pairs.json", b'[["a.jpg", "b.jpg", 1]]', "JSON format"),
         ("labels.txt", b"a.jpg 1\nb.jpg 1\nc.jpg 1\nd.jpg 2\n", "line 3 has none.*labels file"),
         ("labels.txt", b"a.jpg 1\nb.jpg 1\nc.jpg 2\nd.jpg 2\n", "no folds.*labels file"),
