@@ -31,14 +31,13 @@ class ListedSamples:
 
 def find_samples(listed: PairFile, data: Dataset, progress: Progress) -> ListedSamples:
     """The row of each listed name that the dataset has. A name that is in doubt is refused."""
-    if not data.names:
-        raise InputError(
-            f"{data.title} has no file names, and a pair list names files. Add a labels file "
-            "with a filename column.",
-            "pairs",
-        )
     files = list(dict.fromkeys(file for pair in listed.pairs for file in pair.files))
-    matches, assumed = _match(files, _names(data), progress), []
+    numbers, assumed = all(map(_NUMBER.fullmatch, files)), []
+    if not data.names:
+        # Numbers would fit any column of ages or of people's numbers.
+        column, data = _named_by_labels(data, set() if numbers else {*files})
+        assumed.append(f"The names in {listed.title} were looked up in the column “{column}”.")
+    matches = _match(files, _names(data), progress)
     if _names_videos(listed, data, files, matches, progress):
         frames, data = data, _videos(data, progress)
         matches = _match(files, _names(data), progress)
@@ -50,7 +49,6 @@ def find_samples(listed: PairFile, data: Dataset, progress: Progress) -> ListedS
     names = _names(data)
     found = {file: rows for file, rows in zip(files, matches, strict=True) if rows}
     unclear = [file for file, rows in found.items() if not _one_sample(data, rows)]
-    numbers = all(map(_NUMBER.fullmatch, files))
     if numbers and (unclear or not found):
         raise InputError(
             f"{listed.title} lists numbers, such as “{(unclear or files)[0]}”, that name no sample "
@@ -69,6 +67,20 @@ def find_samples(listed: PairFile, data: Dataset, progress: Progress) -> ListedS
     _refuse_namesakes(listed.title, row_of, names)
     guesses = ((file, names[row]) for file, row in row_of.items() if file != names[row])
     return ListedSamples(data, row_of, next(guesses, None) if numbers else None, (*assumed,))
+
+
+def _named_by_labels(data: Dataset, files: set[str]) -> tuple[str, Dataset]:
+    """The column that holds most of the listed names, and the dataset with it as its names."""
+    for column, labels in (("identity", data.identity_labels), *data.attributes.items()):
+        if 2 * len(files.intersection(labels.values)) > len(files):
+            people = None if labels is data.identities else data.identities
+            names = [text or "" for text in labels.texts()]
+            return column, replace(data, names=names, identities=people)
+    raise InputError(
+        f"{data.title} has no file names, and a pair list names files. Add a labels file "
+        "with a filename column.",
+        "pairs",
+    )
 
 
 def _names(data: Dataset) -> list[str]:
@@ -110,9 +122,11 @@ def _folder(name: str) -> str:
     return name.replace("\\", "/").rpartition("/")[0]
 
 
-def _video_of(name: str) -> str:
-    """A frame is a file in its video's folder, or is simply called after the video."""
-    return (_folder(name) if is_file_name(name) else "") or name
+def _video_names(frames: Dataset) -> list[str]:
+    """The video of each row, skipped ones last: its folder, or a name that its frames share."""
+    names = _names(frames)
+    stacks = len({*names}) < len(names) and names[0].lower().endswith(".npy")
+    return [(is_file_name(name) and not stacks and _folder(name)) or name for name in names]
 
 
 def _names_videos(
@@ -125,9 +139,9 @@ def _names_videos(
     """Whether the listed names stand for several rows each, which show one person."""
     if any(map(is_file_name, files)) or (any(matches) and max(map(len, matches)) == 1):
         return False
-    if any(pair.files[0] == pair.files[1] for pair in listed.pairs):
+    if 10 * sum(pair.files[0] == pair.files[1] for pair in listed.pairs) > len(listed.pairs):
         return False  # these are people, each paired with themselves
-    videos = Labels.from_texts([*map(_video_of, data.names or ())])
+    videos = Labels.from_texts(_video_names(data)[: len(data)])
     people = np.unique([videos.codes, data.identity_labels.codes], axis=1)[0]
     if len(people) > len({*videos.codes.tolist()}):
         return False
@@ -136,10 +150,11 @@ def _names_videos(
 
 def _videos(frames: Dataset, progress: Progress) -> Dataset:
     """A dataset with a row for each video: the mean direction of its frames."""
-    videos = Labels.from_texts([*map(_video_of, frames.names or ())])
+    names = _video_names(frames)
+    videos = Labels.from_texts(names[: len(frames)])
     groups, usable = videos.groups(), {*videos.values}
     means = mean_faces(frames, groups, progress)
-    failed = {_video_of(row.name or ""): row for row in frames.skipped}
+    failed = dict(zip(names[len(frames) :], frames.skipped, strict=True))
     data = frames.subset(np.array([rows[0] for rows in groups]))
     return replace(
         data,

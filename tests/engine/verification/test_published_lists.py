@@ -147,7 +147,7 @@ def test_a_fold_column_is_no_label(run):
     assert_right(run(lines("{a},{b},{not_y}", heading="img1,img2,fold\n")))
 
 
-@pytest.mark.parametrize("name", ["db/{}/{}.jpg", "{}"])
+@pytest.mark.parametrize("name", ["db/{}/{}.jpg", "{}", "{}.npy"])
 @pytest.mark.parametrize("person", [lambda row: f"P{row // 3}", video])
 def test_a_video_is_the_mean_of_its_frames(run, name, person):
     unit = DATA.unit[:]
@@ -170,6 +170,14 @@ def test_a_video_is_the_mean_of_its_frames(run, name, person):
 )
 def test_a_video_may_be_one_row(run, name):
     assert_right(run(YTF, replace(DATA, names=[*map(name, range(len(DATA)))])))
+
+
+@pytest.mark.parametrize("column", ["identities", "video"])
+def test_without_file_names_the_column_that_holds_the_listed_names_serves(run, column):
+    videos = {column: [*map(video, range(len(DATA)))]}
+    summary = run(YTF, antipode.Dataset.from_arrays(DATA.embeddings, **videos))
+    assert_right(summary)
+    assert "looked up in the column" in summary["assumptions"][0]
 
 
 def test_names_in_different_folders_never_share_a_row(run):
