@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,12 @@ from engine.data.labels import Labels
 from engine.metrics.curve import ErrorCurve, OperatingPoint
 from engine.metrics.rates import ErrorRates, rates_from_curve
 from engine.metrics.scored_pairs import ScoredPairs
-from engine.readers.scores.columns import NamedScores, ScoreSet
-from engine.readers.scores.reading import read_scores, read_side, with_counted_impostors
+from engine.readers.scores.columns import GENUINE, IMPOSTOR
+from engine.readers.scores.failures import mark_failures
+from engine.readers.scores.reading import read_scores
+from engine.readers.scores.score_set import NamedScores, ScoreSet
 from engine.readers.scores.settings import ScoreSettings
+from engine.readers.scores.sides import Side, read_side, with_counted_impostors
 
 _WORST = 20
 
@@ -41,7 +45,8 @@ class MeasuredScores:
     rates: ErrorRates
     failed_genuine: int
     failed_impostor: int
-    notes: tuple[str, ...]
+    assumptions: tuple[str, ...]
+    layout_guessed: bool
     # Empty unless the file names people.
     worst_genuine: tuple[WorstComparison, ...] = ()
     worst_impostor: tuple[WorstComparison, ...] = ()
@@ -124,13 +129,16 @@ def _count(
     scores: ScoreSet, title: str, field: str, settings: ScoreSettings, counting: Progress
 ) -> tuple[MeasuredScores, ErrorCurve]:
     counting.named("Counting errors").report(0)
+    scores = run_detached(partial(mark_failures, scores, title, settings), counting)
     # Distances change sign, so that a higher score is always the better match.
     sign = -1.0 if settings.distance else 1.0
     curve = run_detached(lambda: _curve(scores, sign), counting)
     if not curve.genuine + curve.impostor:
         raise InputError(f"No score in {title} is a finite number.", field)
     rates = run_detached(lambda: rates_from_curve(curve), counting)
-    measured = MeasuredScores(title, scores.layout, rates, *scores.failures(), scores.notes)
+    measured = MeasuredScores(
+        title, scores.layout, rates, *scores.failures(), scores.assumptions, scores.layout_guessed
+    )
     if (named := scores.named) is None:
         return measured, curve
     return run_detached(lambda: _by_people(measured, named, sign, curve, counting), counting), curve
@@ -143,7 +151,7 @@ def _curve(scores: ScoreSet, sign: float) -> ErrorCurve:
         return ErrorCurve.from_scores(genuine, impostor)
     values, places = np.unique(np.concatenate([genuine, impostor]), return_inverse=True)
     counts = np.zeros(len(values), np.int64)
-    counts[places[len(genuine) :]] = scores.impostor_counts
+    counts[places[len(genuine) :]] = scores.impostor_counts[np.isfinite(scores.impostor)]
     mated = np.bincount(places[: len(genuine)], minlength=len(values))
     return ErrorCurve.from_counts(values, mated, counts)
 
@@ -161,9 +169,9 @@ def _by_people(
         return WorstComparison(float(named.scores[place]), *names, int(named.lines[place]))
 
     genuine, impostor = (tuple(map(described, pairs.worst(side, _WORST))) for side in (True, False))
-    notes = (*measured.notes, *_spelling_notes(people))
+    notes = (*measured.assumptions, *_spelling_notes(people))
     return replace(
-        measured, rates=rates, notes=notes, worst_genuine=genuine, worst_impostor=impostor
+        measured, rates=rates, assumptions=notes, worst_genuine=genuine, worst_impostor=impostor
     )
 
 
@@ -176,16 +184,16 @@ def _spelling_notes(people: tuple[str, ...]) -> Iterator[str]:
 
 
 def _read(files: Mapping[str, Path], settings: ScoreSettings, progress: Progress) -> ScoreSet:
-    sides = []
+    sides: list[Side] = []
     for (field, path), share in zip(files.items(), progress.split(*[1] * len(files)), strict=True):
         with _blaming(field):
             if len(files) == 1:
                 return read_scores(path, settings, share)
-            sides.append(read_side(path, settings, share))
-    (genuine, first), (impostor, second) = sides
-    layout = "lists of genuine and impostor scores"
-    scores = ScoreSet(layout, genuine, impostor, first.notes + second.notes)
-    return with_counted_impostors(scores, second) if settings.impostor_histogram else scores
+            sides.append(read_side(path, IMPOSTOR if sides else GENUINE, settings, share))
+    genuine, impostor = sides
+    scores = ScoreSet("lists of genuine and impostor scores", genuine.scores, impostor.scores)
+    scores = scores.assuming(*genuine.assumptions, *impostor.assumptions)
+    return with_counted_impostors(scores, impostor) if settings.impostor_histogram else scores
 
 
 @contextmanager

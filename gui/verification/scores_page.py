@@ -73,5 +73,6 @@ class ScoresPage(AnalysisPage["ScoreReport"]):
         shown = self.form.value("files")
         for name in (*_ONE_FILE, *_TWO_FILES):
             self.form.show_field(name, name in shown)
-        self.form.show_field("matrix", shown == _ONE_FILE)
+        for name in ("matrix", "label_column", "identity_columns", "person_from"):
+            self.form.show_field(name, shown == _ONE_FILE)
         self.form.show_field("impostor_histogram", shown == _TWO_FILES)

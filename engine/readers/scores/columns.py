@@ -1,18 +1,18 @@
-"""The comparisons that a score file holds, what its columns are called and what its cells mean."""
+"""What the columns of a score file are called, and what their cells mean."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from engine.core.arrays import Doubles, Integers, Mask
+from engine.core.arrays import Doubles, Mask
 from engine.core.errors import InputError
-from engine.data.labels import Labels
-from engine.data.texts import label_texts
-from engine.readers.tables.cells import TextTable
-from engine.readers.vocabulary import IS_GENUINE, TRAILING_ZEROS, plain_name
+from engine.core.wording import counted, listed
+from engine.readers.tables.cells import TextTable, parse_numbers
+from engine.readers.vocabulary import IS_GENUINE, TRAILING_ZEROS, is_automatic, plain_name
 
 _SCORE_ENDINGS = ("score", "scores", "similarity", "distance", "cosine", "sim", "dist")
 BOB_SUBJECTS = ("biorefsubjectid", "probesubjectid")
@@ -28,54 +28,19 @@ KNOWN_NAMES = (
     *BOB_SUBJECTS,
     *(name for pair in IDENTITY_PAIRS for name in pair),
     "label",
+    "genuine",
+    "impostor",
 )
+GENUINE, IMPOSTOR = "genuine", "impostor"
+_SIDES = {
+    **dict.fromkeys((GENUINE, "gen", "mated", "target", "tar", "client"), GENUINE),
+    **dict.fromkeys(("positive", "pos", "same", "match", "true", "intra"), GENUINE),
+    **dict.fromkeys((IMPOSTOR, "imposter", "imp", "nonmated", "nontarget", "non"), IMPOSTOR),
+    **dict.fromkeys(("negative", "neg", "different", "diff", "nonmatch", "mismatch"), IMPOSTOR),
+    **dict.fromkeys(("false", "inter"), IMPOSTOR),
+}
+_SCORE_WORDS = re.compile("similarit(y|ies)|(score|distance|cosine|sim|dist|pair)s?")
 _SAMPLE_ROWS = 200
-
-
-@dataclass(frozen=True, eq=False)
-class NamedScores:
-    """The comparisons of a file that says whom they compare, where their scores are finite."""
-
-    people: tuple[str, ...]
-    references: Integers  # places in `people`
-    probes: Integers
-    scores: Doubles
-    lines: Integers
-
-
-@dataclass(frozen=True, eq=False)
-class ScoreSet:
-    """A system's genuine and impostor scores. One that is not finite is a failure to acquire."""
-
-    layout: str  # completes "Read as …"
-    genuine: Doubles
-    impostor: Doubles
-    notes: tuple[str, ...] = ()
-    impostor_counts: Integers | None = None  # how often each occurred, if not once
-    named: NamedScores | None = None
-
-    @classmethod
-    def labelled(cls, layout: str, scores: Doubles, mated: Mask) -> ScoreSet:
-        return cls(layout, scores[mated], scores[~mated])
-
-    @classmethod
-    def of_people(
-        cls, layout: str, scores: Doubles, people: tuple[str, ...], sides: Integers, lines: Integers
-    ) -> ScoreSet:
-        """Comparisons that are genuine where both sides show one person.
-
-        `sides` has two rows: the place in `people` of each reference, and of each probe.
-        """
-        references, probes = sides
-        finite = np.isfinite(scores)
-        named = NamedScores(
-            people, references[finite], probes[finite], scores[finite], lines[finite]
-        )
-        return replace(cls.labelled(layout, scores, references == probes), named=named)
-
-    def failures(self) -> tuple[int, int]:
-        """The failures to acquire among the genuine and among the impostor comparisons."""
-        return int((~np.isfinite(self.genuine)).sum()), int((~np.isfinite(self.impostor)).sum())
 
 
 def column_named(table: TextTable, name: str) -> int | None:
@@ -84,25 +49,88 @@ def column_named(table: TextTable, name: str) -> int | None:
     return names.index(name) if name in names else None
 
 
+def column_chosen(table: TextTable, chosen: str, field: str) -> int:
+    """The place of the column that the setting `field` gives by its name, or else its number."""
+    if (column := column_named(table, plain_name(chosen))) is not None and not chosen.isdecimal():
+        return column
+    if chosen.isdecimal() and 1 <= int(chosen) <= table.width:
+        return int(chosen) - 1
+    if column is not None:
+        return column
+    names = listed(table.header, 20) if table.header else f"no header, and {table.width} columns"
+    raise InputError(f"{table.name} has no column “{chosen}”. It has {names}.", field)
+
+
+def name_of(table: TextTable, column: int) -> str:
+    """A column's `plain_name`, or "" if it has none or a program made it up."""
+    name = table.header[column] if table.header else ""
+    return "" if is_automatic(name) else plain_name(name)
+
+
+def title_of(table: TextTable, column: int) -> str:
+    """How a message points to a column: “score”, or column 3."""
+    if table.header and name_of(table, column):
+        return f"“{table.header[column]}”"
+    return f"column {column + 1}"
+
+
+def sides_named(names: Sequence[str]) -> dict[str, int]:
+    """The places of the genuine and the impostor scores, if `names` have just one of each."""
+    words = [_SCORE_WORDS.sub("", plain_name(name.rpartition("/")[2])) for name in names]
+    sides = [_SIDES.get(word) or _SIDES.get(word.removesuffix("s")) for word in words]
+    if sides.count(GENUINE) == sides.count(IMPOSTOR) == 1:
+        return {side: sides.index(side) for side in (GENUINE, IMPOSTOR)}
+    return {}
+
+
+def sample_of(table: TextTable) -> TextTable:
+    """A few hundred rows from all over the table."""
+    return table.part(np.arange(0, len(table), 1 + len(table) // _SAMPLE_ROWS))
+
+
+def numbers_in(sample: TextTable, column: int) -> Doubles | None:
+    """The finite numbers of a column; None if it is mostly text."""
+    numbers, wrong = parse_numbers(sample.column(column), commas_are_decimal=True)
+    finite = numbers[np.isfinite(numbers)]
+    return None if len(wrong) > len(finite) else finite
+
+
+def has_fractions(numbers: Doubles | None) -> bool:
+    return numbers is not None and bool((numbers % 1).any())
+
+
+def measured_columns(table: TextTable) -> list[int]:
+    """The columns of fractions that vary, as scores do and a threshold does not."""
+    sample = sample_of(table)
+    numbers = {column: numbers_in(sample, column) for column in range(table.width)}
+    return [
+        column
+        for column, one in numbers.items()
+        if one is not None and has_fractions(one) and one.min() < one.max()
+    ]
+
+
+def which_scores(table: TextTable, candidates: Sequence[int]) -> InputError:
+    """The question which of several columns holds the scores."""
+    titles = listed([title_of(table, column) for column in candidates], 12)
+    return InputError(
+        f"{table.name} has several columns that could be the scores: {titles}. Choose one as the "
+        "score column (--score-column).",
+        "score_column",
+    )
+
+
 def named_score_column(table: TextTable, chosen: str | None) -> int | None:
     """The column that the user chose, or else the one whose name says that it holds scores."""
     header = table.header or ()
     if chosen:
-        if (column := column_named(table, plain_name(chosen))) is None:
-            names = f"It has: {', '.join(header)}." if header else "It has no header."
-            raise InputError(f"{table.name} has no column “{chosen}”. {names}", "score_column")
-        return column
+        return column_chosen(table, chosen, "score_column")
     exact = [place for place, name in enumerate(header) if plain_name(name) == "score"]
     found = exact or [
         place for place, name in enumerate(header) if plain_name(name).endswith(_SCORE_ENDINGS)
     ]
     if len(found) > 1:
-        names = ", ".join(header[place] for place in found)
-        raise InputError(
-            f"{table.name} has several columns of scores: {names}. Name one as the score column "
-            "(--score-column).",
-            "score_column",
-        )
+        raise which_scores(table, found)
     return found[0] if found else None
 
 
@@ -131,24 +159,16 @@ def mated_by_label(table: TextTable, column: int) -> Mask:
     return words.replace_strict(IS_GENUINE).to_numpy()
 
 
-def compared_people(table: TextTable, first: int, second: int) -> Labels:
-    """Who each row's reference shows, and after those who each row's probe shows."""
-    people = identities(pl.concat([table.column(first), table.column(second)]))
-    if (unknown := np.flatnonzero(~people.known.reshape(2, -1).all(axis=0))).size:
+def require_even_lines(table: TextTable) -> None:
+    """In a line of another length, cells have slipped into the wrong columns."""
+    if (lengths := table.lengths) is None:
+        return
+    usual = np.bincount(lengths).argmax()
+    if (uneven := np.flatnonzero(lengths != usual)).size:
         raise InputError(
-            f"{table.place(int(unknown[0]))} lacks an identity, so the comparison is neither "
-            "genuine nor impostor. Correct it, or remove the row."
+            f"{table.place(int(uneven[0]))} has {counted(lengths[uneven[0]], 'cell')} where the "
+            f"others have {usual}. Write nan for a missing score, and no delimiter within a cell."
         )
-    return people
-
-
-def identities(cells: pl.Series) -> Labels:
-    """The people that cells name. Spellings of one, such as 7 and 7.0, get one label."""
-    cells = cells.fill_null("")
-    spellings = cells.unique()
-    labels = Labels.from_texts(label_texts(spellings.to_numpy()))
-    codes = cells.replace_strict(spellings, pl.Series(labels.codes)).to_numpy()
-    return Labels(codes, labels.values)
 
 
 def _label_words(cells: pl.Series) -> pl.Series:

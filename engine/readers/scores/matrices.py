@@ -1,38 +1,46 @@
 """A matrix of scores with identities along its top and left edges."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from engine.core.arrays import Doubles, Integers, Mask
 from engine.core.errors import InputError
+from engine.data.source import AUTO
 from engine.data.texts import is_number, to_number
-from engine.readers.scores.columns import ScoreSet, identities
-from engine.readers.scores.settings import ONE_SET, TWO_SETS
+from engine.readers.files import is_file_name
+from engine.readers.scores.files import MAX_LIST_WIDTH
+from engine.readers.scores.people import identities, person_advice, self_comparisons_note
+from engine.readers.scores.score_set import ScoreSet
+from engine.readers.scores.settings import ONE_SET, TWO_SETS, ScoreSettings
 from engine.readers.tables.cells import TextTable
 
 _MAX_TITLES = 10
 _SAMPLE_ROWS = 20_000
 
 
-def read_score_matrix(table: TextTable, compares: str) -> ScoreSet | None:
+def read_score_matrix(table: TextTable, settings: ScoreSettings) -> ScoreSet | None:
     """The scores of a matrix; None unless the rows, titles and header included, are one."""
     width = int(table.part(slice(-_SAMPLE_ROWS, None)).row_widths().max())
-    if width < 3:
+    if width < 3 or settings.label_column or settings.identity_columns:
         return None
     for top in range(min(_MAX_TITLES, len(table) - 2)):
         edge, body = table.row(top), table.part(slice(top + 1, None))
         # Separated by spaces, the top edge cannot start with an empty corner.
         corner, names = ("", edge) if len(edge) == width - 1 else (edge[0], edge[1:])
-        if len(names) == width - 1 and _is_top_edge(corner, names, body):
-            return _read(names, body, compares)
+        if len(names) == width - 1 and _is_top_edge(corner, names, body, settings):
+            titles = (f"{table.place(row)} was left out as a title." for row in range(top))
+            return _read(names, body, settings).assuming(*titles)
     return None
 
 
-def _is_top_edge(corner: str, names: Sequence[str], body: TextTable) -> bool:
+def _is_top_edge(
+    corner: str, names: Sequence[str], body: TextTable, settings: ScoreSettings
+) -> bool:
     edges = pl.concat([pl.Series([corner, *names]), body.column(0)[:_SAMPLE_ROWS]])
-    codes = identities(edges).codes
+    codes = identities(edges, settings.person_from).codes
     columns, rows = set(codes[1 : 1 + len(names)]), set(codes[1 + len(names) :])
     if len(body) == len(names) and columns == rows:
         return True
@@ -40,12 +48,16 @@ def _is_top_edge(corner: str, names: Sequence[str], body: TextTable) -> bool:
     # And it ends with a score, where an edge ends with a name.
     if codes[0] in rows or is_number(corner) or (to_number(names[-1]) or 0) % 1:
         return False
+    numbered = [*names] == [str(place) for place in range(len(names))]
+    if numbered and len(names) <= MAX_LIST_WIDTH and rows - columns and settings.matrix == AUTO:
+        return False  # pandas' numbers for the columns and rows of a list
     shared = len(columns & rows)
     return shared > 1 and 2 * shared >= min(len(columns), len(rows))
 
 
-def _read(names: Sequence[str], body: TextTable, compares: str) -> ScoreSet:
-    people = identities(pl.concat([pl.Series(names), body.column(0)]))
+def _read(names: Sequence[str], body: TextTable, settings: ScoreSettings) -> ScoreSet:
+    compares, edges = settings.matrix, pl.concat([pl.Series(names), body.column(0)])
+    people = identities(edges, settings.person_from)
     codes = people.codes
     columns, rows = codes[: len(names)], codes[len(names) :]
     if codes.min() < 0:
@@ -73,13 +85,29 @@ def _read(names: Sequence[str], body: TextTable, compares: str) -> ScoreSet:
     layout = "a matrix of one set against itself: each pair once, without the diagonal"
     if used is None:
         used, layout = np.ones(scores.shape, bool), "a matrix of two sets: every cell"
+    notes = []
+    if settings.splits_names:
+        samples = identities(edges).codes
+        same = used & (samples[len(names) :, None] == samples[: len(names)])
+        used, notes = used & ~same, self_comparisons_note(body.name, int(same.sum()))
 
     def of_cells(edge: Integers) -> Integers:
         return np.broadcast_to(edge.astype(np.int32), scores.shape)[used]
 
     sides = np.stack([of_cells(rows[:, None]), of_cells(columns)])
     lines = of_cells(body.lines[:, None])
-    return ScoreSet.of_people(layout, scores[used], people.values, sides, lines)
+    found = ScoreSet.of_people(layout, scores[used], people.values, sides, lines)
+    of_samples = not len(found.genuine) or is_file_name(names[0])
+    if (
+        settings.person_from == AUTO
+        and of_samples
+        and (advice := person_advice(edges, or_whole=bool(len(found.genuine))))
+    ):
+        raise InputError(
+            f"The edges of the matrix in {body.name} seem to name samples, not people. {advice}",
+            "person_from",
+        )
+    return replace(found, layout_guessed=compares == AUTO).assuming(*notes)
 
 
 def _own_pairs(name: str, scores: Doubles, people: Integers, compares: str) -> Mask | None:

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from engine.core.errors import InputError
 from engine.core.settings import Settings, setting
 from engine.data.source import AUTO, TableFormat
 
 ONE_SET, TWO_SETS = "one-set", "two-sets"
+ALL_COLUMNS = "all"
+WHOLE, FOLDER, FIRST_WORD, BUT_LAST_WORD = "whole-name", "folder", "first-word", "all-but-last-word"
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,44 @@ class ScoreSettings(Settings):
     score_column: str | None = setting(
         None,
         "Score column",
-        "The name of the column of scores, where a header offers several.",
+        "The column of scores, by its name or its number from 1. In genuine and impostor files, "
+        "“all” takes every cell for a score.",
         unset=AUTO,
+        advanced=True,
+    )
+    label_column: str | None = setting(
+        None,
+        "Label column",
+        "The column that says which comparisons truly are genuine, by its name or number.",
+        unset=AUTO,
+        advanced=True,
+    )
+    identity_columns: tuple[str, ...] = setting(
+        (),
+        "Identity columns",
+        "The two columns that say who is compared, by their names or numbers.",
+        unset=AUTO,
+        advanced=True,
+    )
+    person_from: str = setting(
+        AUTO,
+        "The person is a name's",
+        "Where samples are named in place of people: the part of a name that says who is shown. "
+        "Of s7/Ann_Lee_01.jpg, the folder is s7, the first word Ann, and all but the last Ann_Lee.",
+        choices=(AUTO, WHOLE, FOLDER, FIRST_WORD, BUT_LAST_WORD),
+        advanced=True,
+    )
+    failure_score: float | None = setting(
+        None,
+        "Score that means failure",
+        "The number, such as -1, that the system writes where it could not compare.",
+        unset=AUTO,
+        advanced=True,
+    )
+    no_failure_score: bool = setting(
+        False,
+        "No score means failure",
+        "Every finite number is a score, even one that looks like a code for failure.",
         advanced=True,
     )
     matrix: str = setting(
@@ -37,3 +76,21 @@ class ScoreSettings(Settings):
         advanced=True,
     )
     table_format: TableFormat = field(default_factory=TableFormat)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.identity_columns) not in (0, 2):
+            raise InputError("Name two identity columns, with a comma between.", "identity_columns")
+        if self.label_column and (self.identity_columns or self.splits_names):
+            raise InputError(
+                "Either a label column or the identities say which comparisons are genuine. "
+                "Choose only one of the two.",
+                "label_column",
+            )
+        if self.no_failure_score and self.failure_score is not None:
+            raise InputError("Name a score that means failure or none, not both.", "failure_score")
+
+    @property
+    def splits_names(self) -> bool:
+        """Whether names are those of samples, with the person as a part."""
+        return self.person_from not in (AUTO, WHOLE)

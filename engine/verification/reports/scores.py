@@ -92,6 +92,7 @@ def present_scores(report: ScoreReport) -> Document:
             *[_DISTANCE_METHOD] * report.distance,
             *[_CARRIED_METHOD] * bool(development),
         ),
+        assumptions=tuple(dict.fromkeys(text for one in named.values() for text in _assumed(one))),
     )
 
 
@@ -137,11 +138,18 @@ def _notes(scores: MeasuredScores, report: ScoreReport) -> Iterator[Note]:
             f"pairs. {remedy}; otherwise check that the two kinds are not swapped.",
             warning=True,
         )
-    yield Note(f"Read {scores.title} as {scores.layout}.")
+    yield Note(_read_as(scores))
     prefix = f"{scores.title}: " if report.development else ""
     for note in rates_notes(scores.rates):
         yield changed(note, text=prefix + note.text)
-    yield from map(Note, scores.notes)
+
+
+def _read_as(scores: MeasuredScores) -> str:
+    return f"Read {scores.title} as {scores.layout}."
+
+
+def _assumed(scores: MeasuredScores) -> tuple[str, ...]:
+    return (*[_read_as(scores)] * scores.layout_guessed, *scores.assumptions)
 
 
 def _charts(report: ScoreReport, series: list[RateSeries]) -> tuple[Chart, ...]:

@@ -37,3 +37,20 @@ def test_bobs_reference_values(user, open_page, real_data):
         user.click(page.form.field(field).browse_button)
     user.click(page.primary_button)
     assert "FMR 5.64 %, FNMR 6.13 %" in user.reads(page.results)  # 27 of 479, and 29 of 473
+
+
+def test_a_question_stands_beside_the_field_that_settles_it(user, open_page, tmp_path):
+    path = tmp_path / "verify.csv"
+    path.write_text(
+        "img1,img2,verified,score\na_1.jpg,a_2.jpg,True,0.9\nb_1.jpg,b_2.jpg,False,0.3\n"
+        "a_1.jpg,b_1.jpg,True,0.6\na_2.jpg,b_2.jpg,False,0.1\na_1.jpg,a_1.jpg,True,1.0\n"
+    )
+    page = open_page(ScoresPage)
+    user.drop(page.window(), path)
+    user.click(page.primary_button)
+    field = page.form.field("person_from")
+    assert "“all-but-last-word” if it is “a”" in user.reads(field.parent())
+    field.editor.setCurrentIndex(field.editor.count() - 1)
+    user.click(page.primary_button)
+    assert page.finding.result.test.rates.eer == 0.5
+    assert "1 comparison of a sample with itself" in user.reads(page.results)
