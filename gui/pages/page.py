@@ -19,7 +19,9 @@ from gui.widgets.text import button, label, show_text
 
 Result = TypeVar("Result")
 _COLUMN_WIDTH = 290
-_OPTION_HINT = re.compile(r" \(--[\w-]+\)")  # such as " (--claim)", meant for the command line
+_OPTION_HINT = re.compile(
+    r" \(--[\w-]+( [\w.-]+)?\)"
+)  # such as " (--claim)", meant for the command line
 
 
 class Page(QWidget):

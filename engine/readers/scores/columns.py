@@ -95,6 +95,11 @@ def numbers_in(sample: TextTable, column: int) -> Doubles | None:
     return None if len(wrong) > len(finite) else finite
 
 
+def lenient_numbers(table: TextTable, column: int) -> Doubles:
+    """A column that serves only as evidence, with NaN for whatever is no number."""
+    return parse_numbers(table.column(column), commas_are_decimal=True)[0]
+
+
 def has_fractions(numbers: Doubles | None) -> bool:
     return numbers is not None and bool((numbers % 1).any())
 

@@ -18,7 +18,6 @@ from engine.core.files import protect_inputs
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.wording import listed
-from engine.data.source import AUTO
 from engine.data.texts import label_texts
 from engine.readers.formats.fields import NUMERIC_KINDS, reading
 from engine.readers.formats.registry import TEXT, format_of, open_contents, suffixes
@@ -85,11 +84,7 @@ def as_table(contents: TextTable | Arrays, settings: ScoreSettings) -> TextTable
     """The comparisons below any header, without the row numbers of pandas and R."""
     if isinstance(contents, Arrays):
         return _tabulated(contents)
-    choice = settings.table_format.header
-    table = split_header(contents, columns.KNOWN_NAMES, choice)
-    if choice == AUTO and table.header is None and _headed_by_numbers(table):
-        note = f"{table.place(0)} was taken as pandas' heading, not as data."
-        table = replace(table.part(slice(1, None)), notes=(*table.notes, note))
+    table = split_header(contents, columns.KNOWN_NAMES, settings.table_format.header)
     if table.header and table.header[0] in ("", "Unnamed: 0") and table.width > 1:
         lengths = None if table.lengths is None else table.lengths - 1
         return replace(table, cells=table.cells[:, 1:], header=table.header[1:], lengths=lengths)
@@ -186,15 +181,3 @@ def _texts(column: Array) -> pl.Series:
         return pl.Series(label_texts(column), dtype=pl.String)
     exact = np.float64 if column.dtype.kind == "f" else column.dtype.newbyteorder("=")
     return pl.Series(column.astype(exact)).cast(pl.String)
-
-
-def _headed_by_numbers(table: TextTable) -> bool:
-    """Whether the first row is 0, 1, 2… above a column whose numbers all have a point."""
-    if len(table) < 2 or table.row(0) != [str(place) for place in range(table.width)]:
-        return False
-    whole = table.cells[1:].select(pl.all().str.contains(r"^[-+]?\d+$").any())
-    body = columns.sample_of(table.part(slice(1, None)))
-    return any(
-        not mixed and columns.numbers_in(body, column) is not None
-        for column, mixed in enumerate(whole.row(0))
-    )

@@ -39,6 +39,8 @@ def read_score_matrix(table: TextTable, settings: ScoreSettings) -> ScoreSet | N
 def _is_top_edge(
     corner: str, names: Sequence[str], body: TextTable, settings: ScoreSettings
 ) -> bool:
+    if not is_file_name(corner) and all(map(is_file_name, (*names, body.row(0)[0]))):
+        return True
     edges = pl.concat([pl.Series([corner, *names]), body.column(0)[:_SAMPLE_ROWS]])
     codes = identities(edges, settings.person_from).codes
     columns, rows = set(codes[1 : 1 + len(names)]), set(codes[1 + len(names) :])
@@ -57,6 +59,8 @@ def _is_top_edge(
 
 def _read(names: Sequence[str], body: TextTable, settings: ScoreSettings) -> ScoreSet:
     compares, edges = settings.matrix, pl.concat([pl.Series(names), body.column(0)])
+    if is_file_name(names[0]):
+        _ask_for_people(body.name, edges, settings)
     people = identities(edges, settings.person_from)
     codes = people.codes
     columns, rows = codes[: len(names)], codes[len(names) :]
@@ -97,17 +101,17 @@ def _read(names: Sequence[str], body: TextTable, settings: ScoreSettings) -> Sco
     sides = np.stack([of_cells(rows[:, None]), of_cells(columns)])
     lines = of_cells(body.lines[:, None])
     found = ScoreSet.of_people(layout, scores[used], people.values, sides, lines)
-    of_samples = not len(found.genuine) or is_file_name(names[0])
-    if (
-        settings.person_from == AUTO
-        and of_samples
-        and (advice := person_advice(edges, or_whole=bool(len(found.genuine))))
-    ):
+    if not len(found.genuine):
+        _ask_for_people(body.name, edges, settings)
+    return replace(found, layout_guessed=compares == AUTO).assuming(*notes)
+
+
+def _ask_for_people(name: str, edges: pl.Series, settings: ScoreSettings) -> None:
+    if settings.person_from == AUTO and (advice := person_advice(edges, or_whole=True)):
         raise InputError(
-            f"The edges of the matrix in {body.name} seem to name samples, not people. {advice}",
+            f"The edges of the matrix in {name} seem to name samples, not people. {advice}",
             "person_from",
         )
-    return replace(found, layout_guessed=compares == AUTO).assuming(*notes)
 
 
 def _own_pairs(name: str, scores: Doubles, people: Integers, compares: str) -> Mask | None:

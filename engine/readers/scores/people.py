@@ -62,8 +62,8 @@ class Compared:
         if files and person_advice(self.names):
             return True
         once = len(np.unique(self.sides[0][self.mated])) == self.mated.sum()
-        constant = np.allclose(own, own[0], rtol=_ROUNDING, atol=_ROUNDING * others.std())
-        perfect = np.allclose(own, round(own[0]), atol=_ROUNDING)
+        constant = np.allclose(own, own[0], rtol=_ROUNDING, atol=0)
+        perfect = np.allclose(own, np.round(own[0]), rtol=0, atol=_ROUNDING)
         extreme = own.max() >= others.max() or own.min() <= others.min()
         graded = len(np.unique(others[:_MAX_NAMES])) > 2  # decisions are constant too
         return bool(

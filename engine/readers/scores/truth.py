@@ -19,7 +19,7 @@ from engine.readers.scores.people import (
 )
 from engine.readers.scores.score_set import ScoreSet
 from engine.readers.scores.settings import WHOLE, ScoreSettings
-from engine.readers.tables.cells import TextTable, parse_numbers
+from engine.readers.tables.cells import TextTable
 from engine.readers.vocabulary import PAIR_LABEL_NAMES
 
 # By the number of columns: where the claimed and the real identity stand.
@@ -191,7 +191,7 @@ def _require_people(compared: Compared, scores: Doubles) -> None:
             f"Choose “{WHOLE}” only if they are two samples of one person.",
             "person_from",
         )
-    if not compared.mated.any() and (advice := person_advice(compared.names)):
+    if not compared.mated.any() and (advice := person_advice(compared.names, or_whole=True)):
         raise InputError(f"No comparison in {name} has equal names. {advice}", "person_from")
 
 
@@ -224,7 +224,7 @@ def _by_checked_label(
             f"score, and so cannot show its errors. {remedy}",
             "person_from" if advice else "label_column",
         )
-    return found
+    return replace(found, layout_guessed=not plain)
 
 
 def _is_plainly_truth(table: TextTable, label: int) -> bool:
@@ -240,7 +240,9 @@ def _is_decision(table: TextTable, label: int, mated: Mask, score: int, plain: b
     if name_of(table, label).startswith(_DECISION_STARTS):
         return True
     for column in [score] if plain else {score, *columns.measured_columns(table)}:
-        scores = parse_numbers(table.column(column), commas_are_decimal=True)[0]
+        scores = columns.lenient_numbers(table, column)
+        if (threshold := columns.column_named(table, "threshold")) is not None:  # it may vary
+            scores -= np.nan_to_num(columns.lenient_numbers(table, threshold))
         low, high = (scores[side & np.isfinite(scores)] for side in (~mated, mated))
         if not len(low) or not len(high):
             continue

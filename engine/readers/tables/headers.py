@@ -122,7 +122,8 @@ def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
     if is_file_name(row[0]):  # a row of data, unless each column is a photo
         return len(row) == len(numeric) > 1 and all(map(is_file_name, row))
     if row in (["0"], ["0", "1"]) and not index:  # pandas writes the number 0 as 0.0
-        return all(len(one) == len(row) and not any(map(_is_whole, one)) for one in later)
+        even = all(len(one) == len(row) for one in later)
+        return even and any(not any(_is_whole(one[at]) for one in later) for at in numeric)
     if _counts_columns(row):
         return not _counts_columns(later[0])
     if not row[0] and _has_index(later) and not any(map(_is_numeric, row)):

@@ -60,7 +60,7 @@ def assert_right(summary):
     ("text", "assumed"),
     [
         (rows("{same},{score}", "label,score"), None),
-        (rows("{same},{score}", "match,score"), None),
+        (rows("{same},{score}", "match,score"), "labels in “match”"),
         (rows("{a},{b},{accepted},{score}", "reference_id,probe_id,match,score"), "decision"),
         (rows("{accepted},{same},{score}", "verified,actual,score"), None),
         (rows("{accepted},{same},{score}", "match,y,score"), None),
@@ -68,7 +68,7 @@ def assert_right(summary):
         (rows("{whole},{same},{a}", "net,label,fold"), "from “net”"),
         (rows("{same},{score},{other}", "label,score,quality"), "not from “quality”"),
         (rows("{row},{same:.1f},{score}", ",0,1"), "two columns"),
-        (rows("{same:.1f},{score}", "0,1"), "heading"),
+        (rows("{same:d},{score}", "0,1"), "pandas"),
         (rows("{row},{a},{b},{score}", ",0,1,2"), "two identities"),
         (rows("{a} {b} {whole} {same:d}"), "column 3"),
     ],
@@ -140,6 +140,20 @@ def test_labels_that_cut_through_the_scores_are_questioned_whatever_their_name(c
     path = write("label,score\n" + "".join(f"{one > 0.3},{one}\n" for one in scores))
     assert "own decision" in cli.error("scores", path)
     assert cli.json("scores", path, "--label-column", "label")["eer"] == 0
+
+
+def test_decisions_by_a_threshold_for_each_row_are_questioned(cli, write):
+    lines = [f"{one > at % 2 / 2},{one},{at % 2 / 2}" for at, one in enumerate(SCORES)]
+    assert "own decision" in cli.error(
+        "scores", write("\n".join(["match,score,threshold", *lines]))
+    )
+
+
+def test_a_matrix_of_two_sets_of_files(cli, write):
+    path = write(",a/1.jpg,b/1.jpg\na/2.jpg,0.9,0.1\nb/2.jpg,0.2,0.8\nb/3.jpg,0.3,0.7\n")
+    assert "--person-from folder" in cli.error("scores", path)
+    summary = cli.json("scores", path, "--person-from", "folder")
+    assert (summary["genuine"], summary["impostor"], summary["eer"]) == (3, 3, 0)
 
 
 def test_a_matrix_of_file_names(cli, write):
