@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -92,13 +93,24 @@ def _write_sources(folder: Path, rows: Floats, people: list[str]) -> Iterator[So
     np.save(path("npy"), rows)
     save_file({"embeddings": rows}, path("safetensors"))
     np.savetxt(path("txt"), rows)
-    for suffix in ("npy", "safetensors", "txt"):
+    _write_tensor(path("pt"), rows)
+    for suffix in ("npy", "safetensors", "txt", "pt"):
         yield Source(path(suffix), labels=_WORKBOOK)
 
     for number, (person, row) in enumerate(zip(people, rows, strict=True)):
         (folder / "people" / person).mkdir(parents=True, exist_ok=True)
         np.save(folder / "people" / person / f"{number:02}.npy", row)
     yield Source(folder / "people")
+
+
+def _write_tensor(path: Path, rows: Floats) -> None:
+    """Write what `torch.save` does, with its pickle spelt out since PyTorch is not at hand."""
+    count, width = rows.shape
+    storage = f"(Vstorage\nctorch\nFloatStorage\nV0\nVcpu\nI{rows.size}\ntQ"
+    view = f"I0\n(I{count}\nI{width}\nt(I{width}\nI1\nt"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("rows/data.pkl", f"ctorch._utils\n_rebuild_tensor_v2\n({storage}{view}tR.")
+        archive.writestr("rows/data/0", rows.astype("<f4").tobytes())
 
 
 def check_large_set() -> str:

@@ -1,5 +1,6 @@
 """From files whose fields have their roles to a `Dataset`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,7 @@ from engine.readers.roles.labels import attribute_name
 from engine.readers.roles.plan import RolePlan
 
 _NO_EMBEDDING = "no embedding"
+_REPEAT = re.compile(r" \(\d+\)$")
 
 
 def build_dataset(plan: RolePlan, progress: Progress) -> Dataset:
@@ -105,7 +107,9 @@ def _absent_rows(embeddings: Array) -> list[int]:
 
 
 def _keyed_labels(plan: RolePlan, fields: list[Field]) -> tuple[Texts | None, list[str] | None]:
-    keys = [one.name for one in fields for _ in range(one.vectors)]
+    # A table may have several columns under one person's name.
+    names = [_REPEAT.sub("", one.name) if plan.contents.tabular else one.name for one in fields]
+    keys = [name for name, one in zip(names, fields, strict=True) for _ in range(one.vectors)]
     one_each = len(keys) == len(fields)
     if all("/" in one.name for one in fields):
         if one_each or len({key.rpartition("/")[0] for key in keys}) > 1:

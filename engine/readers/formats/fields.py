@@ -148,8 +148,15 @@ class FileFields:
     table: TextTable | None = None  # the cells behind the fields, in the same order
     column_major: bool = False  # from MATLAB, where samples often stand in columns
     notes: tuple[str, ...] = ()
+    saved: bool = False  # by Antipode, so in the clean form
     provenance: SavedMetadata = field(default_factory=SavedMetadata)
     face_boxes: Floats | None = None
+
+
+def from_bfloat16(halves: Array) -> Array:
+    """NumPy has no bfloat16, which is the upper half of a float32."""
+    values: Array = np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
+    return values
 
 
 def with_unique_names(fields: Sequence[Field]) -> list[Field]:

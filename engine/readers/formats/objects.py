@@ -13,6 +13,7 @@ from engine.core.progress import Progress
 from engine.data.dataset import MAX_ROWS, require_within_limits
 from engine.data.texts import is_missing, is_number, label_texts, to_number
 from engine.readers.files import is_file_name
+from engine.readers.formats.batches import are_batches, length_of, one_row_each
 from engine.readers.formats.fields import NUMERIC_KINDS, Field, FileFields, with_unique_names
 from engine.readers.vocabulary import FEATURE_NAMES, IDENTITY_NAMES, meaning
 
@@ -25,8 +26,12 @@ _SCALAR_TYPES = (str, bytes, int, float, np.generic, type(None))
 
 def contents_of(name: str, value: object, progress: Progress) -> FileFields:
     """The fields of the file `name`, whose whole content is `value`."""
+    notes: tuple[str, ...] = ()
+    if isinstance(value, list) and are_batches(value):
+        notes = (f"The {len(value):,} matrices of {name} were taken as batches of one set.",)
+        value = np.concatenate(value)
     fields = with_unique_names(fields_of(name, "", value, progress))
-    return FileFields(name, fields, tabular=len(fields) > 1 and _is_table(value))
+    return FileFields(name, fields, tabular=len(fields) > 1 and _is_table(value), notes=notes)
 
 
 def fields_of(name: str, key: str, value: object, progress: Progress) -> list[Field]:
@@ -83,6 +88,7 @@ class _Walk:
             return
         if _are_columns(mapping):
             members = [list(member.values()) for member in members]
+        members = _batches_joined(names, members)
         for name, given, member in zip(names, mapping, members, strict=True):
             yield from self.fields(_join(key, name or str(given)), member, depth)
 
@@ -110,8 +116,9 @@ class _Walk:
             yield _column(key, items, kinds)
         elif kinds == {dict}:
             records = [item or {} for item in items]
-            for name in dict.fromkeys(name for record in records for name in record):
-                cells = [record.get(name) for record in records]
+            names = list(dict.fromkeys(name for record in records for name in record))
+            columns = [[record.get(name) for record in records] for name in names]
+            for name, cells in zip(names, one_row_each(names, columns), strict=True):
                 yield from self.fields(_join(key, str(name)), cells, depth)
         elif (vectors := self._vectors(items)) is not None:
             yield self._matrix(key, vectors)
@@ -127,9 +134,10 @@ class _Walk:
     def _columns(
         self, key: str, names: list[Any], rows: Sequence[Any], depth: int
     ) -> Iterator[Field]:
-        for place, cells in enumerate(zip(*rows, strict=False)):
+        columns = [list(cells) for cells in zip(*rows, strict=False)]
+        for place, cells in enumerate(one_row_each(names[: len(columns)], columns)):
             name = _join(key, str(names[place])) if place < len(names) else ""
-            yield from self.fields(name, list(cells), depth)
+            yield from self.fields(name, cells, depth)
 
     def _vectors(self, items: list[Any]) -> list[Array] | None:
         """Each item as a flat array, empty if absent; None unless all are vectors of numbers."""
@@ -182,6 +190,20 @@ class _Walk:
             return matrix
 
         return Field(key, (len(vectors), usual), True, read)
+
+
+def _batches_joined(names: Sequence[object], members: list[Any]) -> list[Any]:
+    """A dict's members. Its embeddings and the lists beside them may have an item per batch."""
+    named = (
+        one for name, one in zip(names, members, strict=True) if meaning(str(name)) in FEATURE_NAMES
+    )
+    batches = next(named, None)
+    if not isinstance(batches, list) or not batches:
+        return members
+    places = [at for at, one in enumerate(members) if length_of(one) == len(batches)]
+    columns = one_row_each([names[at] for at in places], [members[at] for at in places])
+    joined = dict(zip(places, columns, strict=True))
+    return [joined.get(at, one) for at, one in enumerate(members)]
 
 
 def _column(key: str, items: list[Any], kinds: set[type]) -> Field:

@@ -13,19 +13,14 @@ import math
 import pickle
 import re
 from collections.abc import Callable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import IO, Any, NoReturn
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
-from engine.core.memory import require_memory
 from engine.core.progress import Progress
-from engine.data.source import TableFormat
-from engine.readers.formats.fields import FileFields, reading
-from engine.readers.formats.objects import contents_of
 
 _TYPE_CODE = re.compile(r"[biufSUOVM]\d+")
 _MAX_BYTES_PER_OBJECT = 1 << 16
@@ -102,22 +97,48 @@ BUILDERS: dict[str, Callable[..., Any]] = {
 """The allow-list: what stands in for each name that a pickle may call."""
 
 
-def read_pickle(path: Path, _: TableFormat, __: ExitStack, progress: Progress) -> FileFields:
-    """The arrays, lists and records of a pickle."""
-    require_memory(path.name, path.stat().st_size)
-    with path.open("rb") as stream:
-        return contents_of(path.name, load_pickle(stream, path.name, progress), progress)
+class UnknownName(InputError):
+    """A pickle names something that is not on the allow-list."""
 
 
-def refuse_pytorch(path: Path, *_: object) -> NoReturn:
-    raise InputError(f"{path.name} is a PyTorch file, which could run code. {SAVE_AS_NPZ}")
+class PickleReader:
+    """Reads the pickles of a stream one after another. Subclasses may allow further names."""
 
+    def __init__(self, stream: "io.BufferedReader[Any]", name: str, progress: Progress) -> None:
+        self.stream, self.name, self.progress = stream, name, progress
+        self.source = _Source(stream, progress)
 
-def load_pickle(stream: IO[bytes], name: str, progress: Progress) -> object:
-    """Arrays, numbers, text, and lists and dicts of them. Tuples and sets become lists."""
-    with reading(name, "a pickle"), io.BufferedReader(stream) as buffered:  # type: ignore[type-var]
-        source = _Source(buffered, progress)
-        return _Builder(source).build(_Unpickler(source, name).load())
+    def load(self) -> Any:
+        """Arrays, numbers, text, and lists and dicts of them. Tuples and sets become lists."""
+        return self.build(self.record())
+
+    def record(self) -> Any:
+        """The next pickle, with its calls not yet made."""
+        return _Unpickler(self).load()
+
+    def build(self, recorded: Any) -> Any:
+        return _Builder(self.source).build(recorded)
+
+    def at_end(self) -> bool:
+        while self.stream.peek(1)[:1].isspace():
+            self.stream.read(1)
+        return not self.stream.peek(1)
+
+    def builder(self, name: str) -> Callable[..., Any]:
+        """What stands in for a name that the pickle calls."""
+        if name not in BUILDERS:
+            raise UnknownName(
+                f"{self.name} holds {name[:80]}, and loading that could run code. Only NumPy "
+                f"arrays, tensors, lists and dicts are read from pickles. {SAVE_AS_NPZ}"
+            )
+        return BUILDERS[name]
+
+    def refer(self, reference: Any) -> None:
+        """Called for each persistent id while the pickle is recorded."""
+
+    def stored_apart(self, reference: Any) -> Any:
+        """What a pickle's persistent id stands for."""
+        raise ValueError("it refers to data that it does not hold")
 
 
 class _Source:
@@ -128,6 +149,7 @@ class _Source:
         self.readline, self.peek = stream.readline, stream.peek
         self.progress = progress
         self.values = 0
+        self.bytes_apart = 0  # of the same file, but not in this stream
 
     def read(self, size: int) -> bytes | bytearray:
         """A long run grows as its bytes arrive, so a false length costs nothing.
@@ -146,7 +168,8 @@ class _Source:
         self.progress.check()
         self.values += values
         if self.values > _SPARE_VALUES and (
-            self.values > _SPARE_VALUES + _VALUES_PER_BYTE * self._stream.tell()
+            self.values
+            > _SPARE_VALUES + _VALUES_PER_BYTE * (self._stream.tell() + self.bytes_apart)
         ):
             raise ValueError("it repeats its own content without end")
 
@@ -163,6 +186,21 @@ class _Call:
         self.state = state
 
 
+class _Name:
+    """An allowed name. Where it is passed and not called, as a type is, it stands for its text."""
+
+    __slots__ = ("_record", "name")
+
+    def __init__(self, name: str, record: Callable[[tuple[Any, ...]], _Call]) -> None:
+        self.name, self._record = name, record
+
+    def __call__(self, *arguments: Any) -> _Call:
+        return self._record(arguments)
+
+    def __setstate__(self, state: Any) -> None:
+        raise ValueError("it alters a function")
+
+
 class _Tuple(list[Any]):
     """Hashing a real tuple follows its nesting, which can overflow the stack or take for ever."""
 
@@ -170,28 +208,34 @@ class _Tuple(list[Any]):
     __hash__ = object.__hash__  # type: ignore[assignment]
 
 
+class _Mapping(dict[Any, Any]):
+    """An OrderedDict, without the attributes that PyTorch sets on it."""
+
+    def __setstate__(self, state: Any) -> None:
+        pass
+
+
 class _Unpickler(pickle._Unpickler):
     """Records the allowed calls instead of making them, and refuses all others."""
 
     stack: list[Any]
 
-    def __init__(self, source: _Source, name: str) -> None:
+    def __init__(self, reader: PickleReader) -> None:
         # Python 2 stored an array's bytes as latin1 text.
-        super().__init__(source, encoding="latin1")  # type: ignore[arg-type]
-        self._source, self._name = source, name
+        super().__init__(reader.source, encoding="latin1")  # type: ignore[arg-type]
+        self._source, self._reader = reader.source, reader
 
     def find_class(self, module: str, name: str) -> Any:
-        # Each is a new function, so that a pickle that sets attributes on it changes nothing.
+        # Each is a new object, so that a pickle that sets attributes on it changes nothing.
         if module == "collections" and name in ("OrderedDict", "defaultdict"):
             return lambda given=(): self._mapping(given if name == "OrderedDict" else ())
         spelling = module.replace("numpy.core", "numpy._core").replace("__builtin__", "builtins")
-        builder = BUILDERS.get(f"{spelling}.{name}")
-        if builder is None:
-            raise self._refusal(f"{module}.{name}"[:80])
-        return lambda *arguments: self._call(builder, arguments)
+        builder = self._reader.builder(f"{spelling}.{name}")
+        return _Name(f"{spelling}.{name}", partial(self._call, builder))
 
     def persistent_load(self, pid: Any) -> Any:
-        raise self._refusal("PyTorch tensors")
+        self._reader.refer(pid)
+        return self._call(self._reader.stored_apart, (pid,))
 
     def _call(self, builder: Callable[..., Any], arguments: tuple[Any, ...]) -> _Call:
         self._source.count(len(arguments))
@@ -199,13 +243,7 @@ class _Unpickler(pickle._Unpickler):
 
     def _mapping(self, pairs: Any) -> dict[Any, Any]:
         self._source.count(len(pairs))
-        return dict(pairs)
-
-    def _refusal(self, what: str) -> InputError:
-        return InputError(
-            f"{self._name} holds {what}, and loading that could run code. Only NumPy arrays, "
-            f"lists and dicts are read from pickles. {SAVE_AS_NPZ}"
-        )
+        return _Mapping(pairs)
 
     def _skip_frame(self) -> None:
         """Frames only advise a reader on how much to buffer."""
@@ -247,6 +285,8 @@ class _Builder:
         self._built: dict[int, tuple[Any, int]] = {}
 
     def build(self, value: Any) -> Any:
+        if isinstance(value, _Name):
+            return value.name
         if not isinstance(value, _Call | dict | list | tuple | set | frozenset):
             return None if callable(value) else value
         if id(value) in self._built:
@@ -263,7 +303,10 @@ class _Builder:
         self._source.count(
             sum(len(one) for one in parts if isinstance(one, str | bytes | bytearray))
         )
-        return call.builder(*parts)
+        result = call.builder(*parts)
+        if isinstance(result, np.ndarray):  # tensors can share their storage, and repeat it
+            self._source.count(result.size)
+        return result
 
     def _fill(self, container: Any) -> Any:
         self._source.count(len(container))

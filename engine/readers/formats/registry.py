@@ -60,7 +60,7 @@ NPY = Format(
 PICKLE = Format(
     "pickle",
     (".pkl", ".pickle"),
-    _reader("pickles:read_pickle"),
+    _reader("pickle_files:read_pickle"),
     tuple(bytes([0x80, protocol]) for protocol in range(2, 6)),
 )
 TEXT = Format(
@@ -75,6 +75,7 @@ FORMATS = (
     NPY,
     Format("NumPy archive", (".npz",), _reader("numpy_files:read_npz"), (b"PK",)),
     PICKLE,
+    Format("PyTorch", (".pt", ".pth"), _reader("pickle_files:read_pytorch"), suffix_decides=True),
     Format("JSON", (".json", ".jsonl", ".ndjson"), _reader("json_files:read_json"), holds="table"),
     TEXT,
     Format(
@@ -100,10 +101,7 @@ def _refuse_gzip(path: Path, *_: object) -> FileFields:
 
 
 # Recognised only to tell users what to do with them.
-_REFUSED = (
-    Format("PyTorch", (".pt", ".pth"), _reader("pickles:refuse_pytorch"), suffix_decides=True),
-    Format("gzip", (), _refuse_gzip, (b"\x1f\x8b",)),
-)
+_REFUSED = (Format("gzip", (), _refuse_gzip, (b"\x1f\x8b",)),)
 _read_npy_folder = _reader("numpy_files:read_npy_folder")
 
 

@@ -21,8 +21,12 @@ from engine.readers.vocabulary import HEADER_NAMES
 
 SAMPLE_ROWS = 200
 _BLOCK_VALUES = 1 << 20
-# "[0.1, 0.2]", "tensor([0.1, 0.2])", or many numbers in one cell
-_VECTOR = r"^(\w+\()?[\[({]+\s*(np\.\w+\()?[-+]?(\.?\d|nan)|^([-+.\deE]+[\s,;]+){7,}[-+.\deE]+$"
+# "[0.1, 0.2]", "tensor([0.1, 0.2])", "[array([0.1, 0.2])]", or many numbers in one cell
+_VECTOR = (
+    r"^([\w.]+\()?[\[({]\s*([\w.]*[\[({]\s*)*[-+]?(\.?\d|nan)"
+    r"|^([-+.\deE]+[\s,;]+){7,}[-+.\deE]+$"
+)
+_SEVERAL_VECTORS = r"[\d.][\s,;]+[-+.\deE]+\s*\][^\[]*\["
 _WRAPPING = r"[\w.]+\(|\b(dtype|device|grad_fn)=[^,)]*"
 _VALUE = r"[^\s,;\[\](){}]+"
 _NO_VECTOR = (*MISSING, "[]")
@@ -57,6 +61,11 @@ def read_vectors(
     matrix, start, width = np.empty(shape, np.float32), 0, shape[1]
     for cells in batches:
         progress.report(start / len(matrix))
+        if cells.dtype == pl.String and (several := cells.str.contains(_SEVERAL_VECTORS)).any():
+            raise InputError(
+                f"{place(start + several.arg_true()[0])} has several vectors in one cell. "
+                "Give each its own row."
+            )
         lists = _as_lists(cells)
         lengths = lists.list.len().fill_null(0).to_numpy()
         if (uneven := np.flatnonzero((lengths != width) & (lengths > 0))).size:

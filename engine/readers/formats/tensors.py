@@ -15,7 +15,13 @@ from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_detached
 from engine.data.source import TableFormat
-from engine.readers.formats.fields import Field, FileFields, reading, with_unique_names
+from engine.readers.formats.fields import (
+    Field,
+    FileFields,
+    from_bfloat16,
+    reading,
+    with_unique_names,
+)
 from engine.readers.formats.objects import fields_of
 
 _BLOCK_VALUES = 1 << 20
@@ -40,10 +46,8 @@ def read_safetensors(
             if tensor.get_dtype() != "BF16":
                 small = math.prod(tensor.get_shape()) <= _BLOCK_VALUES
                 return file.get_tensor(key) if small else _in_blocks(path, key, tensor, progress)
-            # NumPy has no bfloat16, which is the upper half of a float32.
             halves = np.frombuffer(run_detached(raw_tensors, progress)[key], "<u2")
-            values: Array = np.left_shift(halves, 16, dtype=np.uint32).view(np.float32)
-            return values.reshape(tensor.get_shape())
+            return from_bfloat16(halves).reshape(tensor.get_shape())
 
     with reading(path.name, _KIND):
         file = closing.enter_context(safe_open(path, "numpy"))

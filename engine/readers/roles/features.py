@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,18 +37,55 @@ _EDGE = 4  # labels stand this close to either end of a table
 
 def guess_features(plan: RolePlan) -> None:
     """Give the embeddings' fields their role unless the user has, and note any doubt in `plan`."""
+    if _take_lone_column(plan):
+        return
     plan.keyed = plan.contents.keyed or _is_keyed(plan)
+    numeric = [one for one in plan.having(None) if one.numeric]
     if chosen := plan.having(Role.FEATURES):
         several_matrices = len(chosen) > 1 and any(one.is_matrix for one in chosen)
         plan.keyed = several_matrices or plan.contents.keyed or (plan.keyed and len(chosen) > 1)
-        return
-    numeric = [one for one in plan.having(None) if one.numeric]
-    if plan.keyed and numeric:
+    elif plan.keyed and numeric:
         plan.assign(Role.FEATURES, *numeric)
     elif arrays := _vector_fields(plan, numeric):
         _choose_array(plan, arrays)
     else:
         _choose_columns(plan, [one for one in numeric if one.is_column])
+    _set_aside_labels_of_others(plan)
+
+
+def _take_lone_column(plan: RolePlan) -> bool:
+    """Whether the table is one embedding with a value on each line, as `numpy.savetxt` writes."""
+    contents = plan.contents
+    *index, values = contents.fields
+    if contents.table is None or len(index) > 1 or not values.is_column:
+        return False
+    if plan.roles.get(values) != Role.FEATURES and not (
+        values not in plan.roles
+        and _NARROW <= values.width <= USUAL_DIMENSIONS[-1]
+        and (not values.named or values.meaning in FEATURE_NAMES)
+        and values.fractional
+    ):
+        return False
+    if not all(is_index(plan, one) and plan.roles.get(one) != Role.FEATURES for one in index):
+        return False
+    plan.assign(Role.IGNORED, *index)
+    plan.assign(Role.FEATURES, values)
+    plan.contents = replace(contents, tabular=False)
+    plan.notes.append(f"The {values.width:,} lines of {contents.name} were read as one embedding.")
+    return True
+
+
+def _set_aside_labels_of_others(plan: RolePlan) -> None:
+    """Where arrays have no names, labels belong to the matrix that has as many rows."""
+    features = plan.having(Role.FEATURES)
+    if len(features) != 1 or not features[0].is_matrix:
+        return
+    unused = [
+        one for one in plan.contents.fields if one.is_matrix and one.width == features[0].width
+    ]
+    counts = {one.vectors for one in unused} - {features[0].vectors}
+    unnamed = [one for one in plan.having(None) if one.is_column and not one.named]
+    plan.assign(Role.IGNORED, *(one for one in unnamed if one.width in counts))
 
 
 def _is_keyed(plan: RolePlan) -> bool:
@@ -122,6 +160,12 @@ def _choose_columns(plan: RolePlan, numeric: list[Field]) -> None:
     unclaimed = [one for one in numeric if not one.meaning or one.meaning in FEATURE_NAMES]
     columns = _largest_family(plan, unclaimed)
     if len(columns) < 2 or len({one.shape for one in columns}) > 1:
+        table = plan.contents.table
+        if table and (key := table.unused_delimiter()):
+            raise InputError(
+                f"The lines of {table.name} were not cut into cells. Say that its delimiter is "
+                f"the {key} (--delimiter {key})."
+            )
         shapes = [one for one in plan.contents.fields if len(one.shape) > 2]
         cause = (
             f"“{shapes[0].name}” has the shape {shapes[0].stored_shape}, not rows × features"
@@ -132,7 +176,7 @@ def _choose_columns(plan: RolePlan, numeric: list[Field]) -> None:
             f"{plan.contents.name} holds no embeddings: {cause}. If it holds labels, open the "
             "embeddings and add it as their labels file."
         )
-    if len(columns) > 2 and _is_index(plan, columns[0]):
+    if len(columns) > 2 and is_index(plan, columns[0]):
         columns = columns[1:]
     rows = columns[0].shape[0]
     sample = np.unique(np.linspace(0, rows - 1, min(rows, _SAMPLE_ROWS)).astype(int))
@@ -177,7 +221,8 @@ def _span(family: list[Field], numeric: set[Field]) -> list[Field]:
     return family if family[0].named else family[places[0] : places[-1] + 1]
 
 
-def _is_index(plan: RolePlan, one: Field) -> bool:
+def is_index(plan: RolePlan, one: Field) -> bool:
+    """Whether this is a first column without a name that counts the rows."""
     first = one is plan.contents.fields[0] and not one.named
     return first and one.shape[0] > 2 and one.counts_rows
 

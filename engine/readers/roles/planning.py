@@ -15,14 +15,13 @@ from engine.data.saving import attribute_key
 from engine.data.source import AUTO, LABELS_PREFIX, Layout, Role, Source, TableFormat
 from engine.readers.formats.fields import Field, FileFields, read_matrix, with_unique_names
 from engine.readers.formats.registry import open_contents
-from engine.readers.roles.features import USUAL_DIMENSIONS, guess_features
+from engine.readers.roles.features import guess_features
 from engine.readers.roles.labels import guess_labels
+from engine.readers.roles.orientation import orient
 from engine.readers.roles.plan import Doubt, RolePlan, apply_choices
 from engine.readers.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,
-    FILE_NAMES,
-    IDENTITY_NAMES,
     meaning,
     meanings,
 )
@@ -101,7 +100,7 @@ def assign_roles(plans: Plans, layout: Layout) -> None:
     if data := plans.data:
         _follow_provenance(data)
         guess_features(data)
-        _orient(data, labels, layout.samples_in)
+        orient(data, [label_count(labels)] if labels else [], layout.samples_in)
         guess_labels(data, row_count(data))
 
 
@@ -136,37 +135,6 @@ def _follow_provenance(plan: RolePlan) -> None:
     """A saved attribute stays one, even if it is called "name" or "label"."""
     keys = {attribute_key(name) for name in plan.contents.provenance.attributes}
     plan.assign(Role.ATTRIBUTE, *(one for one in plan.having(None) if one.name in keys))
-
-
-def _orient(plan: RolePlan, labels: RolePlan | None, samples_in: str) -> None:
-    features = plan.having(Role.FEATURES)
-    plan.transposed = samples_in == "columns"
-    if samples_in != AUTO or len(features) > 1 or not features[0].is_matrix:
-        return
-    if plan.contents.tabular:
-        return
-    rows, width = features[0].shape
-    counts = {
-        one.width
-        for one in plan.contents.fields
-        if one.is_column and (one.meaning in (*IDENTITY_NAMES, *FILE_NAMES) or not one.numeric)
-    } | ({label_count(labels)} if labels else set())
-    matlab, like_dimension = plan.contents.column_major, rows in USUAL_DIMENSIONS
-    if rows in counts:
-        return
-    if width in counts and (matlab or (like_dimension and width not in USUAL_DIMENSIONS)):
-        plan.transposed = True
-        plan.notes.append("Each column was read as one embedding, because the labels fit so.")
-    elif like_dimension and width % 32 and (32 if matlab else 4096) < width:
-        if width > MAX_FEATURES:
-            plan.transposed = True
-        plan.doubts.append(
-            Doubt(
-                f"{plan.contents.name} is {rows:,} × {width:,}. That may be {rows:,} embeddings "
-                f"in rows, or {width:,} embeddings in columns.",
-                "--samples-in rows or --samples-in columns",
-            )
-        )
 
 
 def _with_label_columns_apart(contents: FileFields, progress: Progress) -> FileFields:

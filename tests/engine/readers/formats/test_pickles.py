@@ -12,11 +12,13 @@ from hypothesis.extra import numpy as hnp
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
-from engine.readers.formats.pickles import load_pickle
+from engine.readers.formats.fields import reading
+from engine.readers.formats.pytorch import TensorReader
 
 
 def unpickle(data):
-    return load_pickle(io.BytesIO(data), "a.pkl", SILENT)
+    with reading("a.pkl", "a pickle"):
+        return TensorReader(io.BufferedReader(io.BytesIO(data)), "a.pkl", SILENT).load()
 
 
 class Reduces:
@@ -79,7 +81,7 @@ def test_no_container_lets_a_pickle_call_a_function(faces):
 @pytest.mark.parametrize(
     "name",
     [
-        "torch._utils\n_rebuild_tensor_v2",
+        "torch\nload",
         "pandas.core.frame\nDataFrame",
         "numpy\nload",
         "numpy\nndarray.tofile",
@@ -90,10 +92,6 @@ def test_no_container_lets_a_pickle_call_a_function(faces):
 def test_other_names_are_refused(name):
     with pytest.raises(InputError, match=r"numpy\.savez"):
         unpickle(f"c{name}\n.".encode())
-
-
-def test_pytorch_files_are_refused(faces):
-    assert "PyTorch" in faces.refusal(faces.write("a.pt", b"PK"))
 
 
 def test_bytes_never_become_object_pointers():
