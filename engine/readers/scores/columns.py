@@ -146,6 +146,12 @@ def holds_labels(table: TextTable, column: int) -> bool:
     return bool(known.sum() >= 0.9 * len(cells))
 
 
+def says_genuine(table: TextTable, column: int) -> Mask:
+    """Which rows a column that serves only as evidence calls genuine."""
+    genuine = [word for word, mated in IS_GENUINE.items() if mated]
+    return _label_words(table.column(column)).is_in(genuine).fill_null(False).to_numpy()
+
+
 def mated_by_label(table: TextTable, column: int) -> Mask:
     """Which rows a column of labels calls genuine. An unclear label is an `InputError`."""
     words = _label_words(table.column(column))

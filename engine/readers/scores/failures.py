@@ -36,7 +36,8 @@ def mark_failures(scores: ScoreSet, title: str, settings: ScoreSettings) -> Scor
         elif code in (scores.genuine if worst else scores.impostor):
             raise InputError(
                 f"{found} may be failures to acquire. Say that this score means failure "
-                f"(--failure-score {code:g}), or that none does (--no-failure-score).",
+                f"(--failure-score {code:g}), or that every number is a score "
+                "(--no-failure-score).",
                 "failure_score",
             )
     return scores

@@ -42,7 +42,7 @@ class ScoreSettings(Settings):
     )
     person_from: str = setting(
         AUTO,
-        "The person is a name's",
+        "Part of a name that is the person",
         "Where samples are named in place of people: the part of a name that says who is shown. "
         "Of s7/Ann_Lee_01.jpg, the folder is s7, the first word Ann, and all but the last Ann_Lee.",
         choices=(AUTO, WHOLE, FOLDER, FIRST_WORD, BUT_LAST_WORD),
@@ -57,7 +57,7 @@ class ScoreSettings(Settings):
     )
     no_failure_score: bool = setting(
         False,
-        "No score means failure",
+        "Every number is a score",
         "Every finite number is a score, even one that looks like a code for failure.",
         advanced=True,
     )

@@ -28,11 +28,11 @@ _BY_PLACE = {
     4: ((0, 1), "bob's four columns: claimed identity, real identity, probe, score"),
     5: ((0, 2), "bob's five columns: claimed identity, model, real identity, probe, score"),
 }
-_EITHER_NAMES = ("match", "ismatch")  # of the truth, or of a system's decision
+# Of the truth, or of a system's decision.
+_EITHER_NAMES = ("match", "ismatch", "sameperson", "issameperson", "sameidentity", "sameid")
 _TRUTH_NAMES = (
     *(name for name in PAIR_LABEL_NAMES if name not in _EITHER_NAMES),
     *("labels", "truelabel", "gt", "actual", "expected"),
-    *("sameperson", "issameperson", "sameidentity", "sameid"),
 )
 _DECISION_STARTS = ("verified", "isverified", "pred", "ypred", "accept", "isaccept")
 _TRUTH_WORDS = ("genuine", "mated", "target", "client")
@@ -128,6 +128,8 @@ def _by_place(table: TextTable, score: int, labels: list[int], settings: ScoreSe
     if people and not set(labels) & set(people.columns):
         scores = table.numbers(score)
         if not (len(labels) == 1 and people.are_samples(scores)):
+            for label in labels:
+                _require_no_better_label(people, label, score, scores)
             found = _by_people(people, scores, settings)
             return replace(found, layout=_BY_PLACE[table.width][1], layout_guessed=True)
     if len(labels) == 1:
@@ -193,6 +195,26 @@ def _require_people(compared: Compared, scores: Doubles) -> None:
         )
     if not compared.mated.any() and (advice := person_advice(compared.names, or_whole=True)):
         raise InputError(f"No comparison in {name} has equal names. {advice}", "person_from")
+
+
+def _require_no_better_label(people: Compared, label: int, score: int, scores: Doubles) -> None:
+    """Numbers where bob has identities may count templates, and be equal only by chance."""
+    table, finite = people.table, np.isfinite(scores)
+    mated = columns.says_genuine(table, label)
+
+    def distance_apart(genuine: Mask) -> float:
+        one, other = scores[finite & genuine], scores[finite & ~genuine]
+        return abs(float(np.median(one) - np.median(other))) if len(one) and len(other) else 0.0
+
+    spread = np.subtract(*np.quantile(scores[finite], (0.75, 0.25))) if finite.any() else 0
+    better = distance_apart(mated) > max(2 * distance_apart(people.mated), spread / 2)
+    if better and not _is_decision(table, label, mated, score, plain=False):
+        titles = listed([title_of(table, at) for at in people.columns])
+        raise InputError(
+            f"The scores of {table.name} fit labels in {title_of(table, label)} better than "
+            f"identities in {titles}. Which is the truth? {_CHOOSE_TRUTH}",
+            "label_column",
+        )
 
 
 def _by_checked_label(

@@ -91,6 +91,7 @@ def test_what_is_guessed_is_said(cli, write, text, assumed):
             "--identity-columns",
             "id1,id2",
         ),
+        (rows("{a} 7 {same:d} {score}"), "--label-column", "3"),
         (rows("{score},{a},{b}", "score,left,right"), "--identity-columns", "left,right"),
         (
             rows("{a},{b},{accepted},{score},x,y", "l,r,match,score,c,d"),
