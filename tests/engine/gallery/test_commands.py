@@ -39,7 +39,11 @@ def test_a_gallery_from_first_enrollment_to_export(cli, faces, file_of, tmp_path
     assert "--replace" in cli.error("enroll", more, "--gallery", path)
     assert "has 512, not 4096" in cli.error("enroll", more, "--gallery", path, "--length", 4096)
     assert cli.json("enroll", more, "--gallery", path, "--replace")["total"] == 50
-    assert cli.json("gallery", "remove", path, "Person 0000") == {"removed": 1, "total": 49}
+    assert cli.json("gallery", "remove", path, "Person 0000") == {
+        "removed": 1,
+        "total": 49,
+        "assumptions": [],
+    }
 
     monkeypatch.setenv("ANTIPODE_NEW_PASSPHRASE", "other words")
     cli.json("gallery", "rekey", path)

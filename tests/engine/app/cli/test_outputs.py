@@ -184,7 +184,7 @@ def test_an_old_weak_passphrase_still_opens(cli, monkeypatch):
         older.setattr(encryption, "require_strong", lambda _: None)
         Gallery.open(Path("lab.gallery"), "correct horse").rekey("abc")
     monkeypatch.setenv("ANTIPODE_PASSPHRASE", "abc")
-    assert cli.json("gallery", "rekey", "lab.gallery") == {"total": 40}
+    assert cli.json("gallery", "rekey", "lab.gallery") == {"total": 40, "assumptions": []}
 
 
 @pytest.fixture
