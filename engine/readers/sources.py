@@ -7,7 +7,7 @@ from pathlib import Path
 from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Source
 from engine.readers.files import holds_photos, is_photo, npy_files, walk_files
-from engine.readers.formats.registry import NPY, PICKLE, suffixes
+from engine.readers.formats.registry import NPY, PICKLE, PYTORCH, looks_like_model, suffixes
 from engine.readers.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,
@@ -134,5 +134,8 @@ def _files_in(folder: Path, endings: Sequence[str]) -> list[Path]:
     return sorted(
         file
         for file in folder.iterdir()
-        if file.suffix.lower() in endings and not file.name.startswith(".") and file.is_file()
+        if file.suffix.lower() in endings
+        and not file.name.startswith(".")
+        and file.is_file()
+        and not (file.suffix.lower() in PYTORCH.suffixes and looks_like_model(file))
     )

@@ -99,6 +99,7 @@ def _is_embedding(cell: Any, batch: int) -> bool:
 def _vectors_in(cell: Any, shortest: int) -> list[Any] | None:
     """The rows of a matrix or of a list of vectors; None for anything else."""
     if isinstance(cell, np.ndarray):
+        cell = cell.squeeze() if cell.ndim > 2 else cell  # pooling leaves n × d × 1 × 1
         matrix = cell.ndim == 2 and cell.dtype.kind in NUMERIC_KINDS and cell.shape[1] >= shortest
         return list(cell) or None if matrix else None
     if not isinstance(cell, list) or not cell:

@@ -18,11 +18,10 @@ from engine.readers.formats.fields import FileFields, reading
 from engine.readers.formats.objects import contents_of
 from engine.readers.formats.pickles import UnknownName
 from engine.readers.formats.pytorch import TensorReader, model_refusal
+from engine.readers.formats.registry import looks_like_model
 from engine.readers.vocabulary import FEATURE_NAMES, meaning
 
 _WEIGHT = re.compile(r"(.+\.)?(weight|bias|running_mean)")
-_MODEL_SIGNS = re.compile(rb"torch\.nn\.modules|state_dict|\w\.weight")
-_GLANCE_BYTES = 1 << 16
 _PHOTO_STARTS = (b"\xff\xd8\xff", b"\x89PNG")
 
 
@@ -44,14 +43,18 @@ def read_pytorch(
 ) -> FileFields:
     """What `torch.save` wrote, in either of its formats."""
     with path.open("rb") as stream:
-        start = stream.read(_GLANCE_BYTES)
+        start = stream.read(2)
+    if not start.startswith((b"PK", b"\x80")):
+        raise InputError(
+            f"{path.name} does not begin as a PyTorch file does. Copy or download it again."
+        )
     try:
         if not start.startswith(b"PK"):
             return read_pickle(path, table_format, closing, progress)
         return _without_weights(path.name, _load_archive(path, progress), (), progress)
     except UnknownName as error:
         # A model or its trainer's settings can be of any class.
-        raise model_refusal(path.name) if _MODEL_SIGNS.search(start) else error from None
+        raise model_refusal(path.name) if looks_like_model(path) else error from None
 
 
 def _load_archive(path: Path, progress: Progress) -> object:

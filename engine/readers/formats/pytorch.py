@@ -75,7 +75,9 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "torch.Size": _first,
     "torch.device": _first,
     "torch.torch_version.TorchVersion": _first,
-    **dict.fromkeys(("torch.Tensor", *_STORAGE_TYPES), _first),  # named as arguments only
+    # These are only named, never called.
+    **dict.fromkeys(("torch.Tensor", *_STORAGE_TYPES), _first),
+    **{f"torch.{name}": _first for name in ("float16", "bfloat16", "float32", "float64")},
 }
 
 

@@ -7,6 +7,7 @@ the search of folders and the window's file dialogs all follow the table.
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -63,6 +64,9 @@ PICKLE = Format(
     _reader("pickle_files:read_pickle"),
     tuple(bytes([0x80, protocol]) for protocol in range(2, 6)),
 )
+PYTORCH = Format(
+    "PyTorch", (".pt", ".pth"), _reader("pickle_files:read_pytorch"), suffix_decides=True
+)
 TEXT = Format(
     "delimited text",
     (".csv", ".tsv", ".txt"),
@@ -75,7 +79,7 @@ FORMATS = (
     NPY,
     Format("NumPy archive", (".npz",), _reader("numpy_files:read_npz"), (b"PK",)),
     PICKLE,
-    Format("PyTorch", (".pt", ".pth"), _reader("pickle_files:read_pytorch"), suffix_decides=True),
+    PYTORCH,
     Format("JSON", (".json", ".jsonl", ".ndjson"), _reader("json_files:read_json"), holds="table"),
     TEXT,
     Format(
@@ -102,6 +106,8 @@ def _refuse_gzip(path: Path, *_: object) -> FileFields:
 
 # Recognised only to tell users what to do with them.
 _REFUSED = (Format("gzip", (), _refuse_gzip, (b"\x1f\x8b",)),)
+_MODEL_SIGNS = re.compile(rb"torch\.nn\.modules|__torch__|state_dict|\w\.weight")
+_GLANCE_BYTES = 1 << 16
 _read_npy_folder = _reader("numpy_files:read_npy_folder")
 
 
@@ -127,6 +133,12 @@ def format_of(path: Path) -> Format:
     if named.suffix_decides and path.suffix.lower() in named.suffixes:
         return named
     return next((one for one in known if start.startswith(one.signatures)), named)
+
+
+def looks_like_model(path: Path) -> bool:
+    """Whether a PyTorch file begins by naming a network's layers or weights."""
+    with path.open("rb") as stream:
+        return _MODEL_SIGNS.search(stream.read(_GLANCE_BYTES)) is not None
 
 
 def _by_suffix(path: Path, formats: tuple[Format, ...]) -> Format:

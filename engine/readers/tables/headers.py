@@ -78,15 +78,19 @@ def _without_repeats(table: TextTable, header: int) -> TextTable:
 
 
 def _rows_like(table: TextTable, row: Row) -> Integers:
-    # Files that were joined end to end keep their byte-order marks.
-    last = len(row) - 1
-    found = table.column(last).is_in([row[last], f"\ufeff{row[last]}"]).arg_true().to_numpy()
+    """The rows with the same cells, in any case. Of 0, 1, 2…, the numbers alone are telling."""
+    counting = len(row) > _LONG_COUNT // 2 and _counts_columns(row)
     cells = [*row, *[""] * (table.width - len(row))]
-    same = [
-        pl.nth(index).fill_null("").str.strip_prefix("\ufeff") == cell
-        for index, cell in enumerate(cells)
-    ]
-    alike = table.cells[found].select(pl.all_horizontal(same)).to_series().to_numpy()
+    compared = [at for at, cell in enumerate(cells) if is_number(cell) or not counting]
+    # Files that were joined end to end keep their byte-order marks.
+    same = {
+        at: pl.nth(at).fill_null("").str.strip_prefix("\ufeff").str.to_lowercase()
+        == cells[at].lower()
+        for at in compared
+    }
+    last = max(at for at in compared if cells[at])
+    found = table.cells.select(same[last]).to_series().arg_true().to_numpy()
+    alike = table.cells[found].select(pl.all_horizontal(*same.values())).to_series().to_numpy()
     return np.compress(alike, found)
 
 

@@ -174,6 +174,14 @@ def test_a_repeated_header_is_no_data(faces, features, every, mark):
     assert f"line {every + 2} repeats the header" in dataset.notes[0]
 
 
+def test_a_repeated_header_may_name_its_labels_differently(faces):
+    first, second = (
+        faces.text("a.csv", after={name: faces.identities}, features="{}").read_text("utf-8")
+        for name in ("name", "person")
+    )
+    assert len(faces.load(faces.write("a.csv", first + second))) == 24
+
+
 def test_a_repeated_header_above_words(faces):
     path = faces.write("a.csv", "file,name\na,ann\nfile,name\nb,bob\n")
     assert read_table(path, ["file", "name"]).column(1).to_list() == ["ann", "bob"]

@@ -68,6 +68,13 @@ def test_appended_files_lose_nothing(faces):
     assert "appended" in faces.refusal(faces.write("a.pt", 2 * (FIXTURES / "gpu.pt").read_bytes()))
 
 
+def test_a_model_in_a_folder_is_no_dataset(faces):
+    faces.npy("run/lfw.npy", faces.embeddings)
+    faces.write("run/names.txt", "\n".join(faces.identities))
+    faces.write("run/best.pth", (FIXTURES / "checkpoint.pt").read_bytes())
+    faces.check(faces.load(faces.folder / "run"), faces.identities)
+
+
 def archive_with(pickled):
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
