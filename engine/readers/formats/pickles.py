@@ -267,7 +267,7 @@ class _Unpickler(pickle._Unpickler):
         self.stack[-length:] = [_Tuple(self.stack[-length:])]
 
     dispatch = pickle._Unpickler.dispatch | {
-        pickle.NEWOBJ[0]: pickle._Unpickler.dispatch[pickle.REDUCE[0]],  # one more recorded call
+        pickle.NEWOBJ[0]: lambda self: self.load_reduce(),  # a call like any other
         pickle.FRAME[0]: _skip_frame,
         pickle.BYTEARRAY8[0]: _load_bytearray,
         pickle.BINFLOAT[0]: _load_floats,
