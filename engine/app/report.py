@@ -87,7 +87,7 @@ def _input_rows(record: InputRecord) -> Iterator[tuple[str, str]]:
 def _reading_options(source: Source) -> Iterator[tuple[str, object]]:
     """The source's reading options that differ from the defaults."""
     if source.labels:
-        yield "labels", source.labels.name
+        yield "labels", [file.name for file in source.labels]
     for group, options in vars(source).items():
         if isinstance(options, Settings):
             for name, value in options.values().items():

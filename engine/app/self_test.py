@@ -95,7 +95,7 @@ def _write_sources(folder: Path, rows: Floats, people: list[str]) -> Iterator[So
     np.savetxt(path("txt"), rows)
     _write_tensor(path("pt"), rows)
     for suffix in ("npy", "safetensors", "txt", "pt"):
-        yield Source(path(suffix), labels=_WORKBOOK)
+        yield Source(path(suffix), labels=(_WORKBOOK,))
 
     for number, (person, row) in enumerate(zip(people, rows, strict=True)):
         (folder / "people" / person).mkdir(parents=True, exist_ok=True)

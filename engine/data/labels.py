@@ -100,6 +100,13 @@ class Labels:
         order = np.argsort(self.codes, kind="stable")[np.count_nonzero(~self.known) :]
         return [*np.split(order, np.cumsum(self.counts()))[:-1]]
 
+    def groups_like(self, other: Labels) -> bool:
+        """Whether the rows known to both are grouped alike, whatever the groups are called."""
+        both = self.known & other.known
+        ours, theirs = self.codes[both].astype(np.int64), other.codes[both]
+        pairs = np.unique(ours * len(other.values) + theirs)
+        return len(pairs) == len(np.unique(ours)) == len(np.unique(theirs))
+
     def subset(self, rows: Integers) -> Labels:
         codes = self.codes[rows]
         used = np.unique(codes[codes != UNKNOWN])

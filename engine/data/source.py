@@ -7,10 +7,15 @@ from pathlib import Path
 from engine.core.settings import Settings, setting
 from engine.data.photo_settings import PhotoSettings
 
-LABELS_PREFIX = "labels/"  # marks a column of the labels file in a `Layout`
 AUTO = "auto"
+BY_FOLDER_NAME, NOBODY = "name", "none"  # choices of `Layout.person_folder`
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")  # any other table is delimited text
 DELIMITERS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": "\x1f"}
+
+
+def labels_prefix(place: int) -> str:
+    """What marks a labels file's columns in a `Layout`: "labels/", then "labels2/" and so on."""
+    return f"labels{place + 1 if place else ''}/"
 
 
 class Role(StrEnum):
@@ -63,12 +68,12 @@ class TableFormat(Settings):
 
 @dataclass(frozen=True)
 class Layout(Settings):
-    """What the columns or arrays of a dataset and its labels file mean, where not left to guess."""
+    """What the columns or arrays of a dataset and its labels files mean, unless left to guess."""
 
     feature_columns: tuple[str, ...] = setting(
         (), "Features", "The array or columns that hold the embeddings. FIRST:LAST is a range."
     )
-    # One of each per file, and so up to two.
+    # One of each per file.
     identity_column: tuple[str, ...] = setting((), "Identity", "The column that says who is shown.")
     filename_column: tuple[str, ...] = setting((), "File name", "The column that names each row.")
     attribute_columns: tuple[str, ...] = setting(
@@ -87,6 +92,13 @@ class Layout(Settings):
         "Whether labels find their rows by file name or by row order.",
         choices=(AUTO, "name", "order"),
     )
+    person_folder: str = setting(
+        AUTO,
+        "Person's folder",
+        "Which part of a row's path names the person: 1 is its own folder, file of rows or key, "
+        "and 2 the folder above. With name, folders of one name are one person wherever they lie.",
+        choices=(AUTO, "1", "2", "3", BY_FOLDER_NAME, NOBODY),
+    )
 
 
 @dataclass(frozen=True)
@@ -94,12 +106,12 @@ class Source:
     """Where a dataset comes from: a `path` with its reading options, or a built-in `sample`."""
 
     path: Path | None = None
-    labels: Path | None = None
+    labels: tuple[Path, ...] = ()
     photos: PhotoSettings | None = None
     sample: str | None = None
     layout: Layout = field(default_factory=Layout)
     table_format: TableFormat = field(default_factory=TableFormat)
-    labels_format: TableFormat = field(default_factory=TableFormat)
+    labels_format: TableFormat = field(default_factory=TableFormat)  # of every labels file
     others: tuple[Path, ...] = ()  # with `path`, loose photos or files of one embedding: a row each
 
     @property

@@ -13,8 +13,8 @@ from engine.core.progress import Progress
 from engine.core.wording import legible
 from engine.data.dataset import Dataset, Texts, assemble
 from engine.data.saving import SavedMetadata, attribute_key
-from engine.data.source import Role
-from engine.readers.file_names import folders_of, named_after_folders
+from engine.data.source import AUTO, Role
+from engine.readers.file_names import named_after_folders, people_in_paths
 from engine.readers.files import common_folder, is_file_name, joint_title
 from engine.readers.formats.fields import (
     Field,
@@ -41,7 +41,8 @@ def build_dataset(plan: RolePlan, progress: Progress) -> Dataset:
         raise InputError(f"{contents.name} has one value per row, which is not an embedding.")
     identities, names = _keyed_labels(plan, features) if plan.keyed else row_labels(plan)
     saved, boxes = contents.provenance, contents.face_boxes
-    guessed = bool(not identities and saved == SavedMetadata() and named_after_folders(names or ()))
+    open_ended = not identities and plan.person_folder == AUTO and saved == SavedMetadata()
+    guessed = open_ended and named_after_folders(names or ())
     if guessed and names:
         identities = _people_in_folders(plan, names, trusted=False)
     dataset = assemble(
@@ -61,7 +62,7 @@ def build_dataset(plan: RolePlan, progress: Progress) -> Dataset:
         extractor=saved.extractor,
         photo_folder=saved.photo_folder,
         face_boxes=boxes[dataset.input_rows] if boxes is not None and fitting else None,
-        identities_from_folders=saved.identities_from_folders or guessed,
+        identities_from_folders=(saved.identities_from_folders and not plan.paths) or guessed,
     )
 
 
@@ -69,6 +70,8 @@ def row_labels(plan: RolePlan) -> tuple[Texts | None, list[str] | None]:
     """Each row's identity and name."""
     identity, name = plan.the(Role.IDENTITY), plan.the(Role.FILE_NAME)
     names = [text or "" for text in name.texts] if name else None
+    if names and plan.person_folder != AUTO:
+        return _people_in_folders(plan, names, trusted=True), names
     if identity is None:
         return None, names
     if not identity.holds_file_names:
@@ -111,30 +114,46 @@ def _keyed_labels(plan: RolePlan, fields: list[Field]) -> tuple[Texts | None, li
     names = [_REPEAT.sub("", one.name) if plan.contents.tabular else one.name for one in fields]
     keys = [name for name, one in zip(names, fields, strict=True) for _ in range(one.vectors)]
     one_each = len(keys) == len(fields)
+    folder = ""
     if all("/" in one.name for one in fields):
         if one_each or len({key.rpartition("/")[0] for key in keys}) > 1:
             return _people_in_folders(plan, keys, trusted=False), keys
+        folder = keys[0].rpartition("/")[0]
         keys = [key.rpartition("/")[2] for key in keys]
     if all(is_file_name(one.name) for one in fields):
         per_person = not one_each and all(key.lower().endswith(".npy") for key in keys)
         if not per_person:
             return None, keys
-        plan.notes.append("Each file was taken as a person.")
-        return [key.rpartition(".")[0] for key in keys], keys
+        stems = [key.rpartition(".")[0] for key in keys]
+        return _people_in_keys(plan, folder, stems, "Each file was taken as a person."), keys
     if all(one.name.startswith("arr_") for one in fields) and one_each:
         return None, None
-    plan.notes.append("Each key of the file was taken as a person.")
-    return keys, keys if one_each else None
+    people = _people_in_keys(plan, folder, keys, "Each key of the file was taken as a person.")
+    return people, keys if one_each else None
+
+
+def _people_in_keys(plan: RolePlan, folder: str, keys: list[str], note: str) -> Texts:
+    """A file or key that holds several rows is to them what a folder is to photos."""
+    plan.paths = [f"{folder}/{key}/row" for key in keys]
+    if plan.person_folder not in (AUTO, "1"):
+        return people_in_paths(plan.paths, plan.person_folder)
+    if plan.person_folder == AUTO:
+        plan.notes.append(note)
+    return keys
 
 
 def _people_in_folders(plan: RolePlan, paths: list[str], *, trusted: bool) -> Texts | None:
-    folders = folders_of(paths)
+    plan.paths = paths
+    if plan.person_folder != AUTO:
+        return people_in_paths(paths, plan.person_folder)
+    folders = people_in_paths(paths, "1")
     if len(set(folders) - {None}) > 1 or trusted:
         plan.notes.append("The folder in each row's path was taken as its identity.")
         if example := next((one for one in folders if one and "/" in one), None):
             plan.warnings.append(
                 f"{plan.contents.name} has folders of one name in several places, and each, such "
-                f"as “{example}”, counts as its own person. If that is wrong, add a labels file."
+                f"as “{example}”, counts as its own person. If that is wrong, say which "
+                "folder is the person's (--person-folder)."
             )
         return folders
     plan.notes.append("All paths lie in one folder, so they do not say who each row shows.")

@@ -1,20 +1,59 @@
 """File names as lists spell them: with either slash, any folders before, any or no extension."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.labels import LABEL_BLOCK, tidy
+from engine.data.source import BY_FOLDER_NAME, NOBODY
 from engine.readers.files import FILE_SUFFIXES
+from engine.readers.vocabulary import PART_NAMES, words
 
 _SUFFIXES = frozenset(FILE_SUFFIXES)
 _SAMPLE_PATHS = 1000
 _MAX_GROUPS = 20
 
 
-def folders_of(paths: Sequence[str]) -> list[str | None]:
-    """Each path's folder; with those above it, if two different folders have the same name."""
-    parents = [_plain(path).rpartition("/")[0] for path in paths]
+def people_in_paths(paths: Sequence[str], choice: str) -> list[str | None]:
+    """Who each path shows, for a choice of `Layout.person_folder` other than "auto"."""
+    if choice == NOBODY:
+        return [None] * len(paths)
+    if choice == BY_FOLDER_NAME:
+        return [_plain(path).rpartition("/")[0].rpartition("/")[2] or None for path in paths]
+    return _folders_of(paths, int(choice))
+
+
+def person_and_number(path: str) -> tuple[str, int | None]:
+    """Who a photo is named after, and its number: Ann_0003.jpg and Ann/3.jpg give ("Ann", 3)."""
+    folder, _, name = _plain(path).rpartition("/")
+    stem = _without_suffixes(name)
+    person = stem.rstrip("0123456789")
+    digits = stem[len(person) :]
+    numbered = bool(digits) and len(digits) < 10
+    return person.rstrip("_- ") or folder.rpartition("/")[2], int(digits) if numbered else None
+
+
+def may_be_other_files(pairs: Sequence[tuple[str, str]]) -> bool:
+    """Whether paths that `match_names` paired across different folders may be different files.
+
+    They may if the folders are two parts of a set, or if only a running number ties them.
+    """
+    ours, theirs = (_without_suffixes(_plain(path).casefold()).split("/") for path in pairs[0])
+    shared = 0
+    while ours and theirs and ours[-1] == theirs[-1]:
+        ours, theirs, shared = ours[:-1], theirs[:-1], shared + 1
+    if not ours or not theirs:
+        return False
+    parts = [set(words(folders[-1])) & set(PART_NAMES) for folders in (ours, theirs)]
+    patterns = {re.sub(r"\d+", "", _plain(path).rpartition("/")[2]) for path, _ in pairs}
+    return (all(parts) and parts[0] != parts[1]) or (shared == 1 and len(patterns) == 1)
+
+
+def _folders_of(paths: Sequence[str], up: int) -> list[str | None]:
+    """Each path's folder, `up` levels up; with those above it, if two have the same name."""
+    cuts = (_plain(path).rsplit("/", up) for path in paths)
+    parents = [parts[0] if len(parts) > up else "" for parts in cuts]
     distinct = {parent for parent in parents if parent}
     if len({parent.rpartition("/")[2] for parent in distinct}) == len(distinct):
         return [parent.rpartition("/")[2] or None for parent in parents]
@@ -87,11 +126,14 @@ def _loose(names: Sequence[str | None], progress: Progress) -> list[str]:
     for rows in blocks(len(names), LABEL_BLOCK):
         progress.check()
         for name in names[rows]:
-            stem = tidy(name or "").casefold()
-            while stem[(dot := stem.rfind(".")) :] in _SUFFIXES:
-                stem = stem[:dot]
-            paths.append(_plain(stem))
+            paths.append(_plain(_without_suffixes(tidy(name or "").casefold())))
     return paths
+
+
+def _without_suffixes(name: str) -> str:
+    while name[(dot := name.rfind(".")) :].lower() in _SUFFIXES:
+        name = name[:dot]
+    return name
 
 
 def _below_root(paths: list[str]) -> list[str]:

@@ -11,9 +11,12 @@ from engine.core.wording import legible
 from engine.data.dataset import Dataset, Extractor
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import sample_dataset
-from engine.data.source import AUTO, Layout, Role, Source
+from engine.data.source import AUTO, NOBODY, Layout, Role, Source
 from engine.readers.building import build_dataset, join_vectors
-from engine.readers.joining import with_labels
+from engine.readers.file_names import people_in_paths
+from engine.readers.identities import doubt_folders, doubt_identities, with_identities
+from engine.readers.joining import with_all_labels, with_labels
+from engine.readers.line_matching import input_names
 from engine.readers.roles.planning import Plans, assign_roles, open_plans
 from engine.readers.sources import (
     EXTRACTOR_FOLDERS,
@@ -23,6 +26,10 @@ from engine.readers.sources import (
     reads_photos,
     source_files,
 )
+
+
+class Unsettled(InputError):
+    """A doubt remains, which the plans hold."""
 
 
 def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
@@ -50,7 +57,7 @@ def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
 def resolve_source(source: Source) -> Source:
     """The same source with absolute paths, and with photo settings exactly if it is photos."""
     assert source.path is not None
-    if missing := [path for path in (*source.paths, source.labels) if path and not path.exists()]:
+    if missing := [path for path in (*source.paths, *source.labels) if not path.exists()]:
         raise InputError(f"{missing[0]} does not exist.")
     path = source.path
     if reads_photos(path, source.photos):
@@ -63,7 +70,7 @@ def resolve_source(source: Source) -> Source:
                 f"{source.path} holds {len(others) + 1} datasets, such as {files}. Choose one."
             )
         source = replace(source, path=first.path, labels=source.labels or first.labels, photos=None)
-    labels = source.labels and source.labels.absolute()
+    labels = tuple(dict.fromkeys(one.absolute() for one in source.labels))
     path, *loose = (one.absolute() for one in source.paths)
     return replace(source, path=path, others=tuple(loose), labels=labels)
 
@@ -75,16 +82,13 @@ def split_progress(source: Source, progress: Progress) -> list[Progress]:
 
 
 def finish_loading(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
-    """The dataset, unless a doubt about the roles remains. `started` is when reading began."""
+    """The dataset, unless a doubt remains or arises. `started` is when reading began."""
     assert source.path is not None
     protect_inputs(source_files(source))
-    if doubts := plans.doubts:
-        raise InputError(f"{doubts[0].question} Say which with {doubts[0].options}.")
+    _require_settled(plans)
     building, joining = progress.split(19, 1)
     if source.photos:
-        from engine.readers.photos.embedding import load_photos  # late: Pillow is slow to import
-
-        dataset = load_photos(source.path, source.photos, building, source.others)
+        dataset = _photos(source, building)
     elif plans.data is None:
         files = zip(source.paths, building.split(*[1] * len(source.paths)), strict=True)
         parts = [load_dataset(Source(path), share) for path, share in files]
@@ -94,14 +98,41 @@ def finish_loading(source: Source, plans: Plans, started: float, progress: Progr
         if donor := attribute_donor(source.path):
             dataset = _with_donated_labels(dataset, plans, donor, joining)
         dataset = _with_gender_note(dataset, plans)
-    if plans.labels:
-        dataset = with_labels(dataset, plans.data, plans.labels, source.layout.join_by, joining)
+    dataset, origin = with_all_labels(dataset, plans, source, joining)
+    _require_settled(plans)
+    if origin and (doubt := doubt_identities(dataset, origin)):
+        origin.doubts.append(doubt)
+        _require_settled(plans)
     columns = tuple(use for plan in plans for use in plan.uses())
     warnings = (*dataset.warnings, *_placeholder_warnings(dataset))
     # Last, since the backslash of an escape would pass for a Windows path's.
     names = dataset.names and [*map(legible, dataset.names)]
     dataset = replace(dataset, title=legible(dataset.title), names=names)
     return replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
+
+
+def _require_settled(plans: Plans) -> None:
+    if doubts := plans.doubts:
+        raise Unsettled(f"{doubts[0].question} Say which with {doubts[0].options}.")
+
+
+def _photos(source: Source, progress: Progress) -> Dataset:
+    """The embedded photos. Folders in doubt name nobody: a refusal would lose hours of work."""
+    from engine.readers.photos.embedding import PEOPLE_NOTE, load_photos  # late: Pillow is slow
+
+    assert source.path is not None
+    assert source.photos is not None
+    dataset = load_photos(source.path, source.photos, progress, source.others)
+    choice, warnings = source.layout.person_folder, dataset.warnings
+    if choice == AUTO:
+        guessed = dataset.identities_from_folders
+        if not (doubt := guessed and doubt_folders(dataset, [*(dataset.names or ())])):
+            return dataset
+        advice = f"No identities were taken from the folders. Say which with {doubt.options}."
+        choice, warnings = NOBODY, (*warnings, f"{doubt.question} {advice}")
+    dataset = with_identities(dataset, people_in_paths(input_names(dataset), choice))
+    notes = tuple(note for note in dataset.notes if note != PEOPLE_NOTE)
+    return replace(dataset, notes=notes, warnings=warnings)
 
 
 def _placeholder_warnings(dataset: Dataset) -> list[str]:
@@ -138,7 +169,9 @@ def _with_donated_labels(
             labels.assign(Role.IGNORED, identity)
         if not (labels.the(Role.ATTRIBUTE) or labels.the(Role.IDENTITY)):
             return dataset
-        return with_labels(dataset, plans.data, labels, AUTO, progress)
+        # The two files are made from the same photos, wherever those lay.
+        join_by = "name" if dataset.names and labels.the(Role.FILE_NAME) else AUTO
+        return with_labels(dataset, plans.data, labels, join_by, progress)
 
 
 def _with_gender_note(dataset: Dataset, plans: Plans) -> Dataset:

@@ -1,10 +1,11 @@
 """What a person is shown of a file's columns, and how their corrections become a `Source`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from engine.data.source import LABELS_PREFIX, ROLE_SETTINGS, Layout, Role, Source
+from engine.data.source import ROLE_SETTINGS, Layout, Role, Source
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class ColumnPreview:
     """One column with its role and its first values."""
 
     file: str
-    prefix: str  # tells the labels file's columns from the data's
+    prefix: str  # tells each labels file's columns from the data's
     name: str
     role: Role
     examples: str
@@ -26,10 +27,11 @@ class Preview:
     columns: tuple[ColumnPreview, ...] = ()
     doubts: tuple[str, ...] = ()
     problem: str = ""  # why it cannot be opened as it stands
+    asks_roles: bool = False  # a doubt is one that the roles answer, and no other setting
 
     def with_roles(self, roles: Sequence[Role]) -> Source:
         """The source that gives each column its role. That also answers the doubts about roles."""
-        if not self.doubts and list(roles) == [column.role for column in self.columns]:
+        if not self.asks_roles and list(roles) == [column.role for column in self.columns]:
             return self.source
         chosen: dict[str, tuple[str, ...]] = dict.fromkeys(ROLE_SETTINGS.values(), ())
         pairs = zip(self.columns, roles, strict=True)
@@ -41,7 +43,7 @@ class Preview:
 
 
 def without_roles(source: Source, *, labels_only: bool) -> Source:
-    """The source without its chosen roles, or without those in its labels file.
+    """The source without its chosen roles, or without those in its labels files.
 
     Roles refer to columns by name, so they lapse when a file is to be read another way.
     """
@@ -49,7 +51,7 @@ def without_roles(source: Source, *, labels_only: bool) -> Source:
         setting: tuple(
             name
             for name in getattr(source.layout, setting)
-            if labels_only and not name.startswith(LABELS_PREFIX)
+            if labels_only and not re.match(r"labels\d*/", name)
         )
         for setting in ROLE_SETTINGS.values()
     }

@@ -15,12 +15,12 @@ from engine.data.texts import to_number
 from engine.readers.files import is_photo
 from engine.readers.formats.fields import Field
 from engine.readers.formats.registry import table_options
-from engine.readers.loading import finish_loading, resolve_source, split_progress
+from engine.readers.loading import Unsettled, finish_loading, resolve_source, split_progress
 from engine.readers.preview import ColumnPreview, Preview
-from engine.readers.roles.plan import RolePlan
+from engine.readers.roles.plan import Doubt, RolePlan
 from engine.readers.roles.planning import Plans, assign_roles, open_plans, row_count
 from engine.readers.sources import expand_sources, labels_for, reads_photos
-from engine.readers.vocabulary import named_like_labels
+from engine.readers.vocabulary import named_like_labels, named_like_metadata
 
 _MAX_LABELS_BYTES = 200_000_000
 _MIN_FEATURES = 8
@@ -38,7 +38,7 @@ class _Glance:
 
 
 def group_paths(paths: Sequence[Path], progress: Progress = SILENT) -> list[Source]:
-    """The sources among paths that were chosen together, each with its labels file.
+    """The sources among paths that were chosen together, each with its labels files.
 
     Loose photos are one source, and so are files that each hold one embedding. Photos are marked
     by default `PhotoSettings`, for the caller to replace.
@@ -60,18 +60,17 @@ def group_paths(paths: Sequence[Path], progress: Progress = SILENT) -> list[Sour
         if files:
             first, *others = sorted(files)
             sources.append(Source(first, photos=settings, others=tuple(others)))
-    if len(labels) == 1 and len(sources) == 1:
-        return [replace(sources[0], labels=labels[0])]
+    if len(sources) == 1:
+        return [replace(sources[0], labels=(*sources[0].labels, *labels))]
     sources = [
         replace(source, labels=source.labels or labels_for(source.path, labels))
         for source in sources
         if source.path
     ]
-    if stray := [path for path in labels if all(one.labels != path for one in sources)]:
+    if stray := [path for path in labels if all(path not in one.labels for one in sources)]:
         raise InputError(
             f"{stray[0].name} holds no embeddings that can be read. If it holds labels, open it "
-            "with just the file that they belong to. A dataset takes one labels file, so put "
-            "several columns of labels into one table."
+            "with just the file that they belong to."
         )
     return sources
 
@@ -97,7 +96,8 @@ def _glance(path: Path, progress: Progress) -> _Glance:
             vector_width = width if single and not (narrow or plans.doubts) else 0
             if single and not others:
                 return _Glance(not first.fractional or named_like_labels(path), vector_width)
-            return _Glance(narrow, vector_width)
+            # CelebA's 40 attributes would pass for features.
+            return _Glance(narrow or (bool(others) and named_like_metadata(path)), vector_width)
     except InputError:
         return _Glance(like_labels=True)
 
@@ -137,6 +137,8 @@ def _attempt(
                 assign_roles(plans, source.layout)
                 if load_if(plans) and not plans.doubts:
                     return finish_loading(source, plans, started, building)
+            except Unsettled:  # by the rows, now that they are read
+                pass
             except InputError as error:
                 if not source.labels and not _has_choices(plans):
                     raise
@@ -160,8 +162,18 @@ def _has_choices(plans: Plans) -> bool:
 
 def _preview(source: Source, plans: Plans, problem: str) -> Preview:
     columns = tuple(column for plan in plans for column in _columns(plan))
-    doubts = tuple(doubt.question for doubt in plans.doubts)
-    return Preview(source, columns, doubts, _OPTION.sub("", problem))
+    asks_roles = any(not doubt.setting for doubt in plans.doubts)
+    doubts = tuple(map(_question, plans.doubts))
+    return Preview(source, columns, doubts, _OPTION.sub("", problem), asks_roles)
+
+
+def _question(doubt: Doubt) -> str:
+    """The doubt as the preview asks it, with the input that settles it."""
+    if not doubt.setting:
+        return doubt.question
+    label = Layout.declared()[doubt.setting].label
+    options = doubt.options.replace(f"--{doubt.setting.replace('_', '-')} ", "")
+    return f"{doubt.question} Set “{label}” to {options}."
 
 
 def _columns(plan: RolePlan) -> Iterator[ColumnPreview]:

@@ -22,6 +22,7 @@ from engine.readers.vocabulary import (
 
 EXTRACTOR_FOLDERS = {"arcface": "ArcFace", "adaface": "AdaFace"}
 _REMARKS = re.compile(r"(?i)read_?me|licen[cs]e|notes?\b|log\b|config|args\b|requirements")
+_PATH_LISTS = set(FILE_NAMES) - {"image", "img", "photo", "bild"}  # images.npy holds pixels
 _MAX_BUNDLED_FILES = 64
 
 
@@ -44,12 +45,9 @@ def expand_sources(path: Path) -> list[Source]:
     return by_extractor or next(filter(None, found), [Source(path)])
 
 
-def labels_for(data: Path, candidates: Sequence[Path]) -> Path | None:
-    """The labels file named like the data: train_ids.npy for train_features.npy."""
-    alike = [file for file in candidates if other_words(file.stem) == other_words(data.stem)]
-    described = [file for file in alike if named_like(file, ATTRIBUTE_NAMES)]
-    likely = [file for file in alike if file not in described] or described
-    return likely[0] if len(likely) == 1 else None
+def labels_for(data: Path, candidates: Sequence[Path]) -> tuple[Path, ...]:
+    """The labels files named like the data: train_ids.npy for train_features.npy."""
+    return tuple(file for file in candidates if other_words(file.stem) == other_words(data.stem))
 
 
 def reads_photos(path: Path, settings: PhotoSettings | None = None) -> bool:
@@ -84,7 +82,7 @@ def source_files(source: Source) -> list[Path]:
         names = filter(is_photo, walk_files(path)) if photos else npy_files(path)
         files = [path / name for name in names]
     models = (photos.recognizer, photos.detector) if photos else ()
-    others = (attribute_donor(path), source.labels, *models)
+    others = (attribute_donor(path), *source.labels, *models)
     return [*files, *(Path(other) for other in others if other)]
 
 
@@ -92,21 +90,28 @@ def _bundles(folder: Path) -> list[Source]:
     files = _files_in(folder, suffixes())
     if len(files) > _MAX_BUNDLED_FILES:
         return []
-    labels = [file for file in files if named_like_labels(file)]
+    labels = [file for file in files if _named_like_a_list(file)]
     features = [file for file in files if named_like(file, FEATURE_NAMES) and file not in labels]
     sources = [Source(file, labels_for(file, labels)) for file in features]
+    if len(sources) == 1 and sources[0].labels:  # there is nothing else that they could describe
+        parts = ((), part_of(features[0].stem))
+        return [Source(features[0], tuple(one for one in labels if part_of(one.stem) in parts))]
     return sources if any(source.labels for source in sources) else []
 
 
 def _lone_array(folder: Path) -> list[Source]:
-    """One file of arrays is a dataset and no person. One list beside it holds its labels."""
+    """One file of arrays is a dataset and no person. The lists beside it hold its labels."""
     files = [file for file in _files_in(folder, suffixes()) if not _REMARKS.match(file.name)]
     tables = suffixes("table")
     lists = [file for file in files if file.suffix.lower() in tables or _is_list(file)]
     arrays = [file for file in files if file not in lists]
     if len(arrays) != 1 or holds_photos(folder) or any("/" in name for name in npy_files(folder)):
         return []
-    return [Source(arrays[0], lists[0] if len(lists) == 1 else None)]
+    return [Source(arrays[0], tuple(filter(_named_like_a_list, lists)) or tuple(lists))]
+
+
+def _named_like_a_list(file: Path) -> bool:
+    return named_like_labels(file) or meaning(file.stem) in _PATH_LISTS
 
 
 def _is_list(file: Path) -> bool:

@@ -24,8 +24,10 @@ ATTRIBUTE_NAMES = (
     *("gender", "sex", "age", "agegroup", "ethnicity", "race", "skintone", "group", "region"),
     *("glasses", "expression", "emotion", "pose", "yaw", "pitch", "roll", "quality", "detscore"),
     *("score", "confidence", "faceconfidence", "session", "camera", "year", "fold", "split"),
-    *("norm", "timestamp", "geschlecht", "alter"),
+    *("norm", "timestamp", "geschlecht", "alter", "partition"),
 )
+# With a person's name, these name a photo, as in LFW.
+PHOTO_NUMBER_NAMES = ("imagenum", "imagenumber", "imageno", "imgnum", "photonum", "photonumber")
 INDEX_NAMES = ("index", "idx", "row", "rowid", "no", "nr")
 # deepface stores these beside each embedding.
 BOOKKEEPING_NAMES = ("hash", *(f"target{side}" for side in "xywh"))
@@ -36,6 +38,12 @@ GENDERS = frozenset(
 )
 _KNOWN = frozenset((*COLUMN_NAMES, *BOOKKEEPING_NAMES))
 HEADER_NAMES = (*_KNOWN, *(f"{name}s" for name in _KNOWN))
+_LABELS_FILE_WORDS = frozenset(("attr", "attrs", "attribute", "attributes", "meta", "metadata"))
+_OCCASION = re.compile(
+    r"(19[5-9]|20[0-3])\d(-[01]\d(-[0-3]\d)?)?|(.*-)?(train|test|val|gallery|probe)"
+    r"|(.*-)?(session|day|epoch|ckpt|checkpoint|snapshot|step|iter|run|fold|batch|shard|chunk|part)"
+    r"-?\d+k?(-.*)?"
+)
 _AUTOMATIC = re.compile(
     r"(?i)|\d+( \(\d+\))?|(arr_|unnamed: |column ?_?|v|var)\d+|__index_level_\d+__"
 )
@@ -87,7 +95,19 @@ def named_like(file: Path, names: Sequence[str]) -> bool:
 
 
 def named_like_labels(file: Path) -> bool:
-    return named_like(file, (*IDENTITY_NAMES, *ATTRIBUTE_NAMES))
+    return named_like(file, (*IDENTITY_NAMES, *ATTRIBUTE_NAMES)) or named_like_metadata(file)
+
+
+def named_like_metadata(file: Path) -> bool:
+    """Whether the file is called as tables of many labels are: list_attr.txt, identity_meta.csv."""
+    described = not _LABELS_FILE_WORDS.isdisjoint(words(file.stem))
+    return described and not named_like(file, FEATURE_NAMES)
+
+
+def name_occasions(folders: Sequence[str]) -> bool:
+    """Whether all these are called as dates, sessions, checkpoints or parts of a set are."""
+    names = ("-".join(words(folder.rpartition("/")[2])) for folder in folders)
+    return bool(folders) and all(map(_OCCASION.fullmatch, names))
 
 
 def other_words(file_stem: str) -> list[str]:

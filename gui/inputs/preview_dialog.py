@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDialog, QFormLayout, QHBoxLayout, QVBoxLayout, QWidget
@@ -36,10 +37,43 @@ _open_confirmed = deferred("engine.readers.previewing:open_confirmed")
 _TYPING_PAUSE_MILLISECONDS = 250
 
 
+class LabelsFiles(QWidget):
+    """A field for each labels file, and an empty one for the next."""
+
+    changed = Signal()
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        super().__init__()
+        self.fields: list[FileField] = []
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        for path in (*paths, None):
+            self._add(path)
+
+    def value(self) -> tuple[Path, ...]:
+        return tuple(filter(None, (field.value() for field in self.fields)))
+
+    def _add(self, path: Path | None) -> None:
+        field = FileField("Labels file", DATA_FILTERS, "Add another" if self.fields else "None")
+        field.set_value(path)
+        field.editor.setAccessibleName(f"Labels file {len(self.fields) + 1}")
+        field.changed.connect(self._on_changed)
+        self._column.addWidget(field)
+        if self.fields:
+            self.setTabOrder(self.fields[-1].browse_button, field.editor)
+            self.setTabOrder(field.editor, field.browse_button)
+        self.fields.append(field)
+
+    def _on_changed(self) -> None:
+        if self.fields[-1].value():
+            self._add(None)
+        self.changed.emit()
+
+
 class FileOptions(QWidget):
     """The options for reading a file and its labels, as far as they apply to its kind."""
 
-    changed = Signal(bool)  # whether the change concerns the labels file alone
+    changed = Signal(bool)  # whether the change leaves the data's own columns as they are
 
     def __init__(self, source: Source) -> None:
         super().__init__()
@@ -51,10 +85,10 @@ class FileOptions(QWidget):
         self.data_format = self._add_format(source.table_format, labels_only=False)
         self.samples_in = self._add(layout["samples_in"], source.layout.samples_in, False)
         self._form.setRowVisible(self.samples_in, not (source.photos or source.others))
-        self._form.addRow(label("Labels file", "heading"))
-        self.labels = FileField("Labels file", DATA_FILTERS, "None")
-        self.labels.set_value(source.labels)
-        self.labels.editor.setAccessibleName("Labels file")
+        self.person_folder = self._add(layout["person_folder"], source.layout.person_folder, True)
+        self._form.setRowVisible(self.person_folder, bool(source.photos or not source.others))
+        self._form.addRow(label("Labels files", "heading"))
+        self.labels = LabelsFiles(source.labels)
         self.labels.changed.connect(self._show_relevant)
         self.labels.changed.connect(lambda: self.changed.emit(True))
         self._form.addRow(self.labels)
@@ -68,7 +102,10 @@ class FileOptions(QWidget):
             for fields in (self.data_format, self.labels_format)
         )
         layout = replace(
-            source.layout, samples_in=self.samples_in.value(), join_by=self.join_by.value()
+            source.layout,
+            samples_in=self.samples_in.value(),
+            join_by=self.join_by.value(),
+            person_folder=self.person_folder.value(),
         )
         return replace(
             source,
@@ -94,10 +131,11 @@ class FileOptions(QWidget):
 
     def _show_relevant(self) -> None:
         labels = self.labels.value()
-        self._form.setRowVisible(self.join_by, labels is not None)
-        for fields, path in ((self.data_format, self._path), (self.labels_format, labels)):
+        self._form.setRowVisible(self.join_by, bool(labels))
+        data = [self._path] if self._path else []
+        for fields, paths in ((self.data_format, data), (self.labels_format, labels)):
             for name, field in fields.items():
-                self._form.setRowVisible(field, path is not None and name in table_options(path))
+                self._form.setRowVisible(field, any(name in table_options(one) for one in paths))
 
 
 class RoleTable(QWidget):
@@ -234,7 +272,7 @@ class PreviewDialog(QDialog):
             return
         self._preview, self._outdated = result, False
         self.table.show_columns(result.columns)
-        advice = ["Check the roles below, and correct them before you open it."]
+        advice = ["Check the roles below, and correct them before you open it."] * result.asks_roles
         show_text(self.doubts, " ".join([*result.doubts, *advice]) if result.doubts else "")
         show_text(self.problem, result.problem)
         self._enable()

@@ -153,7 +153,7 @@ def test_results_outlive_their_input(window, study, lab, user):
     ("spoil", "message"),
     [
         (lambda text: text[: len(text) // 2], "damaged"),
-        (lambda text: text.replace('"version":1', '"version":2', 1), "newer Antipode"),
+        (lambda text: text.replace('"version":2', '"version":3', 1), "newer Antipode"),
         (lambda text: text.replace('"length":256', '"length":"long"', 1), "whole number"),
         (lambda text: text.replace('"analysis":"', '"analysis":"x', 1), "no analysis"),
     ],
@@ -238,7 +238,7 @@ def test_column_roles_and_a_labels_file_survive_a_move(user, lab):
     np.save(lab / "faces.npy", sample_dataset(POPULATION).embeddings[:8])
     (lab / "who.csv").write_text("".join(f"p{n // 2};q{n // 4}\n" for n in range(8)))
     source = Source(
-        lab / "faces.npy", lab / "who.csv", layout=Layout(identity_column=("column 2",))
+        lab / "faces.npy", (lab / "who.csv",), layout=Layout(identity_column=("column 2",))
     )
     window = user.open_window(TABS)
     window.workspace.add(load_dataset(source))

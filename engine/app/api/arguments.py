@@ -24,12 +24,14 @@ Data: TypeAlias = Dataset | PathLike | ArrayLike
 SettingsType = TypeVar("SettingsType", bound=Settings)
 
 
-def load(path: PathLike, labels: PathLike | None = None, **options: Any) -> Dataset:
+def load(
+    path: PathLike, labels: PathLike | Iterable[PathLike] | None = None, **options: Any
+) -> Dataset:
     """Read a file of embeddings, or embed a folder of photos.
 
     Args:
         path: Any input that the command line takes as DATA.
-        labels: A file of identities or attributes to join to it.
+        labels: A file of identities or attributes to join to it, or a list of such files.
         **options: The command line's reading options, such as `identity_column="person"`,
             `labels_header="no"` or `recognizer="model.onnx"`.
 
@@ -39,9 +41,10 @@ def load(path: PathLike, labels: PathLike | None = None, **options: Any) -> Data
     table = TableFormat.declared()
     of_labels = {f"labels_{name}": declared for name, declared in table.items()}
     values = _values(Layout.declared() | table | of_labels | PhotoSettings.declared(), options)
+    files = [labels] if isinstance(labels, str | os.PathLike) else labels or ()
     source = Source(
         as_path(path),
-        None if labels is None else as_path(labels),
+        tuple(map(as_path, files)),
         PhotoSettings.from_values(values),
         layout=Layout.from_values(values),
         table_format=TableFormat.from_values(values),

@@ -17,7 +17,10 @@ from engine.documents.text_export import document_text
 from engine.readers.sources import expand_sources, reads_photos
 
 SettingsType = TypeVar("SettingsType", bound=Settings)
-_COLUMNS = "A column is given by its name or its place from 1; labels/NAME is one of --labels."
+_COLUMNS = (
+    "A column is given by its name or its place from 1; labels/NAME is one of --labels, and "
+    "labels2/NAME one of the second."
+)
 
 
 def add_settings(
@@ -81,7 +84,11 @@ def add_data_options(parser: ArgumentParser, *others: str) -> None:
         description = None if prefix else " ".join([_COLUMNS, *also])
         group = parser.add_argument_group(f"reading {prefix.rstrip('-') or 'data'}", description)
         group.add_argument(
-            f"--{prefix}labels", type=Path, metavar="FILE", help="Identities or attributes."
+            f"--{prefix}labels",
+            type=Path,
+            action="append",
+            metavar="FILE",
+            help="Identities or attributes. Repeat it for several files.",
         )
         for name, declared in _options().items():
             group.add_argument(
@@ -123,7 +130,7 @@ def read_many(
 def _options() -> dict[str, Setting]:
     table = TableFormat.declared()
     for_labels = {
-        f"labels_{name}": replace(declared, help=f"As --{name}, for the labels file.")
+        f"labels_{name}": replace(declared, help=f"As --{name}, for the labels files.")
         for name, declared in table.items()
     }
     return Layout.declared() | table | for_labels
@@ -135,7 +142,7 @@ def _load(source: Source, arguments: Namespace, progress: Progress, other: str) 
     given = _under(vars(arguments), f"{other}_" if other else "")
     source = Source(
         source.path,
-        getattr(arguments, f"{other}_labels" if other else "labels") or source.labels,
+        tuple(given["labels"] or source.labels),
         read_photo_settings(arguments),
         layout=Layout.from_values(given),
         table_format=TableFormat.from_values(given),
@@ -148,5 +155,5 @@ def _load(source: Source, arguments: Namespace, progress: Progress, other: str) 
     return dataset
 
 
-def _under(values: dict[str, object], prefix: str) -> dict[str, object]:
+def _under(values: dict[str, Any], prefix: str) -> dict[str, Any]:
     return {key.removeprefix(prefix): one for key, one in values.items() if key.startswith(prefix)}

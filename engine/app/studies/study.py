@@ -22,7 +22,7 @@ from engine.documents.document import Document
 from engine.documents.validation import invalid_parts
 
 STUDY_SUFFIX = ".antipode-study"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FORMAT = "antipode-study"
 _MAX_BYTES = 1 << 30
 
@@ -110,12 +110,25 @@ def read_study(path: Path) -> Study:
                 f"{path.name} has study format {header.version}, and this Antipode reads up to "
                 f"{FORMAT_VERSION}. Open it with a newer Antipode."
             )
+        if header.version == 1:
+            content = msgspec.json.encode(_with_lists_of_labels(msgspec.json.decode(content)))
         study = from_json(content, _File).study
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path.name} is damaged or is not an Antipode study: {error}.") from None
     if problem := next(_inconsistencies(study), None):
         raise InputError(f"{path.name} is damaged: {problem}. Use a copy that was not edited.")
     return study
+
+
+def _with_lists_of_labels(part: Any) -> Any:
+    """A study of format 1 as one of format 2: there a source had one labels file, or null."""
+    if isinstance(part, list):
+        return [*map(_with_lists_of_labels, part)]
+    if not isinstance(part, dict):
+        return part
+    if "labels_format" in part:
+        return part | {"labels": [part["labels"]] if part.get("labels") else []}
+    return {key: _with_lists_of_labels(one) for key, one in part.items()}
 
 
 def _inconsistencies(study: Study) -> Iterator[str]:

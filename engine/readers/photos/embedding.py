@@ -14,7 +14,7 @@ from engine.core.progress import SILENT, Progress
 from engine.core.wording import counted, legible, listed
 from engine.core.workers import blocks, run_all
 from engine.data.dataset import Dataset, assemble, require_within_limits
-from engine.data.photo_settings import AUTO, LARGEST, MODEL_SOURCES, PhotoSettings
+from engine.data.photo_settings import AUTO, IDENTITY, LARGEST, MODEL_SOURCES, PhotoSettings
 from engine.readers.files import common_folder, joint_title
 from engine.readers.photos.alignment import SIDE
 from engine.readers.photos.cropping import NOT_A_CROP, crop_face, read_aligned
@@ -23,6 +23,7 @@ from engine.readers.photos.folders import PhotoFolder, list_photos
 from engine.readers.photos.models import Models, load_models
 from engine.readers.photos.recogniser import mean_cosine
 
+PEOPLE_NOTE = "Each sub-folder was taken to be one person."
 _NAMED = 3
 _MIN_COMPARED, _MAX_COMPARED = 10, 1000
 _ALIKE = 0.9
@@ -36,7 +37,7 @@ def _with_notes(
     warnings = (_all_alike(dataset), _unclear_levels(folder) if unclear else "")
     notes = (
         _convention(models) if settings.convention == AUTO else "",
-        "Each sub-folder was taken to be one person." if dataset.identities_from_folders else "",
+        PEOPLE_NOTE if dataset.identities_from_folders else "",
         _several_faces(dataset, settings),
         f"Passed over {counted(folder.other_files, 'other file')}." if folder.other_files else "",
     )
@@ -64,9 +65,9 @@ def _convention(models: Models) -> str:
 
 def _unclear_levels(folder: PhotoFolder) -> str:
     return (
-        f"The photos lie {folder.depth} folders deep, so it is unclear which level names the "
-        "people, and none was taken. Read them again and say what each level means "
-        "(--folder-levels gender,identity on the command line)."
+        f"The photos lie {counted(folder.depth, 'folder')} deep, but it is unclear which level "
+        "names the people, and none was taken. Read them again and say what each level means "
+        f"(such as --folder-levels {'gender,identity' if folder.depth > 1 else IDENTITY})."
     )
 
 

@@ -13,6 +13,7 @@ from engine.core.wording import counted, legible
 from engine.data.dataset import MAX_ROWS
 from engine.data.photo_settings import IDENTITY, IGNORE
 from engine.readers.files import is_photo, walk_files
+from engine.readers.vocabulary import name_occasions
 
 Texts = list[str | None]
 
@@ -38,11 +39,14 @@ class PhotoFolder:
     def guess_levels(self) -> tuple[str, ...]:
         """What each level means. The first that branches names people, if the photos lie there.
 
-        Otherwise it may be gender/person as well as person/session, and none is taken.
+        Otherwise it may be gender/person as well as person/place, and none is taken. Last levels
+        that are called as years or sessions are, as in Ada/2019, belong to the folder above.
         """
-        meanings = [IGNORE] * self.depth
-        for number in range(self.depth):
-            deeper = sum(name.count("/") > number + 1 for name in self.names)
+        meanings, depth = [IGNORE] * self.depth, self.depth
+        while depth and name_occasions([*filter(None, set(self.level(depth - 1)))]):
+            depth -= 1
+        for number in range(depth):
+            deeper = sum(min(name.count("/"), depth) > number + 1 for name in self.names)
             if deeper <= len(self.names) / 2:
                 meanings[number] = IDENTITY
                 break

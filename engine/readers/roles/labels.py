@@ -1,5 +1,7 @@
 """Which fields name the rows, say who they show, or describe them."""
 
+from pathlib import Path
+
 from engine.core.errors import InputError
 from engine.data.source import Role
 from engine.readers.formats.fields import Field
@@ -11,6 +13,8 @@ from engine.readers.vocabulary import (
     IDENTITY_NAMES,
     INDEX_NAMES,
     PERSON_NAMES,
+    meanings,
+    named_like,
     part_of,
 )
 
@@ -33,6 +37,8 @@ def guess_labels(plan: RolePlan, rows: int) -> None:
         _guess_named_identity(plan)
     if not plan.the(Role.IDENTITY):
         _guess_unnamed_identity(plan)
+    if not plan.the(Role.IDENTITY):
+        _guess_identity_by_a_word(plan)
     plan.assign(Role.ATTRIBUTE, *plan.having(None))
 
 
@@ -142,6 +148,28 @@ def _guess_unnamed_identity(plan: RolePlan) -> None:
         _doubt_identity(plan, likely)
     elif len(plan.contents.fields) > 1:
         plan.notes.append(f"“{likely[0].name}” of {plan.contents.name} was taken as the identity.")
+
+
+def _guess_identity_by_a_word(plan: RolePlan) -> None:
+    """Take LFW_label_10Samples, or the lone variable of labels.mat, but not smile_label."""
+    fields = plan.having(None)
+    lone = bool(plan.prefix) and len(fields) == 1
+    telling = {*PERSON_NAMES, "label", *(("id", "class") if lone else ())}
+    file = Path(plan.contents.name)
+    by_file = lone and not plan.contents.tabular and named_like(file, IDENTITY_NAMES)
+    likely = [
+        one
+        for one in fields
+        if (by_file or telling.intersection(meanings(one.name)))
+        and set(meanings(one.name)).isdisjoint(ATTRIBUTE_NAMES)
+        and not one.fractional
+        and len(one.counts) > 2
+    ]
+    if likely:
+        plan.assign(Role.IDENTITY, likely[0])
+        plan.notes.append(f"“{likely[0].name}” of {plan.contents.name} was taken as the identity.")
+        if not all(_same_groups(likely[0], other) for other in likely[1:]):
+            _doubt_identity(plan, likely)
 
 
 def _same_groups(first: Field, second: Field) -> bool:

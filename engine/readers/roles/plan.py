@@ -8,7 +8,7 @@ from itertools import groupby
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
-from engine.data.source import LABELS_PREFIX, ROLE_SETTINGS, ColumnUse, Layout, Role
+from engine.data.source import AUTO, ROLE_SETTINGS, ColumnUse, Layout, Role, labels_prefix
 from engine.readers.formats.fields import Field, FileFields
 from engine.readers.vocabulary import plain_name
 
@@ -19,6 +19,7 @@ class Doubt:
 
     question: str
     options: str
+    setting: str = ""  # the one of `Layout` that settles it, if the columns' roles do not
 
 
 @dataclass(eq=False)
@@ -32,6 +33,9 @@ class RolePlan:
     chosen: set[Field] = field(default_factory=set)  # the user set their roles
     keyed: bool = False  # each field with features holds the vectors of one person or file
     transposed: bool = False
+    person_folder: str = AUTO  # that of `Layout`, if this file has the rows' paths
+    paths: list[str] | None = None  # each row's, once its folder has been taken as its identity
+    order_assumed: bool = False  # these labels were joined by row order, unasked
     doubts: list[Doubt] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -63,9 +67,9 @@ class RolePlan:
                 yield from (ColumnUse(self.contents.name, name, role) for name in names)
 
 
-def apply_choices(layout: Layout, data: RolePlan | None, labels: RolePlan | None) -> None:
+def apply_choices(layout: Layout, data: RolePlan | None, labels: Sequence[RolePlan]) -> None:
     """Give the fields that the layout names their roles. A name is sought in the data first."""
-    plans = [plan for plan in (data, labels) if plan]
+    plans = [plan for plan in (data, *labels) if plan]
     for role, setting in ROLE_SETTINGS.items():
         for reference in getattr(layout, setting):
             plan, fields = _resolve(reference, plans)
@@ -80,8 +84,9 @@ def apply_choices(layout: Layout, data: RolePlan | None, labels: RolePlan | None
                     f"Only one column of {plan.contents.name} can be the {role}: "
                     f"choose among {quoted_names(fields)}."
                 )
-    if labels and labels.the(Role.FEATURES):
-        raise InputError(f"Features cannot come from the labels file {labels.contents.name}.")
+    for plan in labels:
+        if plan.the(Role.FEATURES):
+            raise InputError(f"Features cannot come from the labels file {plan.contents.name}.")
 
 
 def quoted_names(fields: Sequence[Field], limit: int = 6) -> str:
@@ -93,7 +98,8 @@ def quoted_names(fields: Sequence[Field], limit: int = 6) -> str:
 def _resolve(reference: str, plans: list[RolePlan]) -> tuple[RolePlan, Sequence[Field]]:
     # A bare number is a place among columns, which an archive of arrays does not have.
     for plan in sorted(plans, key=lambda plan: reference.isdigit() and not plan.contents.tabular):
-        name = reference.removeprefix(LABELS_PREFIX) if plan.prefix else reference
+        name = reference.removeprefix(plan.prefix)
+        name = name.removeprefix(labels_prefix(0)) if plan.prefix else name
         if found := _find_range(name, plan.contents.fields):
             return plan, found
     offers = "; ".join(

@@ -12,7 +12,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import MAX_FEATURES, require_within_limits
 from engine.data.saving import attribute_key
-from engine.data.source import AUTO, LABELS_PREFIX, Layout, Role, Source, TableFormat
+from engine.data.source import AUTO, Layout, Role, Source, TableFormat, labels_prefix
 from engine.readers.formats.fields import Field, FileFields, read_matrix, with_unique_names
 from engine.readers.formats.registry import open_contents
 from engine.readers.roles.features import guess_features
@@ -32,13 +32,13 @@ _VAGUE_NAMES = ("label", "y", "class", "target")
 
 @dataclass(frozen=True)
 class Plans:
-    """The roles in a source's data file and in its labels file."""
+    """The roles in a source's data file and in its labels files."""
 
     data: RolePlan | None  # None for photos and loose files
-    labels: RolePlan | None
+    labels: tuple[RolePlan, ...]
 
     def __iter__(self) -> Iterator[RolePlan]:
-        return (plan for plan in (self.data, self.labels) if plan)
+        return (plan for plan in (self.data, *self.labels) if plan)
 
     @property
     def doubts(self) -> list[Doubt]:
@@ -50,25 +50,23 @@ def open_plans(source: Source, progress: Progress) -> Iterator[Plans]:
     """The source's files with no roles given yet. Their fields can be read within the block."""
     for_labels, for_data = progress.split(1, 9)
     with ExitStack() as closing:
-        data = labels = None
-        if source.labels:
-            contents = closing.enter_context(
-                open_labels(source.labels, source.labels_format, for_labels)
-            )
-            labels = RolePlan(contents, LABELS_PREFIX, for_labels)
+        data, labels = None, []
+        for place, path in enumerate(source.labels):
+            contents = closing.enter_context(open_labels(path, source.labels_format, for_labels))
+            labels.append(RolePlan(contents, labels_prefix(place), for_labels))
         if source.path and not (source.photos or source.others):
             contents = closing.enter_context(
                 open_contents(source.path, source.table_format, for_data)
             )
             data = RolePlan(_with_label_columns_apart(contents, for_data), progress=for_data)
-        yield Plans(data, labels)
+        yield Plans(data, tuple(labels))
 
 
 @contextmanager
 def open_labels(path: Path, table_format: TableFormat, progress: Progress) -> Iterator[FileFields]:
     """The fields of a labels file as columns, also where it holds a matrix or a mapping."""
     if path.is_dir():
-        raise InputError(f"{path} is a folder. Labels come from one file.")
+        raise InputError(f"{path} is a folder. Choose the labels files in it.")
     with open_contents(path, table_format, progress) as contents:
         if _split_at_spaces_in_names(contents) and table_format.delimiter == AUTO:
             with open_labels(path, replace(table_format, delimiter="none"), progress) as whole:
@@ -93,15 +91,17 @@ def assign_roles(plans: Plans, layout: Layout) -> None:
         if table:
             table.refuse_long_rows()
     apply_choices(layout, plans.data, plans.labels)
-    if labels := plans.labels:
+    for labels in plans.labels:
         guess_labels(labels, label_count(labels))
         if len(labels.having(Role.IGNORED)) == len(labels.contents.fields):
             raise InputError(f"{labels.contents.name} holds no labels, only {_shapes(labels)}.")
     if data := plans.data:
         _follow_provenance(data)
         guess_features(data)
-        orient(data, [label_count(labels)] if labels else [], layout.samples_in)
+        orient(data, [*map(label_count, plans.labels)], layout.samples_in)
         guess_labels(data, row_count(data))
+        with_paths = (plan for plan in plans if plan.keyed or _has_paths(plan))
+        next(with_paths, data).person_folder = layout.person_folder
 
 
 def row_count(plan: RolePlan) -> int:
@@ -123,6 +123,11 @@ def label_count(plan: RolePlan) -> int:
     ]
     lengths = Counter(one.width for one in known or columns if one.width)
     return max(lengths, key=lambda length: (lengths[length], length), default=1)
+
+
+def _has_paths(plan: RolePlan) -> bool:
+    identity = plan.the(Role.IDENTITY)
+    return bool(plan.the(Role.FILE_NAME) or (identity and identity.holds_file_names))
 
 
 def _shapes(plan: RolePlan) -> str:

@@ -48,8 +48,9 @@ class Faces:
     @staticmethod
     def load(path, labels=None, **options):
         layout, table = Layout.from_values(options), TableFormat.from_values(options)
+        files = [labels] if isinstance(labels, Path) else labels or ()
         formats = {"labels_format" if labels else "table_format": table}
-        return load_dataset(Source(path, labels, layout=layout, **formats))
+        return load_dataset(Source(path, tuple(files), layout=layout, **formats))
 
     def refusal(self, path, labels=None, **options):
         with pytest.raises(InputError) as raised:

@@ -52,7 +52,7 @@ CELLS = st.one_of(WORDS, NUMBERS.map(str), st.sampled_from(['"[1, 2]"', "[.5 .1]
 def open_both_ways(faces, path):
     features = faces.npz(x=faces.embeddings[:3], filename=["a/1.jpg", "b/2.jpg", "c"])
     for files in ([path], [features, path], [faces.npy("x.npy", faces.embeddings[:3]), path]):
-        preview_source(Source(*files))
+        preview_source(Source(files[0], tuple(files[1:])))
         with suppress(InputError):
             dataset = faces.load(*files)
             assert np.isfinite(dataset.embeddings).all()

@@ -87,10 +87,10 @@ def test_arrays_named_as_labels_or_sets_are_not_people(faces):
 def test_the_preview_shortens_numbers_and_names_no_option(faces):
     np.savetxt(faces.folder / "y.txt", [0, *faces.numbers])
     features = faces.npy("x.npy", faces.embeddings)
-    assert preview_source(Source(features, faces.folder / "y.txt")).columns[1].examples == (
+    assert preview_source(Source(features, (faces.folder / "y.txt",))).columns[1].examples == (
         "0 · 5 · 5 · 5 · 9"
     )
-    problem = open_confirmed(Source(features, faces.folder / "y.txt")).problem
+    problem = open_confirmed(Source(features, (faces.folder / "y.txt",))).problem
     assert problem.endswith("Say whether its first line is a header.")
 
 

@@ -53,7 +53,9 @@ def test_the_nfr_authors_samples(real_data):
 
 def test_a_source_survives_json():
     layout = Layout(feature_columns=("2:9",), identity_column=("labels/who",), join_by="order")
-    source = Source(Path("a.csv"), Path("b"), layout=layout, labels_format=TableFormat(sheet="x"))
+    source = Source(
+        Path("a.csv"), (Path("b"),), layout=layout, labels_format=TableFormat(sheet="x")
+    )
     assert from_json(to_json(source), Source) == source
 
 

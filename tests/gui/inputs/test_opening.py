@@ -109,7 +109,7 @@ def test_a_problem_with_labels_is_solved_in_the_preview(user, qtbot, page, featu
 
 def test_text_that_is_too_long_for_a_path_is_refused_as_a_labels_file(user, qtbot, page, table):
     def paste(dialog):
-        dialog.options.labels.editor.setText("x" * 300)
+        dialog.options.labels.fields[0].editor.setText("x" * 300)
         wait_until_ready(qtbot, dialog)
         problems.append(dialog.problem.text())
         dialog.reject()
@@ -130,7 +130,7 @@ def test_labels_are_added_later(user, qtbot, page, features):
     def add(dialog):
         wait_until_ready(qtbot, dialog)
         user.will_choose(labels)
-        user.click(dialog.options.labels.browse_button, wait=False)
+        user.click(dialog.options.labels.fields[0].browse_button, wait=False)
         wait_until_ready(qtbot, dialog)
         user.press(dialog, "Open", wait=False)
 
@@ -168,3 +168,52 @@ def test_a_second_drop_waits_for_the_first(user, page, features):
     user.drop(page.window(), features, wait=False)
     user.drop(page.window(), other)
     assert [one.title for one in page.workspace.datasets] == ["a.npy", "b.npy"]
+
+
+def test_several_labels_files_are_dropped_or_added(user, qtbot, page, features):
+    ids, ages, genders = (features.with_name(f"{name}.txt") for name in ("ids", "ages", "genders"))
+    for path, values in ((ids, PEOPLE), (ages, AGES), (genders, "001100")):
+        path.write_text("\n".join(values))
+    user.drop(page.window(), features, ids, ages)
+    page.workspace.opener.show_details(page.data.value())
+    user.wait()
+
+    def add(dialog):
+        wait_until_ready(qtbot, dialog)
+        user.will_choose(genders)
+        user.click(dialog.options.labels.fields[-1].browse_button, wait=False)
+        wait_until_ready(qtbot, dialog)
+        user.press(dialog, "Open", wait=False)
+
+    user.on_dialog(add)
+    user.press(details(page), "Columns and labels…")
+    assert page.data.value().identities.texts() == PEOPLE
+    assert list(page.data.value().attributes) == ["age", "gender"]
+
+
+def test_a_question_about_the_folders_is_settled_in_the_preview(user, qtbot, page, tmp_path):
+    paths = [f"Ada/{2019 + row % 2}/{row}.jpg" for row in range(6)]
+    np.savez(tmp_path / "a.npz", x=EMBEDDINGS, identity=paths)
+
+    def answer(dialog):
+        assert "may not be people" in user.reads(dialog)
+        dialog.options.person_folder.set_value("2")
+        wait_until_ready(qtbot, dialog)
+        user.press(dialog, "Open", wait=False)
+
+    user.on_dialog(answer)
+    user.drop(page.window(), tmp_path / "a.npz")
+    assert page.data.value().identities.values == ("Ada",)
+
+
+def test_the_preview_proposes_to_keep_the_people(user, page, tmp_path):
+    np.savez(tmp_path / "a.npz", x=EMBEDDINGS, identity=PEOPLE)
+    (tmp_path / "b.txt").write_text("0\n0\n0\n0\n1\n1\n")
+
+    def answer(dialog):
+        assert "would replace the 3 people" in user.reads(dialog)
+        user.press(dialog, "Open", wait=False)
+
+    user.on_dialog(answer)
+    user.drop(page.window(), tmp_path / "a.npz", tmp_path / "b.txt")
+    assert page.data.value().identities.texts() == PEOPLE

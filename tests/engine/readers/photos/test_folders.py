@@ -9,7 +9,9 @@ from PIL import Image
 
 from engine.core.errors import InputError
 from engine.core.progress import Cancelled, Progress
+from engine.data.source import Layout, Source
 from engine.readers.files import holds_photos
+from engine.readers.loading import load_dataset
 from engine.readers.photos.embedding import load_photos
 from engine.readers.photos.recogniser import drawn_face
 from tests.engine.readers.photos.tiny_models import write_crops
@@ -169,3 +171,17 @@ def test_pixels_are_not_kept(tmp_path, tiny):
 
     peak(1)
     assert (peak(600) - peak(200)) / 400 < np.prod(drawn_face(0).shape) / 4
+
+
+def test_years_belong_to_the_person_above_them(load):
+    assert load("Ada/2019/1.png", "Ada/2020/1.png").identities.values == ("Ada",)
+    assert load("Bo/2020/1.png").identities.values == ("Ada", "Bo")
+
+
+def test_folders_that_the_faces_contradict_name_nobody_until_confirmed(tmp_path, tiny):
+    names = [f"{shard:05}/{photo}.png" for shard in range(3) for photo in range(40)]
+    source = Source(write_crops(tmp_path / "faces", *names), photos=tiny)
+    dataset = load_dataset(source)
+    assert dataset.identities is None
+    assert "--person-folder" in dataset.warnings[-1]
+    assert load_dataset(replace(source, layout=Layout(person_folder="1"))).people == 3
