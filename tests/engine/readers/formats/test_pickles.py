@@ -166,6 +166,7 @@ def test_long_lists_of_numbers_come_back_exactly(numbers, protocol):
 def test_a_large_array_is_held_once(faces, protocol):
     values = np.random.default_rng(0).random((30_000, 512), np.float32)
     path = faces.write("a.pkl", pickle.dumps({"feats": values}, protocol))
+    faces.load(path)  # the first dataset also loads libraries
     loaded = []
     assert peak_memory(lambda: loaded.append(faces.load(path))) < 1.5 * values.nbytes
     np.testing.assert_array_equal(loaded[0].embeddings, values)
