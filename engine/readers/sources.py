@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Source
 from engine.readers.files import holds_photos, is_photo, npy_files, walk_files
-from engine.readers.formats.registry import NPY, PICKLE, PYTORCH, looks_like_model, suffixes
+from engine.readers.formats.registry import NPY, PICKLE, PYTORCH, TEXT, looks_like_model, suffixes
 from engine.readers.vocabulary import (
     ATTRIBUTE_NAMES,
     FEATURE_NAMES,
@@ -95,8 +98,31 @@ def _bundles(folder: Path) -> list[Source]:
     sources = [Source(file, labels_for(file, labels)) for file in features]
     if len(sources) == 1 and sources[0].labels:  # there is nothing else that they could describe
         parts = ((), part_of(features[0].stem))
+        labels += [one for one in files if one not in labels and _lists_the_rows(one, features[0])]
         return [Source(features[0], tuple(one for one in labels if part_of(one.stem) in parts))]
     return sources if any(source.labels for source in sources) else []
+
+
+def _lists_the_rows(file: Path, features: Path) -> bool:
+    """Whether a file of whatever name has a value or a line for each row of the features."""
+    if file == features or _REMARKS.match(file.name):
+        return False
+    own = _possible_rows(file, vector=True)
+    return bool(own and own & _possible_rows(features, vector=False))
+
+
+def _possible_rows(file: Path, *, vector: bool) -> set[int]:
+    """How many rows an array has, or a text with or without a header. Empty for other files."""
+    if file.suffix.lower() in TEXT.suffixes:
+        with file.open("rb") as stream:
+            lines = sum(not line.isspace() for line in stream)
+        return {lines, lines - 1}
+    if file.suffix.lower() in NPY.suffixes:
+        with suppress(ValueError, EOFError):
+            array = np.load(file, mmap_mode="r", allow_pickle=False)
+            if isinstance(array, np.ndarray) and (not vector or array.squeeze().ndim == 1):
+                return set(array.shape[:1])
+    return set()
 
 
 def _lone_array(folder: Path) -> list[Source]:
@@ -107,7 +133,8 @@ def _lone_array(folder: Path) -> list[Source]:
     arrays = [file for file in files if file not in lists]
     if len(arrays) != 1 or holds_photos(folder) or any("/" in name for name in npy_files(folder)):
         return []
-    return [Source(arrays[0], tuple(filter(_named_like_a_list, lists)) or tuple(lists))]
+    labels = [one for one in lists if _named_like_a_list(one) or _lists_the_rows(one, arrays[0])]
+    return [Source(arrays[0], tuple(labels or lists))]
 
 
 def _named_like_a_list(file: Path) -> bool:

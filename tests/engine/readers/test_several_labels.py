@@ -162,3 +162,15 @@ def test_row_order_against_the_people_in_the_file_names(faces):
     )
     anew = [row // 3 for row in range(12)]
     faces.check(faces.load(data, faces.write("b.txt", lines(anew))), anew)
+
+
+@pytest.mark.parametrize("features", ["features.npy", "lab.npy"])
+def test_a_list_of_any_name_is_used_if_it_has_a_line_for_each_row(cli, tmp_path, features):
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(20, 32)).repeat(3, axis=0) + 0.4 * random.normal(size=(60, 32))
+    np.save(tmp_path / features, rows)
+    np.save(tmp_path / "ids.npy", np.arange(60) // 3)
+    (tmp_path / "rig.csv").write_text("site,age\n" + "north,20\nsouth,30\n" * 30)
+    (tmp_path / "results.csv").write_text("eer\n0.1\n")
+    found = cli.json("inspect", tmp_path)
+    assert (found["identities"], [*found["attributes"]]) == (20, ["site", "age"])
