@@ -51,7 +51,7 @@ def decide(contents: Contents, method: str, wish: Decision) -> Decision:
             supported, _ = counts.supported(target, usual.spread)
             highest = GALLERY_SCORES[method].limits[1]
             if counts.fmr(highest) <= target:
-                supported = min(supported, highest)  # a margin must not shut everyone out
+                supported = float(min(supported, highest))  # a margin must not shut everyone out
             threshold, witness, usual = max(threshold, supported), counts, counts
     return Decision(threshold, target, wish.calibration, witness)
 

@@ -86,6 +86,7 @@ def test_theta_counts_a_face_as_often_as_it_was_made(cli, words, sets):
     assert found["inter_angle"] == pytest.approx(np.arccos(np.quantile(lowest, 0.05)) / 2, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "kind"),
     [
@@ -107,6 +108,7 @@ def test_repeats_change_no_figure_and_are_counted(cli, words, sets, command, kin
     assert "exact repeat" in cli.text(*words(command, spoilt))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

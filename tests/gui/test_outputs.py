@@ -15,6 +15,7 @@ from gui.widgets.preferences import remember
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "cause"), [("people.npz", "an input"), ("g.npz", "a gallery")])
 def test_an_export_replaces_no_input_and_no_gallery(user, open_page, tmp_path, name, cause):
     np.savez(tmp_path / "people.npz", embeddings=np.random.default_rng(0).normal(size=(8, 16)))

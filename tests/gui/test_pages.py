@@ -171,6 +171,7 @@ def test_plot_table_and_report_are_saved(page, user, tmp_path):
     assert "built-in synthetic sample" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["plot", "table"])
 def test_a_save_dialog_outlasts_the_result_behind_it(page, user, tmp_path, kind):
     def save(dialog):
@@ -216,6 +217,7 @@ def test_a_file_name_may_start_with_a_tilde(page):
     assert field.value().name == "~scores.csv"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [1e-3, 1e3])
 def test_plots_can_be_zoomed_without_end(page, user, factor):
     for plot in page.results.section.plots:

@@ -24,6 +24,7 @@ SEEDS = int(os.environ.get("ANTIPODE_RANDOM_SEEDS", 1))
 EVENTS = int(os.environ.get("ANTIPODE_RANDOM_EVENTS", 200))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_random_keys_and_clicks(tmp_path, seed):
     homes = ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
@@ -45,6 +46,7 @@ def test_random_keys_and_clicks(tmp_path, seed):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
+@pytest.mark.slow
 def test_a_reopened_study_is_worked_on_without_leaving_stale_wrappers(user, qtbot, tmp_path):
     def press(key, modifier=Qt.KeyboardModifier.NoModifier):
         window.activateWindow()

@@ -67,6 +67,7 @@ def reopen(user, study, answers=()):
     return window, window.pages[0]
 
 
+@pytest.mark.slow
 def test_a_reopened_study_shows_its_result_and_gives_it_again(window, study, user):
     original = to_json(window.pages[0].results.document)
     reopened, page = reopen(user, study)
@@ -77,6 +78,7 @@ def test_a_reopened_study_shows_its_result_and_gives_it_again(window, study, use
     assert to_json(page.finding.document) == original
 
 
+@pytest.mark.slow
 def test_saving_a_reopened_study_keeps_its_results(study, user):
     before = json.loads(study.read_text())
     reopened, _ = reopen(user, study)
@@ -85,6 +87,7 @@ def test_saving_a_reopened_study_keeps_its_results(study, user):
     assert json.loads(study.read_text()) == before
 
 
+@pytest.mark.slow
 def test_settings_changed_after_the_run_are_kept_beside_the_result(window, study, user):
     window.pages[0].form.set_values({"length": 512})
     assert window.isWindowModified()
@@ -95,6 +98,7 @@ def test_settings_changed_after_the_run_are_kept_beside_the_result(window, study
     assert page.results.stale
 
 
+@pytest.mark.slow
 def test_a_study_holds_no_embedding_and_no_template(window, study, user, lab):
     page = window.page(TemplatesPage)
     window.show_page(page)
@@ -109,6 +113,7 @@ def test_a_study_holds_no_embedding_and_no_template(window, study, user, lab):
     assert f"{np.load(lab / 'people.npz')['embeddings'][0, 0]:.7f}"[:-1] not in text
 
 
+@pytest.mark.slow
 def test_run_repeats_the_numbers(window, study, cli):
     answer = cli.json("run", study)
     page = window.pages[0]
@@ -124,6 +129,7 @@ def test_inputs_that_moved_with_the_study_are_found(study, lab, cli):
     assert cli.json("run", moved / study.name)["same"]
 
 
+@pytest.mark.slow
 def test_a_moved_input_is_noticed_and_located(study, lab, user, cli, tmp_path):
     old, new = lab / "people.npz", tmp_path / "renamed.npz"
     shutil.move(old, new)
@@ -135,6 +141,7 @@ def test_a_moved_input_is_noticed_and_located(study, lab, user, cli, tmp_path):
     assert not page.results.banner.isVisible()
 
 
+@pytest.mark.slow
 def test_a_changed_input_is_noticed(study, lab, user, cli):
     write_people(lab / "people.npz", count=200)
     assert "people.npz has changed" in cli.error("run", study)
@@ -143,12 +150,14 @@ def test_a_changed_input_is_noticed(study, lab, user, cli):
     assert "changed or gone" in user.reads(page.results)
 
 
+@pytest.mark.slow
 def test_results_outlive_their_input(window, study, lab, user):
     (lab / "people.npz").unlink()
     _, page = reopen(user, study, ["Open without it"])
     assert page.results.document.headlines == window.pages[0].results.document.headlines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -188,6 +197,7 @@ def test_a_study_takes_no_input_from_the_work_that_it_replaces(window, study, la
     assert page.form.value("pairs") is None
 
 
+@pytest.mark.slow
 def test_saving_while_an_input_is_away_loses_nothing(window, study, lab, user):
     window.pages[0].form.set_values({"length": 512})
     window.page(TemplatesPage).form.set_values({"data": window.workspace.datasets[0]})
@@ -198,6 +208,7 @@ def test_saving_while_an_input_is_away_loses_nothing(window, study, lab, user):
     assert save(reopened, user) == before
 
 
+@pytest.mark.slow
 def test_results_show_although_their_input_can_no_longer_be_read(study, lab, user):
     (lab / "people.npz").write_bytes(b"spoilt")
     reopened, page = reopen(user, study, ["Use the changed one"])
@@ -252,6 +263,7 @@ def test_column_roles_and_a_labels_file_survive_a_move(user, lab):
     )
 
 
+@pytest.mark.slow
 def test_a_study_of_the_first_version_has_no_loose_files_and_opens(user, study):
     assert '"others":[]' in study.read_text()
     study.write_text(study.read_text().replace(',"others":[]', ""))
@@ -260,6 +272,7 @@ def test_a_study_of_the_first_version_has_no_loose_files_and_opens(user, study):
     assert later.pages[0].form.value("data").title == "people.npz"
 
 
+@pytest.mark.slow
 def test_what_was_assumed_is_shown_and_kept_with_the_study(user, tmp_path):
     data = oracle.faces(40)
     names = [f"{name}/{name}_{row}.jpg" for row, name in enumerate(data.identities.texts())]

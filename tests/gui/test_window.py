@@ -62,6 +62,7 @@ def test_a_dropped_dataset_is_chosen_here_and_offered_everywhere(window, user, p
         assert field.datasets() == (dataset,)
 
 
+@pytest.mark.slow
 def test_a_recent_file_opens_again_in_a_later_window(window, user, people):
     user.drop(window, people)
     later = user.open_window()
@@ -107,6 +108,7 @@ def test_tab_walks_down_the_form_to_the_primary_button(window, qtbot):
         assert all(below > above - 15 for above, below in pairwise(heights)), page.title
 
 
+@pytest.mark.slow
 def test_f1_opens_the_manual_at_each_page(window):
     for page in window.pages:
         window.show_page(page)

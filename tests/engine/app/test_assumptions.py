@@ -19,6 +19,7 @@ def guessed(tmp_path):
     return tmp_path / "guessed.npz"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     ["inspect", "evaluate --methods cosine", "capacity --thresholds 0.5", "enroll --gallery g"],

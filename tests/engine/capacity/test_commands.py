@@ -217,6 +217,7 @@ def test_the_distinct_rows_are_exported_with_their_labels(cli, faces, saved, tmp
         assert exported["filename"].tolist() == [names[row] for row in kept]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("threshold", [-1, 0.5, 1])
 @pytest.mark.parametrize("rows", [[[1, 0], [-1, 0]], [[1, 2]] * 40], ids=["opposite", "equal"])

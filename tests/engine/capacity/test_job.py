@@ -39,6 +39,7 @@ def test_the_inter_angle_is_numpys_quantile_of_the_minima(faces, count, quantile
     assert found["intra_angle"] == pytest.approx(math.acos(0.7) / 2)
 
 
+@pytest.mark.slow
 def test_the_inter_angle_of_50_000_rows_equals_float64(faces):
     rows = faces.rows(50_000, 24, crowding=0.4)
     unit = np.float64(rows) / np.linalg.norm(np.float64(rows), axis=1, keepdims=True)

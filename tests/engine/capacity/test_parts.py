@@ -78,6 +78,7 @@ def python(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_toy_part_reaches_the_commands_text_and_json(faces, tmp_path):
     copy = shutil.copytree(PACKAGE, tmp_path / "capacity", ignore=lambda *_: ["__pycache__"])
     (copy / "toy.py").write_text(COMPUTATION, "utf-8")

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numba.core.caching
+import pytest
 
 from engine.core.jit import kernel
 
@@ -22,6 +23,7 @@ print(double(21), sum(double.stats.cache_hits.values()))
 """
 
 
+@pytest.mark.slow
 def test_a_frozen_build_finds_its_cache_from_another_folder(tmp_path):
     home = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path))
     environment = os.environ | home | {"PYTHONPATH": str(ROOT)}

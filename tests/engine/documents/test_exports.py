@@ -71,6 +71,7 @@ def test_latex_escapes_text_and_sets_powers():
     assert rf"{row} 100\% & 1.23 \% & 1.4 $\times$ 10$^{{10}}$ \\" in table_latex(TABLE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chart", CHARTS, ids=range(len(CHARTS)))
 def test_every_layer_saves_in_every_format(chart, tmp_path):
     for suffix, start in {".png": b"\x89PNG", ".svg": b"<?xml", ".pdf": b"%PDF"}.items():

@@ -21,6 +21,7 @@ def file_of(tmp_path):
     return write
 
 
+@pytest.mark.slow
 def test_a_gallery_from_first_enrollment_to_export(cli, faces, file_of, tmp_path, monkeypatch):
     path, people = tmp_path / "g", file_of(faces(30))
     done = cli.json("enroll", people, "--gallery", path, "--length", 512)

@@ -74,6 +74,7 @@ def enroll(add):
     return lambda *arguments, **values: add(*arguments, length=4096, **values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("people", "photos", "dimension"), [(150, 10, 128), (40, 3, 512)])
 def test_a_small_fit_with_a_common_offset(enroll, people, photos, dimension):
     gallery, population = Gallery(), Population("a", 2.4, dimension)
@@ -82,6 +83,7 @@ def test_a_small_fit_with_a_common_offset(enroll, people, photos, dimension):
     require_true_decisions(gallery, population, people)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("people", "step"), [(300, 300), (40, 1), (60, 20)])
 def test_people_of_another_recogniser_raise_the_threshold(enroll, people, step):
     gallery, other = Gallery(), Population("b", 2.4)
@@ -102,6 +104,7 @@ def test_a_few_more_of_the_same_kind_leave_a_raised_threshold_alone(enroll):
     assert later.threshold == pytest.approx(raised.threshold, abs=0.001)
 
 
+@pytest.mark.slow
 def test_a_gallery_that_began_with_one_person(enroll):
     gallery, population = Gallery(), Population("a", 2.4)
     enroll(gallery, population(1, 10))
@@ -118,6 +121,7 @@ def test_a_gallery_that_began_with_one_person(enroll):
     assert present_verification(result, {}).headlines[2].value == "0"  # none went unscored
 
 
+@pytest.mark.slow
 def test_a_minority_keeps_its_threshold_until_it_leaves(enroll, tmp_path, reopen):
     gallery, usual, other = Gallery(), Population("a"), Population("b", 1)
     calibrated = enroll(gallery, usual(500)).contents.decision("negative").threshold
@@ -198,6 +202,7 @@ def test_an_estimated_threshold_can_still_be_reached(enroll):
     assert (decision.threshold, accepted(gallery, pair, "negative")) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_format_1_gallery_takes_newcomers_and_keeps_its_scores(add, tmp_path):
     known = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
     path = Path(shutil.copy(FIXTURES / "format-1.gallery", tmp_path))

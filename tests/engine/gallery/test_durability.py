@@ -32,6 +32,7 @@ def cancelling_at(number):
     return progress
 
 
+@pytest.mark.slow
 @posix
 def test_a_kill_leaves_the_gallery_as_before_or_after(tmp_path, faces, add):
     # Large enough to overflow SQLite's cache, so that the file itself is half written.

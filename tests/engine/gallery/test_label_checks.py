@@ -51,6 +51,7 @@ def test_a_misfiled_row_is_left_out_of_the_template(faces, add, people):
     assert verify(gallery, faces(1, first=1, seed=1), settings=settings).verdicts[0].score < 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("photos", [1, 4])
 @pytest.mark.parametrize("enrolled", [1, 40])
 def test_three_people_under_one_name_are_not_enrolled(faces, add, photos, enrolled):

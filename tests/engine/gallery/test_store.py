@@ -49,8 +49,10 @@ def test_a_gallery_comes_back_as_it_was_saved(saved, reopen):
     assert list(saved.path.parent.iterdir()) == [saved.path]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "enlarge"), [("format-1", "rotations"), ("format-1-network", "network")]
+    ("name", "enlarge"),
+    [("format-1", "rotations"), ("format-1-network", "network"), ("format-1-intakes", "none")],
 )
 def test_the_format_1_fixtures_open_and_score_as_they_did(name, enlarge):
     known = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
@@ -98,6 +100,7 @@ def test_adding_one_person_writes_one_record(saved, faces, add):
     assert (values(saved.path, "people")[:-1], values(saved.path, "encoder")) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [64, 4096, 16_000])
 def test_nothing_of_an_old_record_stays_in_the_file(tmp_path, faces, add, reopen, length):
     gallery, random, seen = Gallery(), np.random.default_rng(length), set()

@@ -31,6 +31,7 @@ def test_the_assignment_is_as_cheap_as_scipys(size, seed, levels):
     assert costs[rows, range(size)].sum() == costs[linear_sum_assignment(costs)].sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [4, 7])
 def test_pe_miu_matches_blocks_and_then_takes_the_cosine(size):
     data, random = faces(), np.random.default_rng(2)
@@ -66,6 +67,7 @@ def test_noise_keeps_exactly_its_cosine_and_favours_no_direction(cosine):
     assert noisy.mean(axis=0) == pytest.approx(cosine * unit[0], abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attribute", ["group", "amount"])
 def test_elimination_drops_the_telling_features(attribute):
     rows = faces(300, 12).embeddings

@@ -12,6 +12,7 @@ from tests.benchmarks.targets import AVX2, CPU_FEATURES
 KERNEL_TESTS = ["test_scorers.py", "test_ranking.py", "test_screening.py", "test_extremes.py"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not CPU_FEATURES.get("AVX2"), reason="this CPU cannot run AVX2 code")
 def test_kernels_are_right_on_avx2(tmp_path):
     tests = [str(Path(__file__).with_name(name)) for name in KERNEL_TESTS]

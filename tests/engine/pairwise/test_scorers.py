@@ -12,6 +12,7 @@ from engine.pairwise.tiles import score_matrix, score_pairs
 LENGTHS = st.sampled_from([1, 63, 64, 65, 512, 4096]) | st.integers(1, 1100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bins", range(2, 17))
 @settings(max_examples=15)
 @given(length=LENGTHS, height=st.integers(1, 23), width=st.integers(1, 37))

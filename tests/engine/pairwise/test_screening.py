@@ -14,6 +14,7 @@ def margins(queries, references):
     return ceilings - (1 - cdist(queries, references, "cosine"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dimension", [1, 7, 192, 2049])
 def test_no_cosine_exceeds_its_ceiling(make_rows, dimension):
     rows = make_rows(300, dimension)

@@ -51,6 +51,7 @@ def run(planted):
     return audited(planted, progress), partial, fractions
 
 
+@pytest.mark.slow
 def test_a_planted_attribute_is_found_by_every_kind_of_test(run):
     summary = AUDIT.summarise(run[0])
     for template in ("unprotected", "positive", "protected"):
@@ -89,6 +90,7 @@ def test_results_fill_in_and_no_verdict_comes_before_its_last_test(run):
     assert len(partial) > 20
 
 
+@pytest.mark.slow
 def test_shuffled_labels_give_chance():
     data = population(lambda faces, random: random.random(len(faces)) < 0.3, count=1600, photos=1)
     result = audited(data)
@@ -98,6 +100,7 @@ def test_shuffled_labels_give_chance():
     assert AUDIT.summarise(result)["verdict"].startswith("No test reads trait")
 
 
+@pytest.mark.slow
 def test_too_few_people_do_not_give_a_clean_bill():
     data = population(lambda faces, _: np.arange(len(faces)) % 2, count=60, photos=1)
     verdict = AUDIT.present(audited(data, scheme="noise")).notes[0]
@@ -105,6 +108,7 @@ def test_too_few_people_do_not_give_a_clean_bill():
     assert "too few to tell" in verdict.text
 
 
+@pytest.mark.slow
 def test_an_attribute_that_no_linear_classifier_sees_is_found():
     data = population(lambda faces, _: faces[:, 0] * faces[:, 1] > 0, count=2000, photos=1)
     summary = AUDIT.summarise(audited(data, length=1024))
@@ -118,6 +122,7 @@ def test_an_attribute_that_no_linear_classifier_sees_is_found():
     assert (summary["protected"]["eer"], summary["d_sys"]) == (None, None)
 
 
+@pytest.mark.slow
 def test_a_quantity_is_read_in_its_units_until_it_is_erased():
     data = population(lambda faces, _: np.rint(50 + 10 * faces[:, 0]), count=1000, photos=1)
     summary = AUDIT.summarise(audited(data, erase=["trait"]))
@@ -127,6 +132,7 @@ def test_a_quantity_is_read_in_its_units_until_it_is_erased():
     assert summary["protected"]["strongest"] > 0.85 * summary["chance"]
 
 
+@pytest.mark.slow
 def test_a_point_of_the_trade_off_is_the_audit_of_its_settings(run, planted):
     lists = {"lengths": [512], "block_sizes": [4], "eliminated_shares": [0.5], "noise_cosines": [1]}
     settings = TradeoffSettings.from_values(SHORT | lists)
@@ -205,6 +211,7 @@ def examined(cohort, monkeypatch, families, **values):
     return AttackSuite(cohort, 0).run(NEGATIVE, fitted, exposure, lambda _: None, SILENT)
 
 
+@pytest.mark.slow
 def test_on_lfw_plain_negatives_give_gender_and_links_away(lfw, monkeypatch):
     findings = examined(lfw, monkeypatch, {"linear"})
     assert findings.attacks["informed_linear"].value == pytest.approx(0.956, abs=0.02)
@@ -212,6 +219,7 @@ def test_on_lfw_plain_negatives_give_gender_and_links_away(lfw, monkeypatch):
     assert findings.linkability.d_sys == pytest.approx(0.87, abs=0.02)
 
 
+@pytest.mark.slow
 def test_on_lfw_erasure_hides_most_of_gender_at_little_cost(lfw, monkeypatch):
     findings = examined(lfw, monkeypatch, {"svm"}, erase=["gender"])
     assert findings.strongest.value < 0.65

@@ -61,6 +61,7 @@ def open_both_ways(faces, path):
             present_inspection(inspect_dataset(dataset))
 
 
+@pytest.mark.slow
 @many
 @given(VALUES, st.booleans())
 def test_any_nesting(faces, value, as_json):
@@ -70,12 +71,14 @@ def test_any_nesting(faces, value, as_json):
         open_both_ways(faces, faces.write("a.pkl", pickle.dumps(value)))
 
 
+@pytest.mark.slow
 @many
 @given(st.dictionaries(WORDS.filter(lambda word: word != "file"), ARRAYS, max_size=3))
 def test_any_arrays(faces, arrays):
     open_both_ways(faces, faces.npz("a.npz", **arrays))
 
 
+@pytest.mark.slow
 @many
 @given(st.lists(st.lists(CELLS, max_size=4), max_size=5), st.sampled_from(",; \t"))
 def test_any_table(faces, rows, delimiter):

@@ -119,6 +119,7 @@ def test_vggface2s_table_of_people(faces, identified, names):
     assert dataset.attributes["gender"].texts() == ["f"] * 6 + ["m"] * 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["LFW_label_10Samples", "lfw_ids", "gnd"])
 def test_the_lone_variable_of_a_labels_file_is_the_identity(faces, name):
     savemat(faces.folder / "labels.mat", {name: np.array(faces.numbers, float)[:, None]})

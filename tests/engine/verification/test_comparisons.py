@@ -179,6 +179,7 @@ def test_a_sample_has_all_genuine_pairs_and_no_pair_twice(square):
     assert not square or (rows < columns).all()
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_truth_about_95_times_in_100():
     held = coverage(150, "4 each", runs=250, population=200_000)
     assert held.min() >= 0.92

@@ -49,6 +49,7 @@ def cells(page, table, column):
     return next(one.cells for one in tables[table].columns if one.title == column)
 
 
+@pytest.mark.slow
 def test_the_sample_gives_a_full_result(user, page):
     user.click(page.results.sample_button)
     assert user.reads(page.results).count("seen,\nat most") == 2
@@ -111,6 +112,7 @@ def test_a_choice_is_remembered_openly_and_only_for_like_features(user, open_pag
     assert unlike.thresholds.field.value() is None
 
 
+@pytest.mark.slow
 def test_the_samples_reference_does_not_pass_to_real_data(user, page, tmp_path):
     user.click(page.results.sample_button)
     fill(user, page, at="0.3")
@@ -166,6 +168,7 @@ def test_sub_folders_need_confirming_for_each_set(user, page, tmp_path):
     assert not page.request().settings.folders_are_people
 
 
+@pytest.mark.slow
 def test_a_features_folder_gives_the_grid_in_one_click(user, page, tmp_path):
     for family in ("arcface", "adaface"):
         (tmp_path / "features" / family).mkdir(parents=True)
@@ -196,6 +199,7 @@ def test_the_distinct_rows_of_the_chosen_set_are_exported(user, page, tmp_path):
         assert np.array_equal(exported["embeddings"], np.float32(source["embeddings"][kept]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page_type", [CapacityPage, CalculatorPage])
 def test_restoring_a_request_gives_it_again(user, open_page, page_type):
     page = open_page(page_type)
@@ -207,6 +211,7 @@ def test_restoring_a_request_gives_it_again(user, open_page, page_type):
     assert page.request() == request
 
 
+@pytest.mark.slow
 def test_a_study_is_saved_reopened_and_repeated(user, open_page, page, cli, tmp_path):
     random = np.random.default_rng(0)
     rows = random.standard_normal((50, 16)).repeat(2, axis=0) + random.normal(0, 0.2, (100, 16))

@@ -80,6 +80,7 @@ def open_stored(user, window, stored):
     user.drop(window, stored.path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page_type", "label", "value"),
     [
@@ -97,6 +98,7 @@ def test_the_sample_takes_one_click(user, window, page_type, label, value):
     assert window.close()  # nothing is asked about the sample
 
 
+@pytest.mark.slow
 def test_the_sample_and_the_users_gallery_never_meet(user, window, page, enrolled, tmp_path):
     own, probe_page = page.session.gallery, window.page(ProbePage)
     window.show_page(probe_page)

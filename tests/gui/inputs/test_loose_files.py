@@ -83,6 +83,7 @@ def test_loose_files_take_labels_and_list_what_is_unusable(user, page, tmp_path,
     assert [(row.name, row.identity) for row in page.dataset().skipped] == [(paths[1].name, "Bob")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "names",
     [

@@ -17,6 +17,7 @@ def choose_few_people(page):
     page.form.set_values({"data": data})
 
 
+@pytest.mark.slow
 def test_the_sample_gives_a_full_audit(open_page, user):
     page = open_page(PrivacyPage)
     page.form.set_values({"length": 512})
@@ -33,6 +34,7 @@ def test_the_sample_gives_a_full_audit(open_page, user):
     assert chosen == [EncoderSettings(length=512)]
 
 
+@pytest.mark.slow
 def test_only_the_chosen_protection_has_a_say(open_page, user):
     page = open_page(PrivacyPage)
     choose_few_people(page)
@@ -45,6 +47,7 @@ def test_only_the_chosen_protection_has_a_say(open_page, user):
     assert not page.enroll_button.isEnabled()
 
 
+@pytest.mark.slow
 def test_a_point_goes_to_enrollment_by_mouse_and_by_keyboard(open_page, user, qtbot):
     page = open_page(TradeoffPage)
     choose_few_people(page)
@@ -95,6 +98,7 @@ def enroll_with_first_point(page):
     page.enroll_menu.actions()[0].trigger()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page_type", [PrivacyPage, TradeoffPage])
 @pytest.mark.parametrize("inputs", [("data", "fit"), ("data",)])
 def test_the_gallery_is_fitted_on_what_was_audited(open_page, user, files, page_type, inputs):
@@ -114,6 +118,7 @@ def test_the_gallery_is_fitted_on_what_was_audited(open_page, user, files, page_
     assert (contents.origin.fit_checksum, contents.encoder.length) == (checksum(audited), 256)
 
 
+@pytest.mark.slow
 def test_a_study_hands_on_its_fitting_set_and_no_other(open_page, user, files, tmp_path):
     page, enrolling = audit(open_page, user, TradeoffPage, data=files["data"], fit=files["fit"])
     study = page.window().study

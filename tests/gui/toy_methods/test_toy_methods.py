@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.saving import save_dataset
 
 
+@pytest.mark.slow
 def test_toy_methods_work_in_commands_forms_and_galleries(cli, tmp_path, monkeypatch, pytestconfig):
     """Options and forms are built at import, so the checks need a process of their own."""
     monkeypatch.setenv("ANTIPODE_PASSPHRASE", "several unrelated words")

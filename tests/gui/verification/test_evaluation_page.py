@@ -27,6 +27,7 @@ def data(page, user, tmp_path):
     return faces
 
 
+@pytest.mark.slow
 def test_one_click_gives_every_section(page, user):
     user.press(page, "Try with sample data")
     assert all(f"{name} EER" in user.reads(page) for name in ("Cosine", "Negative", "Soft"))

@@ -1,7 +1,10 @@
+import pytest
+
 from engine.data.sample import PROBES
 from gui.verification.identification_page import IdentificationPage
 
 
+@pytest.mark.slow
 def test_the_sample_gives_closed_and_open_set_results(open_page, user):
     page = open_page(IdentificationPage)
     user.press(page, "Try with sample data")

@@ -13,6 +13,7 @@ from tests.engine.verification import oracle
 from tests.gui.test_studies import choose_menu
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page_type", "dropped", "values"),
     [

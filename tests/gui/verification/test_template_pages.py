@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 
 from gui.verification.sweep_page import SweepPage
 from gui.verification.templates_page import TemplatesPage
 
 
+@pytest.mark.slow
 def test_the_sample_gives_templates_that_can_be_exported(user, open_page, tmp_path):
     page = open_page(TemplatesPage)
     user.click(page.results.sample_button)

@@ -29,6 +29,7 @@ def path(data, tmp_path):
     return tmp_path / "faces.npz"
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "antipode", antipode)
@@ -37,6 +38,7 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert (tmp_path / "faces.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "settings", "options"),
     [
@@ -124,6 +126,7 @@ def test_reading_options_reach_both_files(tmp_path):
     assert [labels.texts() for labels in data.attributes.values()] == [["f", "m"]]
 
 
+@pytest.mark.slow
 def test_a_result_shows_itself_and_keeps_text_as_text(data, tmp_path):
     title = "<script>$x^$"
     odd = antipode.Dataset.from_arrays(data.embeddings, data.identities.codes, title=title)
@@ -156,6 +159,7 @@ def test_an_encoder_gives_templates_that_score_as_defined(data):
         encoder.score(negatives + 1, rows)
 
 
+@pytest.mark.slow
 def test_a_gallery_is_the_commands_gallery(cli, data, path, tmp_path, monkeypatch):
     monkeypatch.setenv("ANTIPODE_PASSPHRASE", PASSPHRASE)
     gallery, file = antipode.Gallery(), tmp_path / "lab.gallery"
@@ -174,6 +178,7 @@ def test_a_gallery_is_the_commands_gallery(cli, data, path, tmp_path, monkeypatc
     assert len(antipode.Gallery.open(file, PASSPHRASE + "!")) == 89
 
 
+@pytest.mark.slow
 def test_the_callers_process_stays_as_it_was():
     script = """
 import os

@@ -18,6 +18,7 @@ def files(tmp_path):
     return tmp_path / "test.npz", "--fit", tmp_path / "fit.npz"
 
 
+@pytest.mark.slow
 def test_audit_prints_its_json_and_writes_a_report(cli, files, tmp_path):
     report = tmp_path / "audit.html"
     options = "--attribute", "Gender", "--erase", "gender", "--length", 256, "--report", report
@@ -30,6 +31,7 @@ def test_audit_prints_its_json_and_writes_a_report(cli, files, tmp_path):
     assert "fitted on under 300 people" in report.read_text()
 
 
+@pytest.mark.slow
 def test_tradeoff_prints_a_row_for_each_point(cli, files):
     options = "--attribute", "gender", "--schemes", "noise", "--noise-cosines", "0.5"
     printed = cli.text("tradeoff", *files, *options)
@@ -37,6 +39,7 @@ def test_tradeoff_prints_a_row_for_each_point(cli, files):
     assert "Negative templates" not in printed
 
 
+@pytest.mark.slow
 def test_a_missing_attribute_is_refused_with_the_choices(cli, files):
     assert "has: gender" in cli.error("audit", *files)
     assert "has: gender" in cli.error("tradeoff", *files)

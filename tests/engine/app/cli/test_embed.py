@@ -57,6 +57,7 @@ def test_mistakes_are_explained_and_nothing_is_saved(cli, tmp_path, folder, mode
     assert not out.exists()
 
 
+@pytest.mark.slow
 def test_a_gallery_refuses_another_model_of_the_same_dimension(cli, tmp_path, model, monkeypatch):
     monkeypatch.setenv("ANTIPODE_PASSPHRASE", "five quite unrelated words here")
     folder = write_crops(tmp_path / "faces", *(f"{one // 2}/{one}.png" for one in range(80)))

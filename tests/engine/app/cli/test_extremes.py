@@ -44,6 +44,7 @@ def odd(tmp_path, monkeypatch):
     return Path.cwd()
 
 
+@pytest.mark.slow
 @linux
 @pytest.mark.parametrize(
     "line",
@@ -87,6 +88,7 @@ def test_a_study_finds_such_a_file_again_also_after_a_move(cli, odd, tmp_path):
     assert cli.json("run", moved / "study", "--locate", odd / f"{ODD}.npz", renamed)["same"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
     ("genuine", "impostor", "eer"),
@@ -120,6 +122,7 @@ def test_a_first_argument_too_long_for_a_name_is_no_command():
     assert "invalid choice" in done.stderr
 
 
+@pytest.mark.slow
 @linux
 @pytest.mark.parametrize("megabytes", [260, 500, 700, 800, 1000])
 def test_a_table_under_an_address_limit_is_read_or_refused(tmp_path, megabytes):

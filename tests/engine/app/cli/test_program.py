@@ -45,6 +45,7 @@ def test_a_report_replaces_a_file_only_when_told_to(cli, tmp_path):
     assert "Boddeti" in report.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_command_needs_no_qt_no_pyplot_and_no_socket(tmp_path):
     code = """
 import sys, main
@@ -68,6 +69,7 @@ def test_a_message_holds_no_terminal_escape(cli):
     assert "\x1b" not in cli.error("evaluate", "\x1b[2Jabsent.npz")
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_a_command_quietly():
     reading, writing = os.pipe()
     os.close(reading)

@@ -45,6 +45,12 @@ def test_format_1_opens_whole():
     assert formats == set(get_args(Format))
 
 
+def test_format_2_opens_whole():
+    path = FORMAT_1.with_stem("format-2")
+    assert holds(json.loads(to_json(read_study(path))), json.loads(path.read_bytes())["study"])
+
+
+@pytest.mark.slow
 def test_format_1_repeats(cli):
     verdicts = [one["same"] for one in cli.json("run", FORMAT_1)["analyses"]]
     assert verdicts == [True, True, True, True, None]

@@ -58,6 +58,7 @@ def test_hdf5(faces):
     faces.check(faces.load(faces.folder / "a.h5"), faces.identities, gender=faces.genders)
 
 
+@pytest.mark.slow
 def test_a_large_hdf5_array_is_read_when_it_is_needed(faces):
     values = np.random.default_rng(0).random((33_000, 512), np.float32)
     with h5py.File(faces.folder / "a.h5", "w") as file:
@@ -97,6 +98,7 @@ def test_hdf5_limits_come_from_the_header(faces):
     assert "limit is 5,000,000" in faces.refusal(faces.folder / "a.h5")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_cells", [False, True])
 @pytest.mark.parametrize("in_columns", [False, True])
 def test_matlab(faces, as_cells, in_columns):
@@ -174,6 +176,7 @@ def test_safetensors_in_bfloat16(faces):
     faces.check(faces.load(faces.write("a.safetensors", content)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["parquet", "h5", "mat", "safetensors", "npz"])
 def test_a_file_cut_short_anywhere_is_refused(faces, suffix):
     path = faces.folder / f"a.{suffix}"

@@ -45,6 +45,7 @@ def python(faces, pytestconfig):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [["script.py"], ["-m", "script"], ["-c", SCRIPT], ["-"]])
 def test_a_script_without_a_main_guard_runs_once(faces, python, arguments):
     faces.write("script.py", SCRIPT)
@@ -52,6 +53,7 @@ def test_a_script_without_a_main_guard_runs_once(faces, python, arguments):
     assert (faces.folder / "runs.txt").read_text() == "ran\n"
 
 
+@pytest.mark.slow
 def test_the_caller_may_leave_the_folder_from_which_it_imported(faces, python, pytestconfig):
     faces.write("engine.py", "raise SystemExit('a module of the user')")
     script = f"{IMPORTS}\nos.chdir(sys.argv[1])\n{SCRIPT}"
@@ -59,6 +61,7 @@ def test_the_caller_may_leave_the_folder_from_which_it_imported(faces, python, p
     assert printed == "[12, 12]"
 
 
+@pytest.mark.slow
 def test_reading_leaves_the_callers_environment_and_warnings_alone(faces, python):
     Image.new("RGB", (8, 8)).save(faces.folder / "a.png")
     faces.text("a.csv")

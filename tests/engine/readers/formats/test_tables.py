@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     style=st.sampled_from(
@@ -97,6 +98,7 @@ def test_named_numbers_are_not_features(faces, features):
     faces.check(dataset, faces.numbers, years=faces.ages, weight=weights)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [False, True])
 @pytest.mark.parametrize("first", [False, True])
 @pytest.mark.parametrize("kind", ["identity", "age", "exact age", "one person"])

@@ -40,6 +40,7 @@ def likeness(dataset, fold, name=PORTRAIT):
     return unit(dataset)[0] @ unit(fold)[fold.names.index(name)]
 
 
+@pytest.mark.slow
 def test_the_first_fold_of_lfw_has_an_eer_of_at_most_one_percent(fold, lfw):
     assert (len(fold), fold.skipped) == (807, ())
     rows = dict(zip(fold.names, unit(fold), strict=True))
@@ -92,6 +93,7 @@ def test_awkward_photos_give_the_same_person(read, portrait, fold, change, least
     assert likeness(read(change(portrait)), fold) > least
 
 
+@pytest.mark.slow
 def test_a_small_face_in_a_turned_24_megapixel_photo(read, portrait, fold):
     scene = Image.new("RGB", (4000, 6000), "grey")
     scene.paste(portrait, (3000, 1000))
