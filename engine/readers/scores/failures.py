@@ -12,6 +12,7 @@ from engine.readers.scores.settings import ScoreSettings
 
 _MIN_REPEATS = 5
 _MIN_DISTINCT = 10
+_MAX_CODES = 4
 _SAMPLE = 10_000
 _FAR = 0.2  # of the range of the other scores
 _LARGE_CODE = 999
@@ -23,8 +24,8 @@ def mark_failures(scores: ScoreSet, title: str, settings: ScoreSettings) -> Scor
 
     Raises InputError for a number that may as well be the end of the system's scale.
     """
-    if settings.failure_score is not None:
-        return scores.failing_at(settings.failure_score)
+    if (chosen := settings.failure_score) is not None:
+        scores = scores.failing_at(chosen)
     if settings.no_failure_score or scores.impostor_counts is not None:
         return scores
     both = np.concatenate([scores.genuine, scores.impostor])
@@ -33,7 +34,7 @@ def mark_failures(scores: ScoreSet, title: str, settings: ScoreSettings) -> Scor
         if code < 0 or code >= _LARGE_CODE:
             scores = scores.failing_at(code).assuming(f"{found} were taken as failures to acquire.")
         # The worst score for impostors alone, or the best for genuine pairs, is a verdict.
-        elif code in (scores.genuine if worst else scores.impostor):
+        elif chosen is None and code in (scores.genuine if worst else scores.impostor):
             raise InputError(
                 f"{found} may be failures to acquire. Say that this score means failure "
                 f"(--failure-score {code:g}), or that every number is a score "
@@ -44,18 +45,22 @@ def mark_failures(scores: ScoreSet, title: str, settings: ScoreSettings) -> Scor
 
 
 def _lone_extremes(scores: Doubles, distance: bool) -> Iterator[tuple[float, int, bool]]:
-    """Each whole number that recurs at an end, far from the rest: it, its count, if it is worst."""
-    if not len(scores):
-        return
-    for code, worst in ((float(scores.min()), not distance), (float(scores.max()), distance)):
-        count = int((scores == code).sum())
-        if code % 1 or count < _MIN_REPEATS or (not worst and code in _PERFECT):
-            continue
-        others = scores[scores != code]
-        distinct = np.unique(others[:: 1 + len(others) // _SAMPLE])
-        if len(distinct) < _MIN_DISTINCT:
-            continue
-        low, high = float(others.min()), float(others.max())
-        gap, step = max(low - code, code - high), float(np.median(np.diff(distinct)))
-        if code < 0 <= low or gap > max(_FAR * (high - low), 3 * step):
-            yield code, count, worst
+    """Each number that recurs at an end, far from the rest: it, its count, and if it is worst."""
+    for end, worst in ((np.min, not distance), (np.max, distance)):
+        others, pending = scores, []
+        # A system may have a code for each cause, so that only the innermost borders on scores.
+        for _ in range(_MAX_CODES if len(scores) else 0):
+            code = float(end(others))
+            count, plain = int((others == code).sum()), code <= -1 or code >= _LARGE_CODE
+            if count < _MIN_REPEATS or (code % 1 and not plain) or (not worst and code in _PERFECT):
+                break
+            others = others[others != code]
+            distinct = np.unique(others[:: 1 + len(others) // _SAMPLE])
+            if len(distinct) < _MIN_DISTINCT:
+                break
+            pending.append((code, count, worst))
+            low, high = float(others.min()), float(others.max())
+            gap, step = max(low - code, code - high), float(np.median(np.diff(distinct)))
+            if gap > max(_FAR * (high - low), 3 * step) or (code < 0 <= low and len(pending) == 1):
+                yield from pending
+                pending = []

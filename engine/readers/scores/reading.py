@@ -21,6 +21,8 @@ from engine.readers.tables.cells import TextTable
 from engine.readers.vocabulary import INDEX_NAMES
 
 _NO_SCORES = (*INDEX_NAMES, "fold", "split", "id", "pair", "pairid", "threshold")
+_CHANCE, _POOR, _FAR_BETTER = 0.6, 0.75, 0.2  # in AUC; a system with an EER of 40 % has 0.64
+_FEW, _SAMPLE = 10, 5_000
 
 
 def read_scores(path: Path, settings: ScoreSettings, progress: Progress) -> ScoreSet:
@@ -53,6 +55,8 @@ def _read_list(table: TextTable, settings: ScoreSettings) -> ScoreSet:
     named = columns.named_score_column(table, settings.score_column)
     score = _unnamed_score_column(table, measured, settings) if named is None else named
     found = sort_comparisons(table, score, settings).assuming(*table.notes)
+    if not settings.score_column:
+        _require_no_better_scores(table, score, found, measured, settings)
     others = [columns.title_of(table, column) for column in measured if column != score]
     if settings.score_column or (named is not None and not others):
         return found
@@ -70,15 +74,7 @@ def _unnamed_score_column(table: TextTable, measured: list[int], settings: Score
             "“genuine” and one “impostor”, or give a matrix identities along its top and left."
         )
     last, sample = table.width - 1, columns.sample_of(table)
-    taken = identities_named(table, settings) or ()
-    candidates = measured or [
-        column
-        for column in range(table.width)
-        if columns.name_of(table, column) not in ("", *_NO_SCORES)
-        and column not in taken
-        and columns.numbers_in(sample, column) is not None
-        and not columns.holds_labels(table, column)
-    ]
+    candidates = measured or _named_numbers(table, settings)
     if len(candidates) > 1:
         raise columns.which_scores(table, candidates)
     if candidates:
@@ -93,6 +89,54 @@ def _unnamed_score_column(table: TextTable, measured: list[int], settings: Score
     people = identities_by_place(table, last) if table.width > 3 else None
     decisions = people and (people.mated != columns.mated_by_label(table, last)).any()
     return last if decisions else last - 1
+
+
+def _named_numbers(table: TextTable, settings: ScoreSettings) -> list[int]:
+    """The named columns of numbers that are neither labels, identities nor counters."""
+    sample, taken = columns.sample_of(table), identities_named(table, settings) or ()
+    return [
+        column
+        for column in range(table.width)
+        if columns.name_of(table, column) not in ("", *_NO_SCORES)
+        and column not in taken
+        and columns.numbers_in(sample, column) is not None
+        and not columns.holds_labels(table, column)
+    ]
+
+
+def _require_no_better_scores(
+    table: TextTable, score: int, found: ScoreSet, measured: list[int], settings: ScoreSettings
+) -> None:
+    """A detector's confidence or a running time can pass for the score by its name or form."""
+    own = _separation(found)
+    if own is None or own > (_CHANCE if columns.name_of(table, score) == "score" else _POOR):
+        return
+    for column in sorted({*measured, *_named_numbers(table, settings)} - {score}):
+        # A counter or a clock tells the kinds apart wherever one kind is listed first.
+        if (np.diff(columns.lenient_numbers(table, column)) >= 0).all():
+            continue
+        try:
+            other = _separation(sort_comparisons(table, column, settings))
+        except InputError:
+            continue
+        if other is not None and other > own + _FAR_BETTER:
+            raise InputError(
+                f"In {table.name}, {columns.title_of(table, column)} tells genuine from impostor "
+                f"comparisons far better than {columns.title_of(table, score)}. Choose one as the "
+                "score column (--score-column).",
+                "score_column",
+            )
+
+
+def _separation(scores: ScoreSet) -> float | None:
+    """The AUC of a sample, as similarities or as distances; None if there are too few to tell."""
+    sampled = (one[:: 1 + len(one) // _SAMPLE] for one in (scores.genuine, scores.impostor))
+    genuine, impostor = (np.sort(one[np.isfinite(one)]) for one in sampled)
+    if min(len(genuine), len(impostor)) < _FEW:
+        return None
+    ranks = np.searchsorted(impostor, genuine, "left") + np.searchsorted(impostor, genuine, "right")
+    auc = float(ranks.mean()) / (2 * len(impostor))
+    return max(auc, 1 - auc)
 
 
 def _without_attacks(table: TextTable) -> TextTable:

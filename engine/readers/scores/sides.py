@@ -21,6 +21,7 @@ from engine.readers.tables.cells import TextTable
 
 _MAX_COUNT = 2**53
 _FEW_ROWS = 10
+_CORNER = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,17 +44,19 @@ def named_sides(contents: TextTable | Arrays, settings: ScoreSettings) -> dict[s
     """The columns or arrays that are called genuine and impostor, if a file has both."""
     if isinstance(contents, Arrays):
         names = contents.numeric_names
-        return {
+        sides = {
             side: Side(contents.name, contents.scores(names[place]), contents.notes)
             for side, place in columns.sides_named(names).items()
         }
+        return _without_filling(sides, settings)
     table = as_table(contents, settings)
     places = columns.sides_named(table.header or ())
     if table.width > 2 and all(columns.holds_labels(table, one) for one in places.values()):
         return {}
     if places and table.delimiter == "space":  # a blank cannot keep its place
         columns.require_even_lines(table)
-    return {side: _unpadded(table, column) for side, column in places.items()}
+    sides = {side: _unpadded(table, column) for side, column in places.items()}
+    return _without_filling(sides, settings)
 
 
 def with_counted_impostors(scores: ScoreSet, side: Side) -> ScoreSet:
@@ -85,11 +88,39 @@ def _unpadded(table: TextTable, column: int) -> Side:
     return Side(table.name, table.numbers(column)[:end], notes)
 
 
+def _without_filling(sides: dict[str, Side], settings: ScoreSettings) -> dict[str, Side]:
+    """Without the NaNs or zeros that fill one of two columns up to the length of the other."""
+    if len({len(one.scores) for one in sides.values()}) != 1:
+        return sides
+    fillings = {side: _filling(one.scores, settings) for side, one in sides.items()}
+    filled = [side for side, count in fillings.items() if count]
+    if len(filled) != 1:
+        return sides
+    side, one, count = filled[0], sides[filled[0]], fillings[filled[0]]
+    cells = counted(count, "zero" if one.scores[-1] == 0 else "missing value")
+    note = f"Left out of {one.name} as padding: {cells} at the end of the {side} scores."
+    return {**sides, side: Side(one.name, one.scores[:-count], (*one.assumptions, note))}
+
+
+def _filling(scores: Doubles, settings: ScoreSettings) -> int:
+    """The length of a last run of NaN, or of zeros that cannot be the end of the scale."""
+    zeros = len(scores) > 0 and scores[-1] == 0
+    count = int(np.argmin((scores == 0 if zeros else np.isnan(scores))[::-1]))
+    if not zeros:
+        return count if count > 1 else 0
+    rest = scores[: len(scores) - count]
+    chosen = settings.no_failure_score or settings.failure_score is not None
+    in_order = not (np.diff(rest) > 0).any()
+    return 0 if chosen or in_order or count < _FEW_ROWS or not rest.all() else count
+
+
 def _read(contents: TextTable | Arrays, side: str, settings: ScoreSettings) -> Side:
     chosen = settings.score_column
     if not chosen and (sides := named_sides(contents, settings)):
         return sides[side]
     if isinstance(contents, Arrays) and (name := contents.bare_scores(chosen)) is not None:
+        if not chosen and contents.values[name].ndim == 2:
+            _require_one_kind(contents.name, contents.scores(name), len(contents.values[name]))
         return Side(contents.name, contents.scores(name), contents.notes)
     table = as_table(contents, settings)
     if chosen == ALL_COLUMNS and columns.column_named(table, chosen) is None:
@@ -112,7 +143,9 @@ def _read_unnamed(table: TextTable, settings: ScoreSettings) -> Side:
     """Each line has any names and whole numbers, and then one score or several."""
     if (first := _first_of_several(table)) is not None:
         note = f"Each line of {table.name} was read as several scores, from column {first + 1} on."
-        return Side(table.name, _cells_from(table, first), (*table.notes, note))
+        scores = _cells_from(table, first)
+        _require_one_kind(table.name, scores, len(table))
+        return Side(table.name, scores, (*table.notes, note))
     notes = [*table.notes]
     if table.width > 1:
         notes.append(f"The last cell of each line of {table.name} was taken as its score.")
@@ -126,6 +159,21 @@ def _read_unnamed(table: TextTable, settings: ScoreSettings) -> Side:
     if undecided and table.lines[0] == 1 and table.row(0) == ["0"] and scores[1:].all():
         notes.append(f"The 0 that begins {table.name} was taken as a score, not as a heading.")
     return Side(table.name, scores, tuple(notes), table.lines)
+
+
+def _require_one_kind(name: str, scores: Doubles, rows: int) -> None:
+    """A symmetric matrix has each pair twice, and each sample against itself."""
+    if rows <= MAX_LIST_WIDTH or len(scores) != rows * rows:
+        return
+    corner = scores.reshape(rows, rows)[:_CORNER, :_CORNER]
+    if np.allclose(corner, corner.T, atol=1e-5, equal_nan=True):
+        raise InputError(
+            f"{name} is a symmetric matrix, so it seems to compare a set with itself, each sample "
+            "included. Save it as text with identities along its top and left, and give it as the "
+            "one score file. Only if all its cells are of one kind, choose “all” as the score "
+            "column (--score-column).",
+            "score_column",
+        )
 
 
 def _first_of_several(table: TextTable) -> int | None:

@@ -9,7 +9,7 @@ import polars as pl
 
 from engine.core.arrays import Integers
 from engine.core.errors import InputError
-from engine.data.texts import is_missing, is_number
+from engine.data.texts import is_missing, is_number, to_number
 from engine.readers.files import is_file_name
 from engine.readers.tables.cells import TextTable
 from engine.readers.vocabulary import FILE_NAMES, IDENTITY_NAMES, INDEX_NAMES, meaning, plain_name
@@ -40,14 +40,18 @@ def split_header(table: TextTable, known_names: Collection[str], choice: str) ->
     if header is None:
         return _below(table, [*places, len(table)][preamble], None)
     names = _names(table, rows[header], rows[header + 1 :])
+    from_pandas = names in (["0"], ["0", "1"]) and choice != "yes"
+    if _counts_in_fractions(names) and not _counts_columns(names):
+        names = [str(round(to_number(name) or 0)) if is_number(name) else name for name in names]
+        from_pandas = choice != "yes"
     if len(names) > len(rows[header]):
         table = table.noting(
             f"The header of {table.name} is one name short, so the first column was taken to "
             "name the rows."
         )
-    elif names in (["0"], ["0", "1"]) and choice != "yes":
+    elif from_pandas:
         table = table.noting(f"{table.place(places[header])} was taken as pandas' header.")
-    return _below(_without_repeats(table, places[header]), places[header], names)
+    return _below(_without_repeats(table, places[header], from_pandas), places[header], names)
 
 
 def _sample(table: TextTable, known: set[str]) -> tuple[list[int], list[Row]]:
@@ -63,11 +67,12 @@ def _sample(table: TextTable, known: set[str]) -> tuple[list[int], list[Row]]:
     return places, [rows[at] for at in places]
 
 
-def _without_repeats(table: TextTable, header: int) -> TextTable:
+def _without_repeats(table: TextTable, header: int, from_pandas: bool) -> TextTable:
     """The table without later copies of its header, and of the titles above it."""
     repeated = np.zeros(len(table), bool)
     for row in map(table.row, range(header + 1)):
-        if len(row) > 2 or not all(map(is_number, row)):  # a lone 0 may well be a value
+        # A lone 0 may well be a value, but pandas would have written that as 0.0.
+        if from_pandas or len(row) > 2 or not all(map(is_number, row)):
             repeated[_rows_like(table, row)] = True
     repeated[: header + 1] = False
     if not repeated.any():
@@ -130,6 +135,8 @@ def _above_data(rows: list[Row], index: int, numeric: list[int]) -> bool:
         return even and any(not any(_is_whole(one[at]) for one in later) for at in numeric)
     if _counts_columns(row):
         return not _counts_columns(later[0])
+    if not index and _counts_in_fractions(row):
+        return all((to_number(cell) or 0) % 1 for one in later[:3] for cell in one[-2:])
     if not row[0] and _has_index(later) and not any(map(_is_numeric, row)):
         return True  # pandas leaves its index unnamed
     cells = [row[column] for column in numeric if column < len(row)]
@@ -164,6 +171,12 @@ def _counts_columns(row: Row) -> bool:
     return len(numbers) >= 3 and any(
         numbers == [str(first + count) for count in range(len(numbers))] for first in (0, 1)
     )
+
+
+def _counts_in_fractions(row: Row) -> bool:
+    """Whether this is 0.0, 1.0, 2.0…, as pandas' header is once it has been saved as numbers."""
+    numbers = [to_number(cell) for cell in row if is_number(cell)]
+    return len(numbers) > 2 and numbers == [*range(len(numbers))]
 
 
 def _find_header(rows: list[Row], preamble: int, numeric: bool, known: set[str]) -> int | None:

@@ -278,3 +278,89 @@ def test_a_zero_far_below_the_rest_may_be_a_failure(cli, write):
     path = write(text + "1 0\n" * 5, "both.txt")
     assert "--failure-score 0" in cli.error("scores", path)
     assert_right(cli.json("scores", path, "--failure-score", "0"))
+
+
+def overlapping():
+    """The labels and scores of 100 genuine and 300 impostor comparisons."""
+    mated = np.arange(400) < 100
+    return mated.astype(int), np.random.default_rng(0).normal(2 + 0.4 * mated, 0.15)
+
+
+def save_columns(path, header, *columns):
+    np.savetxt(path, np.column_stack(columns), "%.6g", ",", header=header, comments="")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("real", "other"), [("cos", "det_score"), ("similarity", "score"), ("matcher", "seconds")]
+)
+def test_a_column_that_only_passes_for_the_score_is_a_question(cli, tmp_path, real, other):
+    labels, scores = overlapping()
+    scores = np.round(100 * scores) if real == "matcher" else scores
+    noise = np.random.default_rng(1).random(400)
+    path = save_columns(tmp_path / "a.csv", f"label,{real},{other}", labels, scores, noise)
+    assert "--score-column" in cli.error("scores", path)
+    assert cli.json("scores", path, "--score-column", real)["eer"] < 0.15
+    assert cli.json("scores", path, "--score-column", other)["eer"] > 0.4
+
+
+def test_a_useless_system_beside_a_counter_is_no_question(cli, tmp_path):
+    noise = np.random.default_rng(1).random(400)
+    path = save_columns(
+        tmp_path / "a.csv", "trial,label,score", range(400), overlapping()[0], noise
+    )
+    assert cli.json("scores", path)["eer"] > 0.4
+
+
+@pytest.mark.parametrize(
+    ("codes", "options"),
+    [((-1, -2), ()), ((-999, -1), ()), ((-99.9, -99.9), ()), ((-9, 0), ("--failure-score", 0))],
+)
+def test_every_failure_code_of_a_file_counts(cli, tmp_path, codes, options):
+    labels, scores = overlapping()
+    scores[::10], scores[1::10] = codes
+    path = save_columns(tmp_path / "a.csv", "label,score", labels, scores)
+    found = cli.json("scores", path, *options)
+    assert found["failures_to_acquire"] == {"genuine": 20, "impostor": 60}
+
+
+@pytest.mark.parametrize("padding", [np.nan, 0])
+def test_padding_of_the_shorter_column_is_neither_score_nor_failure(cli, tmp_path, padding):
+    scores = overlapping()[1]
+    genuine = np.r_[np.nan, scores[1:100], [padding] * 200]
+    path = save_columns(tmp_path / "a.csv", "genuine,impostor", genuine, scores[100:])
+    np.savez(tmp_path / "a.npz", genuine=genuine, impostor=scores[100:])
+    for found in (cli.json("scores", one) for one in (path, tmp_path / "a.npz")):
+        assert (found["genuine"], found["failures_to_acquire"]["genuine"]) == (99, 1)
+        assert "as padding: 200" in found["assumptions"][0]
+
+
+def test_zeros_that_end_a_sorted_column_are_scores(cli, tmp_path):
+    scores = overlapping()[1] - 2
+    impostor = np.sort(scores[100:200].clip(0))[::-1]
+    path = save_columns(tmp_path / "a.csv", "genuine,impostor", scores[:100], impostor)
+    assert cli.json("scores", path)["impostor"] == 100
+
+
+@pytest.mark.parametrize("spelling", ["%.1f", "%.18e"])
+def test_pandas_headings_are_no_scores_again_or_as_fractions(cli, tmp_path, spelling):
+    lines = [f"{score:.5f}" for score in overlapping()[1]]
+    genuine, impostor = tmp_path / "genuine.csv", tmp_path / "impostor.csv"
+    genuine.write_text("\n".join(["0", *lines[:70], "0", *lines[70:100]]))
+    rows = [[spelling % count for count in range(3)], *np.reshape(lines[100:], (-1, 3))]
+    impostor.write_text("\n".join(map(",".join, rows)))
+    found = cli.json("scores", "--genuine", genuine, "--impostor", impostor)
+    assert (found["genuine"], found["impostor"]) == (100, 300)
+    features = cli.json("inspect", impostor)
+    assert (features["rows"], features["dimension"]) == (100, 3)
+    assert "pandas' header" in features["assumptions"][0]
+
+
+@pytest.mark.parametrize(("save", "name"), [(np.save, "all.npy"), (np.savetxt, "all.txt")])
+def test_a_set_against_itself_is_no_list_of_impostor_scores(cli, tmp_path, save, name):
+    vectors = np.random.default_rng(0).normal(size=(8, 16))
+    save(tmp_path / name, vectors @ vectors.T)
+    np.save(tmp_path / "genuine.npy", overlapping()[1])
+    command = "scores", "--genuine", tmp_path / "genuine.npy", "--impostor", tmp_path / name
+    assert "symmetric matrix" in cli.error(*command)
+    assert cli.json(*command, "--score-column", "all")["impostor"] == 64
