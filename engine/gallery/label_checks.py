@@ -95,7 +95,7 @@ def _stray_rows(
     starts = np.cumsum(sizes) - sizes
     gap = np.median(likeness[starts] if len(albums) >= _MIN_PEOPLE else likeness) - level
     if len(albums) >= _MIN_PEOPLE and gap > 1.3 * spread:
-        margin = min(0.28 * gap, gap - 3 * spread)
+        margin = min(0.22 * gap, gap - 3 * spread)
     elif gap > margin:
         margin = min(margin, gap - 1.5 * spread)
     stray = likeness < level + margin
