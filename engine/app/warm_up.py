@@ -12,10 +12,10 @@ from engine.methods.encoder import fit_encoder
 from engine.methods.negation import negate
 from engine.methods.settings import EncoderSettings
 from engine.methods.soft import SoftScorer
-from engine.metrics.all_pairs import all_pairs_rates
 from engine.pairwise.packing import pack
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import NegativeScorer
+from engine.pairwise.tiles import score_matrix, score_pairs
 from engine.verification.settings import EvaluationSettings
 
 _SHORT = EncoderSettings(length=256)
@@ -37,9 +37,9 @@ def warm_scoring(progress: Progress = SILENT, *, backwards: bool = False) -> Non
     templates = pack(bins, encoder.bins)
     scorers = NegativeScorer(templates, templates), SoftScorer(encoder, templates, data.embeddings)
     for scorer in reversed(scorers) if backwards else scorers:
-        all_pairs_rates(scorer, data.require_identities("the warm-up").codes, progress)
+        score_matrix(scorer, progress)
+        score_pairs(scorer, np.arange(2), np.arange(2), progress)
     for scorer in scorers:
-        scorer.tile(slice(0, 1), slice(0, 1))
         top_matches(scorer, 1, progress)
 
 
