@@ -1,10 +1,12 @@
 """Where a dataset comes from and how to read it: all that a study needs to load it again."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import Any, Self
 
-from engine.core.settings import Settings, setting
+from engine.core.settings import Setting, Settings, setting
 from engine.data.photo_settings import PhotoSettings
 
 AUTO = "auto"
@@ -117,3 +119,24 @@ class Source:
     @property
     def paths(self) -> tuple[Path, ...]:
         return (self.path, *self.others) if self.path else ()
+
+    @staticmethod
+    def options() -> dict[str, Setting]:
+        """The settings that say how its files are read, by name. Those of photos are apart."""
+        table = TableFormat.declared()
+        for_labels = {
+            f"labels_{name}": replace(declared, help=f"As --{name}, for the labels files.")
+            for name, declared in table.items()
+        }
+        return Layout.declared() | table | for_labels
+
+    def with_options(self, values: Mapping[str, Any]) -> Self:
+        """This source, read by these values of `options`. Missing names take their defaults."""
+        keys = {name: f"labels_{name}" for name in TableFormat.declared()}
+        of_labels = {name: values[key] for name, key in keys.items() if key in values}
+        return replace(
+            self,
+            layout=Layout.from_values(values),
+            table_format=TableFormat.from_values(values),
+            labels_format=TableFormat.from_values(of_labels),
+        )

@@ -112,10 +112,8 @@ def _enrolled(
 ) -> Enrollment:
     """What enrolling these people, each with their rows, would make of `before`."""
     checking, counting = progress.split(2, 1)
-    names, trusted = (
-        _admitted(before.people, list(albums), settings),
-        settings.calibration.trust_labels,
-    )
+    names = _admitted(before.people, list(albums), settings)
+    trusted = settings.calibration.trust_labels
     others = _without(before, names)
     checked = check_labels(others, data, [albums[name] for name in names], trusted, checking)
     candidates = [names[person] for person in checked.persons]

@@ -15,7 +15,7 @@ from engine.core.workers import as_guest
 from engine.data.dataset import Dataset
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import POPULATION, sample_dataset
-from engine.data.source import Layout, Source, TableFormat
+from engine.data.source import Source
 from engine.readers.loading import load_dataset
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -38,22 +38,11 @@ def load(
     Raises:
         InputError: If the file is broken, or could be read in two ways.
     """
-    table = TableFormat.declared()
-    of_labels = {f"labels_{name}": declared for name, declared in table.items()}
-    values = _values(Layout.declared() | table | of_labels | PhotoSettings.declared(), options)
+    values = _values(Source.options() | PhotoSettings.declared(), options)
     files = [labels] if isinstance(labels, str | os.PathLike) else labels or ()
-    source = Source(
-        as_path(path),
-        tuple(map(as_path, files)),
-        PhotoSettings.from_values(values),
-        layout=Layout.from_values(values),
-        table_format=TableFormat.from_values(values),
-        labels_format=TableFormat.from_values(
-            {name: values[f"labels_{name}"] for name in table if f"labels_{name}" in values}
-        ),
-    )
+    source = Source(as_path(path), tuple(map(as_path, files)), PhotoSettings.from_values(values))
     with as_guest() as progress:
-        dataset = load_dataset(source, progress)
+        dataset = load_dataset(source.with_options(values), progress)
     for warning in dataset.warnings:
         warnings.warn(warning, stacklevel=2)
     return dataset

@@ -3,7 +3,6 @@
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ from engine.core.progress import Progress
 from engine.core.settings import Setting, Settings
 from engine.data.dataset import Dataset
 from engine.data.photo_settings import PhotoSettings
-from engine.data.source import Layout, Source, TableFormat
+from engine.data.source import Source
 from engine.documents.document import Document, Note
 from engine.documents.text_export import document_text
 from engine.readers.sources import expand_sources, reads_photos
@@ -90,7 +89,7 @@ def add_data_options(parser: ArgumentParser, *others: str) -> None:
             metavar="FILE",
             help="Identities or attributes. Repeat it for several files.",
         )
-        for name, declared in _options().items():
+        for name, declared in Source.options().items():
             group.add_argument(
                 f"--{prefix}{name}".replace("_", "-"),
                 type=declared.parse,
@@ -127,27 +126,12 @@ def read_many(
     return [_load(one, arguments, share, other) for one, share in zip(sources, shares, strict=True)]
 
 
-def _options() -> dict[str, Setting]:
-    table = TableFormat.declared()
-    for_labels = {
-        f"labels_{name}": replace(declared, help=f"As --{name}, for the labels files.")
-        for name, declared in table.items()
-    }
-    return Layout.declared() | table | for_labels
-
-
 def _load(source: Source, arguments: Namespace, progress: Progress, other: str) -> Dataset:
     from engine.readers.loading import load_dataset  # late: not needed to start
 
     given = _under(vars(arguments), f"{other}_" if other else "")
-    source = Source(
-        source.path,
-        tuple(given["labels"] or source.labels),
-        read_photo_settings(arguments),
-        layout=Layout.from_values(given),
-        table_format=TableFormat.from_values(given),
-        labels_format=TableFormat.from_values(_under(given, "labels_")),
-    )
+    labels = tuple(given["labels"] or source.labels)
+    source = Source(source.path, labels, read_photo_settings(arguments)).with_options(given)
     dataset = load_dataset(source, progress)
     if dataset.warnings:
         notes = tuple(Note(text, warning=True) for text in dataset.warnings)
