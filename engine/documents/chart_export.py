@@ -77,7 +77,9 @@ def _layer_numbers(layer: charts.Layer) -> dict[str, charts.Numbers]:
         case charts.Line():
             found = {"x": layer.x, "y": layer.y}
         case charts.Points():
-            found = {"x": layer.x, "y": layer.y, "Name": layer.names or None}
+            found = {"x": layer.x, "y": layer.y, "Name": layer.names or layer.texts or None}
+            found |= {"x low": layer.x_low, "x high": layer.x_high}
+            found |= {"y low": layer.y_low, "y high": layer.y_high}
         case charts.Band():
             found = {"x": layer.x, "Low": layer.low, "High": layer.high}
         case charts.Histogram():

@@ -21,7 +21,7 @@ class Axis(Struct, frozen=True):
     # "deviate" is the normal-deviate scale of DET plots. "log10" takes values that are already
     # logarithms, since capacities outgrow floats, and labels its ticks as powers of ten.
     scale: Literal["linear", "log", "deviate", "log10"] = "linear"
-    limits: tuple[float, float] | None = None
+    limits: tuple[float, float] | None = None  # None fits the data
     percent: bool = False  # values are fractions, shown as percentages
     whole: bool = False  # ticks at whole numbers only
     hidden: bool = False  # for diagrams, whose coordinates mean nothing
@@ -33,7 +33,12 @@ class _Layer(Struct, frozen=True, tag=True, kw_only=True):
 
 
 class Line(_Layer, frozen=True):
-    """A curve through the points `x` and `y`, both of shape (n,)."""
+    """A curve through the points `x` and `y`, both of shape (n,).
+
+    Solid curves are given dashes or markers as they are drawn, to tell them apart in grey. Set
+    `stroke` only where it means something: a dashed line in a curve's colour continues that
+    curve, and a `Band` with the same label shares its legend entry.
+    """
 
     x: Numbers
     y: Numbers
@@ -57,12 +62,17 @@ class Histogram(_Layer, frozen=True):
 
 
 class Points(_Layer, frozen=True):
-    """Markers at `x` and `y`, both of shape (n,)."""
+    """Markers at `x` and `y`, with any error bars from low to high, all of shape (n,)."""
 
     x: Numbers
     y: Numbers
     names: tuple[str, ...] = ()  # shown when the pointer rests on a point
     keys: tuple[str, ...] = ()  # what a click on each point reports to the page
+    texts: tuple[str, ...] = ()  # written beside the points, clear of each other
+    x_low: Numbers | None = None
+    x_high: Numbers | None = None
+    y_low: Numbers | None = None
+    y_high: Numbers | None = None
 
 
 class Bars(_Layer, frozen=True):

@@ -7,7 +7,7 @@ once. All text in it is plain: whoever renders it does the escaping.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -60,6 +60,16 @@ class Column(Struct, frozen=True):
     digits: int = 4  # decimals of a "number"
     missing: str = "–"  # stands for None
     help: str = ""
+    best: float | None = None  # the cells that read as this number are bold
+
+    def with_best(self, choose: Callable[[list[float]], float] = min) -> Column:
+        """The column with its lowest number marked, or with `max` its highest, if it has two."""
+        numbers = [float(one) for one in self.cells if isinstance(one, int | float) and one == one]
+        return replace(self, best=choose(numbers) if len(numbers) > 1 else None)
+
+    def is_best(self, cell: Cell) -> bool:
+        """Whether the cell is bold. Cells that read alike tie, as no reader can tell them apart."""
+        return self.best is not None and cell_text(self, cell) == cell_text(self, self.best)
 
 
 class Table(Struct, frozen=True):

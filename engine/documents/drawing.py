@@ -196,8 +196,7 @@ class Drawing:
             case charts.Histogram():
                 return self._draw_histogram(layer, colour)
             case charts.Points():
-                edge = self._theme.paper
-                return axes.plot(layer.x, layer.y, "o", c=colour, mec=edge, ms=7.5, zorder=3)[0]
+                return self._draw_points(layer, colour)
             case charts.Bars():
                 return self._draw_bars(layer, colour)
             case charts.Rule():
@@ -212,6 +211,23 @@ class Drawing:
                 return None
             case charts.Wedge():
                 return self._draw_wedge(layer, colour)
+
+    def _draw_points(self, layer: charts.Points, colour: str) -> Artist:
+        axes = self.axes
+        if layer.x_low is not None and layer.x_high is not None:
+            axes.hlines(layer.y, layer.x_low, layer.x_high, color=colour, linewidth=1)
+        if layer.y_low is not None and layer.y_high is not None:
+            axes.vlines(layer.x, layer.y_low, layer.y_high, color=colour, linewidth=1)
+        for text, x, y in zip(layer.texts, layer.x, layer.y, strict=False):
+            axes.annotate(
+                _shortened(text),
+                (x, y),
+                (5, 5),
+                textcoords="offset points",
+                color=self._theme.ink,
+            )
+        edge = self._theme.paper
+        return axes.plot(layer.x, layer.y, "o", c=colour, mec=edge, ms=7.5, zorder=3)[0]
 
     def _draw_histogram(self, layer: charts.Histogram, colour: str) -> Artist:
         # One polygon: matplotlib's own step patch walks its segments in Python.

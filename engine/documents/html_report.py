@@ -9,7 +9,16 @@ from engine.core.progress import SILENT, Progress
 from engine.core.wording import legible, unbroken
 from engine.documents.chart_export import chart_picture
 from engine.documents.charts import Chart
-from engine.documents.document import Column, Document, Headline, Note, Section, Table, cell_text
+from engine.documents.document import (
+    Cell,
+    Column,
+    Document,
+    Headline,
+    Note,
+    Section,
+    Table,
+    cell_text,
+)
 from resources import RESOURCES
 
 
@@ -79,13 +88,16 @@ def _figure(chart: Chart, progress: Progress) -> str:
 
 def _table(table: Table) -> str:
     head = _element("tr", (_text("th", unbroken(one.title), _style(one)) for one in table.columns))
-    cells = [
-        [_text("td", cell_text(column, cell), _style(column)) for cell in column.cells]
-        for column in table.columns
-    ]
+    cells = [[_cell(column, cell) for cell in column.cells] for column in table.columns]
     body = (_element("tr", row) + "\n" for row in zip(*cells, strict=True))
     grid = _element("table", [_element("thead", [head]), _element("tbody", body)])
     return _element("div", [_text("h3", table.title), grid, _text("p", table.caption)], "table")
+
+
+def _cell(column: Column, cell: Cell) -> str:
+    text = cell_text(column, cell)
+    content = _text("b", text) if column.is_best(cell) else escape(text)
+    return _element("td", [content], _style(column))
 
 
 def _style(column: Column) -> str:

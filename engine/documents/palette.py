@@ -1,4 +1,4 @@
-"""Colours: one per meaning, from Okabe and Ito's colour-blind-safe set, on light or dark."""
+"""Colours on light or dark: Okabe and Ito's colour-blind-safe set, and four more for overlays."""
 
 from dataclasses import dataclass
 
@@ -56,7 +56,20 @@ LIGHT = Theme(
     good="#00704f",
     bad="#b3400a",
     warning_paper="#fdf2dc",
-    hues=("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999933", "#6b7280"),
+    hues=(
+        "#0072b2",
+        "#e69f00",
+        "#009e73",
+        "#cc79a7",
+        "#56b4e9",
+        "#d55e00",
+        "#999933",
+        "#6b7280",
+        "#332288",
+        "#882255",
+        "#44aa99",
+        "#663300",
+    ),
 )
 DARK = Theme(
     dark=True,
@@ -69,5 +82,18 @@ DARK = Theme(
     good="#45cfa2",
     bad="#ff9a66",
     warning_paper="#453a22",
-    hues=("#409fdd", "#e69f00", "#1fba8c", "#d98cb8", "#a1d6f5", "#f07a2b", "#f0e442", "#a3abb6"),
+    hues=(
+        "#409fdd",
+        "#e69f00",
+        "#1fba8c",
+        "#d98cb8",
+        "#a1d6f5",
+        "#f07a2b",
+        "#f0e442",
+        "#a3abb6",
+        "#a99bf5",
+        "#ee6f8f",
+        "#7fdccb",
+        "#c9a27a",
+    ),
 )

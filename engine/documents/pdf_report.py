@@ -78,6 +78,7 @@ def _styles() -> dict[str, ParagraphStyle]:
         body,
         cell,
         cell.clone("number", alignment=TA_RIGHT),
+        cell.clone("best", alignment=TA_RIGHT, fontName=_BOLD_FONT),
         body.clone("warning", backColor=LIGHT.warning_paper, borderPadding=3, spaceBefore=8),
         body.clone("caption", fontSize=8, leading=11, textColor=LIGHT.faint_ink),
         bold.clone("title", fontSize=16, leading=20, spaceAfter=12),
@@ -145,13 +146,15 @@ def _texts(column: Column) -> list[str]:
 
 def _cells(column: Column) -> list[platypus.Flowable]:
     style = "cell" if column.format == "text" else "number"
-    return [_paragraph(text, style) for text in (column.title, *_texts(column))]
+    styles = [style, *("best" if column.is_best(cell) else style for cell in column.cells)]
+    return list(map(_paragraph, (column.title, *_texts(column)), styles))
 
 
 def _natural_width(column: Column) -> float:
     """The width that keeps cells on one line, up to a limit. The title may wrap."""
     words = [*unbroken(column.title).split(" "), *_texts(column), "00000"]
-    widest = max(stringWidth(word, _FONT, _CELL_POINTS) for word in words)
+    font = _FONT if column.best is None else _BOLD_FONT
+    widest = max(stringWidth(word, font, _CELL_POINTS) for word in words)
     return min(_WIDTH / 2.5, widest + 2 * _CELL_PADDING + 2)
 
 

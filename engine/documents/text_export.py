@@ -74,10 +74,15 @@ def _table_lines(table: Table) -> list[str]:
     padded = []
     for column in table.columns:
         texts = [column.title, *(cell_text(column, cell) for cell in column.cells)]
+        if column.best is not None:
+            marks = ["  ", *(" *" if column.is_best(cell) else "  " for cell in column.cells)]
+            texts = [text + mark for text, mark in zip(texts, marks, strict=True)]
         width = max(map(len, texts))
         pad = str.ljust if column.format == "text" else str.rjust
         padded.append([pad(text, width) for text in texts])
     rows = ["  " + "  ".join(row) for row in zip(*padded, strict=True)]
+    if any(column.best is not None for column in table.columns):
+        rows.append("  * best in its column")
     return [table.title, *rows, *([table.caption] if table.caption else [])]
 
 
@@ -137,7 +142,11 @@ def table_latex(table: Table) -> str:
 
 
 def _latex_cells(column: Column) -> list[str]:
-    return [_latex(column.title), *(_latex(cell_text(column, cell)) for cell in column.cells)]
+    texts = [_latex(column.title)]
+    for cell in column.cells:
+        text = _latex(cell_text(column, cell))
+        texts.append(rf"\textbf{{\boldmath {text}}}" if column.is_best(cell) else text)
+    return texts
 
 
 def _latex(text: str) -> str:

@@ -39,7 +39,9 @@ def _is_valid_layer(layer: charts.Layer) -> bool:
         case charts.Histogram():
             return _aligned(layer.heights) and layer.edges.shape == (layer.heights.size + 1,)
         case charts.Points():
-            return _aligned(layer.x, layer.y, layer.names or None, layer.keys or None)
+            texts = (one or None for one in (layer.names, layer.keys, layer.texts))
+            bars = layer.x_low, layer.x_high, layer.y_low, layer.y_high
+            return _aligned(layer.x, layer.y, *texts, *bars)
         case charts.Bars():
             return _aligned(layer.categories, layer.values, layer.low, layer.high)
         case charts.ThresholdLine():

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtGui import QFont, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 
 from engine.documents.document import Column, Table, cell_text
@@ -23,6 +23,7 @@ _ROOT = QModelIndex()
 _DISPLAY, _TOOLTIP = Qt.ItemDataRole.DisplayRole.value, Qt.ItemDataRole.ToolTipRole.value
 _ALIGNMENT = Qt.ItemDataRole.TextAlignmentRole.value
 _DECORATION = Qt.ItemDataRole.DecorationRole.value
+_FONT = Qt.ItemDataRole.FontRole.value
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROWS_IN_VIEW, _MAX_ROWS_IN_VIEW = 12, 100
@@ -60,7 +61,7 @@ class TableModel(QAbstractTableModel):
         return len(self.table.columns)
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
-        if role not in (_DISPLAY, _ALIGNMENT, _DECORATION, _TOOLTIP):
+        if role not in (_DISPLAY, _ALIGNMENT, _DECORATION, _TOOLTIP, _FONT):
             return None
         column = self.table.columns[index.column()]
         if role == _ALIGNMENT:
@@ -68,6 +69,8 @@ class TableModel(QAbstractTableModel):
         cell = column.cells[self.order[index.row()]]
         if column.format == "photo":
             return self.thumbnails.get(str(cell)) if role == _DECORATION and cell else None
+        if role == _FONT:
+            return _bold() if column.is_best(cell) else None
         if role == _TOOLTIP:
             return tooltip(cell) if isinstance(cell, str) and len(cell) > 30 else None
         return cell_text(column, cell) if role == _DISPLAY else None
@@ -90,6 +93,12 @@ class TableModel(QAbstractTableModel):
         self.beginResetModel()
         self.table, self.order = table, order
         self.endResetModel()
+
+
+def _bold() -> QFont:
+    font = QFont()
+    font.setBold(True)
+    return font
 
 
 def _alignment(column: Column) -> Qt.AlignmentFlag:
@@ -155,6 +164,7 @@ class TableView(QTableView):
                 [PHOTO_SIDE] if column.format == "photo" else map(metrics.horizontalAdvance, texts)
             )
             width = max([metrics.horizontalAdvance(column.title) + 2, *widths])
+            width += 0 if column.best is None else width // 8  # bold is wider
             self.setColumnWidth(place, min(_MAX_COLUMN_WIDTH, width + 22))
 
     def height_for(self, rows: int) -> int:

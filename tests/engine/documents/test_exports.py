@@ -16,7 +16,8 @@ from engine.core.progress import SILENT
 from engine.core.serialisation import from_json, to_json
 from engine.documents.chart_export import save_chart
 from engine.documents.document import Column, Document, Section, Table
-from engine.documents.text_export import document_text, inert, save_table, table_latex
+from engine.documents.html_report import html_fragment
+from engine.documents.text_export import document_text, inert, save_table, table_csv, table_latex
 from engine.methods.settings import EncoderSettings
 from tests.documents import CHARTS, DOCUMENT, SCORES, TABLE, TRICKY
 
@@ -69,6 +70,19 @@ def test_what_a_spreadsheet_would_run_is_quoted(text):
 def test_latex_escapes_text_and_sets_powers():
     row = r"\textless{}b\textgreater{}Zoë\textless{}/b\textgreater{} \& \$\textbackslash{}frac\$"
     assert rf"{row} 100\% & 1.23 \% & 1.4 $\times$ 10$^{{10}}$ \\" in table_latex(TABLE)
+
+
+def test_the_best_cells_are_marked_everywhere_but_in_csv():
+    column = Column("EER", [0.02, 0.010001, None, 0.01, float("nan")], "percent").with_best()
+    table = Table("Systems", (column,))
+    document = Document("", sections=(Section("", tables=(table,)),))
+    assert [*map(column.is_best, column.cells)] == [False, True, False, True, False]
+    assert document_text(document).count("1.00 % *") == 2
+    assert table_latex(table).count(r"\textbf{\boldmath 1.00") == 2
+    assert html_fragment(document).count("<b>1.00 %</b>") == 2
+    assert table_csv(table).split()[2:4] == ["0.02", "0.010001"]
+    assert column.with_best(max).best == 0.02
+    assert Column("Alone", [0.5, None]).with_best().best is None
 
 
 @pytest.mark.slow
