@@ -34,6 +34,7 @@ class Setting:
     high: float | None = None
     why: str = ""  # added to the message when a limit is broken
     choices: tuple[str, ...] = ()
+    named: tuple[tuple[str, float], ...] = ()  # words that stand for numbers
     percent: bool = False  # a fraction that people read as a percentage
     attribute: bool = False  # names attributes of the dataset
     advanced: bool = False
@@ -54,14 +55,24 @@ class Setting:
     def format(self, value: Any) -> str:
         """The text that `parse` turns back into the value."""
         values = () if value is None else value if self.many else (value,)
-        return ", ".join(self._format_one(one) for one in values)
+        return ", ".join(self._format_one(self.as_number(one)) for one in values)
+
+    def as_number(self, value: Any) -> Any:
+        """The value, with the numbers that its words stand for."""
+        if isinstance(value, tuple):
+            return tuple(map(self.as_number, value))
+        return next((number for word, number in self.named if word == value), value)
+
+    def as_word(self, value: Any) -> Any:
+        """The word that stands for a number, or else the value."""
+        return next((word for word, number in self.named if number == value), value)
 
     def check(self, value: Any) -> None:
         if self.many and not isinstance(value, tuple | list):
             self._refuse(f"must be a list, not “{value}”.")
         for one in value if self.many else () if value is None and self.optional else (value,):
             if not isinstance(one, _ACCEPTED[self.kind]):
-                self._refuse(f"must be {_KIND_NAMES[self.kind]}, not “{one}”.")
+                self._refuse(f"must be {self._wanted}, not “{one}”.")
             if self.choices and one not in self.choices:
                 self._refuse(f"must be one of {', '.join(self.choices)}, not “{one}”.")
             if self.kind is float and not math.isfinite(one):
@@ -71,15 +82,19 @@ class Setting:
             if self.high is not None and one > self.high:
                 self._refuse_past("at most", self.high, one)
 
+    @property
+    def _wanted(self) -> str:
+        return ", or ".join([*(f"“{word}”" for word, _ in self.named), _KIND_NAMES[self.kind]])
+
     def _parse_one(self, text: str) -> Any:
         text = text.strip()
         try:
             if self.percent and text.endswith("%"):
                 return float(f"{float(text[:-1]) / 100:.15g}")
-            return self.kind(text)
+            return self.kind(self.as_number(text))
         except ValueError:
-            wanted = _KIND_NAMES[self.kind]
-            raise InputError(f"{self.label} must be {wanted}, not “{text}”.", self.name) from None
+            complaint = f"{self.label} must be {self._wanted}, not “{text}”."
+            raise InputError(complaint, self.name) from None
 
     def _format_one(self, value: Any) -> str:
         if self.percent:
@@ -110,6 +125,8 @@ class Settings:
     def __post_init__(self) -> None:
         for name, member in _members(type(self)).items():
             if isinstance(member, Setting):
+                if member.named:
+                    object.__setattr__(self, name, member.as_number(getattr(self, name)))
                 member.check(getattr(self, name))
 
     @classmethod
@@ -133,11 +150,13 @@ class Settings:
         return cls(**given)
 
     def values(self) -> dict[str, Any]:
-        """The flat mapping that `from_values` takes."""
+        """The flat mapping that `from_values` takes, with words for the numbers that have one."""
         found: dict[str, Any] = {}
         for name, member in _members(type(self)).items():
             value = getattr(self, name)
-            found |= {name: value} if isinstance(member, Setting) else value.values()
+            found |= (
+                {name: member.as_word(value)} if isinstance(member, Setting) else value.values()
+            )
         return found
 
 

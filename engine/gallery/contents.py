@@ -97,7 +97,7 @@ class Origin(Struct, frozen=True):
     """What was asked for when the gallery began, where the encoder does not show it."""
 
     erase: tuple[str, ...]
-    erasure: str
+    erasure: str | float  # the strength, by its name if it has one
     fmr: float
     fit_checksum: int  # tells a repeated fitting set from another one
 

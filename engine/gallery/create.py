@@ -96,9 +96,10 @@ def create_contents(
     wanted, calibration = settings.encoder, settings.calibration
     fitting, calibrating = progress.split(4 if wanted.enlarge == "network" else 0.5, 1)
     encoder = fit_for_gallery(fit, wanted, calibration.distinct_rows, fitting)
+    erasure = wanted.values()["erasure"]
     contents = Contents(
         encoder,
-        Origin(_attributes(wanted.erase), wanted.erasure, calibration.fmr, checksum(fit)),
+        Origin(_attributes(wanted.erase), erasure, calibration.fmr, checksum(fit)),
         fit.extractor,
         {},
         People.nobody(encoder.length, encoder.bins),

@@ -36,7 +36,7 @@ _NARROWEST = 0.15  # of the common variance, for any group in any direction
 _GATE_C = 0.1
 # These two were chosen on held-out halves of a fitting set; docs/method-privacy.md says why.
 _OVERSHOOT = 1.3
-_DAMPING = 2.3
+_REMOVED_SHARE = 0.1  # of the main directions, at strength 1
 _MAX_FEATURES = 4096
 _MIN_PEOPLE = _FOLDS  # also keeps a group's stored mean from being somebody's face
 
@@ -121,15 +121,13 @@ class Eraser:
 def fit_eraser(
     data: Dataset,
     attributes: tuple[str, ...],
-    kind: str,
+    strength: float,
     random: np.random.Generator,
     progress: Progress = SILENT,
 ) -> Eraser:
-    """Fit a "strong" or "linear" eraser of the `attributes`, on the rows that have labels."""
-
-    strong = kind == "strong"
+    """Fit an eraser of the `attributes`, on the rows that have labels. Strength 0 is linear."""
     return Eraser(
-        run_detached(lambda: _fit_steps(data, attributes, strong, random, progress), progress)
+        run_detached(lambda: _fit_steps(data, attributes, strength, random, progress), progress)
     )
 
 
@@ -193,6 +191,7 @@ def _fit_transport(
     groups: Integers,
     people: Integers,
     weights: Doubles,
+    strength: float,
     random: np.random.Generator,
     progress: Progress,
 ) -> Step | None:
@@ -208,15 +207,18 @@ def _fit_transport(
     colour = _root(common)
     white = within @ np.linalg.inv(colour)
     excess = _OVERSHOOT * _confirmed_excess(white, groups, people, weights, random, progress)
-    # What transport leaves behind lies where the groups differed most, so those directions shrink.
+    # What transport leaves behind lies where the groups differed most, so those directions go.
     shares = np.bincount(groups, weights) / weights.sum()
     disagreement = _root(np.tensordot(shares, excess @ excess, 1))
-    target = colour @ _on_eigenvalues(lambda size: np.exp(-_DAMPING * size), disagreement) @ colour
+    kept = np.linalg.eigh(disagreement).eigenvectors[
+        :, : rank - round(_REMOVED_SHARE * strength * rank)
+    ]
+    projection = np.linalg.solve(colour, kept) @ kept.T @ colour
     maps = []
     for one in excess:
         progress.check()
         own = _on_eigenvalues(lambda size: np.maximum(1 + size, _NARROWEST), one)
-        maps.append(_optimal_map(colour @ own @ colour, target) - np.eye(rank))
+        maps.append(_optimal_map(colour @ own @ colour, common) @ projection - np.eye(rank))
     gate, bias = _fit_gate(rows @ basis, groups)
     shifts = -means - np.einsum("gi,gij->gj", means @ basis, np.array(maps)) @ basis.T
     return Step.rounded(
@@ -285,7 +287,7 @@ def _fit_gate(seen: Doubles, groups: Integers) -> tuple[Doubles, Doubles]:
 def _fit_steps(
     data: Dataset,
     names: tuple[str, ...],
-    strong: bool,
+    strength: float,
     random: np.random.Generator,
     progress: Progress,
 ) -> tuple[Step, ...]:
@@ -300,11 +302,17 @@ def _fit_steps(
     rows, people = data.unit[:].astype(np.float64), people_of(data)
     weights = row_weights(people)
     steps = []
-    transported = attributes if strong else []
+    transported = attributes if strength else []
     for attribute, share in zip(transported, progress.split(*[1] * len(transported)), strict=True):
         known = attribute.known
         step = _fit_transport(
-            rows[known], attribute.groups[known], people[known], weights[known], random, share
+            rows[known],
+            attribute.groups[known],
+            people[known],
+            weights[known],
+            strength,
+            random,
+            share,
         )
         if step:
             steps.append(step)

@@ -160,6 +160,7 @@ class TradeoffList:
 _ENCODER_LISTS = (
     TradeoffList("length", "lengths", "Template lengths", (EncoderSettings.length,)),
     TradeoffList("bins", "bin_counts", "Bins", (EncoderSettings.bins,)),
+    TradeoffList("erasure", "erasures", "Erasure strengths", (0.0, EncoderSettings.erasure, 2.0)),
 )
 
 

@@ -36,14 +36,23 @@ def erase_setting() -> tuple[str, ...]:
     )
 
 
-def erasure_setting() -> str:
+def erasure_setting() -> float:
     return setting(
-        "strong",
-        "Erasure",
-        "Strong erasure hides more of an attribute; linear erasure costs less accuracy.",
-        choices=("strong", "linear"),
+        1.0,
+        "Erasure strength",
+        "A larger number hides more of an attribute, and costs more accuracy. 0, or “linear”, "
+        "only gives the groups one mean; 1 is also called “strong”.",
+        low=0,
+        high=4,
+        named=(("linear", 0.0), ("strong", 1.0)),
         advanced=True,
     )
+
+
+def erasure_title(strength: float | str) -> str:
+    """Such as "linear erasure" or "erasure at strength 1.5"."""
+    named = EncoderSettings.declared()["erasure"].as_word(strength)
+    return f"{named} erasure" if isinstance(named, str) else f"erasure at strength {named:g}"
 
 
 @dataclass(frozen=True)
@@ -69,7 +78,7 @@ class EncoderSettings(Settings):
         advanced=True,
     )
     erase: tuple[str, ...] = erase_setting()
-    erasure: str = erasure_setting()
+    erasure: float = erasure_setting()
 
     @property
     def learns(self) -> bool:

@@ -36,6 +36,7 @@ def _list_field(listed: TradeoffList) -> tuple[str, Any, Any]:
         high=one.high,
         why=one.why,
         choices=one.choices,
+        named=one.named,
         percent=one.percent,
         advanced=True,
     )
@@ -96,8 +97,8 @@ class TradeoffSettings(Settings):
     schemes: tuple[str, ...] = setting(
         tuple(PROTECTIONS),
         "Schemes",
-        "The protections to compare. Negative templates are tried without erasure and with each "
-        "kind of it.",
+        "The protections to compare. Negative templates are tried without erasure and at each "
+        "strength of it.",
         choices=tuple(PROTECTIONS),
     )
     lists: TradeoffLists = field(default_factory=TradeoffLists)  # type: ignore[valid-type]
@@ -117,13 +118,13 @@ class TradeoffSettings(Settings):
     def candidates(self) -> Iterator[AuditSettings]:
         """The audit behind each point."""
         erased = [self.attribute] if self.attribute else []
-        erasures = [{}, *({"erase": erased, "erasure": kind} for kind in ("linear", "strong"))]
         for method in methods_named(self.schemes):
             common = {"attribute": self.attribute, "scheme": method.name, "seed": self.seed}
             tried = {
                 one.setting: dict.fromkeys(getattr(self.lists, one.name))
                 for one in method.tradeoff_lists
             }
-            for *values, erasure in product(*tried.values(), erasures if method.encoded else [{}]):
+            erasures = [{"erase": erased, "erasure": one} for one in tried.pop("erasure", ())]
+            for *values, erasure in product(*tried.values(), [{}, *erasures]):
                 varied = dict(zip(tried, values, strict=True))
                 yield AuditSettings.from_values({**common, **varied, **erasure})

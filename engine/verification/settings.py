@@ -203,7 +203,7 @@ class SweepSettings(Settings):
     )
     enlarge: str = enlarge_setting()
     erase: tuple[str, ...] = erase_setting()
-    erasure: str = erasure_setting()
+    erasure: float = erasure_setting()
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:

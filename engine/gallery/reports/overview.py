@@ -17,7 +17,7 @@ from engine.gallery.contents import Contents
 from engine.gallery.reports import decisions
 from engine.gallery.settings import MAIN_SCORE, STRAY_ROW
 from engine.methods.registry import GALLERY_SCORES, SCORES
-from engine.methods.settings import ERASURE_CITATION
+from engine.methods.settings import ERASURE_CITATION, erasure_title
 
 if TYPE_CHECKING:
     from engine.gallery.enrollment import Enrollment
@@ -206,7 +206,9 @@ def _details_section(contents: Contents) -> Section:
     facts = {
         "Recogniser": contents.extractor.name if contents.extractor else "not recorded in the data",
         "Bin edges": theory if encoder.small_fit else f"fitted on {fitted}",
-        "Erased": f"{', '.join(origin.erase)} ({origin.erasure})" if origin.erase else "nothing",
+        "Erased": f"{', '.join(origin.erase)} ({erasure_title(origin.erasure)})"
+        if origin.erase
+        else "nothing",
     }
     for method in GALLERY_SCORES:
         shown = decisions.threshold_headline("", method, contents.decision(method))

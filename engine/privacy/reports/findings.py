@@ -9,7 +9,7 @@ from engine.documents.charts import Axis, Rule
 from engine.documents.document import Cell, Column, Note, Table
 from engine.methods.method import Method
 from engine.methods.registry import methods_named
-from engine.methods.settings import FEW_PEOPLE
+from engine.methods.settings import FEW_PEOPLE, erasure_title
 from engine.privacy.attacks import VOTERS
 from engine.privacy.cohort import FOLDS, MAX_PHOTOS, MAX_ROWS, MIN_PEOPLE, CohortFacts
 from engine.privacy.findings import SCORE_BASED, AttackResult, Findings
@@ -133,7 +133,7 @@ def setting_title(settings: AuditSettings, length: int | None = None) -> str:
         details = f"L = {length or encoder.length}, k = {encoder.bins}"
         details += f", enlargement {encoder.enlarge}" * (encoder.enlarge != "rotations")
         if encoder.erase:
-            details += f", {encoder.erasure} erasure"
+            details += f", {erasure_title(encoder.erasure)}"
         if encoder.erase not in ((), (settings.attribute,)):
             details += f" of {' and '.join(encoder.erase)}"
         parts.append(details)

@@ -8,7 +8,7 @@ from engine.core.serialisation import Summary
 from engine.core.wording import counted, percent
 from engine.documents.document import Note
 from engine.methods.registry import SCORES
-from engine.methods.settings import FEW_PEOPLE, EncoderSettings
+from engine.methods.settings import FEW_PEOPLE, EncoderSettings, erasure_title
 from engine.verification.experiment import EncoderFacts, Setup
 from engine.verification.protocols import ListReport, Overlap
 
@@ -53,8 +53,8 @@ def encoder_paragraphs(setup: Setup, settings: EncoderSettings) -> tuple[str, ..
     erased = ""
     if settings.erase:
         erased = (
-            f" Before encoding, {' and '.join(settings.erase)} was erased ({settings.erasure}); "
-            "cosine scores are of the embeddings as given."
+            f" Before encoding, {' and '.join(settings.erase)} was erased "
+            f"({erasure_title(settings.erasure)}); cosine scores are of the embeddings as given."
         )
     definitions = " ".join(score.definition for score in SCORES.values() if score.definition)
     return (

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from engine.core.errors import InputError
 from engine.core.settings import Settings, setting
+from engine.methods.settings import EncoderSettings
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,14 @@ def test_rates_are_typed_as_fractions_or_percentages(text):
 def test_a_number_survives_its_text(angle):
     declared = Outer.declared()["angle"]
     assert declared.parse(declared.format(angle)) == angle
+
+
+def test_a_word_and_its_number_are_one_setting():
+    declared = EncoderSettings.declared()["erasure"]
+    assert [declared.parse(text) for text in ("linear", " strong", "1.5")] == [0, 1, 1.5]
+    assert EncoderSettings.from_values({"erasure": "linear"}) == EncoderSettings(erasure=0)
+    stored = [EncoderSettings(erasure=one).values()["erasure"] for one in (0, 1, 1.5)]
+    assert stored == ["linear", "strong", 1.5]
+    assert [declared.format(one) for one in stored] == ["0", "1", "1.5"]
+    with pytest.raises(InputError, match="“linear”, or “strong”, or a number"):
+        declared.parse("weak")

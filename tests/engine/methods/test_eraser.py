@@ -21,8 +21,8 @@ def dataset(rows, **attributes):
     return assemble("Faces", rows, attributes={k: texts(v) for k, v in attributes.items()})
 
 
-def fitted(data, *names, kind="strong"):
-    return fit_eraser(data, names, kind, np.random.default_rng(0))
+def fitted(data, *names, strength=1):
+    return fit_eraser(data, names, strength, np.random.default_rng(0))
 
 
 def unit(rows):
@@ -58,7 +58,7 @@ def test_linear_erasure_follows_the_closed_form():
     cross = centred.T @ np.eye(3)[groups] / 500
     middle = np.linalg.pinv(cross.T @ inverse @ cross, 1e-8)
     expected = unit(centred - centred @ (cross @ middle @ cross.T @ inverse).T)
-    erased = fitted(data, "group", kind="linear").apply(data.unit[:])
+    erased = fitted(data, "group", strength=0).apply(data.unit[:])
     assert erased == pytest.approx(expected, abs=2e-5)
 
 
@@ -66,12 +66,12 @@ def test_strong_erasure_hides_what_linear_erasure_leaves():
     data, _ = unequal_groups(3000, 2)
     others, groups = unequal_groups(2000, 3)
 
-    def read(kind):
-        rows = fitted(data, "group", kind=kind).apply(others.unit[:])
+    def read(strength):
+        rows = fitted(data, "group", strength=strength).apply(others.unit[:])
         return SVC().fit(rows[:1000], groups[:1000]).score(rows[1000:], groups[1000:])
 
-    assert read("linear") > 0.72
-    assert read("strong") < 0.6
+    assert read(0) > 0.72
+    assert read(1) < 0.6
 
 
 def test_several_attributes_go_at_once_and_people_stay_recognisable(sample, eraser):
@@ -135,12 +135,14 @@ def test_the_arrays_hold_nobody_even_from_a_small_fit_with_a_group_of_one():
     assert kept[-1] < 0.5
 
 
-@pytest.mark.parametrize("kind", ["strong", "linear"])
-def test_rows_without_a_label_play_no_part(kind):
+@pytest.mark.parametrize("strength", [0, 1])
+def test_rows_without_a_label_play_no_part(strength):
     data, groups = unequal_groups(400, 7)
     strangers = np.random.default_rng(8).normal(3, 1, (100, 16))
     more = dataset(np.vstack([data.embeddings, strangers]), group=[*groups, *[None] * 100])
-    first, second = (fitted(one, "group", kind=kind).apply(data.unit[:]) for one in (data, more))
+    first, second = (
+        fitted(one, "group", strength=strength).apply(data.unit[:]) for one in (data, more)
+    )
     assert first == pytest.approx(second, abs=1e-4)
 
 
