@@ -47,6 +47,21 @@ class Photo(Struct, frozen=True):
     box: tuple[float, ...] = ()  # left, top, width and height, as shares of the picture
 
 
+class FaceRow(Struct, frozen=True):
+    """Faces that belong together, such as a pair or a person's. Each is cropped to its box."""
+
+    caption: str
+    photos: tuple[Photo, ...]
+
+
+class FaceSheet(Struct, frozen=True):
+    """Rows of faces under a title."""
+
+    title: str
+    rows: tuple[FaceRow, ...]
+    caption: str = ""
+
+
 class Column(Struct, frozen=True):
     """One column of a table. Cells stay numbers, so that they sort and export exactly.
 
@@ -103,6 +118,7 @@ class Section(Struct, frozen=True):
     charts: tuple[Chart, ...] = ()
     tables: tuple[Table, ...] = ()
     notes: tuple[Note, ...] = ()
+    faces: tuple[FaceSheet, ...] = ()  # between the charts and the tables
 
     @property
     def chart_rows(self) -> list[list[Chart]]:
@@ -142,6 +158,7 @@ class Document(Struct, frozen=True):
                 one,
                 charts=tuple(chart for chart in one.charts if not chart.private),
                 tables=tuple(table.for_print(max_rows, remedy) for table in one.tables),
+                faces=(),
             )
             for one in self.sections
         )

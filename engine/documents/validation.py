@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine.documents import charts
-from engine.documents.document import Document, Table
+from engine.documents.document import Document, FaceSheet, Table
 from engine.documents.palette import is_colour
 
 _MAX_DIGITS = 20
@@ -18,7 +18,13 @@ def invalid_parts(document: Document) -> Iterator[str]:
         yield from (
             one.title for one in section.charts if not all(map(_is_valid_layer, one.layers))
         )
+        yield from (sheet.title for sheet in section.faces if not _is_valid_sheet(sheet))
     yield from (photo.caption for photo in document.photos if len(photo.box) not in (0, 4))
+
+
+def _is_valid_sheet(sheet: FaceSheet) -> bool:
+    boxes = (photo.box for row in sheet.rows for photo in row.photos)
+    return all(row.photos for row in sheet.rows) and all(len(box) in (0, 4) for box in boxes)
 
 
 def _is_valid_table(table: Table) -> bool:

@@ -31,6 +31,7 @@ from engine.core.settings import Settings
 from engine.documents.charts import Chart
 from engine.documents.document import Document, Headline, Note, Photo, Section
 from gui.widgets.exporter import Exporter
+from gui.widgets.faces import FacesCard
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.photos import PhotoView
 from gui.widgets.table import TableCard
@@ -69,7 +70,7 @@ class NotesView(QWidget):
 
 
 class SectionView(QWidget):
-    """One section of a document: its notes, its plots two abreast, then its tables.
+    """One section of a document: its notes, its plots two abreast, its faces, then its tables.
 
     Cards are reused from one section to the next, so that results fill in without flicker.
     """
@@ -80,9 +81,10 @@ class SectionView(QWidget):
         super().__init__()
         self._exporter = exporter
         self.plots: list[PlotCard] = []
+        self.faces: list[FacesCard] = []
         self.tables: list[TableCard] = []
         self._notes = NotesView()
-        self._grid = QGridLayout()
+        self._grid, self._sheets = QGridLayout(), QVBoxLayout()
         self._grid.setColumnStretch(0, 1)
         self._grid.setColumnStretch(1, 1)
         self._layout = QVBoxLayout(self)
@@ -90,6 +92,7 @@ class SectionView(QWidget):
         self._layout.setSpacing(8)
         self._layout.addWidget(self._notes)
         self._layout.addLayout(self._grid, 1)
+        self._layout.addLayout(self._sheets)
         self._layout.addStretch()
 
     def show_section(self, section: Section) -> None:
@@ -97,13 +100,20 @@ class SectionView(QWidget):
         take_turns(self, self._fill(section))
 
     def _fill(self, section: Section) -> Iterator[None]:
-        discard([*self.plots[len(section.charts) :], *self.tables[len(section.tables) :]])
-        del self.plots[len(section.charts) :], self.tables[len(section.tables) :]
+        plots, faces, tables = len(section.charts), len(section.faces), len(section.tables)
+        discard([*self.plots[plots:], *self.faces[faces:], *self.tables[tables:]])
+        del self.plots[plots:], self.faces[faces:], self.tables[tables:]
         if section.charts:
             yield from importing(PLOTTING_MODULE)
         for place, cell in enumerate(_grid_cells(section)):
             self._show_chart(place, section.charts[place])
             self._grid.addWidget(self.plots[place], *cell)
+        for place, sheet in enumerate(section.faces):
+            yield
+            if place == len(self.faces):
+                self.faces.append(FacesCard())
+                self._sheets.addWidget(self.faces[place])
+            self.faces[place].show_sheet(sheet)
         for place, table in enumerate(section.tables):
             yield
             if place == len(self.tables):

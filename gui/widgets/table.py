@@ -8,13 +8,13 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 from PySide6.QtGui import QFont, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 
-from engine.documents.document import Column, Table, cell_text
+from engine.documents.document import Column, FaceRow, Photo, Table, cell_text
 from engine.documents.text_export import TABLE_FORMATS, save_table, table_csv
 from gui.widgets.card import Card
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.jobs import JobRunner
-from gui.widgets.photos import Thumbnails
+from gui.widgets.photos import PhotoDialog, Thumbnails
 from gui.widgets.text import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -136,6 +136,7 @@ class TableView(QTableView):
         self.setModel(self.rows)
         self._copier = JobRunner(self)
         self.rows.thumbnails.arrived.connect(self.viewport().update)
+        self.clicked.connect(self._open_clicked)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.setTabKeyNavigation(False)
@@ -194,8 +195,31 @@ class TableView(QTableView):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
-        else:
+        elif not (_is_enter(event) and self._open_photos(self.currentIndex())):
             super().keyPressEvent(event)
+
+    def _open_clicked(self, index: QModelIndex) -> None:
+        if index.isValid() and self.rows.table.columns[index.column()].format == "photo":
+            self._open_photos(index)
+
+    def _open_photos(self, index: QModelIndex) -> bool:
+        """Show the row's photos large, that of this cell first. False if the row has none."""
+        if not index.isValid():
+            return False
+        row = self.rows.order[index.row()]
+        photos = {
+            place: Photo(str(column.cells[row]), column.title)
+            for place, column in enumerate(self.rows.table.columns)
+            if column.format == "photo" and column.cells[row]
+        }
+        if photos:
+            first = [*photos].index(index.column()) if index.column() in photos else 0
+            PhotoDialog(self, FaceRow(self.rows.table.title, (*photos.values(),)), first).open()
+        return bool(photos)
+
+
+def _is_enter(event: QKeyEvent) -> bool:
+    return event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 def _with_rows(table: Table, rows: Sequence[int]) -> Table:

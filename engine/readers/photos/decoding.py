@@ -1,6 +1,7 @@
 """From a photo's file to upright 8-bit RGB pixels, or to a thumbnail that is never stored."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from engine.readers.files import PHOTO_FORMATS, UNREAD_SUFFIXES
 
 MAX_PIXELS = 120_000_000
 _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
+_HEAD_TO_FACE = 1.25
 _DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "F")
 
 
@@ -81,12 +83,27 @@ def _eight_bits(image: Image.Image) -> Image.Image:
     return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))
 
 
-def read_thumbnail(path: Path, side: int) -> Bytes | None:
-    """Upright RGB pixels, at most `side` long; None if the photo is missing or unreadable."""
+def read_thumbnail(path: Path, side: int, box: Sequence[float] = ()) -> Bytes | None:
+    """Upright RGB pixels, at most `side` long; None if the photo is missing or unreadable.
+
+    With the `box` of a face (left, top, width and height, as shares of the photo), they show only
+    a square around that face.
+    """
     protect_inputs([path])
+    share = min(box[2:], default=0) if all(0 <= one <= 1 for one in box) else 0
     try:
-        image = read_photo(path, side).image
+        image = read_photo(path, math.ceil(side / (share or 1))).image
     except UnusablePhoto:
         return None
+    if share:
+        image = image.crop(_square_around(box, image.size))
     image.thumbnail((side, side))
     return np.asarray(image)
+
+
+def _square_around(box: Sequence[float], size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The edges in pixels of a square that shows the whole head and stays inside the photo."""
+    corner, extent = np.reshape(box, (2, 2)) * size
+    side = min(math.ceil(_HEAD_TO_FACE * extent.max()), *size)
+    left, top = np.clip(corner + (extent - side) / 2, 0, np.subtract(size, side)).astype(int)
+    return left, top, left + side, top + side
