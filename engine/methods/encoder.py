@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from engine.data.dataset import Dataset
 from engine.data.splits import people_of
 from engine.data.unit_rows import UnitRows, row_lengths
 from engine.methods.binning import Binning, between_ties, fit_binning, normal_binning
+from engine.methods.crowd import Crowd, fit_crowd
 from engine.methods.enlargement import (
     INPUT_SCALE,
     ROTATION_SCALE,
@@ -35,6 +36,7 @@ _USUAL_CORRELATION = 0.7
 _CORRELATION_LIMITS = (0.3, 0.85)
 _REACH = 1.1
 _MAX_OFFSET = 0.1  # the mean cosine of strangers up to which features count as centred
+_MAX_CROWD_FEATURES = 1024  # wider embeddings are enlarged already
 _MIN_PAIRS, _MAX_PAIRS = 30, 256
 
 
@@ -53,6 +55,7 @@ class Encoder:
     fitted_rows: int
     fitted_people: int  # known to be different people
     reach: float = _REACH  # the root mean square of standardised features that a face may have
+    crowd: Crowd | None = None  # how the fitted people vary, if they were `FEW_PEOPLE` or more
 
     @property
     def length(self) -> int:
@@ -92,17 +95,30 @@ class Encoder:
         """How many rows' features to hold at once."""
         return max(1, _BLOCK_VALUES // max(self.length, self.dimension))
 
-    def features(self, embeddings: Floats) -> Floats:
-        """The n × L values that are cut into bins. Meant for `block_rows` at a time."""
+    @cached_property
+    def centre(self) -> Array:
+        """The prepared embedding around which the bins lie; 0 where a network hides it."""
+        if self.crowd or self.enlargement is None:
+            return self.crowd.mean if self.crowd else self.binning.mean
+        if self.enlargement.hidden or not self.centred:
+            return np.zeros(self.dimension, np.float32)
+        directions = self.enlargement.directions / ROTATION_SCALE
+        gram = directions.T @ directions + 1e-3 * np.eye(self.dimension, dtype=np.float32)
+        return np.linalg.solve(gram, self.binning.mean @ directions) / INPUT_SCALE / ROTATION_SCALE
+
+    def prepared(self, embeddings: Floats) -> Floats:
+        """The n × d rows that are enlarged: normalised, and erased if the encoder erases."""
         if embeddings.shape[1] != self.dimension:
             raise InputError(
                 f"The data has {embeddings.shape[1]} features per row, but the encoder was fitted "
                 f"on {self.dimension}. Both must come from the same feature extractor."
             )
-        rows = _prepared(embeddings, self.eraser, normalise=self.enlargement is not None)
-        if self.enlargement is None:
-            return rows
-        return self.enlargement.apply(rows)
+        return _prepared(embeddings, self.eraser, normalise=self.enlargement is not None)
+
+    def features(self, embeddings: Floats) -> Floats:
+        """The n × L values that are cut into bins. Meant for `block_rows` at a time."""
+        rows = self.prepared(embeddings)
+        return rows if self.enlargement is None else self.enlargement.apply(rows)
 
     def standardised(self, embeddings: Floats) -> Floats:
         """The features in units of their spread. A row beyond `reach` is scaled to the usual size.
@@ -138,6 +154,8 @@ class Encoder:
         }
         if self.eraser is not None:
             arrays |= _prefixed("eraser", self.eraser.to_arrays())
+        if self.crowd is not None:
+            arrays |= _prefixed("crowd", self.crowd.to_arrays())
         if self.enlargement is not None:
             arrays["directions"] = self.enlargement.directions.astype(np.int16)
             for number, layer in enumerate(self.enlargement.hidden):
@@ -152,7 +170,7 @@ class Encoder:
             while layer := _part(f"hidden{len(hidden)}", arrays):
                 hidden.append(HiddenLayer(**layer))
             enlargement = Enlargement(arrays["directions"].astype(np.float32), tuple(hidden))
-        eraser, binning = _part("eraser", arrays), _part("binning", arrays)
+        eraser, binning, crowd = (_part(name, arrays) for name in ("eraser", "binning", "crowd"))
         return cls(
             int(arrays["dimension"]),
             Eraser.from_arrays(eraser) if eraser else None,
@@ -168,6 +186,7 @@ class Encoder:
             int(arrays["fitted_rows"]),
             int(arrays["fitted_people"]),
             float(arrays.get("reach", math.inf)),
+            Crowd.from_arrays(crowd) if crowd else None,
         )
 
 
@@ -213,6 +232,9 @@ def fit_encoder(
     encoder = Encoder(
         data.dimension, eraser, enlargement, binning, _USUAL_CORRELATION, len(data), people
     )
+    if people >= FEW_PEOPLE and data.dimension <= _MAX_CROWD_FEATURES:
+        varying = run_detached(lambda: fit_crowd(rows, people_of(data)), progress)
+        encoder = replace(encoder, crowd=varying)
     return replace(encoder, correlation=_genuine_correlation(encoder, data, random))
 
 

@@ -1,6 +1,7 @@
 """Exact products of matrices of 16-bit whole numbers.
 
-BLAS has no such product. Sums must stay below 2²⁴, so that float32 holds the results exactly.
+BLAS has no such product. Sums must stay below 2³¹. They come as float32, which holds those below
+2²⁴ exactly, and rounds others alike on every processor.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ class ShortMatrix:
     def __init__(self, rows: Array) -> None:
         self._count = len(rows)
         pairs = _paired(rows, _COLUMNS)
-        panels = pairs.reshape(-1, _COLUMNS, pairs.shape[1])
+        panels = pairs.reshape(len(pairs) // _COLUMNS, _COLUMNS, pairs.shape[1])
         self._panels = np.ascontiguousarray(panels.transpose(0, 2, 1))
 
     def products(self, rows: Array) -> Floats:
