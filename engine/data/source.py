@@ -115,6 +115,7 @@ class Source:
     table_format: TableFormat = field(default_factory=TableFormat)
     labels_format: TableFormat = field(default_factory=TableFormat)  # of every labels file
     others: tuple[Path, ...] = ()  # with `path`, loose photos or files of one embedding: a row each
+    title: str | None = field(default=None, compare=False)  # the user's name for the dataset
 
     @property
     def paths(self) -> tuple[Path, ...]:

@@ -107,7 +107,7 @@ def finish_loading(source: Source, plans: Plans, started: float, progress: Progr
     warnings = (*dataset.warnings, *_placeholder_warnings(dataset))
     # Last, since the backslash of an escape would pass for a Windows path's.
     names = dataset.names and [*map(legible, dataset.names)]
-    dataset = replace(dataset, title=legible(dataset.title), names=names)
+    dataset = replace(dataset, title=source.title or legible(dataset.title), names=names)
     return replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
 
 

@@ -12,10 +12,16 @@ _ROWS = 800  # 200 people for development, and as many others for the test
 _IMPOSTORS = 10_000
 
 
+def sample_score_paths() -> tuple[Path, Path]:
+    """Where the development file and the test file are kept."""
+    folder = user_cache_path("Antipode", appauthor=False)
+    return folder / "synthetic-development-scores.txt", folder / "synthetic-test-scores.txt"
+
+
 def write_sample_scores() -> tuple[Path, Path]:
     """A development file and a test file of cosines, in bob's two columns."""
-    folder = user_cache_path("Antipode", appauthor=False, ensure_exists=True)
-    paths = folder / "synthetic-development-scores.txt", folder / "synthetic-test-scores.txt"
+    paths = sample_score_paths()
+    paths[0].parent.mkdir(parents=True, exist_ok=True)
     for number, path in enumerate(paths):
         content = _lines(np.arange(_ROWS) + number * _ROWS).encode()
         if not path.is_file() or path.read_bytes() != content:  # once read, it is an input

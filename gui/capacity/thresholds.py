@@ -50,7 +50,7 @@ class ThresholdChoice:
         """Grey out the presets unless they could fit features of all these dimensions."""
         model = self.field.editor.model()
         assert isinstance(model, QStandardItemModel)
-        fitting = all(dimension == PRESET_DIMENSION for dimension in dimensions)
+        fitting = {*dimensions} <= {PRESET_DIMENSION, 0}  # 0: an older study's, not read yet
         for row in range(1 + len(self._others), model.rowCount()):
             model.item(row).setEnabled(fitting)
             model.item(row).setToolTip(f"For {PRESET_DIMENSION}-d ArcFace or AdaFace features.")
@@ -106,7 +106,9 @@ class ThresholdMemory:
             self._chosen_for = _key(data)
 
     def _is_deliberate(self, name: str) -> bool:
-        return name == "preset" or name == self._choice.field.value()
+        """Whether the user has chosen. A reference set that is merely closed is no choice."""
+        chosen = name == self._choice.field.value() and self._form.value(name) is not None
+        return name == "preset" or chosen
 
     def _suggest(self, data: Sequence[Dataset]) -> None:
         values: dict[str, Any] = {}

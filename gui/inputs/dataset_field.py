@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMenu
 
-from engine.core.wording import counted, listed
+from engine.app.studies.provenance import UnreadDataset, outline_of
+from engine.core.wording import listed
 from engine.data.dataset import Dataset
 from gui.inputs.workspace import Workspace
 from gui.widgets.fields import ChecklistField, ChoiceField, FormField
@@ -19,11 +20,18 @@ from gui.widgets.text import tool_button, without_mnemonic
 
 def short_description(dataset: Dataset) -> str:
     """A dataset's size, people and skipped rows in one line."""
-    parts = [f"{len(dataset):,} × {dataset.dimension}"]
-    parts.append(counted(dataset.people, "person", "people") if dataset.people else "no identities")
-    if dataset.skipped:
-        parts.append(f"{len(dataset.skipped):,} skipped")
-    return " · ".join(parts)
+    unread = "read when needed" if isinstance(dataset, UnreadDataset) else ""
+    return " · ".join(filter(None, (str(outline_of(dataset)), unread)))
+
+
+def add_dataset_actions(menu: QMenu, workspace: Workspace, dataset: Dataset) -> None:
+    """Add what can be done with an open dataset."""
+    title = without_mnemonic(dataset.title)
+    show_details = partial(workspace.opener.show_details, dataset)
+    menu.addAction(f"Details and labels of {title}…", show_details)
+    if not dataset.is_sample:
+        menu.addAction(f"Rename {title}…", partial(workspace.rename, dataset))
+    menu.addAction(f"Close {title}", partial(workspace.close, dataset))
 
 
 class DatasetField(FormField):
@@ -31,13 +39,15 @@ class DatasetField(FormField):
 
     is_input = True
     left_out = Signal(str)  # says which datasets were opened for it in vain
+    refreshed = Signal()  # what is chosen has been read or renamed, which changes no result
 
     def __init__(self, workspace: Workspace, unset: str, many: bool = False) -> None:
         super().__init__()
         self._workspace, self._unset, self._many = workspace, unset, many
+        self.waits_for_run = False  # else a study's dataset is read as soon as it is chosen
         self.choice: ChecklistField | ChoiceField
         self.choice = ChecklistField({}, unset, columns=1) if many else ChoiceField({})
-        self.choice.changed.connect(self.changed)
+        self.choice.changed.connect(self._on_chosen)
         menu = QMenu(self)
         menu.aboutToShow.connect(lambda: self._fill_menu(menu))
         self.open_button = tool_button(
@@ -48,6 +58,7 @@ class DatasetField(FormField):
         self._list_datasets()
         workspace.datasets_changed.connect(self._list_datasets)
         workspace.dataset_replaced.connect(self._follow_replacement)
+        workspace.dataset_swapped.connect(self._follow_swap)
 
     def value(self) -> Dataset | tuple[Dataset, ...] | None:
         chosen: Dataset | tuple[Dataset, ...] | None = self.choice.value()
@@ -55,6 +66,9 @@ class DatasetField(FormField):
 
     def set_value(self, value: Dataset | Sequence[Dataset] | None) -> None:
         chosen: Any = (value or ()) if self._many else value
+        wanted = chosen if self._many else [chosen]
+        if any(one is not None and one.is_sample for one in wanted):
+            self._list_datasets(wanted)
         self.choice.set_value(chosen)
 
     def datasets(self) -> tuple[Dataset, ...]:
@@ -78,10 +92,20 @@ class DatasetField(FormField):
     def dropEvent(self, event: QDropEvent) -> None:
         self._workspace.opener.open_paths(dropped_paths(event.mimeData()), self.take)
 
-    def _list_datasets(self) -> None:
+    def _on_chosen(self) -> None:
+        self.changed.emit()
+        if not self.waits_for_run:
+            workspace, chosen = self._workspace, self.datasets()
+            workspace.study_inputs.when_read(lambda: map(workspace.current, chosen), lambda: None)
+
+    def _list_datasets(self, wanted: Sequence[Dataset] = ()) -> None:
+        """Offer the open datasets. Beside the user's own, a sample shows only where chosen."""
+        own, kept = self._workspace.own_datasets, (*self.datasets(), *wanted)
         options: dict[Dataset | None, str] = {} if self._many else {None: self._unset}
         seen: Counter[str] = Counter()
         for dataset in self._workspace.datasets:
+            if own and dataset.is_sample and dataset not in kept:
+                continue
             seen[dataset.title] += 1
             repeat = f" ({seen[dataset.title]})" if seen[dataset.title] > 1 else ""
             options[dataset] = dataset.title + repeat
@@ -92,12 +116,20 @@ class DatasetField(FormField):
         if old in chosen:
             self.set_value([new if one is old else one for one in chosen] if self._many else new)
 
+    def _follow_swap(self, old: Dataset, new: Dataset) -> None:
+        chosen = self.datasets()
+        now = [new if one is old else one for one in chosen]
+        with QSignalBlocker(self.choice):
+            self._list_datasets()
+            self.set_value(now if self._many else next(iter(now), None))
+        if old in chosen:
+            (self.refreshed if self.waits_for_run else self.changed).emit()
+
     def _fill_menu(self, menu: QMenu) -> None:
         opener = self._workspace.opener
         menu.clear()
         menu.addAction("Open files…", lambda: opener.browse_files(self.take))
         menu.addAction("Open a folder…", lambda: opener.browse_folder(self.take))
-        menu.addSeparator()
         for dataset in self.datasets():
-            text = f"Details and labels of {without_mnemonic(dataset.title)}…"
-            menu.addAction(text, partial(opener.show_details, dataset))
+            menu.addSeparator()
+            add_dataset_actions(menu, self._workspace, dataset)

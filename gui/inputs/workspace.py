@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QInputDialog, QWidget
 
+from engine.app.studies.datasets import renamed
 from engine.core.deferred import deferred
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
@@ -24,6 +25,7 @@ from engine.readers.preview import Preview
 from gui.inputs.details_dialog import DetailsDialog
 from gui.inputs.photo_options import ask_photo_settings
 from gui.inputs.preview_dialog import PreviewDialog
+from gui.inputs.study_inputs import StudyInputs
 from gui.widgets.file_dialogs import choose_files, choose_folder
 from gui.widgets.jobs import JobRunner
 from gui.widgets.recent_files import forget_recent, note_dataset
@@ -40,28 +42,82 @@ class Workspace(QObject):
 
     datasets_changed = Signal()
     dataset_replaced = Signal(object, object)  # old and new, after `datasets_changed`
+    dataset_swapped = Signal(object, object)  # the same data, now read or renamed
+    own_data_opened = Signal()  # the samples have just been put away
     encoder_chosen = Signal(object, object)  # EncoderSettings to enroll with, and the fitting set
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self.datasets: list[Dataset] = []
         self.opener = DatasetOpener(self, window)
+        self.study_inputs = StudyInputs(window, self.datasets)
+        self.study_inputs.replaced.connect(self._swap)
+        self._window = window
+        self._successors: WeakKeyDictionary[Dataset, Dataset] = WeakKeyDictionary()
         self._shared: dict[Any, object] = {}
 
+    @property
+    def own_datasets(self) -> list[Dataset]:
+        """The open datasets that are not built-in samples."""
+        return [one for one in self.datasets if not one.is_sample]
+
     def add(self, dataset: Dataset, replacing: Dataset | None = None) -> Dataset:
-        """Offer a dataset on every page. Pages that had chosen `replacing` now have this one."""
-        if dataset not in self.datasets:
-            self.datasets.append(dataset)
+        """Offer a dataset on every page. Pages that had chosen `replacing` now have this one.
+
+        The user's own data puts the samples away.
+        """
+        if (current := self.current(dataset)) is not None:
+            dataset = current
+        else:
+            self.datasets[:] = [
+                *(self.datasets if dataset.is_sample else self.own_datasets),
+                dataset,
+            ]
             self.datasets_changed.emit()
+            if not dataset.is_sample:
+                self.own_data_opened.emit()
         if replacing is not None and replacing is not dataset:
-            self.dataset_replaced.emit(replacing, dataset)
+            self.dataset_replaced.emit(self.current(replacing), dataset)
             self.close(replacing)
         return dataset
 
     def close(self, dataset: Dataset) -> None:
-        if dataset in self.datasets:
-            self.datasets.remove(dataset)
+        """Take a dataset off every page. Results that were computed from it stay."""
+        if (current := self.current(dataset)) is not None:
+            self.datasets.remove(current)
             self.datasets_changed.emit()
+
+    def reopen(self, datasets: Iterable[Dataset]) -> None:
+        """Offer these datasets in place of all that are open."""
+        self.datasets[:] = datasets
+        self.datasets_changed.emit()
+
+    def rename(self, dataset: Dataset) -> None:
+        """Ask for a dataset's new name."""
+        question = "Results keep the old name until they are run again.\n\nNew name:"
+        typed, confirmed = QInputDialog.getText(
+            self._window, "Rename dataset", question, text=dataset.title
+        )
+        title = " ".join(typed.split())
+        # It may have been read while the question was open.
+        current = self.current(dataset)
+        if not confirmed or current is None or title in ("", current.title):
+            return
+        if any(one.title == title for one in self.datasets):
+            tell(self._window, f"Another open dataset is called “{title}”. Choose another name.")
+        else:
+            self._swap(current, renamed(current, title))
+
+    def current(self, dataset: Dataset) -> Dataset | None:
+        """The open dataset that this one has become by reading or renaming, if there is one."""
+        while dataset not in self.datasets and dataset in self._successors:
+            dataset = self._successors[dataset]
+        return dataset if dataset in self.datasets else None
+
+    def _swap(self, old: Dataset, new: Dataset) -> None:
+        self.datasets[self.datasets.index(old)] = new
+        self._successors[old] = new
+        self.dataset_swapped.emit(old, new)
 
     def sample(self, name: str) -> Dataset:
         """Open a built-in sample, which takes milliseconds."""
@@ -118,7 +174,12 @@ class DatasetOpener(QObject):
 
     def show_details(self, dataset: Dataset) -> None:
         """Show what was read and how, with ways to correct it, add labels, save or close it."""
-        self._inspect(dataset, always_show=True)
+        workspace = self._workspace
+
+        def show() -> None:
+            self._inspect(workspace.current(dataset) or dataset, always_show=True)
+
+        workspace.study_inputs.when_read(lambda: [workspace.current(dataset)], show)
 
     def keep_private(self, dataset: Dataset) -> None:
         """Keep a dataset out of the recent files."""

@@ -97,6 +97,7 @@ class Form(QScrollArea):
             self._required.add(name)
         prompt = "Open or drop data." if many else "Choose…"
         field = DatasetField(self._workspace, unset or prompt, many)
+        field.refreshed.connect(lambda: self._describe(name))
         field.left_out.connect(lambda message: self.show_problem(message, name))
         return self.add(name, title, field, help)
 
@@ -105,7 +106,9 @@ class Form(QScrollArea):
         name, title, unset = declared.name, declared.label, declared.unset
         if declared.kind != "file":
             many = declared.kind == "datasets"
-            return self.add_dataset(name, title, declared.help, unset=unset, many=many)
+            field = self.add_dataset(name, title, declared.help, unset=unset, many=many)
+            field.waits_for_run = True
+            return field
         if not unset:
             self._required.add(name)
         return self.add(name, title, FileField(title, unset=unset), declared.help)
@@ -136,6 +139,10 @@ class Form(QScrollArea):
     def value(self, name: str) -> Any:
         return self.field(name).value()
 
+    def values(self) -> dict[str, Any]:
+        """What every field holds, shown or not. Raises InputError for text that cannot be read."""
+        return {name: row.field.value() for name, row in self._rows.items()}
+
     def set_values(self, values: Mapping[str, Any]) -> None:
         """Set the fields named, in the order given. Other names are ignored."""
         for name, value in values.items():
@@ -165,8 +172,10 @@ class Form(QScrollArea):
                     raise InputError("Choose this first, or drop a file here.", name)
         return inputs
 
-    def clear_inputs(self) -> None:
-        self.set_values({name: None for name, row in self._rows.items() if row.field.is_input})
+    def chosen_inputs(self) -> dict[str, Input]:
+        """What the input fields that are shown hold, whether or not that is enough for a run."""
+        rows = self._rows.items()
+        return {name: row.field.value() for name, row in rows if row.field.is_input and row.shown}
 
     def first_dataset_field(self) -> DatasetField | None:
         fields = (row.field for row in self._rows.values() if row.shown)
@@ -192,15 +201,18 @@ class Form(QScrollArea):
         return name in self._rows and self._rows[name].shown
 
     def _on_changed(self, name: str) -> None:
+        show_text(self._rows[name].problem, "")
+        self._describe(name)
+        self.changed.emit(name)
+
+    def _describe(self, name: str) -> None:
         row = self._rows[name]
-        show_text(row.problem, "")
         if isinstance(row.field, DatasetField):
             chosen = row.field.datasets()
             self.set_hint(name, short_description(chosen[0]) if len(chosen) == 1 else "")
         elif isinstance(row.field, FileField):
             path = row.field.value()
             self.set_hint(name, path.name if path else "")
-        self.changed.emit(name)
 
     def _follow_attributes(self, declared: Setting, sources: tuple[str, ...]) -> None:
         target = self.field(declared.name)
@@ -214,6 +226,7 @@ class Form(QScrollArea):
 
         for field in fields:
             field.changed.connect(offer)
+            field.refreshed.connect(offer)
 
     def _unfold(self, unfolded: bool) -> None:
         self._advanced.setVisible(unfolded)

@@ -72,6 +72,11 @@ class Page(QWidget):
         return True
 
     def trigger(self) -> None:
+        """Run, once those of the inputs that a study left unread have been read."""
+        inputs = self.workspace.study_inputs
+        inputs.when_read(lambda: self.form.chosen_inputs().values(), self._run_guarded)
+
+    def _run_guarded(self) -> None:
         self.guarded(self.run)
 
     def guarded(self, action: Callable[[], object]) -> None:

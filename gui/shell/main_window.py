@@ -20,6 +20,7 @@ from engine.app.studies.study import STUDY_SUFFIX
 from engine.data.dataset import Dataset
 from gui.gallery.gallery_page import GalleryPage
 from gui.gallery.session import GallerySession
+from gui.inputs.dataset_field import add_dataset_actions
 from gui.inputs.photo_options import edit_photo_settings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
@@ -56,7 +57,15 @@ class MainWindow(QMainWindow):
         self.galleries = self.workspace.shared(GallerySession)
         self.study.state_changed.connect(self._show_title)
         self.study.used.connect(note_recent)
-        self._background = (self.workspace.opener.runner, self.study.runner, self.galleries.runner)
+        self._background = tuple(
+            owner.runner
+            for owner in (
+                self.workspace.opener,
+                self.workspace.study_inputs,
+                self.study,
+                self.galleries,
+            )
+        )
         self._add_status_bar()
         self._show_title()
         add_menus(self)
@@ -185,12 +194,15 @@ def _fill_file_menu(menu: QMenu, window: MainWindow) -> None:
     open_folder = partial(opener.browse_folder, window.offer_datasets)
     _add(menu, "Open a &folder…", open_folder, "Ctrl+Shift+O")
     menu.addMenu(RecentMenu(menu, window.open_paths))
+    datasets = menu.addMenu("Da&tasets")
+    datasets.aboutToShow.connect(partial(_list_datasets, datasets, window.workspace))
     _add(menu, "&Photo settings…", partial(edit_photo_settings, window))
     menu.addSeparator()
     _add(menu, "Open &gallery…", window.galleries.browse, "Ctrl+G")
     save_gallery = _add(menu, "Sa&ve gallery as…", window.galleries.save_as)
     _add(menu, "&Close gallery", window.galleries.close)
     menu.addSeparator()
+    _add(menu, "&New study", study.new, "Ctrl+N")
     _add(menu, "&Open study…", study.browse)
     save_study = _add(menu, "&Save study", study.save)
     _add(menu, "Save study &as…", study.save_as, "Ctrl+Shift+S")
@@ -206,6 +218,15 @@ def _fill_file_menu(menu: QMenu, window: MainWindow) -> None:
     for tabs in (window.tabs, *window.tabs.findChildren(QTabWidget)):
         tabs.currentChanged.connect(aim_save_shortcut)
     aim_save_shortcut()
+
+
+def _list_datasets(menu: QMenu, workspace: Workspace) -> None:
+    menu.clear()
+    for dataset in workspace.own_datasets or workspace.datasets:
+        add_dataset_actions(menu, workspace, dataset)
+        menu.addSeparator()
+    if menu.isEmpty():
+        menu.addAction("None is open").setEnabled(False)
 
 
 def _fill_job_menu(menu: QMenu, window: MainWindow) -> None:

@@ -1,18 +1,20 @@
 """The window's study: what the analysis pages hold, saved to a file and opened again."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.app.analyses import Request
-from engine.app.studies.locations import StaleInput, find_stale_inputs, follow_study, relocate
-from engine.app.studies.provenance import InputRecord, record_input
-from engine.app.studies.replay import entry_request, load_sources
+from engine.app.analyses import Input, Request
+from engine.app.studies.datasets import is_sample, only_samples, stand_ins
+from engine.app.studies.locations import doubtful_inputs, follow_study, moved
+from engine.app.studies.provenance import members, record_input
+from engine.app.studies.replay import entry_request
 from engine.app.studies.study import (
     STUDY_SUFFIX,
     Entry,
@@ -24,31 +26,14 @@ from engine.app.studies.study import (
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.data.source import Source
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
-from gui.widgets.file_dialogs import choose_destination, choose_file, choose_folder
+from gui.widgets.file_dialogs import choose_destination, choose_file
 from gui.widgets.jobs import JobRunner
 from gui.widgets.text import ask, tell
 
-_FILE, _FOLDER = "Locate file…", "Locate folder…"
 _Recorder = Callable[[Progress], Entry]
 _CHANGED = "An input has changed or gone since this result was saved."
-
-
-def ask_location(parent: QWidget, stale: StaleInput) -> Path | None:
-    """The input's new place; its old one if the user goes on as things are; None to give up."""
-    go_on = "Open without it" if stale.missing else "Use the changed one"
-    question = (
-        f"{stale}\n\nThe saved results are shown in any case, but cannot be repeated without it."
-    )
-    while answer := ask(parent, question, _FILE, _FOLDER, go_on):
-        if answer == go_on:
-            return stale.path
-        choose = choose_file if answer == _FILE else choose_folder
-        if path := choose(parent, f"Locate {stale.path.name}"):
-            return path
-    return None
 
 
 class StudySession(QObject):
@@ -64,14 +49,19 @@ class StudySession(QObject):
         self._window, self._workspace = window, workspace
         self._pages = {page.analysis.name: page for page in pages}
         self._stored: dict[str, Entry] = {}  # results from the file, until their page has new ones
-        # As the file had them, so that saving while an input is away loses nothing:
-        self._planned: dict[str, Entry] = {}  # settings not run yet, until their page changes
-        self._absent: list[InputRecord] = []  # open datasets that could not be loaded
+        # Settings that were not run, as the file had them until their page changes:
+        self._planned: dict[str, Entry] = {}
+        self._doubted: set[Path] = set()  # inputs that are not what some stored result used
+        self._pristine = {name: page.form.values() for name, page in self._pages.items()}
         self._edits = self._saved_edits = 0
         self.path: Path | None = None
         self.runner = JobRunner(self)
         self.runner.failed.connect(lambda message, _: tell(window, message))
         workspace.datasets_changed.connect(self._note_edit)
+        workspace.dataset_swapped.connect(self._note_swap)
+        workspace.own_data_opened.connect(self._put_samples_away)
+        workspace.study_inputs.relocated.connect(self._relocate)
+        workspace.study_inputs.accepted.connect(self._doubt)
         for name, page in self._pages.items():
             page.form.changed.connect(lambda _, name=name: self._note_form(name))
             page.finding_changed.connect(partial(self._note_finding, name))
@@ -82,13 +72,20 @@ class StudySession(QObject):
         begun = self.path is not None or any(page.finding for page in self._pages.values())
         return begun and self._edits != self._saved_edits
 
+    def new(self) -> None:
+        """Close the datasets, and empty the analysis pages. The gallery stays open."""
+        if self.may_discard(then=self.new):
+            self.runner.cancel()
+            self._clear(Study(), ())
+            self._settle(None, self._edits)
+
     def browse(self) -> None:
         if path := choose_file(self._window, "Open study", f"Antipode study (*{STUDY_SUFFIX})"):
             self.open(path)
 
     def open(self, path: Path) -> None:
         if self.may_discard(then=partial(self.open, path)):
-            self._check(lambda: follow_study(read_study(path), path.parent), path, frozenset())
+            self.runner.start(lambda _: _read(path), lambda opened: self._restore(path, *opened))
 
     def save(self, then: Callable[[], object] | None = None) -> None:
         if self.path is None:
@@ -112,122 +109,135 @@ class StudySession(QObject):
         return answer == "Discard"
 
     def _write(self, path: Path, then: Callable[[], object] | None) -> None:
-        recorders = [one for page in self._pages.values() for one in self._recorders(page)]
-        datasets, edits = list(self._workspace.datasets), self._edits
-        absent = self._absent
-
-        def job(progress: Progress) -> None:
-            saving = progress.named("Saving the study")
-            records = (*(record_input(dataset, saving) for dataset in datasets), *absent)
-            save_study(Study(records, tuple(record(saving) for record in recorders)), path)
+        record, edits = self._study_recorder(), self._edits
 
         def finish(_: None) -> None:
             self._settle(path, edits)
             if then:
                 then()
 
-        self.runner.start(job, finish, durable=True)
-
-    def _recorders(self, page: AnalysisPage[Any]) -> list[_Recorder]:
-        """What makes the page's entries: for its result, and for its form if that has moved on."""
-        recorders: list[_Recorder] = []
-        if finding := page.finding:
-            found = finding.result, finding.document
-            recorders.append(partial(record_entry, finding.request, found, finding.found_at))
-        elif stored := self._stored.get(page.analysis.name):
-            recorders.append(lambda _: stored)
-        if planned := self._planned.get(page.analysis.name):
-            recorders.append(lambda _: planned)
-        elif page.results.stale or ((page.edited or page.runner.busy) and not recorders):
-            try:
-                recorders.append(partial(record_entry, page.request(), None, time.time()))
-            except InputError:
-                return recorders  # a form that is not filled in asks for nothing yet
-        return recorders
-
-    def _check(self, get_study: Callable[[], Study], path: Path, accepted: frozenset[Path]) -> None:
-        def job(progress: Progress) -> tuple[Study, list[StaleInput]]:
-            study = get_study()
-            return study, find_stale_inputs(study, progress)
-
-        self.runner.start(job, lambda checked: self._resolve(*checked, path, accepted))
-
-    def _resolve(
-        self, study: Study, stale_inputs: list[StaleInput], path: Path, accepted: frozenset[Path]
-    ) -> None:
-        for stale in stale_inputs:
-            if stale.path in accepted:
-                continue
-            place = ask_location(self._window, stale)
-            if place is None:
-                return
-            if place != stale.path:
-                self._check(partial(relocate, study, stale.path, place), path, accepted)
-                return
-            accepted |= {place}
-            if stale.missing:  # the loose files of a dataset stay away together
-                sources = (source for record in study.records for source in record.sources)
-                accepted = accepted.union(*(one.paths for one in sources if place in one.paths))
         self.runner.start(
-            partial(load_sources, study.records),
-            lambda loaded: self._restore(study, *loaded, path, accepted),
+            lambda progress: save_study(record(progress.named("Saving the study")), path),
+            finish,
+            durable=True,
         )
 
+    def _study_recorder(self) -> Callable[[Progress], Study]:
+        """What makes the study as it is now. Beside the user's own data, trials are left out."""
+        own = self._workspace.own_datasets
+        parts = [part for page in self._pages.values() for part in self._parts(page)]
+        inputs = members(*(one for inputs, _ in parts for one in inputs))
+        real = bool(own) or not all(map(is_sample, inputs))
+        datasets = own if real else list(self._workspace.datasets)
+        recorders = [record for inputs, record in parts if not (real and only_samples(inputs))]
+        return lambda progress: Study(
+            tuple(record_input(dataset, progress) for dataset in datasets),
+            tuple(record(progress) for record in recorders),
+        )
+
+    def _parts(self, page: AnalysisPage[Any]) -> list[tuple[Collection[Input], _Recorder]]:
+        """The page's entries: for its result, and for its form if that has moved on.
+
+        Each comes with its inputs, except those from the file, which are kept in any case.
+        """
+        parts: list[tuple[Collection[Input], _Recorder]] = []
+        if finding := page.finding:
+            found = finding.result, finding.document
+            record = partial(record_entry, finding.request, found, finding.found_at)
+            parts.append((finding.request.inputs.values(), record))
+        elif stored := self._stored.get(page.analysis.name):
+            parts.append(((), lambda _: stored))
+        if planned := self._planned.get(page.analysis.name):
+            parts.append(((), lambda _: planned))
+        elif page.results.stale or ((page.edited or page.runner.busy) and not parts):
+            with suppress(InputError):  # a form that is not filled in asks for nothing yet
+                request = page.request()
+                record = partial(record_entry, request, None, time.time())
+                parts.append((request.inputs.values(), record))
+        return parts
+
+    def _put_samples_away(self) -> None:
+        for page in self._pages.values():
+            if page.shown_request and only_samples(page.shown_request.inputs.values()):
+                page.forget_finding()
+            inputs = page.form.chosen_inputs()
+            page.form.set_values({name: None for name in inputs if only_samples([inputs[name]])})
+
     def _restore(
-        self,
-        study: Study,
-        datasets: Mapping[Source, Dataset],
-        problems: list[str],
-        path: Path,
-        doubted: frozenset[Path],
+        self, path: Path, study: Study, datasets: list[Dataset], requests: list[Request[Any]]
     ) -> None:
-        try:
-            requests = [entry_request(entry, datasets) for entry in study.entries]
-        except InputError as error:
-            tell(self._window, f"{path.name} cannot be opened. {error}")
-            return
-        self._clear()
-        for dataset in datasets.values():
-            self._workspace.add(dataset)
+        self._clear(study, datasets)
+        self._doubted = doubtful_inputs(study)
         for entry, request in zip(study.entries, requests, strict=True):
             page = self._pages[entry.analysis]
             page.restore({**request.inputs, **request.settings.values()})
             if entry.document is None:
                 self._planned[entry.analysis] = entry
-            else:
-                self._show_stored(page, entry, request, doubted)
-        self._absent = [one for one in study.datasets if not datasets.keys() >= {*one.sources}]
+                continue
+            self._stored[entry.analysis] = entry
+            page.shown_request, page.edited = request, False
+            self._show_stored(page, entry)
+            used = members(*request.inputs.values())
+            if any(isinstance(one, Dataset) and one not in datasets for one in used):
+                page.results.set_stale(True)  # it was closed, so the form no longer has it
         if study.entries:
             self._pages[study.entries[0].analysis].wants_attention.emit()
         self._settle(path, self._edits)
-        if problems:
-            tell(self._window, "\n\n".join(["The study is open without some data.", *problems]))
 
-    def _show_stored(
-        self, page: AnalysisPage[Any], entry: Entry, request: Request[Any], doubted: frozenset[Path]
-    ) -> None:
+    def _show_stored(self, page: AnalysisPage[Any], entry: Entry) -> None:
         assert entry.document is not None
-        self._stored[entry.analysis] = entry
         records = entry.provenance.inputs.values()
-        in_doubt = any(file.path in doubted for record in records for file in record.files)
-        page.results.show_stored(entry.document, entry.provenance, _CHANGED if in_doubt else "")
-        # An input that could not be loaded must not pass for one that was never given.
-        page.shown_request = None if None in request.inputs.values() else request
-        page.edited = False
+        doubted = any(file.path in self._doubted for record in records for file in record.files)
+        page.results.show_stored(entry.document, entry.provenance, _CHANGED if doubted else "")
 
-    def _clear(self) -> None:
+    def _doubt(self, path: Path) -> None:
+        self._doubted.add(path)
+        self._refresh_stored()
+
+    def _relocate(self, moves: Mapping[Path, Path]) -> None:
+        """Follow inputs to where the user has found them. That outdates no result."""
+        self._doubted -= moves.keys()
+        for entries in (self._stored, self._planned):
+            entries.update({name: moved(entry, moves) for name, entry in entries.items()})
         for page in self._pages.values():
+            inputs = page.form.chosen_inputs().items()
+            with QSignalBlocker(page.form):
+                page.form.set_values(
+                    {
+                        name: moves[one]
+                        for name, one in inputs
+                        if isinstance(one, Path) and one in moves
+                    }
+                )
+        self._refresh_stored()
+        self._note_edit()
+
+    def _refresh_stored(self) -> None:
+        for name, entry in self._stored.items():
+            page = self._pages[name]
+            stale = page.results.stale
+            self._show_stored(page, entry)
+            if stale:
+                page.results.set_stale(True)
+
+    def _clear(self, study: Study, datasets: Iterable[Dataset]) -> None:
+        self._workspace.study_inputs.begin(study)
+        self._workspace.reopen(datasets)
+        for name, page in self._pages.items():
             page.forget_finding()
-            page.form.clear_inputs()  # a study names only the inputs that it has
-        for dataset in list(self._workspace.datasets):
-            self._workspace.close(dataset)
-        for page in self._pages.values():
+            page.form.set_values(self._pristine[name])
+            page.form.clear_problems()
             page.edited = False
 
-    def _settle(self, path: Path, edits: int) -> None:
+    def _settle(self, path: Path | None, edits: int) -> None:
         self.path, self._saved_edits = path, edits
-        self.used.emit(path)
+        if path is not None:
+            self.used.emit(path)
         self.state_changed.emit()
+
+    def _note_swap(self, old: Dataset, new: Dataset) -> None:
+        if old.title != new.title:
+            self._note_edit()
 
     def _note_finding(self, name: str) -> None:
         self._stored.pop(name, None)
@@ -240,3 +250,15 @@ class StudySession(QObject):
     def _note_edit(self) -> None:
         self._edits += 1
         self.state_changed.emit()
+
+
+def _read(path: Path) -> tuple[Study, list[Dataset], list[Request[Any]]]:
+    """A study, its open datasets and its entries' requests. None of its inputs is read."""
+    study = follow_study(read_study(path), path.parent)
+    try:
+        datasets = stand_ins(study)
+        requests = [entry_request(entry, datasets) for entry in study.entries]
+    except InputError as error:
+        raise InputError(f"{path.name} cannot be opened. {error}") from None
+    listed = {source for record in study.datasets for source in record.sources}
+    return study, [one for key, one in datasets.items() if key in listed or one.is_sample], requests

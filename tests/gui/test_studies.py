@@ -4,19 +4,23 @@ import json
 import shutil
 import threading
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QInputDialog, QMenu
 
+from engine.app.studies import provenance
 from engine.app.studies.study import read_study
 from engine.core.serialisation import to_json
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.source import Layout, Source
+from engine.readers import loading
 from engine.readers.loading import load_dataset
 from gui.capacity.calculator_page import CalculatorPage
 from gui.verification.evaluation_page import EvaluationPage
+from gui.verification.scores_page import ScoresPage
 from gui.verification.templates_page import TemplatesPage
 from tests.engine.verification import oracle
 
@@ -59,10 +63,8 @@ def study(window, user, lab):
     return lab / "work.antipode-study"
 
 
-def reopen(user, study, answers=()):
+def reopen(user, study):
     window = user.open_window(TABS)
-    for answer in answers:
-        user.will_answer(answer)
     user.drop(window, study)
     return window, window.pages[0]
 
@@ -135,10 +137,14 @@ def test_a_moved_input_is_noticed_and_located(study, lab, user, cli, tmp_path):
     shutil.move(old, new)
     assert "people.npz is no longer there" in cli.error("run", study)
     assert cli.json("run", study, "--locate", old, new)["same"]
+    reopened, page = reopen(user, study)
+    assert "changed or gone" in user.reads(page.results)
     user.will_choose(new)
-    _, page = reopen(user, study, ["Locate file…"])
-    assert page.form.value("data").title == "renamed.npz"
+    user.will_answer("Locate file…")
+    user.click(page.primary_button)
+    assert page.finding.request.inputs["data"].title == "renamed.npz"
     assert not page.results.banner.isVisible()
+    assert "people.npz" not in json.dumps(save(reopened, user))
 
 
 @pytest.mark.slow
@@ -146,14 +152,19 @@ def test_a_changed_input_is_noticed(study, lab, user, cli):
     write_people(lab / "people.npz", count=200)
     assert "people.npz has changed" in cli.error("run", study)
     assert cli.json("run", study, "--accept-changes")["same"] is False
-    _, page = reopen(user, study, ["Use the changed one"])
-    assert "changed or gone" in user.reads(page.results)
+    _, page = reopen(user, study)
+    user.will_answer("Cancel")
+    user.click(page.primary_button)
+    assert page.finding is None
+    user.will_answer("Use the changed one")
+    user.click(page.primary_button)
+    assert len(page.finding.request.inputs["data"]) == 200
 
 
 @pytest.mark.slow
 def test_results_outlive_their_input(window, study, lab, user):
     (lab / "people.npz").unlink()
-    _, page = reopen(user, study, ["Open without it"])
+    _, page = reopen(user, study)
     assert page.results.document.headlines == window.pages[0].results.document.headlines
 
 
@@ -204,19 +215,20 @@ def test_saving_while_an_input_is_away_loses_nothing(window, study, lab, user):
     before = save(window, user)
     assert len(before["entries"]) == 3
     (lab / "people.npz").unlink()
-    reopened, _ = reopen(user, study, ["Open without it"])
+    reopened, _ = reopen(user, study)
     assert save(reopened, user) == before
 
 
 @pytest.mark.slow
 def test_results_show_although_their_input_can_no_longer_be_read(study, lab, user):
     (lab / "people.npz").write_bytes(b"spoilt")
-    reopened, page = reopen(user, study, ["Use the changed one"])
+    _, page = reopen(user, study)
+    user.will_answer("Use the changed one")
+    user.click(page.primary_button)
     assert page.results.document.headlines
     box = QApplication.activeModalWidget()
-    assert "without some data" in user.reads(box)
+    assert "people.npz" in user.reads(box)
     box.close()
-    assert not reopened.workspace.datasets
 
 
 def test_the_settings_of_a_cancelled_run_are_saved(window, study, user):
@@ -257,10 +269,12 @@ def test_column_roles_and_a_labels_file_survive_a_move(user, lab):
     before = json.dumps(save(window, user))
     moved = lab.rename(lab.with_name("elsewhere"))
     reopened, _ = reopen(user, moved / "work.antipode-study")
-    assert reopened.workspace.datasets[0].people == 2
     assert json.dumps(save(reopened, user)) == before.replace(
         *(json.dumps(str(one))[:-1] for one in (lab, moved))
     )
+    reopened.workspace.study_inputs.when_read(lambda: reopened.workspace.datasets, lambda: None)
+    user.wait()
+    assert reopened.workspace.datasets[0].people == 2
 
 
 @pytest.mark.slow
@@ -289,3 +303,89 @@ def test_what_was_assumed_is_shown_and_kept_with_the_study(user, tmp_path):
     choose_menu(window, "Save study")
     user.wait()
     assert read_study(path).entries[0].document.all_notes[-1].text == line
+
+
+def act_on_dataset(window, text):
+    menu = next(one for one in window.findChildren(QMenu) if one.title() == "Da&tasets")
+    menu.aboutToShow.emit()
+    next(one for one in menu.actions() if one.text() == text).trigger()
+
+
+def test_opening_and_saving_a_study_read_no_input(window, study, user, monkeypatch):
+    monkeypatch.setattr(loading, "load_dataset", None)
+    monkeypatch.setattr(provenance, "_file_hash", None)
+    before = json.loads(study.read_text())["study"]
+    reopened, page = reopen(user, study)
+    assert page.results.document.headlines == window.pages[0].results.document.headlines
+    assert "240 × 128 · 60 people · read when needed" in user.reads(page.form)
+    assert save(reopened, user) == before
+
+
+def test_a_new_study_asks_first_and_starts_from_nothing(window, user):
+    page = window.pages[0]
+    user.will_answer("Cancel")
+    choose_menu(window, "New study")
+    assert page.finding
+    user.will_answer("Discard")
+    choose_menu(window, "New study")
+    assert (page.results.document, window.workspace.datasets) == (None, [])
+    assert (page.form.value("length"), page.form.value("methods")[0]) == (4096, "cosine")
+    assert not window.isWindowModified()
+
+
+@pytest.mark.slow
+def test_a_dataset_keeps_its_new_name(window, study, user, cli, monkeypatch):
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: (" Lab <b>A ", True))
+    act_on_dataset(window, "Rename people.npz…")
+    assert window.isWindowModified()
+    assert not window.pages[0].results.stale
+    save(window, user)
+    assert "Lab <b>A" in cli.text("run", study)
+    _, page = reopen(user, study)
+    assert page.form.value("data").title == "Lab <b>A"
+    user.click(page.primary_button)
+    assert "Lab <b>A" in page.finding.document.title
+
+
+def test_a_closed_dataset_leaves_its_result_and_stays_closed(window, study, user):
+    act_on_dataset(window, "Close people.npz")
+    assert window.pages[0].results.stale
+    save(window, user)
+    reopened, page = reopen(user, study)
+    assert not reopened.workspace.datasets
+    assert page.results.stale
+    assert page.results.document.headlines == window.pages[0].results.document.headlines
+
+
+@pytest.mark.slow
+def test_samples_leave_with_the_first_real_data_and_stay_out_of_its_study(user, lab):
+    window = user.open_window({"Pages": (EvaluationPage, TemplatesPage, ScoresPage)})
+    first, templates, scores = window.pages
+    for page in (templates, scores):
+        page.try_sample()
+    user.wait()
+    user.drop(window, lab / "people.npz")
+    assert [one.title for one in window.workspace.datasets] == ["people.npz"]
+    assert templates.results.document is scores.results.document is None
+    for page in (templates, scores):
+        page.try_sample()
+    user.wait()
+    assert templates.finding
+    assert first.form.field("data").choice.editor.findText("Synthetic population") < 0
+    user.will_choose(lab / "work")
+    assert "synthetic" not in json.dumps(save(window, user)).lower()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_an_older_study_opens_and_is_saved_whole(user, tmp_path, name):
+    path = Path(
+        shutil.copy(Path(__file__).parents[1] / f"fixtures/{name}.antipode-study", tmp_path)
+    )
+    before = read_study(path).entries
+    window = user.open_window()
+    user.drop(window, path)
+    shown = [page.results.document for page in window.analysis_pages if page.results.document]
+    assert len(shown) == sum(one.document is not None for one in before)
+    save(window, user)
+    assert sorted(map(to_json, read_study(path).entries)) == sorted(map(to_json, before))

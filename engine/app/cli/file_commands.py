@@ -4,8 +4,6 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
-
 from engine.app.cli.command import Outcome, require_writable, set_runner
 from engine.app.cli.options import add_data_options, read_data
 from engine.app.studies.locations import find_stale_inputs, follow_study, relocate
@@ -102,8 +100,7 @@ def _run_study(arguments: Namespace, progress: Progress) -> Outcome:
     study = read_study(arguments.study)
     for old, new in arguments.locate:
         study = relocate(study, old.absolute(), new)
-    # A dataset that was open but unused need not be found.
-    study = follow_study(structs.replace(study, datasets=()), arguments.study.parent)
+    study = follow_study(study.without_unused, arguments.study.parent)
     if not study.entries:
         raise InputError(f"{arguments.study.name} holds no analysis to run.")
     checking, running = progress.split(1, 20)

@@ -2,16 +2,20 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from engine.app.studies.provenance import FileRecord, InputRecord, hashed_units, unit_hash
-from engine.app.studies.study import Study
+from engine.app.studies.study import Entry, Study
 from engine.core.errors import InputError
 from engine.core.files import protect_inputs
 from engine.core.progress import Progress
 from engine.core.serialisation import from_plain, with_texts
+
+Part = TypeVar("Part", Study, Entry, InputRecord)
 
 
 @dataclass(frozen=True)
@@ -41,33 +45,35 @@ def find_stale_inputs(study: Study, progress: Progress) -> list[StaleInput]:
     return list(stale_inputs)
 
 
+def doubtful_inputs(study: Study) -> set[Path]:
+    """Without reading any: the inputs that are missing, or that the study knows in two states."""
+    files = {file for record in study.records for file in record.files}
+    states = Counter(file.path for file in files)
+    return {path for path, count in states.items() if count > 1 or not path.exists()}
+
+
 def follow_study(study: Study, folder: Path) -> Study:
     """Look for missing inputs where they would lie had they moved with the study to `folder`."""
-    return _followed(study, study.folder, folder)
+    return moved(study, _followed(_paths(study), study.folder, folder))
 
 
 def relocate(study: Study, old: Path, new: Path) -> Study:
     """Take `new` for the input `old`, and look beside it for other missing inputs."""
+    return moved(study, find_moves(study, old, new))
+
+
+def find_moves(study: Study, old: Path, new: Path) -> dict[Path, Path]:
+    """The new places of the input `old`, and of other missing inputs that lie beside `new`."""
     old = next((path for path in _paths(study) if _unescaped(path) == old), old)
     if old not in _paths(study):
         known = ", ".join(map(str, _paths(study))) or "none"
         raise InputError(f"The study has no input {old}. Its inputs are: {known}.")
-    return _followed(_moved(study, {old: new.absolute()}), old.parent, new.parent)
+    others = [path for path in _paths(study) if not path.is_relative_to(old)]
+    return {old: new.absolute()} | _followed(others, old.parent, new.parent)
 
 
-def _followed(study: Study, old_folder: Path, new_folder: Path) -> Study:
-    moves = {}
-    for path in _paths(study):
-        if not path.exists() and path.anchor == old_folder.anchor:
-            beside = new_folder / os.path.relpath(path, old_folder)
-            guesses = _unescaped(path), beside.resolve(), _unescaped(beside).resolve()
-            if found := next(filter(Path.exists, guesses), None):
-                moves[path] = found
-    return _moved(study, moves)
-
-
-def _moved(study: Study, moves: Mapping[Path, Path]) -> Study:
-    """The study with its paths replaced. They occur in many places, so all text is searched."""
+def moved(part: Part, moves: Mapping[Path, Path]) -> Part:
+    """A study or a part of one with its paths replaced, in whatever text they occur."""
 
     def move(text: str) -> str:
         for old, new in moves.items():
@@ -75,7 +81,18 @@ def _moved(study: Study, moves: Mapping[Path, Path]) -> Study:
                 return str(new) + text.removeprefix(str(old))
         return text
 
-    return from_plain(with_texts(study, move), Study) if moves else study
+    return from_plain(with_texts(part, move), type(part)) if moves else part
+
+
+def _followed(paths: Iterable[Path], old_folder: Path, new_folder: Path) -> dict[Path, Path]:
+    moves = {}
+    for path in paths:
+        if not path.exists() and path.anchor == old_folder.anchor:
+            beside = new_folder / os.path.relpath(path, old_folder)
+            guesses = _unescaped(path), beside.resolve(), _unescaped(beside).resolve()
+            if found := next(filter(Path.exists, guesses), None):
+                moves[path] = found
+    return moves
 
 
 def _unescaped(path: Path) -> Path:

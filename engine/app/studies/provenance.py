@@ -4,16 +4,20 @@ import hashlib
 import math
 import time
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine import __version__
 from engine.app.analyses import Input, InputKind
+from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.settings import Settings
-from engine.data.dataset import Dataset
+from engine.core.wording import counted
+from engine.data.dataset import Dataset, Extractor
 from engine.data.source import Source
 from engine.readers.sources import source_files
 
@@ -27,12 +31,33 @@ class FileRecord(Struct, frozen=True):
     sha256: str | None  # None if it had changed or gone since it was read
 
 
+class Outline(Struct, frozen=True):
+    """What forms and reports say about a dataset, which a study so knows without reading it."""
+
+    title: str
+    samples: int = 0
+    dimension: int = 0  # 0 if the study is too old to say
+    people: int = 0
+    skipped: int = 0
+    attributes: tuple[str, ...] = ()
+    extractor: Extractor | None = None
+    identities_from_folders: bool = False
+
+    def __str__(self) -> str:
+        if not self.dimension:
+            return ""
+        people = counted(self.people, "person", "people") if self.people else "no identities"
+        skipped = f" · {self.skipped:,} skipped" if self.skipped else ""
+        return f"{self.samples:,} × {self.dimension} · {people}{skipped}"
+
+
 class InputRecord(Struct, frozen=True):
     """One input of a job: a plain file, one dataset, or with `many` a list of datasets."""
 
     files: tuple[FileRecord, ...] = ()
     sources: tuple[Source, ...] = ()
     many: bool = False
+    outlines: tuple[Outline, ...] = ()  # one for each source, or none in older studies
 
     @property
     def kind(self) -> InputKind:
@@ -47,6 +72,36 @@ class Provenance(Struct, frozen=True):
     inputs: dict[str, InputRecord]
     settings: dict[str, Any]
     version: str
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class UnreadDataset(Dataset):
+    """Stands in for a study's dataset until a run needs it. It has no rows."""
+
+    record: InputRecord  # of its one source
+    outline: Outline
+
+    def __bool__(self) -> bool:
+        return True
+
+    def require_rows(self, least: int, purpose: str, field: str | None = None) -> None:
+        raise InputError(f"{self.title} has not been read yet. Choose it again.", field)
+
+
+def outline_of(dataset: Dataset) -> Outline:
+    """The outline of a dataset, read or not."""
+    if isinstance(dataset, UnreadDataset):
+        return replace(dataset.outline, title=dataset.title)
+    return Outline(
+        dataset.title,
+        len(dataset),
+        dataset.dimension,
+        dataset.people,
+        len(dataset.skipped),
+        tuple(dataset.attributes),
+        dataset.extractor,
+        dataset.identities_from_folders,
+    )
 
 
 def record_result(
@@ -72,20 +127,30 @@ def record_result(
     return Provenance(records, settings.values() if settings else {}, __version__)
 
 
-def record_input(
-    value: Dataset | tuple[Dataset, ...] | Path, progress: Progress, since: float = math.inf
-) -> InputRecord:
+def record_input(value: Input, progress: Progress, since: float = math.inf) -> InputRecord:
     """Hash the files of one input. `since` is as for `record_result`."""
     if isinstance(value, Path):
         return InputRecord((_record_file(value.absolute(), [value], since, progress),))
-    datasets = value if isinstance(value, tuple) else (value,)
-    sources = [(one.source, one.read_at) for one in datasets if one.source]
-    files = [
-        _record_file(path, parts, read_at, progress)
-        for source, read_at in sources
-        for path, parts in hashed_units(source).items()
-    ]
-    return InputRecord(tuple(files), tuple(one for one, _ in sources), isinstance(value, tuple))
+    datasets = [one for one in members(value) if isinstance(one, Dataset) and one.source]
+    return InputRecord(
+        tuple(file for one in datasets for file in _files_of(one, progress)),
+        tuple(one.source for one in datasets if one.source),
+        isinstance(value, tuple),
+        tuple(map(outline_of, datasets)),
+    )
+
+
+def members(*inputs: Input) -> list[Dataset | Path]:
+    """The datasets and files of these inputs, one by one."""
+    each = (one for value in inputs for one in (value if isinstance(value, tuple) else [value]))
+    return [one for one in each if one is not None]
+
+
+def _files_of(dataset: Dataset, progress: Progress) -> Iterable[FileRecord]:
+    if isinstance(dataset, UnreadDataset):
+        return dataset.record.files
+    units = hashed_units(dataset.source) if dataset.source else {}
+    return (_record_file(path, parts, dataset.read_at, progress) for path, parts in units.items())
 
 
 def hashed_units(source: Source) -> dict[Path, list[Path]]:

@@ -12,7 +12,7 @@ from engine.app.analyses import Analysis, Input, Request, analysis_named
 from engine.app.report import settings_table
 from engine.app.studies.provenance import InputRecord
 from engine.app.studies.study import Entry, Study
-from engine.core.errors import InputError, explain
+from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.serialisation import Summary, to_json
 from engine.data.dataset import Dataset
@@ -40,21 +40,13 @@ class Repetition:
     same: bool | None  # None if the study held no result to compare with
 
 
-def load_sources(
-    records: Iterable[InputRecord], progress: Progress
-) -> tuple[dict[Source, Dataset], list[str]]:
-    """Load each source that has its files, once. Also says why any of them could not be read."""
+def load_sources(sources: Iterable[Source], progress: Progress) -> dict[Source, Dataset]:
+    """Load each source once."""
     from engine.readers.loading import load_dataset  # late: not needed to start
 
-    present = [one for one in records if all(file.path.exists() for file in one.files)]
-    sources = list(dict.fromkeys(source for record in present for source in record.sources))
-    datasets, problems = {}, []
-    for source, share in zip(sources, progress.split(*[1] * len(sources)), strict=True):
-        try:
-            datasets[source] = load_dataset(source, share)
-        except (InputError, OSError) as error:
-            problems.append(str(explain(error)))
-    return datasets, problems
+    each = list(dict.fromkeys(sources))
+    shares = progress.split(*[1] * len(each))
+    return {one: load_dataset(one, share) for one, share in zip(each, shares, strict=True)}
 
 
 def entry_request(entry: Entry, datasets: Mapping[Source, Dataset]) -> Request[Any]:
@@ -76,9 +68,7 @@ def entry_request(entry: Entry, datasets: Mapping[Source, Dataset]) -> Request[A
 def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
     """Load a study's data and run each entry. Raises InputError if any cannot be run."""
     loading, *shares = progress.muted().split(0.3, *[1] * len(study.entries))
-    datasets, problems = load_sources(study.records, loading)
-    if problems:
-        raise InputError(problems[0])
+    datasets = load_sources((one for record in study.records for one in record.sources), loading)
     requests = [entry_request(entry, datasets) for entry in study.entries]
     repetitions = []
     for entry, request, share in zip(study.entries, requests, shares, strict=True):

@@ -17,6 +17,7 @@ from engine.core.errors import InputError
 from engine.core.files import replacing
 from engine.core.progress import Progress
 from engine.core.serialisation import from_json, to_json
+from engine.data.dataset import MAX_FEATURES
 from engine.documents.charts import Axis, Chart, Rule, ThresholdLine
 from engine.documents.document import Document
 from engine.documents.validation import invalid_parts
@@ -48,6 +49,12 @@ class Study(Struct, frozen=True):
         """The records of the open datasets and of every entry's inputs."""
         used = [record for entry in self.entries for record in entry.provenance.inputs.values()]
         return [*self.datasets, *used]
+
+    @property
+    def without_unused(self) -> "Study":
+        """The study without the open datasets that no entry uses, which need not be found."""
+        used = {one for record in replace(self, datasets=()).records for one in record.sources}
+        return replace(self, datasets=tuple(one for one in self.datasets if used & {*one.sources}))
 
 
 class _Header(Struct):
@@ -133,6 +140,10 @@ def _with_lists_of_labels(part: Any) -> Any:
 
 def _inconsistencies(study: Study) -> Iterator[str]:
     for record in study.records:
+        if len(record.outlines) not in (0, len(record.sources)) or not all(
+            0 <= one.dimension <= MAX_FEATURES for one in record.outlines
+        ):
+            yield "an outline does not fit its dataset"
         hashed = {file.path for file in record.files}
         for source in record.sources:
             # Else one file would be checked and another read.

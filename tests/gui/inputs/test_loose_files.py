@@ -146,12 +146,15 @@ def test_a_study_checks_follows_and_reopens_loose_files(user, page, tmp_path, wr
     shutil.move(old, new)
     study.open(new / "work.antipode-study")
     user.wait()
+    page.workspace.study_inputs.when_read(lambda: page.workspace.datasets, lambda: None)
+    user.wait()
     (after,) = page.workspace.datasets
     assert after.source.paths == tuple(new / name for name in names)
     np.testing.assert_array_equal(after.embeddings, before.embeddings)
 
     shutil.rmtree(new / "a")
-    user.will_answer("Open without it")  # once, though two files have gone
     study.open(study.path)
     user.wait()
-    assert page.workspace.datasets == []
+    user.will_answer("Cancel")  # once, though two files have gone
+    page.workspace.study_inputs.when_read(lambda: page.workspace.datasets, pytest.fail)
+    user.wait()

@@ -128,15 +128,19 @@ def test_a_study_hands_on_its_fitting_set_and_no_other(open_page, user, files, t
     study.open(study.path)
     user.wait()
     enroll_with_first_point(page)
+    user.wait()
     assert enrolling.form.value("fit").title == "fit.npz"
+    assert len(enrolling.form.value("fit"))
 
     files["fit"].unlink()
-    user.will_answer("Open without it")
     study.open(study.path)
     user.wait()
+    user.will_answer("Cancel")
     enroll_with_first_point(page)
-    assert enrolling.form.value("fit") is None
-    assert "The data of this result is missing" in user.reads(page)
+    user.wait()
+    user.will_answer("Cancel")
+    user.click(enrolling.primary_button)
+    assert enrolling.session.gallery.contents is None
 
 
 def test_the_synthetic_sample_never_becomes_the_fitting_set(open_page):
