@@ -7,14 +7,18 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, Self, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Self, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 from engine.core.errors import InputError
 
 Value = TypeVar("Value")
+Group = TypeVar("Group", bound="Settings")
+Values: TypeAlias = Mapping[str, Any]
+"""A job's settings and inputs by name. An input that is not given reads as None."""
 _ACCEPTED: dict[type, type] = {bool: bool, int: Integral, float: Real, str: str}
 _KIND_NAMES = {
     bool: "on or off",
@@ -39,6 +43,7 @@ class Setting:
     attribute: bool = False  # names attributes of the dataset
     advanced: bool = False
     unset: str = "None"  # what the window shows for None or an empty tuple
+    applies: Callable[[Values], object] | None = None  # whether it has any effect; None: always
     # Filled in from the dataclass:
     name: str = ""
     default: Any = None
@@ -114,6 +119,20 @@ def setting(default: Value, label: str, help: str, **details: Any) -> Value:
     return dataclasses.field(default=default, metadata={Setting: Setting(label, help, **details)})
 
 
+def group(kind: type[Group], used: Callable[[Values], Collection[str]]) -> Group:
+    """Declare nested settings, of which only those that `used` names can have an effect."""
+    return dataclasses.field(default_factory=kind, metadata={group: used})
+
+
+def when_set(*names: str) -> Callable[[Values], bool]:
+    """For `applies`: whether any of these settings or inputs is set, and not empty or off."""
+
+    def is_set(value: object) -> bool:
+        return not (value is None or value is False or value in ((), []))
+
+    return lambda values: any(is_set(values[name]) for name in names)
+
+
 @dataclass(frozen=True)
 class Settings:
     """Base of all job settings, which are checked as they are made.
@@ -138,16 +157,40 @@ class Settings:
         return found
 
     @classmethod
+    def in_effect(cls, values: Values) -> dict[str, Any]:
+        """The settings that have an effect, with their values: what forms and reports show.
+
+        Args:
+            values: Settings and inputs by name. Missing settings take their defaults. Inputs may
+                be the data or any record of it, since only their presence counts.
+        """
+        defaults = {name: one.default for name, one in cls.declared().items()}
+        known = defaultdict(lambda: None, defaults | dict(values))
+        return {name: known[name] for name in cls._applying(known)}
+
+    @classmethod
+    def _applying(cls, values: Values) -> Iterator[str]:
+        members = _members(cls)
+        for field in dataclasses.fields(cls):
+            member, used = members[field.name], field.metadata.get(group)
+            if not isinstance(member, Setting):
+                yield from (
+                    one for one in member._applying(values) if not used or one in used(values)
+                )
+            elif member.applies is None or member.applies(values):
+                yield field.name
+
+    @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
         """Build from a flat mapping. Missing names take their defaults; others are ignored."""
-        given: dict[str, Any] = {}
+        fields: dict[str, Any] = {}
         for name, member in _members(cls).items():
             if not isinstance(member, Setting):
-                given[name] = member.from_values(values)
+                fields[name] = member.from_values(values)
             elif name in values:
                 value = values[name]
-                given[name] = tuple(value) if isinstance(value, list) else value
-        return cls(**given)
+                fields[name] = tuple(value) if isinstance(value, list) else value
+        return cls(**fields)
 
     def values(self) -> dict[str, Any]:
         """The flat mapping that `from_values` takes, with words for the numbers that have one."""

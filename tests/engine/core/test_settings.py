@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.core.errors import InputError
-from engine.core.settings import Settings, setting
+from engine.core.settings import Settings, group, setting, when_set
 from engine.methods.settings import EncoderSettings
 
 
@@ -64,3 +64,31 @@ def test_a_word_and_its_number_are_one_setting():
     assert [declared.format(one) for one in stored] == ["0", "1", "1.5"]
     with pytest.raises(InputError, match="“linear”, or “strong”, or a number"):
         declared.parse("weak")
+
+
+@dataclass(frozen=True)
+class Erasing(Settings):
+    erase: tuple[str, ...] = setting((), "Erase", "")
+    strength: int = setting(2, "Strength", "", applies=when_set("erase"))
+
+
+@dataclass(frozen=True)
+class Trial(Settings):
+    method: str = setting("plain", "Method", "")
+    erasing: Erasing = group(
+        Erasing, lambda values: Erasing.declared() if values["method"] == "encoded" else ()
+    )
+    share: float = setting(0.5, "Share", "", applies=when_set("probes", "at"))
+
+
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        ({"erase": ["age"], "probes": ()}, ["method"]),
+        ({"method": "encoded", "erase": []}, ["method", "erase"]),
+        ({"method": "encoded", "erase": ["age"]}, ["method", "erase", "strength"]),
+        ({"at": 0.0}, ["method", "share"]),
+    ],
+)
+def test_only_settings_that_apply_are_in_effect(values, names):
+    assert [*Trial.in_effect(values)] == names
