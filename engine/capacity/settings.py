@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from engine.capacity.matchers import PRESET_CHOICES, PRESET_DIMENSION, SINGLE_PRESETS
-from engine.core.settings import Settings, seed_setting, setting
+from engine.core.settings import Settings, seed_setting, setting, when_set
 from engine.data.attributes import band_width_setting
 from engine.data.dataset import MAX_FEATURES
 
@@ -87,7 +87,10 @@ class CapacitySettings(Settings):
         False, "Capacity against sample size", "Repeat the estimate on subsets of rising size."
     )
     leakage: bool = setting(
-        False, "Look for leaked real faces", "Find each row's nearest match in the real set."
+        False,
+        "Look for leaked real faces",
+        "Find each row's nearest match in the real set.",
+        applies=when_set("real"),
     )
     as_published: bool = _as_published_setting()
     unconditional: bool = setting(
@@ -98,7 +101,12 @@ class CapacitySettings(Settings):
     )
     band_width: float | None = band_width_setting()
     smallest_group: int = setting(
-        20, "Smallest group", "A group with fewer rows gets no estimate.", low=2, advanced=True
+        20,
+        "Smallest group",
+        "A group with fewer rows gets no estimate.",
+        low=2,
+        applies=when_set("by"),
+        advanced=True,
     )
     equal_size: int | None = setting(
         None,

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.core.arrays import Doubles, Integers, Mask
 from engine.core.errors import InputError
-from engine.core.settings import setting
+from engine.core.settings import setting, when_set
 from engine.core.wording import counted, listed
 from engine.data.dataset import Dataset
 from engine.data.labels import MAX_CODES, UNKNOWN, Labels
@@ -26,7 +26,15 @@ def band_width_setting() -> float | None:
         "The width of the bands into which a numeric attribute is cut. Unless set, ages are cut "
         "into decades and other measures at round steps."
     )
-    return setting(None, "Band width", explanation, low=1e-6, unset="Decades", advanced=True)
+    return setting(
+        None,
+        "Band width",
+        explanation,
+        low=1e-6,
+        unset="Decades",
+        applies=when_set("by"),
+        advanced=True,
+    )
 
 
 def attribute_groups(

@@ -143,6 +143,7 @@ class Document(Struct, frozen=True):
     method: tuple[str, ...] = ()  # paragraphs
     citations: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()  # sentences on what was guessed in reading the inputs
+    findings: tuple[str, ...] = ()  # sentences that open a report; else the headlines are worded
 
     @property
     def all_notes(self) -> tuple[Note, ...]:

@@ -4,10 +4,10 @@ To add a method, describe it in a file of its own as a `Scheme` or a `Score`, an
 Light to import.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from engine.core.settings import Settings
+from engine.core.settings import Settings, Values
 from engine.methods import cosine, ive, noise, pe_miu, template_scores
 from engine.methods.method import Method, Score
 from engine.methods.settings import ERASURE_CITATION, EncoderSettings
@@ -39,6 +39,16 @@ class MethodSettings(*_OWN_SETTINGS):  # type: ignore[misc]
 def methods_named(names: Iterable[str]) -> list[Method]:
     """The methods in the order given, each once."""
     return [METHODS[name] for name in dict.fromkeys(names)]
+
+
+def read_by(chooser: str) -> Callable[[Values], set[str]]:
+    """For `group`: the settings that the methods named by the setting `chooser` read."""
+
+    def used(values: Values) -> set[str]:
+        chosen = [values[chooser]] if isinstance(values[chooser], str) else values[chooser]
+        return {name for one in chosen if one in METHODS for name in METHODS[one].setting_names}
+
+    return used
 
 
 def citations_of(names: Iterable[str], encoder: EncoderSettings) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.core.settings import Settings, setting
+from engine.core.settings import Settings, Values, setting, when_set
 
 FEW_PEOPLE = 300  # a fit on fewer people than this is small
 CROWD = 30  # so many people hide each other in their mean, and can calibrate a threshold
@@ -14,6 +14,11 @@ WHY_THESE_BINS = (
     "with many, it says too little to recognise anyone."
 )
 ERASURE_CITATION = "Belrose et al.: LEACE. 2023."
+
+
+def when_enlarged(values: Values) -> bool:
+    """For `applies`: without enlargement, the features decide a template's length."""
+    return bool(values["enlarge"] != "none")
 
 
 def enlarge_setting() -> str:
@@ -45,6 +50,7 @@ def erasure_setting() -> float:
         low=0,
         high=4,
         named=(("linear", 0.0), ("strong", 1.0)),
+        applies=when_set("erase"),
         advanced=True,
     )
 
@@ -66,6 +72,7 @@ class EncoderSettings(Settings):
         "The number of positions, L. Without enlargement there is one per feature instead.",
         low=MIN_LENGTH,
         high=MAX_LENGTH,
+        applies=when_enlarged,
         advanced=True,
     )
     bins: int = setting(

@@ -7,9 +7,9 @@ from types import GenericAlias
 from typing import Any
 
 from engine.core.errors import InputError
-from engine.core.settings import Settings, seed_setting, setting
+from engine.core.settings import Settings, group, seed_setting, setting
 from engine.methods.method import Method, TradeoffList
-from engine.methods.registry import PROTECTIONS, MethodSettings, methods_named
+from engine.methods.registry import PROTECTIONS, MethodSettings, methods_named, read_by
 from engine.methods.settings import EncoderSettings
 from engine.methods.template_scores import NEGATIVE
 
@@ -38,6 +38,9 @@ def _list_field(listed: TradeoffList) -> tuple[str, Any, Any]:
         choices=one.choices,
         named=one.named,
         percent=one.percent,
+        applies=lambda values: any(
+            listed in method.tradeoff_lists for method in methods_named(values["schemes"])
+        ),
         advanced=True,
     )
     return listed.name, GenericAlias(tuple, (one.kind, ...)), declaration
@@ -60,8 +63,8 @@ class AuditSettings(Settings):
         "What is audited: Antipode's negative templates, or another scheme to compare with.",
         choices=tuple(PROTECTIONS),
     )
-    encoder: EncoderSettings = field(default_factory=EncoderSettings)
-    method_settings: MethodSettings = field(default_factory=MethodSettings)
+    encoder: EncoderSettings = group(EncoderSettings, read_by("scheme"))
+    method_settings: MethodSettings = group(MethodSettings, read_by("scheme"))
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:

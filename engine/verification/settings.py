@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.core.errors import InputError
-from engine.core.settings import Settings, seed_setting, setting
+from engine.core.settings import Settings, group, seed_setting, setting, when_set
 from engine.data.attributes import band_width_setting
 from engine.data.source import AUTO
 from engine.methods.cosine import COSINE
-from engine.methods.registry import METHODS, SCORES, MethodSettings
+from engine.methods.registry import METHODS, SCORES, MethodSettings, read_by
 from engine.methods.settings import (
     MAX_BINS,
     MAX_LENGTH,
@@ -20,6 +20,7 @@ from engine.methods.settings import (
     enlarge_setting,
     erase_setting,
     erasure_setting,
+    when_enlarged,
 )
 from engine.methods.template_scores import NEGATIVE
 
@@ -59,11 +60,13 @@ class PairSettings(Settings):
         "0 for the same person; or ignored, so that the dataset's identities decide. Unless this "
         "is set, they are used as written if the data agrees.",
         choices=(AUTO, AS_WRITTEN, REVERSED, IGNORED),
+        applies=when_set("pairs"),
     )
     numbers_are_names: bool = setting(
         False,
         "Listed numbers are file names",
         "A pair list's 17 means the file 17.jpg, and not a line of another list or a template.",
+        applies=when_set("pairs"),
         advanced=True,
     )
 
@@ -88,7 +91,7 @@ class EvaluationSettings(Settings):
         "An attribute whose groups get their own error rates, at one shared threshold.",
         attribute=True,
     )
-    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    encoder: EncoderSettings = group(EncoderSettings, read_by("methods"))
     fmr: float = setting(
         0.001,
         "Target FMR",
@@ -110,7 +113,7 @@ class EvaluationSettings(Settings):
     log_histograms: bool = setting(
         False, "Logarithmic histograms", "Draw histograms on a logarithmic axis, to show the tails."
     )
-    method_settings: MethodSettings = field(default_factory=MethodSettings)
+    method_settings: MethodSettings = group(MethodSettings, read_by("methods"))
     seed: int = seed_setting()
     pair_settings: PairSettings = field(default_factory=PairSettings)
 
@@ -136,9 +139,10 @@ class IdentificationSettings(Settings):
         "match nobody. With 0 the search is closed-set.",
         low=0,
         high=0.9,
+        applies=lambda values: values["probes"] is None,
         percent=True,
     )
-    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    encoder: EncoderSettings = group(EncoderSettings, read_by("methods"))
     ranks: int = setting(
         20, "Ranks", "The last rank of the CMC curve.", low=1, high=200, advanced=True
     )
@@ -172,7 +176,10 @@ class InspectionSettings(Settings):
         "this is set, rows of nothing but whole numbers from 0 to 15 are taken as templates.",
         choices=("auto", "embeddings", "positives"),
     )
-    encoder: EncoderSettings = field(default_factory=EncoderSettings)
+    encoder: EncoderSettings = group(
+        EncoderSettings,
+        lambda values: () if values["rows_hold"] == "positives" else EncoderSettings.declared(),
+    )
     shown: int = setting(
         12, "Rows to show", "The first rows that are drawn. Exports hold all.", low=1, high=500
     )
@@ -189,6 +196,7 @@ class SweepSettings(Settings):
         "The values of L to try. Without enlargement, L is the number of features instead.",
         low=MIN_LENGTH,
         high=MAX_LENGTH,
+        applies=when_enlarged,
     )
     bins: tuple[int, ...] = setting(
         (3, 4, 8),

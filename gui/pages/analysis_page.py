@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
 
 from engine.app.analyses import Analysis, Request
 from engine.core.progress import Progress
@@ -44,6 +45,7 @@ class AnalysisPage(Page, Generic[Result]):
         # Behind the result on show, also one that is filling in or that a study kept:
         self.shown_request: Request[Result] | None = None
         self.edited = False  # whether the form has moved on from the result or running job
+        self.form.changed.connect(self._show_applying)
         self.runner.cancelled.connect(self._break_off)
         self.runner.failed.connect(self._break_off)
 
@@ -85,6 +87,13 @@ class AnalysisPage(Page, Generic[Result]):
     def on_changed(self, name: str) -> None:
         self.edited = True
         super().on_changed(name)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._show_applying()
+
+    def _show_applying(self) -> None:
+        self.form.show_applying(self.analysis.settings_type)
 
     def _finish(self, finding: Finding[Result]) -> None:
         self.show_finding(finding)

@@ -1,6 +1,7 @@
 """A page's inputs and settings: named fields in a column, each with room for its problem."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt, Signal
@@ -28,7 +29,9 @@ AnySettings = TypeVar("AnySettings", bound=Settings)
 class _Row(QWidget):
     def __init__(self, title: str, field: FormField, help: str) -> None:
         super().__init__(toolTip=tooltip(help))
-        self.title, self.field, self.shown = title, field, True
+        self.title, self.field = title, field
+        self.wanted = True  # by the page
+        self.applies = True  # by the setting's declaration
         self.hint, self.problem = label(role="faint"), label(role="problem")
         layout = _column(self, spacing=3)
         if title:
@@ -42,6 +45,10 @@ class _Row(QWidget):
             editor = proxy  # type: ignore[assignment]
         editor.setAccessibleName(title)
         editor.setAccessibleDescription(help)
+
+    @property
+    def shown(self) -> bool:
+        return self.wanted and self.applies
 
 
 class Form(QScrollArea):
@@ -150,8 +157,23 @@ class Form(QScrollArea):
                 self.field(name).set_value(value)
 
     def show_field(self, name: str, shown: bool) -> None:
-        self._rows[name].shown = shown
-        self._rows[name].setVisible(shown)
+        self._rows[name].wanted = shown
+        self._rows[name].setVisible(self._rows[name].shown)
+
+    def show_applying(self, settings_type: type[Settings]) -> None:
+        """Hide the settings that would have no effect, given the rest of the form."""
+        values: dict[str, Any] = self.chosen_inputs()
+        names = [name for name in settings_type.declared() if name in self._rows]
+        for name in names:
+            if self._rows[name].wanted:
+                with suppress(InputError):  # half typed, so its default decides
+                    values[name] = self.value(name)
+        applying = settings_type.in_effect(values)
+        for name in names:
+            row = self._rows[name]
+            if row.applies != (name in applying):
+                row.applies = name in applying
+                row.setVisible(row.shown)
 
     def set_hint(self, name: str, text: str) -> None:
         """Show a faint line under the field."""

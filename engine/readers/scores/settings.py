@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from engine.core.errors import InputError
-from engine.core.settings import Settings, setting
+from engine.core.settings import Settings, setting, when_set
 from engine.data.source import AUTO, TableFormat
 
 ONE_SET, TWO_SETS = "one-set", "two-sets"
@@ -30,6 +30,7 @@ class ScoreSettings(Settings):
         None,
         "Label column",
         "The column that says which comparisons truly are genuine, by its name or number.",
+        applies=when_set("scores"),
         unset=AUTO,
         advanced=True,
     )
@@ -37,6 +38,7 @@ class ScoreSettings(Settings):
         (),
         "Identity columns",
         "The two columns that say who is compared, by their names or numbers.",
+        applies=when_set("scores"),
         unset=AUTO,
         advanced=True,
     )
@@ -46,6 +48,7 @@ class ScoreSettings(Settings):
         "Where samples are named in place of people: the part of a name that says who is shown. "
         "Of s7/Ann_Lee_01.jpg, the folder is s7, the first word Ann, and all but the last Ann_Lee.",
         choices=(AUTO, WHOLE, FOLDER, FIRST_WORD, BUT_LAST_WORD),
+        applies=when_set("scores"),
         advanced=True,
     )
     failure_score: float | None = setting(
@@ -67,12 +70,14 @@ class ScoreSettings(Settings):
         "Whether a score matrix compares one set of samples with itself, so that each pair counts "
         "once and the diagonal not at all, or two sets, so that every cell counts.",
         choices=(AUTO, ONE_SET, TWO_SETS),
+        applies=when_set("scores"),
         advanced=True,
     )
     impostor_histogram: bool = setting(
         False,
         "Impostor file is a histogram",
         "Line n of the impostor file, from 0, says how many scores equal n, as pyeer allows.",
+        applies=when_set("impostor"),
         advanced=True,
     )
     table_format: TableFormat = field(default_factory=TableFormat)

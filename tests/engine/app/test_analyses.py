@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from engine.app.analyses import ANALYSES
+from engine.app.analyses import ANALYSES, analysis_named
 from engine.app.cli.program import run_command
 from engine.readers.formats.registry import FORMATS
 from resources import MANUAL
@@ -57,3 +57,22 @@ def test_a_study_without_a_required_input_gets_a_message(cli, tmp_path):
     path = tmp_path / "edited.antipode-study"
     path.write_text(json.dumps(content))
     assert "needs the input “data”" in cli.error("run", path)
+
+
+@pytest.mark.parametrize(
+    ("analysis", "values", "listed", "left_out"),
+    [
+        ("evaluation", {}, "length bins", "erasure block_size band_width pair_labels"),
+        ("evaluation", {"methods": ["cosine"], "erase": ["age"]}, "seed", "bins erase erasure"),
+        ("evaluation", {"erase": ["age"], "enlarge": "none"}, "erasure", "length"),
+        ("identification", {"probes": "a record"}, "ranks", "strangers"),
+        ("audit", {"scheme": "pe-miu"}, "block_size", "bins noise_cosine"),
+        ("tradeoff", {"schemes": ["pe-miu"]}, "seed", "lengths"),
+        ("scores", {"genuine": "a", "impostor": "b"}, "impostor_histogram", "matrix"),
+        ("capacity", {}, "quantile", "leakage smallest_group"),
+    ],
+)
+def test_settings_without_effect_are_known(analysis, values, listed, left_out):
+    settings = analysis_named(analysis).settings_type
+    assert {*listed.split()} <= settings.in_effect(values).keys()
+    assert {*left_out.split()} <= settings.declared().keys() - settings.in_effect(values).keys()
