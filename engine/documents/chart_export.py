@@ -1,23 +1,42 @@
 """A chart as a picture file, or its numbers as a table."""
 
 import io
+import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from engine.core.errors import InputError
-from engine.core.files import replacing
+from engine.core.files import replacing, require_writable
+from engine.core.progress import Progress
 from engine.documents import charts
-from engine.documents.document import Cell, Column, Table
-from engine.documents.drawing import Drawing
+from engine.documents.document import Cell, Column, Document, Table
+from engine.documents.drawing import STYLE, Drawing, heights
+from engine.documents.figure_settings import FIGURE_FORMATS, FigureSettings
 from engine.documents.palette import LIGHT
 from engine.documents.text_export import save_table
 
-CHART_FORMATS = {".png": "PNG", ".svg": "SVG", ".pdf": "PDF", ".csv": "Numbers as CSV"}
+CHART_FORMATS = FIGURE_FORMATS | {".csv": "Numbers as CSV"}
+MILLIMETRES_PER_INCH = 25.4
+_DEFAULTS = FigureSettings()
+_DOTS_PER_INCH = 600  # what journals ask of line art
+_MIN_WIDTH = 16  # in units of the font's size
 
 
-def save_chart(chart: charts.Chart, path: Path) -> None:
+class _PrintFigure(Figure):
+    """A figure that embeds TrueType fonts, also when another program saves it."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with rc_context(STYLE):
+            super().savefig(*arguments, **options)
+
+
+def save_chart(
+    chart: charts.Chart, path: Path, settings: FigureSettings = _DEFAULTS, title: str = ""
+) -> None:
     """Write a picture or the numbers, as the file's ending says."""
     suffix = path.suffix.lower()
     if suffix not in CHART_FORMATS:
@@ -26,26 +45,76 @@ def save_chart(chart: charts.Chart, path: Path) -> None:
     if suffix == ".csv":
         save_table(chart_table(chart), path, private=chart.private)
         return
+    picture = chart_picture(chart, suffix.removeprefix("."), _DOTS_PER_INCH, settings, title)
     with replacing(path, private=chart.private) as stream:
-        stream.write(chart_picture(chart, suffix.removeprefix(".")))
+        stream.write(picture)
 
 
-def print_size(chart: charts.Chart) -> tuple[float, float]:
-    """Width and height in inches."""
-    return 6.6 if chart.wide else 4.4, chart.height + 0.5
+def save_figures(
+    document: Document, folder: Path, kind: str, settings: FigureSettings, progress: Progress
+) -> list[Path]:
+    """Write every chart that is not private into a folder, as "pdf", "svg" or "png".
+
+    The files are numbered and named by their titles. Returns their paths.
+    """
+    if f".{kind}" not in FIGURE_FORMATS:
+        raise InputError(f"Figures are saved as pdf, svg or png, not “{kind}”.", "figure_format")
+    public = [one for section in document.sections for one in section.charts if not one.private]
+    words = ["-".join(re.findall(r"\w+", one.title.lower()))[:60] for one in public]
+    paths = [folder / f"{number:02}-{name}.{kind}" for number, name in enumerate(words, 1)]
+    for chart in public:
+        print_size(chart, settings)  # refuses a size before any file is written
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    for path in paths:
+        require_writable(path)
+    for done, (chart, path) in enumerate(zip(public, paths, strict=True)):
+        progress.named("Writing the figures").report(done / len(public))
+        save_chart(chart, path, settings)
+    return paths
 
 
-def chart_figure(chart: charts.Chart) -> Figure:
-    """The chart for print, on white."""
-    figure = Figure(figsize=print_size(chart))
-    Drawing(figure, chart, LIGHT).lay_out()
+def print_size(
+    chart: charts.Chart, settings: FigureSettings = _DEFAULTS, title: str = ""
+) -> tuple[float, float]:
+    """Width and height in inches. Raises InputError if they leave no room for the plot."""
+    width, font_size = settings.width(chart.wide) / MILLIMETRES_PER_INCH, settings.font_size
+    least, suited = heights(chart.for_print(), width, font_size, title)
+    height = settings.figure_height / MILLIMETRES_PER_INCH if settings.figure_height else suited
+    for side, given, needed in (
+        ("width", width, _MIN_WIDTH * font_size / 72),
+        ("height", height, least),
+    ):
+        if given < needed:
+            raise InputError(
+                f"“{chart.title}” needs a {side} of {np.ceil(needed * MILLIMETRES_PER_INCH):.0f} "
+                f"mm or more for text of {font_size:g} points. Enlarge it, or shrink the font.",
+                f"figure_{side}",
+            )
+    return width, height
+
+
+def chart_figure(
+    chart: charts.Chart, settings: FigureSettings = _DEFAULTS, title: str = ""
+) -> Figure:
+    """The chart for print, on white. It has a title only if one is given."""
+    figure = _PrintFigure(figsize=print_size(chart, settings, title))
+    Drawing(figure, chart.for_print(), LIGHT, settings.font_size, title).lay_out()
     return figure
 
 
-def chart_picture(chart: charts.Chart, kind: str, dots_per_inch: int = 300) -> bytes:
+def chart_picture(
+    chart: charts.Chart,
+    kind: str,
+    dots_per_inch: float = 300,
+    settings: FigureSettings = _DEFAULTS,
+    title: str = "",
+) -> bytes:
     """The chart's figure as "png", "svg" or "pdf"."""
     picture = io.BytesIO()
-    chart_figure(chart).savefig(picture, format=kind, dpi=dots_per_inch)
+    chart_figure(chart, settings, title).savefig(picture, format=kind, dpi=dots_per_inch)
     return picture.getvalue()
 
 

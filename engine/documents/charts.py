@@ -1,5 +1,6 @@
 """Charts as plain data. `drawing` turns one into a figure, and a study stores it as it is."""
 
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -21,10 +22,15 @@ class Axis(Struct, frozen=True):
     # "deviate" is the normal-deviate scale of DET plots. "log10" takes values that are already
     # logarithms, since capacities outgrow floats, and labels its ticks as powers of ten.
     scale: Literal["linear", "log", "deviate", "log10"] = "linear"
-    limits: tuple[float, float] | None = None  # None fits the data
+    limits: tuple[float, float] | None = None  # None fits the data; a DET fits within them
     percent: bool = False  # values are fractions, shown as percentages
     whole: bool = False  # ticks at whole numbers only
     hidden: bool = False  # for diagrams, whose coordinates mean nothing
+    view: tuple[float, float] | None = None  # the range that a user has zoomed to
+
+    @property
+    def title(self) -> str:
+        return self.label + (" (%)" if self.percent and "%" not in self.label else "")
 
 
 class _Layer(Struct, frozen=True, tag=True, kw_only=True):
@@ -76,7 +82,10 @@ class Points(_Layer, frozen=True):
 
 
 class Bars(_Layer, frozen=True):
-    """Horizontal bars. All `Bars` of a chart share their categories and stand side by side."""
+    """Horizontal bars. All `Bars` of a chart share their categories and stand side by side.
+
+    A logarithmic axis has no zero for a bar to stand on, so there they are drawn as dots.
+    """
 
     categories: tuple[str, ...]
     values: Numbers
@@ -151,12 +160,40 @@ class Chart(Struct, frozen=True):
         return f"{line.readout(line.value)}. {self.caption}" if line else self.caption
 
     @property
-    def height(self) -> float:
-        """Inches that give room to every bar, and to a legend of many entries."""
-        bars = [layer for layer in self.layers if isinstance(layer, Bars)]
-        for_bars = 0.8 + max(0.3, 0.04 + 0.09 * len(bars)) * len(bars[0].categories) if bars else 0
-        labels = len({layer.label for layer in self.layers if layer.label})
-        return min(8.0, max(2.55, for_bars) + (0.05 if self.wide else 0.1) * max(0, labels - 4))
+    def is_det(self) -> bool:
+        return self.x.scale == self.y.scale == "deviate"
+
+    @property
+    def legend(self) -> list[str]:
+        """The labels of the legend, each once."""
+        labels = (one.label for one in self.layers if not isinstance(one, HeatMap))
+        return [*dict.fromkeys(filter(None, labels))]
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The names of the rows of bars."""
+        return next((one.categories for one in self.layers if isinstance(one, Bars)), ())
+
+    def renamed(self, names: Mapping[str, str]) -> "Chart":
+        """The chart with new names, given by the old ones, in its legend and beside its bars."""
+
+        def rename(layer: Layer) -> Layer:
+            if isinstance(layer, Bars):
+                categories = tuple(names.get(one, one) for one in layer.categories)
+                layer = replace(layer, categories=categories)
+            return replace(layer, label=names.get(layer.label, layer.label))
+
+        return replace(self, layers=tuple(map(rename, self.layers)))
+
+    def for_print(self) -> "Chart":
+        """The chart with its threshold as a rule that the legend explains."""
+        layers = tuple(
+            Rule("x", one.value, "solid", label=f"Threshold {one.value:.4g}", colour="ink")
+            if isinstance(one, ThresholdLine)
+            else one
+            for one in self.layers
+        )
+        return replace(self, layers=layers)
 
     def with_threshold(self, value: float) -> "Chart":
         """The chart as it is after its threshold line was dragged to `value`."""

@@ -1,8 +1,7 @@
 """A `Chart` drawn on a matplotlib figure. One figure must stay on one thread."""
 
-import math
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -14,138 +13,157 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.patches import Wedge as Sector
-from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
-from scipy.special import ndtr, ndtri
+from matplotlib.text import Annotation, Text
+from msgspec.structs import replace
 
-from engine.core.wording import legible, magnitude, power_of_ten
 from engine.documents import charts
-from engine.documents.charts import Axis, Numbers
+from engine.documents.axes import set_ranges, set_scale
+from engine.documents.charts import Numbers
+from engine.documents.lettering import (
+    clear_offsets,
+    font_for,
+    shortened,
+    text_height,
+    text_width,
+    wrapped,
+)
+from engine.documents.marks import Mark, marks
 from engine.documents.palette import Theme
 
-_MIN_RATE = 1e-12
-_DEVIATE_LIMITS = (1e-5, 0.5)
-# In order of preference, since only some fit.
-_DEVIATE_TICKS = (*(10.0**-power for power in range(1, 11)), 0.5, 0.9, 0.99, 0.3, 0.05, 0.2, 0.02)
-_FONT_POINTS = 8.5
-_CHARACTER_INCHES = 0.56 * _FONT_POINTS / 72
-_LEGEND_KEY_INCHES = 0.45
-_MAX_LABEL_LENGTH = 60
-_MAX_NAMED_CELLS = 25
-_STYLE: dict[Any, Any] = {
+STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # users' names appear in labels, and may hold a dollar sign
-    "font.size": _FONT_POINTS,
-    "pdf.fonttype": 42,
+    "text.usetex": False,
+    "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
+    "ps.fonttype": 42,
+    "savefig.bbox": "standard",  # else a file would not have the figure's size
     "svg.hashsalt": "antipode",
+    "hatch.linewidth": 0.5,
 }
+_MAX_NAMED_CELLS = 25
+_MAX_HEIGHT = 9.0  # inches
+_TITLE_SCALE = 1.15
+_CATEGORY_SHARE = 0.36  # of the figure's width
+# In units of the font's size, so that a figure keeps its proportions:
+_KEY_LENGTH, _KEY_GAP, _COLUMN_GAP, _ROW_GAP = 2.6, 0.5, 1.2, 0.25
+_LINE_WIDTH, _MARKER_SIZE, _MARGIN, _X_AXIS_HEIGHT = 0.16, 0.55, 0.4, 4
 
 
-class _DeviateLocator(Locator):
-    """Round rates that lie far enough apart on a normal-deviate axis."""
+@dataclass(frozen=True)
+class _Legend:
+    """A legend's labels, wrapped and in as many columns as fit."""
 
-    def __init__(self, share_per_label: float) -> None:
-        self._share_per_label = share_per_label
+    texts: list[str]
+    columns: int
+    height: float  # points
 
-    def __call__(self) -> Sequence[float]:
-        assert self.axis is not None
-        low, high = sorted(self.axis.get_view_interval())
-        gap = self._share_per_label * np.ptp(_deviate(np.array([low, high])))
-        ticks: list[float] = []
-        for rate in (*_DEVIATE_TICKS, *MaxNLocator(5).tick_values(low, high)):
-            inside = low <= rate <= high and 0 < rate < 1
-            if inside and all(abs(ndtri(rate) - ndtri(tick)) > gap for tick in ticks):
-                ticks.append(rate)
-        return sorted(ticks)
+    @classmethod
+    def fitted(cls, labels: Sequence[str], width: float, font_size: float) -> "_Legend":
+        key, room = (_KEY_LENGTH + _KEY_GAP) * font_size, 0.97 * width - 2 * _MARGIN * font_size
+        texts = [wrapped(shortened(label), font_size, room - key) for label in labels]
+        widths = np.array([key + text_width(text, font_size) for text in texts])
 
+        def needed(count: int) -> float:
+            columns = np.array_split(widths, count)
+            return float(sum(map(max, columns)) + _COLUMN_GAP * font_size * (count - 1))
 
-def _deviate(rates: Numbers) -> Numbers:
-    return np.asarray(ndtri(np.clip(rates, _MIN_RATE, 1 - _MIN_RATE)))
-
-
-def _set_scale(axes: Axes, name: str, axis: Axis) -> None:
-    """Set the scale, ticks and label of the axis `name`, "x" or "y", before drawing on it."""
-    side = getattr(axes, f"{name}axis")
-    if axis.scale == "deviate":
-        getattr(axes, f"set_{name}scale")("function", functions=(_deviate, ndtr))
-        side.set_major_locator(_DeviateLocator(0.12 if name == "x" else 0.08))
-    elif axis.scale == "log":
-        getattr(axes, f"set_{name}scale")("log")
-        side.get_major_locator().set_params(numticks=7)
-    else:
-        whole = axis.scale == "log10" or axis.whole
-        side.set_major_locator(
-            MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=2 if whole else 4)
-        )
-    side.set_minor_locator(NullLocator())
-    tick_text = _tick_text(axis)
-    side.set_major_formatter(FuncFormatter(lambda value, _: tick_text(value)))
-    side.set_label_text(axis.label + (" (%)" if axis.percent and "%" not in axis.label else ""))
+        most = max((count for count in range(2, len(texts) + 1) if needed(count) < room), default=1)
+        # Fewer columns that take no more rows are more even.
+        rows = -(-len(texts) // most)
+        even = -(-len(texts) // max(1, rows))
+        count = even if even and needed(even) < room else most
+        tall = [text_height(text, font_size) + _ROW_GAP * font_size for text in texts]
+        return cls(texts, count, float(max(map(sum, np.array_split(tall, count)))))
 
 
-def _set_limits(axes: Axes, name: str, axis: Axis) -> None:
-    """Set the range of the axis `name`, after drawing, when the data's range is known."""
-    limits = axis.limits or (_DEVIATE_LIMITS if axis.scale == "deviate" else None)
-    if limits and limits[0] != limits[1]:
-        getattr(axes, f"set_{name}lim")(limits)
-    low, high = getattr(axes, f"get_{name}lim")()
-    if axis.scale == "log" and high < 100 * low:
-        # Two decades or less would get a tick or two.
-        subdivisions = (1, 2, 5) if high > 4 * low else "all"
-        getattr(axes, f"{name}axis").get_major_locator().set_params(subs=subdivisions)
+def heights(
+    chart: charts.Chart, width: float, font_size: float, title: str = ""
+) -> tuple[float, float]:
+    """The least height of a figure of that width, and the one that suits it, all in inches."""
+    width *= 72
+    around = _X_AXIS_HEIGHT * font_size + _Legend.fitted(chart.legend, width, font_size).height
+    around += text_height(_title_text(title, width, font_size), _TITLE_SCALE * font_size)
+    least = 6 * font_size
+    suited = (
+        min(0.78 * width, 34 * font_size) if chart.is_det else min(0.58 * width, 22 * font_size)
+    )
+    if names := _category_texts(chart, width, font_size):
+        row = max(text_height(name, font_size) for name in names)
+        bars = sum(isinstance(layer, charts.Bars) for layer in chart.layers)
+        least = max(least, len(names) * row)
+        suited = max(8 * font_size, len(names) * max(row + font_size, (bars + 1) * 0.8 * font_size))
+    least, suited = (around + least) / 72, (around + suited) / 72
+    return least, max(least, min(_MAX_HEIGHT, suited))
 
 
-def _tick_text(axis: Axis) -> Callable[[float], str]:
-    if axis.scale == "log10":
-        return _log10_text
-    return lambda value: _number_text(100 * value if axis.percent else value, axis)
+def _title_text(title: str, width: float, font_size: float) -> str:
+    return wrapped(title, _TITLE_SCALE * font_size, 0.94 * width)
 
 
-def _log10_text(exponent: float) -> str:
-    return power_of_ten(round(exponent)) if exponent == round(exponent) else magnitude(exponent)
-
-
-def _number_text(value: float, axis: Axis) -> str:
-    if axis.scale != "linear" and value > 0 and not 0.99e-3 < value < 1e5:
-        exponent = math.log10(value)
-        if math.isclose(exponent, round(exponent)):
-            return power_of_ten(round(exponent))
-    return f"{round(value, 12) + 0.0:,.10g}".replace("-", "−")
+def _category_texts(chart: charts.Chart, width: float, font_size: float) -> list[str]:
+    room = _CATEGORY_SHARE * width
+    return [wrapped(shortened(name, 60), font_size, room) for name in chart.categories]
 
 
 class Drawing:
-    """Fills an empty figure with a chart, without its title and caption.
+    """Fills an empty figure with a chart, without its caption, and with `title` if one is given.
 
     It sets matplotlib's global style, so a guest in another program wraps it in `rc_context`.
+    Sizes are no part of that style, since threads draw at different sizes at once.
     """
 
-    def __init__(self, figure: Figure, chart: charts.Chart, theme: Theme) -> None:
-        matplotlib.rcParams.update(_STYLE)
+    def __init__(
+        self, figure: Figure, chart: charts.Chart, theme: Theme, font_size: float, title: str = ""
+    ) -> None:
+        matplotlib.rcParams.update(STYLE)
         self._figure, self._chart, self._theme = figure, chart, theme
-        self._legend_entries: dict[str, Artist] = {}
+        self._font_size, self._title = font_size, title
+        self._line_width = _LINE_WIDTH * font_size
+        self._keys: dict[str, dict[type, Artist]] = {label: {} for label in chart.legend}
+        self._point_texts: list[Annotation] = []
         self.threshold_line: Line2D | None = None
-        self._layout = ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06)
+        margin = _MARGIN * font_size / 72
+        self._layout = ConstrainedLayoutEngine(w_pad=margin, h_pad=margin)
         figure.set_layout_engine(self._layout)  # a colour bar must be made under it
         self.axes = figure.add_subplot()
-        _set_scale(self.axes, "x", chart.x)
-        _set_scale(self.axes, "y", chart.y)
+        cells = any(isinstance(layer, charts.HeatMap) for layer in chart.layers)
+        set_scale(self.axes, "x", replace(chart.x, whole=chart.x.whole or cells), font_size)
+        set_scale(self.axes, "y", replace(chart.y, whole=chart.y.whole or cells), font_size)
         self._style(self.axes)
         self.axes.grid(color=theme.line, linewidth=0.5, alpha=0.7)
-        for layer in chart.layers:
-            artist = self._draw(layer, theme.colour(layer.colour))
+        for layer, mark in zip(chart.layers, marks(chart), strict=True):
+            artist = self._draw(layer, theme.colour(layer.colour), mark)
             if artist is not None and layer.label:
-                self._legend_entries.setdefault(_shortened(layer.label), artist)
-        _set_limits(self.axes, "x", chart.x)
-        _set_limits(self.axes, "y", chart.y)
+                self._keys[layer.label].setdefault(type(layer), artist)
+        set_ranges(self.axes, chart)
         if chart.x.hidden and chart.y.hidden:
             self.axes.set_axis_off()
             self.axes.set_aspect("equal")
 
     def lay_out(self) -> None:
-        """Fit legend and margins to the figure's size. They then stay, so panning is quick."""
+        """Fit texts and margins to the figure's size. They then stay, so panning is quick."""
+        chart, axes, size = self._chart, self.axes, self._font_size
+        width, height = 72 * self._figure.get_size_inches()
+        legend = _Legend.fitted(chart.legend, width, size)
         self._figure.legends.clear()
-        if self._legend_entries:
-            self._add_legend()
+        if legend.texts:
+            self._add_legend(legend)
+        if title := _title_text(self._title, width, size):
+            self._write(self._figure.suptitle(""), title, _TITLE_SCALE)
+            height -= text_height(title, _TITLE_SCALE * size)
+        if names := _category_texts(chart, width, size):
+            axes.set_yticks(range(len(names)), names, fontproperties=font_for("".join(names), size))
+        across = width - 6 * size - max((text_width(name, size) for name in names), default=0)
+        up = height - legend.height - _X_AXIS_HEIGHT * size
+        self._write(axes.xaxis.label, wrapped(chart.x.title, size, across))
+        self._write(axes.yaxis.label, wrapped(chart.y.title, size, up))
         self._layout.execute(self._figure)
         self._figure.set_layout_engine("none")
+        if self._point_texts:
+            self._place_point_texts()
+
+    def _write(self, text: Text, words: str, scale: float = 1) -> None:
+        font = font_for(words, scale * self._font_size)
+        text.set(text=words, fontproperties=font, color=self._theme.ink)
 
     def _style(self, axes: Axes) -> None:
         theme = self._theme
@@ -153,55 +171,65 @@ class Drawing:
         axes.set_facecolor(theme.paper)
         axes.set_axisbelow(True)
         axes.spines[["top", "right"]].set_visible(False)
-        axes.spines[:].set_color(theme.line)
-        axes.tick_params(color=theme.line, labelcolor=theme.faint_ink, length=2.5)
-        axes.xaxis.label.set_color(theme.ink)
-        axes.yaxis.label.set_color(theme.ink)
+        axes.spines[:].set(color=theme.faint_ink, linewidth=0.6)
+        axes.tick_params(color=theme.faint_ink, length=2.5, width=0.6, pad=2.5)
+        axes.tick_params(labelcolor=theme.ink, labelsize=self._font_size)
 
-    def _add_legend(self) -> None:
+    def _add_legend(self, legend: _Legend) -> None:
         # Below the axes, where it can cover no data.
-        labels = list(self._legend_entries)
-        widths = np.array([len(label) for label in labels]) * _CHARACTER_INCHES + _LEGEND_KEY_INCHES
-        columns = len(labels)
-        while columns > 1:
-            needed = sum(column.max() for column in np.array_split(widths, columns))
-            if needed < self._figure.get_figwidth() - 0.1:
-                break
-            columns -= 1
+        blank = (Line2D([], [], linestyle=""),)
+        handles: list[Any] = [tuple(keys.values()) or blank for keys in self._keys.values()]
         self._figure.legend(
-            list(self._legend_entries.values()),
-            labels,
+            handles,
+            legend.texts,
             loc="outside lower center",
-            ncols=columns,
+            ncols=legend.columns,
+            prop=font_for("".join(legend.texts), self._font_size),
             frameon=False,
             labelcolor=self._theme.ink,
-            handlelength=1.6,
-            handletextpad=0.5,
-            columnspacing=1.2,
-            labelspacing=0.3,
+            handlelength=_KEY_LENGTH,
+            handletextpad=_KEY_GAP,
+            columnspacing=_COLUMN_GAP,
+            labelspacing=_ROW_GAP,
             borderpad=0,
+            borderaxespad=_MARGIN,
         )
 
-    def _draw(self, layer: charts.Layer, colour: str) -> Artist | None:
+    def _place_point_texts(self) -> None:
+        axes, size, texts = self.axes, self._font_size, self._point_texts
+        scale = 72 / self._figure.dpi
+
+        def placed(pixels: Sequence[Numbers]) -> Numbers:
+            return np.asarray(scale * (np.concatenate([*pixels, np.empty((0, 2))]) - axes.bbox.p0))
+
+        drawn = [(one, one.get_transform().transform(one.get_xydata())) for one in axes.lines]
+        dots = placed([pixels for line, pixels in drawn if line.get_linestyle() == "None"])
+        lines = placed([_along(pixels) for line, pixels in drawn if line.get_linestyle() != "None"])
+        points = placed([axes.transData.transform([text.xy for text in texts])])
+        sizes = np.array([(text_width(one.get_text(), size), 1.1 * size) for one in texts])
+        offsets = clear_offsets(points, sizes, np.multiply(scale, axes.bbox.size), dots, lines)
+        for text, offset, extent in zip(texts, offsets, sizes, strict=True):
+            text.xyann = tuple(offset)
+            assert text.arrow_patch is not None
+            text.arrow_patch.set_visible(bool((abs(offset) - extent / 2).max() > 0.8 * size))
+
+    def _draw(self, layer: charts.Layer, colour: str, mark: Mark) -> Artist | None:
         axes = self.axes
         match layer:
             case charts.Line():
-                marker = "o" if layer.markers else None
-                return axes.plot(layer.x, layer.y, c=colour, ls=layer.stroke, marker=marker, ms=4)[
-                    0
-                ]
+                return self._draw_line(layer, colour, mark)
             case charts.Band():
                 shade = to_rgba(colour, 0.18)
                 return axes.fill_between(layer.x, layer.low, layer.high, facecolor=shade, lw=0)
             case charts.Histogram():
-                return self._draw_histogram(layer, colour)
+                return self._draw_histogram(layer, colour, mark)
             case charts.Points():
-                return self._draw_points(layer, colour)
+                return self._draw_points(layer, colour, mark)
             case charts.Bars():
-                return self._draw_bars(layer, colour)
+                return self._draw_bars(layer, colour, mark)
             case charts.Rule():
                 rule = axes.axvline if layer.axis == "x" else axes.axhline
-                return rule(layer.value, color=colour, linestyle=layer.stroke, linewidth=1.2)
+                return rule(layer.value, c=colour, dashes=mark.dashes, lw=0.7 * self._line_width)
             case charts.ThresholdLine():
                 self.threshold_line = axes.axvline(layer.value, color=self._theme.ink, lw=1.5)
                 self.threshold_line.set(marker="v", markevery=[1], markersize=8)
@@ -210,55 +238,78 @@ class Drawing:
                 self._draw_heat_map(layer)
                 return None
             case charts.Wedge():
-                return self._draw_wedge(layer, colour)
+                return self._draw_wedge(layer, colour, mark)
 
-    def _draw_points(self, layer: charts.Points, colour: str) -> Artist:
-        axes = self.axes
-        if layer.x_low is not None and layer.x_high is not None:
-            axes.hlines(layer.y, layer.x_low, layer.x_high, color=colour, linewidth=1)
-        if layer.y_low is not None and layer.y_high is not None:
-            axes.vlines(layer.x, layer.y_low, layer.y_high, color=colour, linewidth=1)
-        for text, x, y in zip(layer.texts, layer.x, layer.y, strict=False):
-            axes.annotate(
-                _shortened(text),
-                (x, y),
-                (5, 5),
-                textcoords="offset points",
-                color=self._theme.ink,
-            )
-        edge = self._theme.paper
-        return axes.plot(layer.x, layer.y, "o", c=colour, mec=edge, ms=7.5, zorder=3)[0]
+    def _draw_line(self, layer: charts.Line, colour: str, mark: Mark) -> Artist:
+        [line] = self.axes.plot(layer.x, layer.y, c=colour, dashes=mark.dashes, lw=self._line_width)
+        line.set(marker=mark.marker, ms=_MARKER_SIZE * self._font_size, mew=self._line_width / 2)
+        if mark.marker and not layer.markers:
+            # Hollow, since they name the curve and are no measurements; and staggered.
+            line.set(mfc=self._theme.paper, markevery=(0.037 * len(self.axes.lines) % 0.15, 0.15))
+        return line
 
-    def _draw_histogram(self, layer: charts.Histogram, colour: str) -> Artist:
+    def _draw_points(self, layer: charts.Points, colour: str, mark: Mark) -> Artist:
+        for y, low, high in zip(layer.y, *_ends(layer.x_low, layer.x_high), strict=False):
+            self._draw_whisker([low, high], [y, y], "|", colour)
+        for x, low, high in zip(layer.x, *_ends(layer.y_low, layer.y_high), strict=False):
+            self._draw_whisker([x, x], [low, high], "_", colour)
+        leader = {
+            "arrowstyle": "-",
+            "color": self._theme.faint_ink,
+            "lw": 0.5,
+            "shrinkA": 0,
+            "shrinkB": 3,
+        }
+        for words, x, y in zip(layer.texts, layer.x, layer.y, strict=False):
+            if words and np.isfinite([x, y]).all():
+                text = self.axes.annotate(
+                    "", (x, y), (0, 0), textcoords="offset points", arrowprops=leader
+                )
+                text.set(ha="center", va="center", in_layout=False, zorder=4)
+                self._write(text, shortened(words, 40))
+                self._point_texts.append(text)
+        return self._draw_dots(layer.x, layer.y, colour, mark)
+
+    def _draw_dots(self, x: Numbers, y: Numbers, colour: str, mark: Mark) -> Artist:
+        [dots] = self.axes.plot(x, y, mark.marker, c=colour, mec=self._theme.paper, zorder=3)
+        dots.set(ms=1.45 * _MARKER_SIZE * self._font_size, mew=0.5)
+        return dots
+
+    def _draw_whisker(self, x: list[float], y: list[float], cap: str, colour: str) -> None:
+        width = 0.6 * self._line_width
+        self.axes.plot(x, y, c=colour, lw=width, marker=cap, mew=width, ms=0.4 * self._font_size)
+
+    def _draw_histogram(self, layer: charts.Histogram, colour: str, mark: Mark) -> Artist:
         # One polygon: matplotlib's own step patch walks its segments in Python.
-        return self._anchored(
-            self.axes.fill_between(
-                layer.edges.repeat(2)[1:-1],
-                np.nan_to_num(layer.heights).repeat(2),
-                facecolor=to_rgba(colour, 0.45),
-                edgecolor=colour,
-                linewidth=0.7,
-            )
-        )
+        x, y = layer.edges.repeat(2), np.pad(np.nan_to_num(layer.heights).repeat(2), 1)
+        if filled := np.flatnonzero(y).tolist():
+            x, y = x[filled[0] - 1 : filled[-1] + 2], y[filled[0] - 1 : filled[-1] + 2]
+        if self._chart.y.scale != "linear":  # no zero to stand on: the outline, thick or thin
+            width = self._line_width * (0.55 if mark.hatch else 1.3)
+            return self.axes.plot(x, np.where(y > 0, y, np.nan), c=colour, lw=width)[0]
+        shade = to_rgba(colour, 0.2 if mark.hatch else 0.45)
+        area = self.axes.fill_between(x, y, fc=shade, ec=colour, lw=0.7, hatch=mark.hatch)
+        area.sticky_edges.y.append(0)
+        return area
 
-    def _anchored(self, artist: Artist) -> Artist:
-        if self._chart.y.scale == "linear":
-            artist.sticky_edges.y.append(0)
-        return artist
-
-    def _draw_bars(self, layer: charts.Bars, colour: str) -> Artist | None:
+    def _draw_bars(self, layer: charts.Bars, colour: str, mark: Mark) -> Artist | None:
         siblings = [other for other in self._chart.layers if isinstance(other, charts.Bars)]
         place = next(index for index, other in enumerate(siblings) if other is layer)
-        height = 0.8 / len(siblings)
-        rows = np.arange(len(layer.categories))
-        centres = rows - 0.4 + height * (place + 0.5)
-        bars = self.axes.barh(centres, layer.values, 0.9 * height, color=colour)
-        if layer.low is not None and layer.high is not None:
-            self.axes.hlines(centres, layer.low, layer.high, color=self._theme.ink, linewidth=1)
-        names = [textwrap.fill(_shortened(name), 26) for name in layer.categories]
-        self.axes.set_yticks(rows, names)
-        self.axes.set_ylim(max(1, len(rows)) - 0.5, -0.5)
+        height, rows = 0.8 / len(siblings), len(layer.categories)
+        centres = np.arange(rows) - 0.4 + height * (place + 0.5)
+        as_dots = self._chart.x.scale != "linear"
+        for centre, low, high in zip(centres, *_ends(layer.low, layer.high), strict=False):
+            ink = colour if as_dots else self._theme.ink
+            self._draw_whisker([low, high], [centre, centre], "|", ink)
+        self.axes.set_ylim(max(1, rows) - 0.5, -0.5)
         self.axes.grid(False, axis="y")
+        if as_dots:
+            for row in range(1, rows if place == 0 else 0):
+                self.axes.axhline(row - 0.5, color=self._theme.line, linewidth=0.5)
+            return self._draw_dots(layer.values, centres, colour, mark)
+        bars = self.axes.barh(centres, layer.values, 0.9 * height, fc=colour, lw=0)
+        for bar in bars:
+            bar.set(hatch=mark.hatch, edgecolor=self._theme.paper)
         return bars[0] if bars else None
 
     def _draw_heat_map(self, layer: charts.HeatMap) -> None:
@@ -267,25 +318,40 @@ class Drawing:
         if layer.levels:
             image.set(cmap=colours.resampled(layer.levels), clim=(-0.5, layer.levels - 0.5))
         ticks = range(0, layer.levels, 1 + layer.levels // 9) if layer.levels else None
-        bar = self._figure.colorbar(image, ax=axes, label=layer.label, ticks=ticks, pad=0.02)
+        bar = self._figure.colorbar(image, ax=axes, ticks=ticks, pad=0.02)
         self._style(bar.ax)
+        self._write(bar.ax.yaxis.label, layer.label)
         axes.grid(False)
+        font = font_for("".join(map(shortened, layer.rows + layer.columns)), self._font_size)
         if 0 < len(layer.rows) <= _MAX_NAMED_CELLS:
-            axes.set_yticks(range(len(layer.rows)), [_shortened(row, 24) for row in layer.rows])
+            names = [shortened(row, 24) for row in layer.rows]
+            axes.set_yticks(range(len(names)), names, fontproperties=font)
         if 0 < len(layer.columns) <= _MAX_NAMED_CELLS:
-            names = [_shortened(column, 14) for column in layer.columns]
-            axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 3))
+            names = [shortened(column, 14) for column in layer.columns]
+            turn = 90 * (max(map(len, names)) > 3)
+            axes.set_xticks(range(len(names)), names, fontproperties=font, rotation=turn)
 
-    def _draw_wedge(self, layer: charts.Wedge, colour: str) -> Artist:
+    def _draw_wedge(self, layer: charts.Wedge, colour: str, mark: Mark) -> Artist:
         half = float(np.degrees(layer.half_angle))
-        sector = Sector((0, 0), layer.radius, 90 - half, 90 + half, edgecolor=colour)
-        sector.set_facecolor(to_rgba(colour, 0.4))
+        sector = Sector((0, 0), layer.radius, 90 - half, 90 + half, ec=colour, hatch=mark.hatch)
+        # Opaque, since one lies on another.
+        tint = np.average([to_rgba(colour), to_rgba(self._theme.paper)], 0, [0.35, 0.65])
+        sector.set_facecolor(tuple(tint))
         self.axes.add_patch(sector)
         self.axes.autoscale_view()
         return sector
 
 
-def _shortened(text: str, limit: int = _MAX_LABEL_LENGTH) -> str:
-    """The text cut in the middle, since file names often differ only at their ends."""
-    text = " ".join(legible(text).split())
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"
+def _ends(low: Numbers | None, high: Numbers | None) -> tuple[Numbers, Numbers]:
+    """The ends of error bars, which are none unless both are given."""
+    return (np.empty(0), np.empty(0)) if low is None or high is None else (low, high)
+
+
+def _along(corners: Numbers, count: int = 100) -> Numbers:
+    """Places at even steps along a line through corners of shape (n, 2)."""
+    corners = corners[np.isfinite(corners).all(axis=1)]
+    if not len(corners):
+        return np.empty((0, 2))
+    way = np.append(0, np.hypot(*np.diff(corners, axis=0).T).cumsum())
+    steps = np.linspace(0, way[-1], count)
+    return np.column_stack([np.interp(steps, way, side) for side in corners.T])

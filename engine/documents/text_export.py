@@ -12,46 +12,13 @@ from pathlib import Path
 from engine.core.errors import InputError
 from engine.core.files import replacing
 from engine.core.wording import legible, without_controls
-from engine.documents.document import Cell, Column, Document, Note, Table, cell_text
+from engine.documents.document import Cell, Document, Note, Table, cell_text
+from engine.documents.latex import table_latex
 
 TABLE_FORMATS = {".csv": "CSV", ".tex": "LaTeX"}
 _UNITS = {"percent": " (fraction)", "log10": " (log10)"}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-_SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
-_LATEX = str.maketrans(
-    {
-        **{sign: "\\" + sign for sign in "&%$#_{}"},
-        # Braced, or a row that starts with one would be read as an argument of the row before.
-        **{sign: "{" + sign + "}" for sign in "[]*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        **{
-            sign: f"${command}$"
-            for sign, command in {
-                "θ": r"\theta",
-                "φ": r"\varphi",
-                "δ": r"\delta",
-                "ρ": r"\rho",
-                "π": r"\pi",
-                "∞": r"\infty",
-                "₀": "_0",
-                "₁": "_1",
-                "×": r"\times",
-                "≤": r"\leq",
-                "≥": r"\geq",
-                "≈": r"\approx",
-                "±": r"\pm",
-                "−": "-",
-                "′": "'",
-            }.items()
-        },
-    }
-)
 
 
 def document_text(document: Document, max_rows: int = sys.maxsize) -> str:
@@ -119,37 +86,3 @@ def _csv_cell(cell: Cell) -> Cell:
     if isinstance(cell, str):
         return inert(cell)
     return None if cell is None or math.isnan(cell) else cell
-
-
-def table_latex(table: Table) -> str:
-    """A `table` environment that needs the booktabs package."""
-    columns = table.text_columns
-    alignment = "".join("l" if column.format == "text" else "r" for column in columns)
-    rows = zip(*map(_latex_cells, columns), strict=True)
-    heading, *body = ["    " + " & ".join(row) + r" \\" for row in rows]
-    caption = _latex(f"{table.title}. {table.caption}")
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"  \centering",
-        rf"  \caption{{{caption}}}",
-        rf"  \begin{{tabular}}{{{alignment}}}",
-        *[r"    \toprule", heading, r"    \midrule", *body, r"    \bottomrule"],
-        r"  \end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def _latex_cells(column: Column) -> list[str]:
-    texts = [_latex(column.title)]
-    for cell in column.cells:
-        text = _latex(cell_text(column, cell))
-        texts.append(rf"\textbf{{\boldmath {text}}}" if column.is_best(cell) else text)
-    return texts
-
-
-def _latex(text: str) -> str:
-    digits = str.maketrans(_SUPERSCRIPTS, "-0123456789")
-    escaped = " ".join(without_controls(text).split()).translate(_LATEX)
-    return re.sub(f"[{_SUPERSCRIPTS}]+", lambda run: f"$^{{{run[0].translate(digits)}}}$", escaped)

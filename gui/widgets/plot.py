@@ -1,26 +1,28 @@
-"""The one plot widget: a chart with its title, caption, and tools to zoom, copy and save."""
+"""The one plot widget: a chart with its title, caption, and tools to zoom, enlarge and export."""
 
 from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from matplotlib.figure import Figure
-from PySide6.QtCore import QEvent, QPoint, QPointF, QSize, Qt, Signal
+from msgspec.structs import replace
+from PySide6.QtCore import QEvent, QPoint, QPointF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QMenu, QToolTip
+from PySide6.QtWidgets import QApplication, QDialog, QToolTip, QVBoxLayout
+from shiboken6 import isValid
 
 from engine.core.arrays import Doubles
-from engine.documents.chart_export import CHART_FORMATS, save_chart
 from engine.documents.charts import Chart, Points, ThresholdLine
-from engine.documents.drawing import Drawing
+from engine.documents.drawing import Drawing, heights
 from gui.widgets.card import Card
 from gui.widgets.exporter import Exporter
-from gui.widgets.file_dialogs import choose_destination
+from gui.widgets.figure_dialog import FigureDialog
 from gui.widgets.text import label, tooltip
 from gui.widgets.theme import current_theme
 from gui.widgets.turns import take_turns
 
 DOTS_PER_INCH = 100
+_FONT_SIZE, _LARGE_FONT_SIZE = 8.5, 11
 _REACH = 8  # how near the pointer must be to a line or a point, in pixels
 _ZOOM_STEP = 1.25
 # Painting a shape that is millions of pixels wide can take minutes.
@@ -43,8 +45,10 @@ class ChartCanvas(FigureCanvasQTAgg):
 
     threshold_moved = Signal(float)
     point_clicked = Signal(str)
+    activated = Signal()  # by Enter, or by a click that does nothing else
 
-    def __init__(self) -> None:
+    def __init__(self, large: bool = False) -> None:
+        self._large = large
         self.chart: Chart | None = None
         self.drawing: Drawing | None = None
         self.threshold: float | None = None  # where the user has put the line
@@ -53,17 +57,32 @@ class ChartCanvas(FigureCanvasQTAgg):
         self._magnification = 1.0
         self._grabbed: Doubles | None = None  # where the pointer last was while panning
         self._dragging_threshold = False
+        self._pressed_at: QPoint | None = None  # while the press can still be a plain click
+        self._moved = False  # whether the view was zoomed or panned
         super().__init__(Figure(dpi=DOTS_PER_INCH))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent, False)
+        self._click = QTimer(self, singleShot=True)
+        self._click.timeout.connect(self.activated)
 
     def show_chart(self, chart: Chart) -> None:
         self.chart, self.threshold = chart, None
         self.setAccessibleName(chart.title)
+        self._fit_height()
         self.reset_view()
 
+    def shown_chart(self) -> Chart:
+        """The chart with its threshold and its ranges as the user has set them."""
+        assert self.chart is not None
+        chart = self.chart if self.threshold is None else self.chart.with_threshold(self.threshold)
+        if not (self._moved and self.drawing):
+            return chart
+        axes = self.drawing.axes
+        x, y = replace(chart.x, view=axes.get_xlim()), replace(chart.y, view=axes.get_ylim())
+        return replace(chart, x=x, y=y)
+
     def reset_view(self) -> None:
-        self.drawing, self._magnification = None, 1.0
+        self.drawing, self._magnification, self._moved = None, 1.0, False
         self.draw_idle()
 
     def zoom(self, factor: float, centre: Doubles | None = None) -> None:
@@ -89,6 +108,7 @@ class ChartCanvas(FigureCanvasQTAgg):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._laid_out = False
         super().resizeEvent(event)
+        self._fit_height()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange and current_theme() is not self._theme:
@@ -106,24 +126,33 @@ class ChartCanvas(FigureCanvasQTAgg):
         elif self._near_threshold(pixel):
             self._dragging_threshold = True
         else:
-            self._grabbed = pixel
+            self._grabbed, self._pressed_at = pixel, event.position().toPoint()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self.drawing is None:
             return
         pixel = self._pixel(event.position())
         if self._dragging_threshold:
-            self._move_threshold(self.drawing.axes.transData.inverted().transform(pixel)[0])
+            self.move_threshold(self.drawing.axes.transData.inverted().transform(pixel)[0])
         elif self._grabbed is not None:
+            if self._pressed_at is not None:
+                way = (event.position().toPoint() - self._pressed_at).manhattanLength()
+                if way < QApplication.startDragDistance():
+                    return
+            self._pressed_at = None
             self._look_at(self.drawing.axes.bbox.get_points() + self._grabbed - pixel)
             self._grabbed = pixel
         else:
             self._hover(pixel, event.globalPosition().toPoint())
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._grabbed, self._dragging_threshold = None, False
+        if self._pressed_at is not None:
+            # On a moved view, the click may be half of the double click that resets it.
+            self._click.start(QApplication.doubleClickInterval() if self._moved else 0)
+        self._grabbed, self._pressed_at, self._dragging_threshold = None, None, False
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self._click.stop()
         self.reset_view()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -139,6 +168,8 @@ class ChartCanvas(FigureCanvasQTAgg):
             self.zoom(_ZOOM_KEYS[key])
         elif key == Qt.Key.Key_Home:
             self.reset_view()
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+            self.activated.emit()
         elif key in _ARROWS and self.drawing:
             self._nudge(
                 _ARROWS[key], pan=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
@@ -152,7 +183,9 @@ class ChartCanvas(FigureCanvasQTAgg):
             return
         if self.drawing is None:
             self.figure.clear()
-            self.drawing, self._laid_out = Drawing(self.figure, self.chart, self._theme), False
+            font_size = _LARGE_FONT_SIZE if self._large else _FONT_SIZE
+            self.drawing = Drawing(self.figure, self.chart, self._theme, font_size)
+            self._laid_out = False
             yield
         if not self._laid_out:
             self.drawing.lay_out()
@@ -161,6 +194,19 @@ class ChartCanvas(FigureCanvasQTAgg):
         if self.threshold is not None and self.drawing.threshold_line:
             self.drawing.threshold_line.set_xdata([self.threshold] * 2)
         self.draw()
+
+    def _fit_height(self) -> None:
+        """Be as tall as the plot and its legend need at this width."""
+        if self.chart is None:
+            return
+        width = max(self.width(), self.sizeHint().width()) / DOTS_PER_INCH
+        least, suited = heights(self.chart, width, _LARGE_FONT_SIZE if self._large else _FONT_SIZE)
+        if self._large:
+            self.setMinimumHeight(min(round(least * DOTS_PER_INCH), 400))
+        else:
+            height = round(suited * DOTS_PER_INCH)
+            self.setMinimumHeight(height)
+            self.setMaximumHeight(round(1.6 * height))
 
     def _pixel(self, position: QPointF) -> Doubles:
         ratio = self.devicePixelRatioF()
@@ -174,6 +220,7 @@ class ChartCanvas(FigureCanvasQTAgg):
             limits = axes.transData.inverted().transform(corners)
         if np.isfinite(limits).all() and np.ptp(limits, axis=0).all():
             axes.set(xlim=limits[:, 0], ylim=limits[:, 1])
+            self._moved = True
             self.draw_idle()
 
     def _nudge(self, direction: tuple[int, int], pan: bool) -> None:
@@ -187,9 +234,9 @@ class ChartCanvas(FigureCanvasQTAgg):
             layer.thresholds[now] + direction[0] * np.ptp(axes.get_xlim()) / 200
         )
         index = wanted if wanted != now else np.clip(now + direction[0], 0, len(layer.fmr) - 1)
-        self._move_threshold(layer.thresholds[index])
+        self.move_threshold(layer.thresholds[index])
 
-    def _move_threshold(self, wanted: float) -> None:
+    def move_threshold(self, wanted: float) -> None:
         layer = self.chart.threshold_line if self.chart else None
         if layer is not None:
             self.threshold = float(layer.thresholds[layer.index_at(wanted)])
@@ -228,10 +275,12 @@ class ChartCanvas(FigureCanvasQTAgg):
 
 
 class PlotCard(Card):
-    """A `ChartCanvas` in a card, with tools to zoom, copy and save."""
+    """A `ChartCanvas` in a card, with tools to zoom, enlarge and export."""
 
-    def __init__(self, exporter: Exporter) -> None:
-        self.canvas = ChartCanvas()
+    exported = Signal()
+
+    def __init__(self, exporter: Exporter, *, large: bool = False) -> None:
+        self.canvas = ChartCanvas(large)
         super().__init__(self.canvas)
         self._exporter = exporter
         self.readout = label(role="heading")
@@ -243,18 +292,18 @@ class PlotCard(Card):
         self.add_tool("Fit", "Show all (Home or double-click).").clicked.connect(
             self.canvas.reset_view
         )
-        menu = QMenu(self)
-        self.save_action = menu.addAction("Save as PNG, SVG, PDF or CSV…", self._save)
-        menu.addAction("Copy picture", self._copy)
-        self.export_button = self.add_tool("Export", "Save or copy this plot.", menu)
+        if not large:
+            tool = self.add_tool("Large", "Open this plot large (click it, or Enter).")
+            tool.clicked.connect(self._enlarge)
+            self.canvas.activated.connect(self._enlarge)
+        self.export_button = self.add_tool("Export…", "Save or copy this plot for print.")
+        self.export_button.clicked.connect(self._export)
         self.canvas.threshold_moved.connect(self._show_rates)
 
     def show_chart(self, chart: Chart) -> None:
         self.chart = chart
         self.set_texts(chart.title, chart.caption)
         self.canvas.show_chart(chart)
-        self.canvas.setMinimumHeight(round(chart.height * DOTS_PER_INCH))
-        self.canvas.setMaximumHeight(round(1.6 * self.canvas.minimumHeight()))
         self.export_button.setVisible(not chart.private)
         self.readout.setVisible(chart.threshold_line is not None)
         if chart.threshold_line is not None:
@@ -265,13 +314,46 @@ class PlotCard(Card):
         assert line is not None
         self.readout.setText(line.readout(threshold))
 
-    def _save(self) -> None:
-        chart = self.chart
-        if self.canvas.threshold is not None:
-            chart = chart.with_threshold(self.canvas.threshold)
+    def _export(self) -> None:
         # The window owns the dialog: a result that arrives meanwhile may discard this card.
-        if path := choose_destination(self.window(), "Save plot", chart.title, CHART_FORMATS):
-            self._exporter.start(lambda _: save_chart(chart, path), path)
+        dialog = FigureDialog(self.window(), self.canvas.shown_chart(), self._exporter)
+        dialog.exported.connect(self.exported)
+        dialog.open()
 
-    def _copy(self) -> None:
-        QApplication.clipboard().setPixmap(self.canvas.grab())
+    def _enlarge(self) -> None:
+        LargePlot(self, self._exporter).open()
+
+
+class LargePlot(QDialog):
+    """A card's plot, nearly as large as the window. Its threshold and points act as the card's."""
+
+    def __init__(self, small: PlotCard, exporter: Exporter) -> None:
+        super().__init__(small.window())
+        self.setWindowTitle(small.chart.title)
+        self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._small, self._chart = small, small.chart
+        self.card = PlotCard(exporter, large=True)
+        QVBoxLayout(self).addWidget(self.card)
+        self.card.add_tool("Close", "Back to the page (Esc).").clicked.connect(self.accept)
+        self.card.show_chart(small.chart)
+        canvas = self.card.canvas
+        if small.canvas.threshold is not None:
+            canvas.move_threshold(small.canvas.threshold)
+        canvas.threshold_moved.connect(self._pass_threshold)
+        canvas.point_clicked.connect(self._pass_point)
+        self.card.exported.connect(self.accept)  # the page says how the export went
+        self.resize(small.window().size() * 0.94)
+        canvas.setFocus()
+
+    def _still_shown(self) -> bool:
+        return isValid(self._small) and self._small.chart is self._chart
+
+    def _pass_threshold(self, value: float) -> None:
+        if self._still_shown():
+            self._small.canvas.move_threshold(value)
+
+    def _pass_point(self, key: str) -> None:
+        self.accept()
+        if self._still_shown():
+            self._small.canvas.point_clicked.emit(key)

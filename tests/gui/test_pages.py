@@ -157,10 +157,9 @@ def test_tables_sort_with_missing_cells_last_and_copy_what_is_selected(page, use
     assert list(view.rows.order) == [0]
 
 
-def test_plot_table_and_report_are_saved(page, user, tmp_path):
+def test_table_and_report_are_saved(page, user, tmp_path):
     section = page.results.section
     for name, save in {
-        "plot.svg": section.plots[0].save_action.trigger,
         "table.tex": section.tables[0].export_button.click,
         "report.html": page.results.report_button.click,
     }.items():
@@ -180,13 +179,12 @@ def test_a_save_dialog_outlasts_the_result_behind_it(page, user, tmp_path, kind)
         user.type(dialog.findChild(QLineEdit), str(tmp_path / "kept.csv"))
         dialog.accept()
 
-    section = page.results.section
+    button = page.results.section.tables[0].export_button
+    if kind == "plot":
+        user.click(page.results.section.plots[0].export_button)
+        button = QApplication.activeModalWidget().save_button
     user.on_dialog(save)
-    (
-        section.plots[0].save_action.trigger
-        if kind == "plot"
-        else section.tables[0].export_button.click
-    )()
+    button.click()
     user.wait()
     assert (tmp_path / "kept.csv").stat().st_size
 

@@ -17,7 +17,8 @@ from engine.core.serialisation import from_json, to_json
 from engine.documents.chart_export import save_chart
 from engine.documents.document import Column, Document, Section, Table
 from engine.documents.html_report import html_fragment
-from engine.documents.text_export import document_text, inert, save_table, table_csv, table_latex
+from engine.documents.latex import table_latex
+from engine.documents.text_export import document_text, inert, save_table, table_csv
 from engine.methods.settings import EncoderSettings
 from tests.documents import CHARTS, DOCUMENT, SCORES, TABLE, TRICKY
 
@@ -69,7 +70,7 @@ def test_what_a_spreadsheet_would_run_is_quoted(text):
 
 def test_latex_escapes_text_and_sets_powers():
     row = r"\textless{}b\textgreater{}Zoë\textless{}/b\textgreater{} \& \$\textbackslash{}frac\$"
-    assert rf"{row} 100\% & 1.23 \% & 1.4 $\times$ 10$^{{10}}$ \\" in table_latex(TABLE)
+    assert rf"{row} 100\% & 1.23~\% & 1.4 $\times$ 10$^{{10}}$ \\" in table_latex(TABLE)
 
 
 def test_the_best_cells_are_marked_everywhere_but_in_csv():
