@@ -7,8 +7,9 @@ must start without numba, SciPy or scikit-learn.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial, update_wrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
@@ -36,12 +37,14 @@ if TYPE_CHECKING:
     from engine.verification.evaluation import Evaluation
     from engine.verification.identification import Identification
     from engine.verification.scores import ScoreReport
+    from engine.verification.several import Several
     from engine.verification.sweep import Sweep
+    from engine.verification.systems import System
     from engine.verification.templates import TemplateInspection
 
 
 Result = TypeVar("Result")
-Input: TypeAlias = Dataset | tuple[Dataset, ...] | Path | None
+Input: TypeAlias = Dataset | Path | tuple[Any, ...] | None  # a tuple is of datasets or of paths
 InputKind: TypeAlias = Literal["dataset", "datasets", "file"]
 
 
@@ -58,6 +61,7 @@ class DeclaredInput:
         required: Whether the job cannot run without it.
         unset: What its empty field says. Without this, the field must be filled whenever the page
             shows it.
+        several: Whether it may also be a tuple, with one value for each system to compare.
     """
 
     name: str
@@ -68,15 +72,20 @@ class DeclaredInput:
     _: KW_ONLY
     required: bool = False
     unset: str = ""
+    several: bool = False
 
 
 @dataclass(frozen=True)
 class Steps(Generic[Result]):
-    """The code of an analysis: what computes its result, what words it, and what gives its JSON."""
+    """The code of an analysis: what computes its result, what words it, and what gives its JSON.
+
+    `systems` gives the records by which results are overlaid and paired, if they can be.
+    """
 
     job: Callable[..., Result]
     present: Callable[[Result], Document]
     summarise: Callable[[Result], Summary]
+    systems: Callable[[Result], tuple[System, ...]] = lambda _: ()
 
 
 @dataclass(frozen=True)
@@ -106,6 +115,10 @@ class Analysis(Generic[Result]):
     def summarise(self, result: Result) -> Summary:
         """The result as `--json` prints it."""
         return self.load().summarise(result)
+
+    def systems(self, result: Result) -> tuple[System, ...]:
+        """The result's systems, to set beside those of other results."""
+        return self.load().systems(result)
 
     def input_named(self, name: str) -> DeclaredInput:
         """The declaration of an input. Raises InputError if the analysis has no such input."""
@@ -137,6 +150,11 @@ class Request(Generic[Result]):
         return self.analysis.job(**self.inputs, settings=self.settings, progress=progress)
 
 
+def one_or_several(values: Sequence[Any]) -> Input:
+    """The value of an input that may be `several`: None, the only one, or a tuple."""
+    return tuple(values) if len(values) > 1 else next(iter(values), None)
+
+
 def _data(help: str, option_help: str = "") -> DeclaredInput:
     return DeclaredInput("data", "dataset", "Dataset", help, option_help, required=True)
 
@@ -158,11 +176,32 @@ _ONE_PER_LINE = "One score per line, in the last column."
 _CARRIED = "Optional. Thresholds are chosen on these scores and carried to the ones above."
 
 
-def _load_evaluation() -> Steps[Evaluation]:
-    from engine.verification.evaluation import evaluate
-    from engine.verification.reports.evaluation import present_evaluation, summarise_evaluation
+def _for_each_system(*inputs: DeclaredInput) -> tuple[DeclaredInput, ...]:
+    return tuple(replace(one, several=True) for one in inputs)
 
-    return Steps(evaluate, present_evaluation, summarise_evaluation)
+
+def _comparing(steps: Steps[Result]) -> Steps[Result | Several[Result]]:
+    """The same steps, which now also take several inputs and compare their results."""
+    from engine.verification.reports.several import all_systems, present_all, summarise_all
+    from engine.verification.several import run_each
+
+    return Steps(
+        update_wrapper(partial(run_each, steps.job), steps.job),
+        partial(present_all, steps.present, steps.systems),
+        partial(summarise_all, steps.summarise, steps.systems),
+        partial(all_systems, steps.systems),
+    )
+
+
+def _load_evaluation() -> Steps[Evaluation | Several[Evaluation]]:
+    from engine.verification.evaluation import evaluate
+    from engine.verification.reports.evaluation import (
+        evaluation_systems,
+        present_evaluation,
+        summarise_evaluation,
+    )
+
+    return _comparing(Steps(evaluate, present_evaluation, summarise_evaluation, evaluation_systems))
 
 
 EVALUATION = Analysis(
@@ -170,22 +209,24 @@ EVALUATION = Analysis(
     EvaluationSettings,
     _load_evaluation,
     (
-        _LABELLED_DATA,
-        _ENCODER_FIT,
-        DeclaredInput(
-            "probes",
-            "dataset",
-            "Probes",
-            "Each is compared with each sample of the dataset.",
-            "Compare each of these samples with each of DATA's.",
-        ),
-        DeclaredInput(
-            "dev",
-            "dataset",
-            "Development set",
-            "Other people, on whom thresholds are fixed before they are tested.",
-            "Fix thresholds on these people, and measure at them on DATA.",
-            unset="None",
+        *_for_each_system(
+            _LABELLED_DATA,
+            _ENCODER_FIT,
+            DeclaredInput(
+                "probes",
+                "dataset",
+                "Probes",
+                "Each is compared with each sample of the dataset.",
+                "Compare each of these samples with each of DATA's.",
+            ),
+            DeclaredInput(
+                "dev",
+                "dataset",
+                "Development set",
+                "Other people, on whom thresholds are fixed before they are tested.",
+                "Fix thresholds on these people, and measure at them on DATA.",
+                unset="None",
+            ),
         ),
         DeclaredInput(
             "pairs",
@@ -198,21 +239,29 @@ EVALUATION = Analysis(
 )
 
 
-def _load_identification() -> Steps[Identification]:
+def _load_identification() -> Steps[Identification | Several[Identification]]:
     from engine.verification.identification import measure_identification
     from engine.verification.reports.identification import (
+        identification_systems,
         present_identification,
         summarise_identification,
     )
 
-    return Steps(measure_identification, present_identification, summarise_identification)
+    return _comparing(
+        Steps(
+            measure_identification,
+            present_identification,
+            summarise_identification,
+            identification_systems,
+        )
+    )
 
 
 IDENTIFICATION = Analysis(
     "identification",
     IdentificationSettings,
     _load_identification,
-    (
+    _for_each_system(
         _data("The people to enroll, with identities.", "The people to enroll."),
         _ENCODER_FIT,
         DeclaredInput(
@@ -252,18 +301,18 @@ def _load_sweep() -> Steps[Sweep]:
 SWEEP = Analysis("sweep", SweepSettings, _load_sweep, (_LABELLED_DATA, _ENCODER_FIT))
 
 
-def _load_scores() -> Steps[ScoreReport]:
-    from engine.verification.reports.scores import present_scores, summarise_scores
+def _load_scores() -> Steps[ScoreReport | Several[ScoreReport]]:
+    from engine.verification.reports.scores import present_scores, score_systems, summarise_scores
     from engine.verification.scores import measure_scores
 
-    return Steps(measure_scores, present_scores, summarise_scores)
+    return _comparing(Steps(measure_scores, present_scores, summarise_scores, score_systems))
 
 
 SCORES = Analysis(
     "scores",
     ScoreSettings,
     _load_scores,
-    (
+    _for_each_system(
         DeclaredInput(
             "scores",
             "file",

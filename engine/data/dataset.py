@@ -99,6 +99,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()  # notes that must not be missed
     columns: tuple[ColumnUse, ...] = ()  # how its files were read
     repeats: int = 0  # exact repeats that a job has left out of it
+    unmatched: int = 0  # rows that a comparison has left out, since not every dataset has them
 
     @staticmethod
     def from_arrays(

@@ -57,8 +57,11 @@ class _Rate:
     @property
     def freedom(self) -> float:
         """The degrees of freedom: in effect, how many people the variance comes from."""
-        squares = self.changes**2
-        return max(2.0, float(squares.sum() ** 2 / (squares @ squares)))
+        return _freedom(self.changes**2)
+
+
+def _freedom(squares: Doubles) -> float:
+    return max(2.0, float(squares.sum() ** 2 / (squares @ squares)))
 
 
 def figure_thresholds(curve: ErrorCurve, targets: Sequence[float]) -> dict[float | None, float]:
@@ -76,18 +79,41 @@ def with_intervals(
     `counts` were taken at the thresholds of `figure_thresholds`, whose keys are `figures`.
     """
     found: dict[float | None, Interval] = {}
+    changes: dict[float | None, Doubles] = {}
     for place, target in enumerate(figures, 1):
         fmr, fnmr = _false_matches(counts, place), _false_non_matches(counts, place)
         point = rates.points[target]
         if fmr and fnmr and point:
             value = point.mean_error if target is None else point.fnmr
-            found[target] = _wilson(value, _at_moving_threshold(fmr, fnmr, curve, target is None))
+            rate = _at_moving_threshold(fmr, fnmr, curve, target is None)
+            found[target], changes[target] = _wilson(value, rate), rate.changes
     by_target = {target: found[target] for target in found if target is not None}
     # Without an error an interval says little, but a looser target cannot do worse than a stricter.
     for stricter, looser in pairwise(sorted(by_target)):
         if by_target[looser][0] == 0:
             by_target[looser] = 0.0, min(by_target[looser][1], by_target[stricter][1])
-    return replace(rates, intervals=Intervals(found.get(None), by_target))
+    pairs = np.array([counts.impostor[0], counts.genuine[0]])
+    return replace(rates, intervals=Intervals(found.get(None), by_target, changes, pairs))
+
+
+def paired_interval(difference: float, changes: Doubles, step: float) -> Interval:
+    """The 95 % interval of the difference between two systems' figures on the same people.
+
+    Args:
+        difference: The first system's figure minus the second's.
+        changes: How that difference moves when each person is left out of both.
+        step: How far one error moves a figure. One more person is imagined on whom the systems
+            disagree by so much, since seeing no disagreement does not prove that there is none.
+    """
+    squares = np.append(changes, step) ** 2
+    half = float(stdtrit(_freedom(squares), 0.975)) * math.sqrt(squares.sum())
+    return max(-1.0, difference - half), min(1.0, difference + half)
+
+
+def share_changes(counted: Doubles, trials: Doubles) -> Doubles | None:
+    """How a share moves when each person's `trials` are left out. None if they are too few."""
+    rate = _jackknife(counted, trials, people_per_pair=1)
+    return rate.changes if rate else None
 
 
 def threshold_intervals(counts: PersonCounts) -> tuple[Interval | None, Interval | None]:

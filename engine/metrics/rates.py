@@ -73,12 +73,20 @@ def _binary_edges(low: float, high: float, most: int) -> Doubles:
     return width * np.arange(math.floor(low / width), math.floor(high / width) + 2, dtype=float)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Intervals:
-    """95 % intervals for the EER, and for the FNMR at each target FMR that has one."""
+    """95 % intervals for the EER, and for the FNMR at each target FMR that has one.
+
+    Attributes:
+        changes: How each of these figures moves when each person is left out, by target FMR and
+            under None for the EER. Two systems' changes give the interval of their difference.
+        pairs: Each person's numbers of impostor and of genuine pairs, shape (2, people).
+    """
 
     eer: Interval | None = None
     fnmr: Mapping[float, Interval] = field(default_factory=dict)
+    changes: Mapping[float | None, Doubles] = field(default_factory=dict)
+    pairs: Array = field(default_factory=lambda: np.zeros((2, 0)))
 
 
 @dataclass(frozen=True, eq=False)

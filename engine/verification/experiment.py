@@ -28,6 +28,7 @@ from engine.verification.protocols import (
     Overlap,
     Plan,
     Round,
+    Sample,
     Samples,
     plan_all_pairs,
     plan_pair_list,
@@ -65,6 +66,9 @@ class Setup:
     unlabelled: int
     repeats: int  # exact repeats within the dataset and within the probes
     repeated_probes: int
+    unmatched: int  # not in every dataset of a comparison
+    left_out: tuple[Sample, ...]  # by the user
+    names: tuple[str, ...]  # of the people, by their numbers
     pair_list: ListReport | None
     encoder: EncoderFacts | None
     overlaps: Mapping[str, Overlap]  # with the separate "fit" and "dev" sets that were used
@@ -80,6 +84,7 @@ def describe_setup(
     samples, rows = plan.samples, plan.tested_rows
     failures = sum(len(dataset.skipped) for dataset in samples.datasets)
     repeats = sum(dataset.repeats for dataset in samples.datasets)
+    unmatched = sum(dataset.unmatched for dataset in samples.datasets)
     used = {role: other for role, other in others.items() if other is not None}
     return Setup(
         title=samples.data.title,
@@ -88,11 +93,14 @@ def describe_setup(
         rounds=len(plan.rounds),
         samples=len(rows),
         people=len(samples.people.subset(rows).values),
-        attempted=len(samples.people) + failures + repeats,
+        attempted=len(samples.people) + failures + repeats + unmatched,
         failures=failures,
         unlabelled=0 if plan.pair_list else int(np.count_nonzero(~samples.people.known)),
         repeats=repeats - plan.repeated_probes,
         repeated_probes=plan.repeated_probes,
+        unmatched=unmatched,
+        left_out=plan.left_out,
+        names=samples.people.values,
         pair_list=plan.pair_list,
         encoder=_encoder_facts([encoder for encoder in encoders if encoder]),
         overlaps={role: samples.overlap(other, rows, progress) for role, other in used.items()},
@@ -238,6 +246,7 @@ def prepare(
         plan = plan_pair_list(
             data, pairs, settings.pair_settings, fitting, stream(seed, "split"), planning
         )
+    plan = plan.without(settings.leave_out, progress)
     dev = None if dev is None else plan.samples.set_apart(dev, progress)
     fit = dev if fit is None else plan.samples.set_apart(fit, progress)
     groups = _groups(plan, settings)

@@ -32,6 +32,7 @@ class SearchRates:
     cmc: Doubles  # the share of mated probes found by rank 1, 2, …
     curve: ErrorCurve
     at_fpir: Mapping[float, OperatingPoint | None]
+    ranks: Integers  # of each mated probe's own person; exact up to the last rank of `cmc`
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class Identification:
     enrolled: int
     mated: int
     non_mated: int
+    searchers: Integers  # who each mated probe shows, as places in `setup.names`
     methods: Mapping[str, SearchRates]
 
 
@@ -77,7 +79,7 @@ def measure_identification(
     references = mean_faces(data, [reference_rows[rows] for rows in enrolled], progress)
     sides = Faces(references), Faces(plan.samples.embeddings(probe_rows))
     mated, found = int(np.count_nonzero(mates != UNKNOWN)), dict[str, SearchRates]()
-    sizes = len(references), mated, len(mates) - mated
+    sizes = len(references), mated, len(mates) - mated, codes[probe_rows][mates != UNKNOWN]
     for method, share in zip(methods, shares, strict=True):
         if found:
             progress.publish(Identification(settings, setup, *sizes, dict(found)))
@@ -104,7 +106,7 @@ def search_rates(
     curve = ErrorCurve.from_scores(np.where(rank == 1, own, below_all), scores[~mated, 0])
     chosen = {target: curve.threshold_for_fmr(target) for target in FPIR_TARGETS}
     at_fpir = {target: None if at is None else curve.at(at) for target, at in chosen.items()}
-    return SearchRates(found / len(own), thinned(curve), at_fpir)
+    return SearchRates(found / len(own), thinned(curve), at_fpir, rank)
 
 
 def _choose_sides(plan: Plan, settings: IdentificationSettings) -> tuple[Integers, Integers]:

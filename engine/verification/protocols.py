@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,12 +14,14 @@ import numpy as np
 from engine.core.arrays import Floats, Integers, Mask
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.wording import listed
 from engine.data.attributes import attribute_groups
 from engine.data.dataset import Dataset
 from engine.data.duplicates import find_copies, leave_out, without_repeats
-from engine.data.labels import UNKNOWN, Labels
+from engine.data.labels import UNKNOWN, Labels, tally
 from engine.data.splits import person_folds, random_half
 from engine.methods.settings import FEW_PEOPLE
+from engine.readers.file_names import match_names
 from engine.readers.pair_files import read_pairs
 from engine.verification.pair_lists import LostPair, RowPairs, match_pairs
 from engine.verification.settings import PairSettings
@@ -33,6 +37,7 @@ class Sample:
     name: str
     identity: str | None
     photo: str | None
+    key: str  # what means just this row in `EvaluationSettings.leave_out`
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,42 @@ class Samples:
     def describe(self, row: int) -> Sample:
         dataset, first = self._locate(row)
         own = row - first
-        return Sample(dataset.row_name(own), self.people.text(row), dataset.photo(own))
+        name = dataset.row_name(own)
+        # On the command line, commas separate samples.
+        plain = self._name_counts[name] == 1 and "," not in name and name == name.strip()
+        key = name if plain else self._place(row)
+        return Sample(name, self.people.text(row), dataset.photo(own), key)
+
+    def rows_named(self, keys: Sequence[str], progress: Progress) -> list[int]:
+        """The row that each `Sample.key` or file name means. Raises InputError if it is unclear."""
+        places = {self._place(row): row for row in range(len(self.people))}
+        rows = []
+        for key, found in zip(keys, match_names(keys, self._names, progress), strict=True):
+            if key not in places and len(found) != 1:
+                raise InputError(self._unclear(key, found), "leave_out")
+            rows.append(places[key] if key in places else found[0])
+        return [*dict.fromkeys(rows)]
+
+    def _unclear(self, key: str, rows: Sequence[int]) -> str:
+        if rows:
+            places = listed([f"“{self._place(row)}”" for row in rows])
+            return f"“{key}” fits {len(rows):,} samples. Name the one to leave out: {places}."
+        return (
+            f"{self.data.title} has no sample “{key}” to leave out, or it is left out already. "
+            f"Its samples have names such as “{self.describe(0).key}”."
+        )
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [name for one in self.datasets for name in one.names or [""] * len(one)]
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return tally(self._names)
+
+    def _place(self, row: int) -> str:
+        dataset, first = self._locate(row)
+        return "probe " * bool(first) + f"row {dataset.input_rows[row - first] + 1}"
 
     def groups(self, attribute: str, band_width: float | None) -> Labels:
         """Each row's group. Labels are joined first, so that both datasets get the same bands."""
@@ -120,6 +160,22 @@ class Round:
     listed: RowPairs | None = None
     fitting: Integers | None = None  # rows of the dataset, if it supplies the fit
 
+    def without(self, rows: Sequence[int]) -> Round:
+        """The round without these rows, and without the listed pairs that name them."""
+
+        def rest(own: Integers | None) -> Integers | None:
+            return None if own is None else np.setdiff1d(own, rows)
+
+        # A single row only tells rotations the dimension.
+        fitting = (
+            self.fitting if self.fitting is None or len(self.fitting) == 1 else rest(self.fitting)
+        )
+        if self.listed is None:
+            return Round(np.setdiff1d(self.references, rows), rest(self.probes), fitting=fitting)
+        named = np.isin(self.listed.references, rows) | np.isin(self.listed.probes, rows)
+        pairs = self.listed.subset(~named)
+        return Round(pairs.rows, listed=pairs, fitting=fitting)
+
 
 @dataclass(frozen=True)
 class ListReport:
@@ -132,6 +188,7 @@ class ListReport:
     spent_on_fitting: int  # pairs left out because the encoder was fitted on one of their people
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...]  # how the data contradicts labels that were used all the same
+    left_out: int = 0  # pairs that name a sample which the user left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,11 +200,29 @@ class Plan:
     fitting: Fitting
     repeated_probes: int = 0  # left out, since they are references too
     pair_list: ListReport | None = None
+    left_out: tuple[Sample, ...] = ()  # by the user
 
     @property
     def tested_rows(self) -> Integers:
         sides = [side for one in self.rounds for side in (one.references, one.probes)]
         return np.unique(np.concatenate([side for side in sides if side is not None]))
+
+    def without(self, keys: Sequence[str], progress: Progress) -> Plan:
+        """The plan without the named samples. Nobody moves to another fold or half."""
+        if not keys:
+            return self
+        rows = self.samples.rows_named(keys, progress)
+        rounds = [one.without(rows) for one in self.rounds]
+        sides = (side for one in rounds for side in (one.references, one.probes))
+        if any(side is not None and not len(side) for side in sides):
+            raise InputError("Too few samples remain to test. Leave out fewer.", "leave_out")
+        before, after = (sum(len(one.listed or ()) for one in own) for own in (self.rounds, rounds))
+        return replace(
+            self,
+            rounds=rounds,
+            pair_list=self.pair_list and replace(self.pair_list, left_out=before - after),
+            left_out=tuple(map(self.samples.describe, rows)),
+        )
 
 
 def plan_all_pairs(
@@ -202,8 +277,8 @@ def plan_pair_list(
 ) -> Plan:
     """Plan the pairs that a file lists, fitting on other people where the dataset has them."""
     reading, matching = progress.named("Reading the pairs").split(1, 1)
-    listed = read_pairs(path, reading)
-    matched = match_pairs(listed, data, settings, matching)
+    file = read_pairs(path, reading)
+    matched = match_pairs(file, data, settings, matching)
     data, pairs = matched.data, matched.pairs
     rounds = [Round(pairs.rows, listed=pairs)]
     if fitting in ("half", "theory"):
@@ -212,9 +287,9 @@ def plan_pair_list(
         )
     spent = len(pairs) - sum(len(one.listed or ()) for one in rounds)
     report = ListReport(
-        listed.title,
-        len(listed.pairs),
-        listed.folds,
+        file.title,
+        len(file.pairs),
+        file.folds,
         matched.lost,
         spent,
         matched.assumptions,

@@ -48,6 +48,7 @@ class MeasuredScores:
     assumptions: tuple[str, ...]
     layout_guessed: bool
     # Empty unless the file names people.
+    people: tuple[str, ...] = ()
     worst_genuine: tuple[WorstComparison, ...] = ()
     worst_impostor: tuple[WorstComparison, ...] = ()
 
@@ -171,7 +172,12 @@ def _by_people(
     genuine, impostor = (tuple(map(described, pairs.worst(side, _WORST))) for side in (True, False))
     notes = (*measured.assumptions, *_spelling_notes(people))
     return replace(
-        measured, rates=rates, assumptions=notes, worst_genuine=genuine, worst_impostor=impostor
+        measured,
+        rates=rates,
+        assumptions=notes,
+        people=people,
+        worst_genuine=genuine,
+        worst_impostor=impostor,
     )
 
 

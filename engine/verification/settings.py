@@ -1,8 +1,9 @@
 """What users choose about an evaluation. Light to import."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from engine.core.errors import InputError
 from engine.core.settings import Settings, group, seed_setting, setting, when_set
@@ -49,6 +50,15 @@ def score_files(path: Path, methods: Sequence[str], kind: str) -> dict[str, list
     }
 
 
+def methods_for_several(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The default of `methods` for several datasets, if it differs, from the other given values.
+
+    Recognisers are compared by cosine, which tests everyone, unless templates were asked about.
+    """
+    of_templates = any(values.get(name) for name in ("fit", *EncoderSettings.declared()))
+    return {} if of_templates else {"methods": (COSINE.name,)}
+
+
 @dataclass(frozen=True)
 class PairSettings(Settings):
     """What a pair list means, where the data leaves doubt."""
@@ -90,6 +100,13 @@ class EvaluationSettings(Settings):
         "Compare groups by",
         "An attribute whose groups get their own error rates, at one shared threshold.",
         attribute=True,
+    )
+    leave_out: tuple[str, ...] = setting(
+        (),
+        "Left out",
+        "Samples to leave out, such as misfiled ones: by file name, or as “row 17” or "
+        "“probe row 17”. The people stay split as they were, and the result names these samples.",
+        applies=when_set("leave_out"),
     )
     encoder: EncoderSettings = group(EncoderSettings, read_by("methods"))
     fmr: float = setting(

@@ -52,7 +52,8 @@ class StudyInputs(QObject):
         """Forget the last study's inputs, and check this one's when they are needed."""
         self.runner.cancel()
         protect_inputs(file.path for record in study.records for file in record.files)
-        self._unchecked = {one.files[0].path: one for one in study.records if one.kind == "file"}
+        plain = (file for one in study.records if one.kind == "file" for file in one.files)
+        self._unchecked = {file.path: InputRecord((file,)) for file in plain}
 
     def when_read(self, wanted: Wanted, then: Then) -> None:
         """Call `then` once the inputs that `wanted` gives are ready: at once, if they are.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from PySide6.QtWidgets import QMenu
 
@@ -18,6 +18,7 @@ from engine.verification.settings import (
     PairSettings,
     score_files,
 )
+from engine.verification.several import Several, changing_each
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage, Finding
 from gui.verification.method_fields import add_methods_field
@@ -27,6 +28,8 @@ from gui.widgets.text import ask
 
 if TYPE_CHECKING:
     from engine.verification.evaluation import Evaluation
+
+    Evaluated: TypeAlias = Evaluation | Several[Evaluation]
 
 # Each protocol goes by the name of the field that only it has.
 _PROTOCOLS = {
@@ -38,7 +41,7 @@ _PROTOCOLS = {
 _USUAL_FOLDS = 5
 
 
-class EvaluationPage(AnalysisPage["Evaluation"]):
+class EvaluationPage(AnalysisPage["Evaluated"]):
     """Measures the error rates of scoring methods under one protocol, and exports the scores."""
 
     title = "Error rates"
@@ -93,7 +96,9 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         add_methods_field(form, EvaluationSettings)
         self.add_inputs("fit", "dev")
         form.add_settings(EvaluationSettings, "by")
-        form.add_settings(EvaluationSettings, attributes_of=("fit", "dev", "data"))
+        form.add_settings(
+            EvaluationSettings, omit=["leave_out"], attributes_of=("fit", "dev", "data")
+        )
         form.set_values({"folds": _USUAL_FOLDS})
 
     def _show_relevant_fields(self) -> None:
@@ -111,12 +116,13 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         form.show_field("dev", protocol != "folds")
         form.show_field("band_width", form.value("by") is not None)
 
-    def _redraw(self, finding: "Finding[Evaluation]") -> None:
+    def _redraw(self, finding: "Finding[Evaluated]") -> None:
         """Show the result with the chosen axis. That changes no figure, so it needs no new run."""
         log, stale = self.form.value("log_histograms"), self.results.stale
-        settings = replace(finding.result.settings, log_histograms=log)
+        settings = replace(_settings(finding), log_histograms=log)
         request = replace(finding.request, settings=settings)
-        self.show_finding(Finding.of(request, replace(finding.result, settings=settings)))
+        redrawn = changing_each(finding.result, lambda one: replace(one, settings=settings))
+        self.show_finding(Finding.of(request, redrawn))
         self.results.set_stale(stale)
 
     def _follow_finding(self) -> None:
@@ -127,7 +133,7 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         path = choose_destination(self, "Export scores", "scores", formats)
         if finding is None or path is None:
             return
-        files = score_files(path, finding.result.settings.methods, kind)
+        files = score_files(path, _settings(finding).methods, kind)
         paths = [one for of_method in files.values() for one in of_method]
         # The dialog asked only about the name that was typed.
         taken = [one.name for one in paths if one != path and one.exists()]
@@ -136,9 +142,12 @@ class EvaluationPage(AnalysisPage["Evaluation"]):
         self.export(lambda progress: _write_scores(finding.request, path, kind, progress), *paths)
 
 
-def _write_scores(
-    request: "Request[Evaluation]", path: Path, kind: str, progress: Progress
-) -> None:
+def _settings(finding: "Finding[Evaluated]") -> EvaluationSettings:
+    assert isinstance(finding.request.settings, EvaluationSettings)
+    return finding.request.settings
+
+
+def _write_scores(request: "Request[Evaluated]", path: Path, kind: str, progress: Progress) -> None:
     """Export a request's scores. They are not kept, so the same seed makes them again."""
     from engine.verification.experiment import prepare
     from engine.verification.export import export_scores

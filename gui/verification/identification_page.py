@@ -13,9 +13,10 @@ from gui.verification.method_fields import add_methods_field
 
 if TYPE_CHECKING:
     from engine.verification.identification import Identification  # noqa: F401
+    from engine.verification.several import Several  # noqa: F401
 
 
-class IdentificationPage(AnalysisPage["Identification"]):
+class IdentificationPage(AnalysisPage["Identification | Several[Identification]"]):
     """Measures closed-set and open-set search accuracy."""
 
     title = "Search accuracy"

@@ -16,11 +16,12 @@ from gui.widgets.fields import ChoiceField, setting_field
 
 if TYPE_CHECKING:
     from engine.verification.scores import ScoreReport  # noqa: F401
+    from engine.verification.several import Several  # noqa: F401
 
 _ONE_FILE, _TWO_FILES = ("scores", "dev"), ("genuine", "impostor", "dev_genuine", "dev_impostor")
 
 
-class ScoresPage(AnalysisPage["ScoreReport"]):
+class ScoresPage(AnalysisPage["ScoreReport | Several[ScoreReport]"]):
     """Measures error rates from one score file, or from genuine and impostor files."""
 
     title = "Score files"

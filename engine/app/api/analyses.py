@@ -1,15 +1,15 @@
 """The experiments as functions. Their `settings` are the command's options, with _ for -."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.app import analyses
-from engine.app.analyses import Analysis, Input, Request
+from engine.app.analyses import Analysis, Input, Request, one_or_several
 from engine.app.api.arguments import (
     Data,
     PathLike,
@@ -24,21 +24,27 @@ from engine.core.errors import InputError
 from engine.core.workers import as_guest
 from engine.data.dataset import Dataset
 from engine.readers.scores.settings import ScoreSettings
+from engine.verification.settings import methods_for_several
+
+Sets: TypeAlias = Data | Sequence[Dataset | PathLike]
+"""One dataset, or a list of them."""
+Files: TypeAlias = PathLike | Sequence[PathLike]
 
 
 def evaluate(
-    data: Data,
+    data: Sets,
     *,
-    fit: Data | None = None,
-    dev: Data | None = None,
-    probes: Data | None = None,
+    fit: Sets | None = None,
+    dev: Sets | None = None,
+    probes: Sets | None = None,
     pairs: PathLike | None = None,
     **settings: Any,
 ) -> Result:
     """Measure the error rates of scoring methods, as `antipode evaluate` does.
 
     Args:
-        data: Embeddings with identities.
+        data: Embeddings with identities, or a list of several recognisers' embeddings of the same
+            photos, to compare. `fit`, `dev` and `probes` are then lists too.
         fit: Other people, to fit on. Default: half of the people of `data`.
         dev: A development set, whose thresholds are carried to `data`.
         probes: Compare these with `data`, in place of its rows with each other.
@@ -46,15 +52,16 @@ def evaluate(
         **settings: Such as `methods=["cosine", "negative"]`, `bins=4`, `by="gender"`, `seed=0`.
     """
     listed = None if pairs is None else as_path(pairs)
-    inputs = _datasets(data=data, fit=fit, dev=dev, probes=probes) | {"pairs": listed}
-    return _run(analyses.EVALUATION, inputs, settings)
+    inputs = _systems(data=data, fit=fit, dev=dev, probes=probes) | {"pairs": listed}
+    return _run(analyses.EVALUATION, inputs, _with_methods(inputs, settings))
 
 
 def identification(
-    data: Data, *, fit: Data | None = None, probes: Data | None = None, **settings: Any
+    data: Sets, *, fit: Sets | None = None, probes: Sets | None = None, **settings: Any
 ) -> Result:
     """Measure search accuracy, as `antipode identification` does. Arguments as for `evaluate`."""
-    return _run(analyses.IDENTIFICATION, _datasets(data=data, fit=fit, probes=probes), settings)
+    inputs = _systems(data=data, fit=fit, probes=probes)
+    return _run(analyses.IDENTIFICATION, inputs, _with_methods(inputs, settings))
 
 
 def sweep(data: Data, *, fit: Data | None = None, **settings: Any) -> Result:
@@ -63,7 +70,7 @@ def sweep(data: Data, *, fit: Data | None = None, **settings: Any) -> Result:
 
 
 def error_rates(
-    genuine: ArrayLike | PathLike, impostor: ArrayLike | PathLike | None = None, **settings: Any
+    genuine: ArrayLike | Files, impostor: ArrayLike | Files | None = None, **settings: Any
 ) -> Result:
     """Measure error rates from scores, as `antipode scores` does.
 
@@ -73,14 +80,12 @@ def error_rates(
         impostor: The scores of non-mated pairs, shape (m,), or a file of them.
         **settings: Such as `distance=True`, where lower means more alike.
 
-    A score that is not finite is a failure to acquire.
+    A score that is not finite is a failure to acquire. Lists of files are systems to compare.
     """
-    if isinstance(genuine, str | os.PathLike):
-        if impostor is None:
-            return _run(analyses.SCORES, {"scores": as_path(genuine)}, settings)
-        if isinstance(impostor, str | os.PathLike):
-            files = {"genuine": as_path(genuine), "impostor": as_path(impostor)}
-            return _run(analyses.SCORES, files, settings)
+    if (files := _files(genuine)) and impostor is None:
+        return _run(analyses.SCORES, {"scores": files}, settings)
+    if files and (others := _files(impostor)):
+        return _run(analyses.SCORES, {"genuine": files, "impostor": others}, settings)
     from engine.verification.scores import measure_arrays  # slow to import
 
     chosen = as_settings(ScoreSettings, settings)
@@ -111,7 +116,7 @@ def tradeoff(data: Data, attribute: str, *, fit: Data | None = None, **settings:
 
 
 def capacity(
-    data: Data | list[Dataset | PathLike],
+    data: Sets,
     *,
     reference: Data | None = None,
     real: Data | None = None,
@@ -126,10 +131,7 @@ def capacity(
         real: Real faces to compare with, for `distinct=True` and `leakage=True`.
         **settings: Such as `thresholds=[0.456]`, `preset="arcface/lfw"` or `by="gender"`.
     """
-    given: Any = data
-    several = isinstance(given, list | tuple) and all(map(_is_set, given)) and len(given) > 0
-    sets = tuple(map(as_dataset, given if several else [given]))
-    inputs = {"data": sets} | _datasets(reference=reference, real=real)
+    inputs = {"data": _sets(data)} | _datasets(reference=reference, real=real)
     return _run(analyses.CAPACITY, inputs, settings)
 
 
@@ -143,6 +145,30 @@ def _run(analysis: Analysis[Any], inputs: Mapping[str, Input], values: Mapping[s
 
 def _datasets(**given: Data | None) -> dict[str, Input]:
     return {name: as_optional_dataset(data) for name, data in given.items()}
+
+
+def _systems(**given: Sets | None) -> dict[str, Input]:
+    return {
+        name: None if one is None else one_or_several(_sets(one)) for name, one in given.items()
+    }
+
+
+def _with_methods(inputs: Mapping[str, Input], settings: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(inputs["data"], tuple):
+        return methods_for_several({**inputs, **settings}) | settings
+    return settings
+
+
+def _sets(given: Any) -> tuple[Dataset, ...]:
+    several = isinstance(given, list | tuple) and all(map(_is_set, given)) and len(given) > 0
+    return tuple(map(as_dataset, given if several else [given]))
+
+
+def _files(given: Any) -> Input:
+    """One path or several, or None for anything else."""
+    each = given if isinstance(given, list | tuple) else [given]
+    named = all(isinstance(one, str | os.PathLike) for one in each)
+    return one_or_several([*map(as_path, each)]) if named else None
 
 
 def _is_set(item: Any) -> bool:

@@ -9,11 +9,13 @@ from typing import Any
 from engine.app.analyses import (
     CAPACITY,
     EVALUATION,
+    IDENTIFICATION,
     TEMPLATES,
     Analysis,
     DeclaredInput,
     Request,
     analysis_named,
+    one_or_several,
 )
 from engine.app.cli.command import Outcome, require_writable, set_runner
 from engine.app.cli.options import (
@@ -27,10 +29,12 @@ from engine.capacity.matchers import ALL_PRESETS, lies_in_extractor_folder
 from engine.capacity.settings import CapacitySettings
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.settings import Settings
 from engine.data.saving import save_dataset
 from engine.verification.settings import (
     EXPORT_FORMATS,
     EvaluationSettings,
+    methods_for_several,
     require_export_format,
     score_files,
 )
@@ -61,8 +65,15 @@ def _add_inputs(parser: ArgumentParser, analysis: Analysis[Any], omit: str = "")
 
 def _add_input(parser: ArgumentParser, declared: DeclaredInput, *, positional: bool) -> None:
     details: dict[str, Any] = {}
+    help = declared.option_help or declared.help
     if declared.kind == "datasets":
         details["nargs"] = "+"
+    elif declared.several and positional:
+        details["nargs"] = "+" if declared.required else "*"
+        help += " Several are compared."
+    elif declared.several:
+        details["action"] = "append"
+        help += " Repeat it for each system."
     elif positional and not declared.required:
         details["nargs"] = "?"
     if declared.required and not positional:
@@ -71,7 +82,7 @@ def _add_input(parser: ArgumentParser, declared: DeclaredInput, *, positional: b
         declared.name if positional else f"--{declared.name.replace('_', '-')}",
         type=Path,
         metavar="FILE" if declared.kind == "file" else "DATA",
-        help=declared.option_help or declared.help,
+        help=help,
         **details,
     )
 
@@ -93,16 +104,27 @@ def _read_inputs(
         given, other = inputs[declared.name], "" if declared is datasets[0] else declared.name
         if declared.kind == "datasets":
             inputs[declared.name] = tuple(read_many(given or (), arguments, share, other))
+        elif given and declared.several:
+            parts = zip(given, share.split(*[1] * len(given)), strict=True)
+            inputs[declared.name] = [read_data(one, arguments, part, other) for one, part in parts]
         elif given is not None:
             inputs[declared.name] = read_data(given, arguments, share, other)
-    return inputs
+    several = (one.name for one in analysis.inputs if one.several)
+    return inputs | {name: one_or_several(inputs[name] or ()) for name in several}
+
+
+def _read_settings(analysis: Analysis[Any], arguments: Namespace) -> Settings:
+    values = vars(arguments)
+    if analysis in (EVALUATION, IDENTIFICATION) and len(arguments.data) > 1:
+        values = methods_for_several(values) | values
+    return analysis.settings_type.from_values(values)
 
 
 def _read_request(
     analysis: Analysis[Any], arguments: Namespace, progress: Progress
 ) -> Request[Any]:
     """Check the settings, and then load the datasets."""
-    settings = read_settings(arguments, analysis.settings_type)
+    settings = _read_settings(analysis, arguments)
     return Request(analysis, _read_inputs(analysis, arguments, progress), settings)
 
 
@@ -141,20 +163,22 @@ def _run_evaluate(arguments: Namespace, progress: Progress) -> Outcome:
     from engine.verification.experiment import prepare
     from engine.verification.export import export_scores
 
-    settings = read_settings(arguments, EvaluationSettings)
     path = arguments.export_scores
-    kind = arguments.export_format or ("bob-csv" if path and path.suffix == ".csv" else "bob")
-    if path and path.is_dir():
+    if path is None:
+        return _run_analysis(EVALUATION, arguments, progress)
+    settings = read_settings(arguments, EvaluationSettings)
+    kind = arguments.export_format or ("bob-csv" if path.suffix == ".csv" else "bob")
+    if any(len(getattr(arguments, one.name) or ()) > 1 for one in EVALUATION.inputs if one.several):
+        raise InputError("--export-scores writes the scores of one system. Give one DATA.")
+    if path.is_dir():
         raise InputError(f"{path} is a folder. Give --export-scores the name of a file.")
-    for paths in score_files(path, settings.methods, kind).values() if path else ():
+    for paths in score_files(path, settings.methods, kind).values():
         for one in paths:
             require_writable(one, arguments)
-    reading, preparing, measuring, exporting = progress.split(1, 1, 4, 20 * bool(path))
+    reading, preparing, measuring, exporting = progress.split(1, 1, 4, 20)
     inputs = _read_inputs(EVALUATION, arguments, reading)
     experiment = prepare(**inputs, settings=settings, progress=preparing)
     outcome = _outcome(Request(EVALUATION, inputs, settings), measure(experiment, measuring))
-    if path is None:
-        return outcome
     written = export_scores(experiment, path, kind, exporting)
     return replace(outcome, summary=outcome.summary | {"exported": written})
 

@@ -52,7 +52,7 @@ class Outline(Struct, frozen=True):
 
 
 class InputRecord(Struct, frozen=True):
-    """One input of a job: a plain file, one dataset, or with `many` a list of datasets."""
+    """One input of a job: a plain file or a dataset, or with `many` a list of either."""
 
     files: tuple[FileRecord, ...] = ()
     sources: tuple[Source, ...] = ()
@@ -61,9 +61,9 @@ class InputRecord(Struct, frozen=True):
 
     @property
     def kind(self) -> InputKind:
-        if self.many:
-            return "datasets"
-        return "file" if self.files and not self.sources else "dataset"
+        if self.files and not self.sources:
+            return "file"
+        return "datasets" if self.many else "dataset"
 
 
 class Provenance(Struct, frozen=True):
@@ -129,8 +129,9 @@ def record_result(
 
 def record_input(value: Input, progress: Progress, since: float = math.inf) -> InputRecord:
     """Hash the files of one input. `since` is as for `record_result`."""
-    if isinstance(value, Path):
-        return InputRecord((_record_file(value.absolute(), [value], since, progress),))
+    if paths := [one for one in members(value) if isinstance(one, Path)]:
+        files = (_record_file(one.absolute(), [one], since, progress) for one in paths)
+        return InputRecord(tuple(files), many=isinstance(value, tuple))
     datasets = [one for one in members(value) if isinstance(one, Dataset) and one.source]
     return InputRecord(
         tuple(file for one in datasets for file in _files_of(one, progress)),

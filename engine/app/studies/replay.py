@@ -83,16 +83,18 @@ def _input(
     analysis: Analysis[Any], name: str, record: InputRecord, datasets: Mapping[Source, Dataset]
 ) -> Input:
     try:
-        kind = analysis.input_named(name).kind
+        declared = analysis.input_named(name)
     except InputError as error:
         raise InputError(f"{error} {_REMEDY}") from None
+    several = declared.several and record.many
+    kind = "datasets" if several and declared.kind == "dataset" else declared.kind
     if record.kind != kind:
         raise InputError(
             f"The input “{name}” of the analysis “{analysis.name}” must be {_KINDS[kind]}, and the "
             f"study gives {_KINDS[record.kind]}. Use a copy that was not edited."
         )
     if kind == "file":
-        return record.files[0].path
+        return tuple(file.path for file in record.files) if several else record.files[0].path
     found = tuple(datasets[source] for source in record.sources if source in datasets)
     return found if kind == "datasets" else next(iter(found), None)
 

@@ -14,6 +14,7 @@ from engine.methods.registry import METHODS, citations_of
 from engine.metrics.rates import MIN_GENUINE, Interval
 from engine.verification.evaluation import Evaluation, Gap, GroupRates, MethodResult, WorstPair
 from engine.verification.protocols import ListReport, Sample
+from engine.verification.reports.comparison import PAIRED_METHOD, SideBySide
 from engine.verification.reports.rates import (
     INTERVALS_METHOD,
     MISFILED,
@@ -30,6 +31,7 @@ from engine.verification.reports.rates import (
     point_columns,
     point_summary,
     rate_column,
+    rated_system,
     rates_notes,
     rates_summary,
     roc_chart,
@@ -45,12 +47,22 @@ from engine.verification.reports.setup import (
     setup_notes,
     setup_summary,
 )
+from engine.verification.systems import System, SystemRate
+
+WORST_PAIRS = "Worst pairs"
+
+
+def worst_rows(result: Evaluation) -> list[list[tuple[str, WorstPair]]]:
+    """The method and the pair in each row of each table of worst pairs."""
+    methods = {METHODS[name].title: method for name, method in result.methods.items()}
+    return [
+        [(title, pair) for title, one in methods.items() for pair in one.worst_impostor],
+        [(title, pair) for title, one in methods.items() for pair in one.worst_genuine],
+    ]
 
 
 def worst_tables(result: Evaluation) -> tuple[Table, ...]:
-    methods = {METHODS[name].title: method for name, method in result.methods.items()}
-    impostor = [(title, pair) for title, one in methods.items() for pair in one.worst_impostor]
-    genuine = [(title, pair) for title, one in methods.items() for pair in one.worst_genuine]
+    impostor, genuine = worst_rows(result)
     return (
         _worst_table("Highest impostor scores", impostor, ONE_PERSON_TWICE),
         _worst_table("Lowest genuine scores", genuine, MISFILED),
@@ -227,6 +239,20 @@ def _intervals(rate: str, intervals: Sequence[Interval | None]) -> Column:
     return Column(f"{rate} interval", [*cells, None], help="95 %, from resampling people.")
 
 
+def evaluation_systems(result: Evaluation) -> tuple[System, ...]:
+    """Each method's record, for comparisons."""
+    systems = []
+    for name, method in result.methods.items():
+        carried, further = method.carried.get(None), []
+        if method.accuracy:
+            further = [SystemRate("accuracy", "Accuracy", method.accuracy.mean, None, True)]
+        system = rated_system(
+            method.rates, result.setup.names, carried.test if carried else None, *further
+        )
+        systems.append(replace(system, method=METHODS[name].title, key=name))
+    return tuple(systems)
+
+
 def present_evaluation(result: Evaluation) -> Document:
     settings, setup = result.settings, result.setup
     series = [
@@ -249,6 +275,7 @@ def present_evaluation(result: Evaluation) -> Document:
             *encoder_paragraphs(setup, settings.encoder),
             RATES_METHOD,
             f"{INTERVALS_METHOD} They do not cover the encoder's random draw.",
+            *[PAIRED_METHOD] * (len(series) > 1),
         ),
         citations=citations_of(result.methods, settings.encoder),
         assumptions=setup.pair_list.assumptions if setup.pair_list else (),
@@ -296,20 +323,23 @@ def _sections(result: Evaluation, series: list[RateSeries]) -> Iterator[Section]
     failures = (
         f"Failures to acquire: {result.setup.failures:,} of {result.setup.attempted:,} samples."
     )
+    compared = SideBySide(evaluation_systems(result))
     yield Section(
         "Error rates",
         curves if series[0].rates.equal_error else (),
         (
+            *[compared.table()] * (len(series) > 1),
             replace(overview_table(series), caption=failures),
             *carried_table(result),
             operating_points_table(series),
             *fold_tables(result),
         ),
     )
+    yield from compared.differences_section(*compared.notes())
     yield Section("Scores", tuple(_score_charts(result)))
     if result.settings.by:
         yield groups_section(result)
-    yield Section("Worst pairs", tables=worst_tables(result))
+    yield Section(WORST_PAIRS, tables=worst_tables(result))
     if result.setup.pair_list and result.setup.pair_list.lost:
         yield Section("Unscored pairs", tables=(lost_table(result.setup.pair_list),))
 
@@ -335,6 +365,10 @@ def summarise_evaluation(result: Evaluation) -> Summary:
         "methods": {name: _method(method) for name, method in result.methods.items()},
         **setup_summary(result.setup),
         "pairs": listed and _pair_list(listed),
+        "left_out": [
+            {"sample": one.key, "identity": one.identity} for one in result.setup.left_out
+        ],
+        "differences": SideBySide(evaluation_systems(result)).summary(),
     }
 
 
@@ -396,4 +430,5 @@ def _pair_list(report: ListReport) -> Summary:
         "folds": report.folds,
         "unscored": [asdict(pair) for pair in report.lost],
         "spent_on_fitting": report.spent_on_fitting,
+        "left_out": report.left_out,
     }

@@ -1,16 +1,20 @@
 """Search accuracy as a document and as JSON."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from engine.core.arrays import Doubles, Mask
 from engine.core.serialisation import Summary
 from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
-from engine.documents.charts import Axis, Chart, Line
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.methods.registry import METHODS, citations_of
 from engine.metrics.curve import OperatingPoint
+from engine.metrics.intervals import share_changes
 from engine.metrics.rates import MIN_GENUINE
 from engine.verification.identification import FPIR_TARGETS, Identification, SearchRates
-from engine.verification.reports.rates import rate_column, target_key
+from engine.verification.reports.comparison import PAIRED_METHOD, SideBySide
+from engine.verification.reports.rates import cmc_chart, open_set_chart, rate_column, target_key
 from engine.verification.reports.setup import (
     encoder_paragraphs,
     fitting_sentence,
@@ -18,15 +22,17 @@ from engine.verification.reports.setup import (
     setup_notes,
     setup_summary,
 )
+from engine.verification.systems import Participants, System, SystemRate
 
 _TABLED_RANKS = (1, 2, 5, 10, 20, 50, 100)
+_COMPARED_RANKS = (1, 5, 10)
 _HEADLINE_FPIR = 0.01
 _METHOD = (
     "Each person has one reference, the mean of their enrolled samples. The CMC gives the share of "
     "mated probes whose own person is among the first candidates; a tie counts against them. FPIR "
     "is the share of strangers whose best score reaches the threshold. FNIR is the share of mated "
     "probes whose own person is not first, or is first with a score below the threshold. Both "
-    "depend on the size of the gallery."
+    "depend on the size of the gallery, which intervals of differences take as given."
 )
 
 
@@ -39,20 +45,27 @@ def present_identification(result: Identification) -> Document:
     if result.mated < MIN_GENUINE:
         text = f"Every rate is rough: there are fewer than {MIN_GENUINE} mated probes."
         notes.append(Note(text, warning=True))
-    charts, tables = [_cmc_chart(result)], [_rank_table(result)]
-    if result.non_mated:
-        charts.append(_open_set_chart(result))
-        tables.append(_open_set_table(result))
+    searches = [
+        (METHODS[name].title, METHODS[name].colour, rates.curve, rates.cmc)
+        for name, rates in result.methods.items()
+    ]
+    charts = cmc_chart("Closed set: CMC", searches), *open_set_chart(searches)
+    tables = _rank_table(result), *[_open_set_table(result)] * bool(result.non_mated)
+    compared = SideBySide(identification_systems(result))
     encoder = result.settings.encoder
     return Document(
         f"Search accuracy of {result.setup.title}",
         headlines=tuple(_headline(name, rates) for name, rates in result.methods.items()),
         notes=(*notes, *setup_notes(result.setup, encoder)),
-        sections=(Section("Search accuracy", tuple(charts), tuple(tables)),),
+        sections=(
+            Section("Search accuracy", charts, tables),
+            *compared.differences_section(*compared.notes()),
+        ),
         method=(
             f"{protocol} The seed is {result.settings.seed}.",
             *encoder_paragraphs(result.setup, encoder),
             _METHOD,
+            *[PAIRED_METHOD] * (len(searches) > 1),
         ),
         citations=citations_of(result.methods, encoder),
     )
@@ -65,7 +78,40 @@ def summarise_identification(result: Identification) -> Summary:
         "non_mated": result.non_mated,
         "methods": {name: _method_summary(rates) for name, rates in result.methods.items()},
         **setup_summary(result.setup),
+        "differences": SideBySide(identification_systems(result)).summary(),
     }
+
+
+def identification_systems(result: Identification) -> tuple[System, ...]:
+    """Each method's record, for comparisons."""
+
+    def per_person(probes: Mask | None = None) -> Doubles:
+        return np.bincount(result.searchers, probes, len(result.setup.names)).astype(np.float64)
+
+    searches = per_person()
+    tested = Participants(result.setup.names, searches[None])
+
+    def figures(rates: SearchRates) -> Iterator[SystemRate]:
+        for rank in (rank for rank in _COMPARED_RANKS if rank <= len(rates.cmc)):
+            changes = tested.arranged(share_changes(per_person(rates.ranks <= rank), searches))
+            value = float(rates.cmc[rank - 1])
+            yield SystemRate(f"rank_{rank}", f"Rank {rank}", value, changes, higher_is_better=True)
+        for target, point in rates.at_fpir.items():
+            title = f"FNIR at {round_percent(target)}"
+            yield SystemRate(target_key(target), title, point.fnmr if point else None)
+
+    return tuple(
+        System(
+            METHODS[name].title,
+            (*figures(rates),),
+            rates.curve,
+            tested.digests,
+            tested.trials,
+            rates.cmc,
+            name,
+        )
+        for name, rates in result.methods.items()
+    )
 
 
 def _method_summary(rates: SearchRates) -> Summary:
@@ -94,32 +140,6 @@ def _headline(name: str, rates: SearchRates) -> Headline:
         return Headline(label, NOT_ENOUGH_DATA, counted(rates.curve.genuine, "mated probe"))
     detail = f"FNIR {percent(point.fnmr)} at FPIR {round_percent(_HEADLINE_FPIR)}" if point else ""
     return Headline(label, percent(rates.cmc[0]), detail)
-
-
-def _cmc_chart(result: Identification) -> Chart:
-    lines = tuple(
-        Line(
-            np.arange(len(rates.cmc)) + 1.0,
-            rates.cmc,
-            markers=len(rates.cmc) <= 30,
-            label=METHODS[name].title,
-            colour=METHODS[name].colour,
-        )
-        for name, rates in result.methods.items()
-    )
-    y = Axis("Mated probes found", percent=True)
-    return Chart("Closed set: CMC", Axis("Rank", whole=True), y, lines)
-
-
-def _open_set_chart(result: Identification) -> Chart:
-    lines = []
-    for name, rates in result.methods.items():
-        # The first point accepts even the probes whose own person is not first.
-        shown = (rates.curve.fmr > 0) & (rates.curve.fnmr >= 1 - rates.cmc[0] - 1e-12)
-        fpir, fnir = rates.curve.fmr[shown], rates.curve.fnmr[shown]
-        lines.append(Line(fpir, fnir, label=METHODS[name].title, colour=METHODS[name].colour))
-    x = Axis("False positive identification rate", "log", percent=True)
-    return Chart("Open set: FNIR against FPIR", x, Axis("FNIR", percent=True), tuple(lines))
 
 
 def _rank_table(result: Identification) -> Table:

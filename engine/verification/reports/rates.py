@@ -1,7 +1,8 @@
 """Error rates in headlines, notes, tables, charts and JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ from engine.documents.charts import (
 from engine.documents.document import Cell, Column, Headline, Note, Table
 from engine.metrics.curve import ErrorCurve, OperatingPoint
 from engine.metrics.rates import MAX_DRAWN, MIN_GENUINE, ErrorRates, Interval, ScoreHistogram
+from engine.verification.systems import Participants, System, SystemRate
 
 RATES_METHOD = (
     "A comparison is accepted when its score is at or above the threshold, so tied scores are "
@@ -44,6 +46,31 @@ class RateSeries:
     label: str
     rates: ErrorRates
     colour: Colour = 0
+
+
+def rated_system(
+    rates: ErrorRates,
+    people: Sequence[str],
+    carried: OperatingPoint | None,
+    *further: SystemRate,
+) -> System:
+    """The record of these rates, with the HTER at any `carried` threshold and `further` figures.
+
+    `people` names those whom the intervals resample.
+    """
+    tested = Participants(people, rates.intervals.pairs)
+
+    def figure(target: float | None, point: OperatingPoint | None) -> SystemRate:
+        changes = tested.arranged(rates.intervals.changes.get(target))
+        if target is None:
+            return SystemRate("eer", "EER", rates.eer, changes, interval=rates.intervals.eer)
+        value = point.fnmr if point and point.genuine else None
+        return SystemRate(target_key(target), f"FNMR at {round_percent(target)}", value, changes)
+
+    figures = [*starmap(figure, rates.points.items()), *further]
+    if carried and carried.genuine and carried.impostor:
+        figures.append(SystemRate("hter", "HTER", carried.mean_error))
+    return System("", tuple(figures), rates.curve, tested.digests, tested.trials)
 
 
 def rates_summary(rates: ErrorRates) -> Summary:
@@ -91,9 +118,12 @@ def eer_headline(label: str, rates: ErrorRates) -> Headline:
     if rates.eer is None or rates.rough:
         pairs = f"{rates.genuine:,} genuine and {counted(rates.impostor, 'impostor pair')}"
         return Headline(label, NOT_ENOUGH_DATA, pairs)
-    interval = rates.intervals.eer
+    return rate_headline(label, rates.eer, rates.intervals.eer)
+
+
+def rate_headline(label: str, rate: float | None, interval: Interval | None) -> Headline:
     detail = f"95 % interval {interval_text(interval)}" if interval else ""
-    return Headline(label, percent(rates.eer), detail)
+    return Headline(label, percent(rate), detail)
 
 
 def rates_notes(rates: ErrorRates) -> tuple[Note, ...]:
@@ -269,16 +299,42 @@ def curves_det_chart(title: str, curves: Sequence[tuple[str, Colour, ErrorCurve]
 
 
 def roc_chart(series: Sequence[RateSeries]) -> Chart:
-    series = [one for one in series if one.rates.equal_error]
-    left = _lowest_rate([one.rates.impostor for one in series])
+    return curves_roc_chart([(one.label, one.colour, one.rates.curve) for one in series])
+
+
+def curves_roc_chart(curves: Sequence[tuple[str, Colour, ErrorCurve]]) -> Chart:
+    """A ROC chart of curves that each come with a label and a colour."""
+    curves = [entry for entry in curves if entry[2].genuine and entry[2].impostor]
+    left = _lowest_rate([curve.impostor for *_, curve in curves])
     lines = []
-    for one in series:
-        curve = one.rates.curve
-        line = Line(curve.fmr, 1 - curve.fnmr, label=one.label, colour=one.colour)
+    for label, colour, curve in curves:
+        line = Line(curve.fmr, 1 - curve.fnmr, label=label, colour=colour)
         shown = line.x >= left
         lines.append(replace(line, x=line.x[shown], y=line.y[shown]))
     x = Axis("False match rate", "log", (left, 1.0), percent=True)
     return Chart("ROC curve", x, Axis("True match rate", percent=True), tuple(lines))
+
+
+def cmc_chart(title: str, searches: Sequence[tuple[str, Colour, ErrorCurve, Doubles]]) -> Chart:
+    """The CMC of searches that each come as a label, a colour, a curve and a CMC."""
+    lines = tuple(
+        Line(np.arange(len(cmc)) + 1.0, cmc, markers=len(cmc) <= 30, label=label, colour=colour)
+        for label, colour, _, cmc in searches
+    )
+    return Chart(title, Axis("Rank", whole=True), Axis("Mated probes found", percent=True), lines)
+
+
+def open_set_chart(searches: Sequence[tuple[str, Colour, ErrorCurve, Doubles]]) -> Iterator[Chart]:
+    """FNIR against FPIR, of those of the `cmc_chart`'s searches that had strangers."""
+    lines = []
+    for label, colour, curve, cmc in searches:
+        # The first point accepts even the probes whose own person is not first.
+        shown = (curve.fmr > 0) & (curve.fnmr >= 1 - cmc[0] - 1e-12)
+        if curve.impostor:
+            lines.append(Line(curve.fmr[shown], curve.fnmr[shown], label=label, colour=colour))
+    if lines:
+        x = Axis("False positive identification rate", "log", percent=True)
+        yield Chart("Open set: FNIR against FPIR", x, Axis("FNIR", percent=True), tuple(lines))
 
 
 def _stroke(place: int) -> Stroke:

@@ -25,6 +25,7 @@ from engine.verification.reports.rates import (
     point_columns,
     point_summary,
     rate_column,
+    rated_system,
     rates_notes,
     rates_summary,
     roc_chart,
@@ -33,6 +34,7 @@ from engine.verification.reports.rates import (
     threshold_chart,
 )
 from engine.verification.scores import MeasuredScores, ScoreReport, WorstComparison
+from engine.verification.systems import System
 
 _HEADLINE_FMR = 1e-3
 _FAILURES_METHOD = (
@@ -60,6 +62,11 @@ def summarise_scores(report: ScoreReport) -> Summary:
             for target, point in report.carried.items()
         }
     return summary
+
+
+def score_systems(report: ScoreReport) -> tuple[System, ...]:
+    """The record of the test scores, for comparisons."""
+    return (rated_system(report.test.rates, report.test.people, report.carried.get(None)),)
 
 
 def present_scores(report: ScoreReport) -> Document:

@@ -63,12 +63,24 @@ def encoder_paragraphs(setup: Setup, settings: EncoderSettings) -> tuple[str, ..
     )
 
 
+def _left_out_sentence(setup: Setup) -> str:
+    """Every sample that the user left out, by name."""
+    names = ", ".join(
+        one.key + f" (filed as {one.identity})" * bool(one.identity) for one in setup.left_out
+    )
+    pairs = setup.pair_list.left_out if setup.pair_list else 0
+    cost = f", and so {counted(pairs, 'listed pair')}" * bool(pairs)
+    return f"Left out by choice, {counted(len(setup.left_out), 'sample')}{cost}: {names}."
+
+
 def setup_notes(setup: Setup, settings: EncoderSettings) -> Iterator[Note]:
     """Notes on overlaps, the fit and what was left out, warnings first."""
     roles = {one: role for role, one in setup.overlaps.items()}
     for overlap, role in roles.items():
         yield from _overlap_notes(overlap, _ROLES[role])
     yield from (Note(text, warning=True) for text in setup.warnings)
+    if setup.left_out:
+        yield Note(_left_out_sentence(setup), warning=True)
     if setup.pair_list:
         yield from _list_notes(setup.pair_list)
     if setup.encoder:
@@ -105,6 +117,7 @@ def setup_summary(setup: Setup) -> Summary:
             for role in _ROLES
         },
         "repeated_probes": setup.repeated_probes,
+        "unmatched": setup.unmatched,
         "shared": {
             role: {"people": overlap.people, "samples": overlap.rows}
             for role, overlap in setup.overlaps.items()

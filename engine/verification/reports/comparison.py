@@ -1,0 +1,233 @@
+"""Systems side by side: their curves on one plot, one table of figures, and their differences."""
+
+from collections.abc import Iterator, Sequence
+
+from engine.core.serialisation import Summary
+from engine.core.wording import NOT_ENOUGH_DATA, counted, listed, percent
+from engine.documents.charts import Chart
+from engine.documents.document import Column, Headline, Note, Section, Table
+from engine.metrics.rates import MIN_GENUINE
+from engine.verification.differences import RateDifference, SystemDifference, differences
+from engine.verification.reports.rates import (
+    cmc_chart,
+    curves_det_chart,
+    curves_roc_chart,
+    open_set_chart,
+    rate_column,
+    rate_headline,
+)
+from engine.verification.systems import System
+
+PAIRED_METHOD = (
+    "The interval of a difference is paired: a jackknife leaves each person out of both systems at "
+    "once, and Student's t is taken on the variance of the difference. Each interval is at 95 % "
+    "by itself, without a correction for the number of comparisons."
+)
+DIFFERENCES = "Differences"
+_UNPAIRED = {
+    "other people": "they were tested on different people",
+    "no people": "not both say which people they compare",
+}
+_VERDICTS_IN_WORDS = 3
+
+
+class SideBySide:
+    """The parts of a document, and of JSON, that compare systems."""
+
+    def __init__(self, systems: Sequence[System]) -> None:
+        self._systems, self._differences = systems, differences(systems)
+        self._runs = {one.run for one in systems}
+        self._methods = [*dict.fromkeys(one.method for one in systems)]
+
+    def label(self, system: System) -> str:
+        """What tells the system from the others: its run, its method or both."""
+        run = system.run if len(self._runs) > 1 else ""
+        method = system.method if len(self._methods) > 1 or not run else ""
+        return f"{method}, {run}" if method and run else method or run
+
+    def headlines(self) -> tuple[Headline, ...]:
+        """The figure to quote of each system or, of many, each run's best."""
+        shown = self._systems
+        if len(shown) > 4:
+            runs = dict.fromkeys(one.run for one in shown)
+            shown = [min((one for one in shown if one.run == run), key=_badness) for run in runs]
+        return tuple(map(self._headline, shown))
+
+    def notes(self) -> Iterator[Note]:
+        """Whether the differences are real, in words, and where they could not be paired."""
+        if verdict := self._verdict():
+            yield Note(verdict)
+        for pairing, reason in _UNPAIRED.items():
+            if pairs := [one for one in self._differences if one.pairing == pairing]:
+                yield Note(
+                    f"{self._named(pairs)} cannot be paired, since {reason}. Whether they really "
+                    "differ is therefore not known.",
+                    warning=True,
+                )
+        if pairs := [one for one in self._differences if one.pairing == "other pairs"]:
+            yield Note(
+                f"{self._named(pairs)} are paired by their people's names, but not all of their "
+                "comparisons are the same. That is a part of their difference.",
+                warning=True,
+            )
+
+    def sections(self) -> Iterator[Section]:
+        """The overlay with the table, each method's own overlay, and the differences."""
+        yield Section("Comparison", self._charts(self._systems), (self.table(),))
+        groups = [[one for one in self._systems if one.method == name] for name in self._methods]
+        if len(groups) > 1 and (overlays := [group for group in groups if len(group) > 1]):
+            yield Section("By method", tuple(self._charts(one, apart=True)[0] for one in overlays))
+        yield from self.differences_section()
+
+    def table(self) -> Table:
+        """Systems down and figures across, without those that no system's data supports."""
+        known = {
+            rate.key: rate for one in self._systems for rate in one.rates if rate.value is not None
+        }
+        values = [{rate.key: rate.value for rate in one.rates} for one in self._systems]
+        columns = [
+            rate_column(rate.title, [own.get(key) for own in values]).with_best(
+                max if rate.higher_is_better else min
+            )
+            for key, rate in known.items()
+        ]
+        names = [self.label(one) + " (rough)" * _is_rough(one) for one in self._systems]
+        at = "FMR" if self._systems[0].cmc is None else "FPIR"
+        return Table(
+            "Systems side by side",
+            (Column("System" if len(self._runs) > 1 else "Method", [*names]), *columns),
+            f"“At” gives the target {at}. The best of each column is in bold.",
+        )
+
+    def differences_section(self, *notes: Note) -> Iterator[Section]:
+        """A table for each figure, of the systems that both have it."""
+        titles = {
+            key: one.rate.title for two in self._differences for key, one in two.rates.items()
+        }
+        if titles:
+            yield Section(
+                DIFFERENCES, (), tuple(map(self._difference_table, titles.items())), notes
+            )
+
+    def summary(self) -> list[Summary]:
+        """The `differences` of the JSON, where a system is named by its run or else its method."""
+        return [_difference_summary(one, len(self._runs) > 1) for one in self._differences]
+
+    def _headline(self, system: System) -> Headline:
+        rate = system.rates[0]
+        label = f"{self.label(system)}: {rate.title}"
+        if _is_rough(system):
+            return Headline(label, NOT_ENOUGH_DATA)
+        return rate_headline(label, rate.value, rate.interval)
+
+    def _charts(self, systems: Sequence[System], *, apart: bool = False) -> tuple[Chart, ...]:
+        """Overlays of these systems; `apart` says that they are those of one method."""
+        suffix = f": {systems[0].method}" if apart else ""
+        curves = [
+            (one.run if apart else self.label(one), place, one.curve)
+            for place, one in enumerate(systems)
+        ]
+        cmcs = [one.cmc for one in systems if one.cmc is not None]
+        if not cmcs:
+            return curves_det_chart(f"DET curve{suffix}", curves), curves_roc_chart(curves)
+        searches = [(*curve, cmc) for curve, cmc in zip(curves, cmcs, strict=True)]
+        return cmc_chart(f"Closed set: CMC{suffix}", searches), *open_set_chart(searches)
+
+    def _difference_table(self, figure: tuple[str, str]) -> Table:
+        key, title = figure
+        rows = [(one, one.rates[key]) for one in self._differences if key in one.rates]
+        return Table(
+            f"Differences in {title}",
+            (
+                Column("First", [self.label(one.first) for one, _ in rows]),
+                Column("Second", [self.label(one.second) for one, _ in rows]),
+                Column("Difference", [rate.value for _, rate in rows], "percent"),
+                Column(
+                    "Paired 95 % interval",
+                    [_interval_text(rate) for _, rate in rows],
+                    help="From resampling the same people for both.",
+                ),
+                Column("Better", [self._better(one, rate) for one, rate in rows]),
+            ),
+            "First minus second, in percentage points.",
+        )
+
+    def _better(self, pair: SystemDifference, rate: RateDifference) -> str:
+        if not pair.is_paired:
+            return "unknown: not paired"
+        if rate.interval is None:
+            return "unknown: no interval"
+        if not rate.is_real:
+            return "no clear difference"
+        return self.label(pair.first if rate.favours_first else pair.second)
+
+    def _verdict(self) -> str:
+        """What the paired intervals of the figure to quote say."""
+        lead = self._systems[0].rates[0]
+        paired = [one for one in self._differences if one.is_paired]
+        judged = [
+            (one, rate) for one in paired if (rate := one.rates.get(lead.key)) and rate.interval
+        ]
+        if not judged:
+            return "There are too few pairs or people to judge the differences." * bool(paired)
+        real = sum(rate.is_real for _, rate in judged)
+        if len(judged) > _VERDICTS_IN_WORDS:
+            return (
+                f"In {lead.title}, {real} of {counted(len(judged), 'difference')} "
+                f"{'is' if real == 1 else 'are'} beyond chance, by paired 95 % intervals."
+            )
+        return (
+            f"In {lead.title}, by paired 95 % intervals: "
+            + "; ".join(self._in_words(one, rate) for one, rate in judged)
+            + "."
+        )
+
+    def _in_words(self, pair: SystemDifference, rate: RateDifference) -> str:
+        better, worse = self.label(pair.first), self.label(pair.second)
+        if not rate.is_real or rate.interval is None:
+            return f"“{better}” and “{worse}” may differ by chance alone"
+        if not rate.favours_first:
+            better, worse = worse, better
+        low, high = (_points(end) for end in sorted(map(abs, rate.interval)))
+        return f"“{better}” beats “{worse}” by {_points(abs(rate.value))} points ({low} to {high})"
+
+    def _named(self, pairs: Sequence[SystemDifference]) -> str:
+        if len(pairs) == len(self._differences) > 1:
+            return "These systems"
+        names = [f"“{self.label(one.first)}” and “{self.label(one.second)}”" for one in pairs]
+        return listed(names, 3) if len(names) > 1 else names[0]
+
+
+def _is_rough(system: System) -> bool:
+    return system.curve.genuine < MIN_GENUINE
+
+
+def _badness(system: System) -> float:
+    rate = system.rates[0]
+    return 1.0 if rate.value is None else -rate.value if rate.higher_is_better else rate.value
+
+
+def _points(fraction: float) -> str:
+    return percent(fraction).removesuffix(" %").replace("-", "−")
+
+
+def _interval_text(rate: RateDifference) -> str | None:
+    return rate.interval and " to ".join(map(_points, rate.interval)) + " %"
+
+
+def _difference_summary(found: SystemDifference, by_run: bool) -> Summary:
+    lead = found.first.rates[0].key
+    values = {key: rate.value for key, rate in found.rates.items()}
+    intervals = {key: rate.interval for key, rate in found.rates.items()}
+    first, second = found.first, found.second
+    return {
+        "first": first.run if by_run else first.key,
+        "second": second.run if by_run else second.key,
+        "methods": [first.key, second.key] if first.key else None,
+        "paired": found.is_paired,
+        "pairing": found.pairing,
+        f"{lead}_difference": values.pop(lead, None),
+        "interval": intervals.pop(lead, None),
+        "other_differences": values,
+        "other_intervals": intervals,
+    }
