@@ -15,7 +15,7 @@ from engine.core.progress import Progress
 from engine.documents import charts
 from engine.documents.document import Cell, Column, Document, Table
 from engine.documents.drawing import STYLE, Drawing, heights
-from engine.documents.figure_settings import FIGURE_FORMATS, FigureSettings
+from engine.documents.figure_settings import FIGURE_FORMATS, FigureFileSettings, FigureSettings
 from engine.documents.palette import LIGHT
 from engine.documents.text_export import save_table
 
@@ -51,14 +51,13 @@ def save_chart(
 
 
 def save_figures(
-    document: Document, folder: Path, kind: str, settings: FigureSettings, progress: Progress
+    document: Document, folder: Path, settings: FigureFileSettings, progress: Progress
 ) -> list[Path]:
-    """Write every chart that is not private into a folder, as "pdf", "svg" or "png".
+    """Write every chart that is not private into a folder, which is made if it is missing.
 
     The files are numbered and named by their titles. Returns their paths.
     """
-    if f".{kind}" not in FIGURE_FORMATS:
-        raise InputError(f"Figures are saved as pdf, svg or png, not “{kind}”.", "figure_format")
+    kind = settings.figure_format
     public = [one for section in document.sections for one in section.charts if not one.private]
     words = ["-".join(re.findall(r"\w+", one.title.lower()))[:60] for one in public]
     paths = [folder / f"{number:02}-{name}.{kind}" for number, name in enumerate(words, 1)]

@@ -36,3 +36,12 @@ class FigureSettings(Settings):
         """The width in millimetres of a plot that is `wide`, or is not."""
         size = self.figure_size or ("double" if wide else "single")
         return self.figure_width or COLUMN_WIDTHS[size]
+
+
+@dataclass(frozen=True)
+class FigureFileSettings(FigureSettings):
+    """The same for all the figures of a result, with the format of their files."""
+
+    figure_format: str = setting(
+        "pdf", "Format", "Of the files.", choices=tuple(one[1:] for one in FIGURE_FORMATS)
+    )

@@ -6,10 +6,11 @@ import json
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from engine.app.analyses import Input
-from engine.app.api.arguments import PathLike, as_path
+from engine.app.api.arguments import PathLike, as_path, as_settings
 from engine.app.assumptions import with_assumptions
 from engine.app.report import write_report
 from engine.app.studies.provenance import record_result
@@ -18,6 +19,7 @@ from engine.core.serialisation import Summary, to_json
 from engine.core.settings import Settings
 from engine.core.wording import without_controls
 from engine.documents.document import Document
+from engine.documents.figure_settings import FigureFileSettings, FigureSettings
 from engine.documents.text_export import document_text
 
 if TYPE_CHECKING:
@@ -45,19 +47,40 @@ class Result:
         summary: Summary = json.loads(to_json(self._summarise()))
         return summary | {"assumptions": list(self._document.assumptions)}
 
-    def figures(self) -> dict[str, Figure]:
-        """Each plot as a new matplotlib figure, by its title. pyplot does not know of them."""
+    def figures(self, **settings: Any) -> dict[str, Figure]:
+        """Each plot as a new matplotlib figure, by its title. pyplot does not know of them.
+
+        Args:
+            **settings: `figure_size` ("single" or "double" column), or `figure_width` in
+                millimetres; `figure_height` in millimetres; and `font_size` in points.
+        """
         from matplotlib import rc_context
 
         from engine.documents.chart_export import chart_figure
 
+        chosen = as_settings(FigureSettings, settings)
         figures: dict[str, Figure] = {}
         with rc_context():
             for section in self._document.sections:
                 for chart in section.charts:
                     title = chart.title + f" ({section.title})" * (chart.title in figures)
-                    figures[title] = chart_figure(chart)
+                    figures[title] = chart_figure(chart, chosen)
         return figures
+
+    def save_figures(self, folder: PathLike, **settings: Any) -> list[Path]:
+        """Save each plot in a folder, in place of files of the same names, and return the paths.
+
+        Args:
+            folder: It is made if it is missing.
+            **settings: Those of `figures`, and `figure_format`: "pdf", "svg" or "png".
+        """
+        from matplotlib import rc_context
+
+        from engine.documents.chart_export import save_figures
+
+        chosen = as_settings(FigureFileSettings, settings)
+        with rc_context():
+            return save_figures(self._document, as_path(folder), chosen, SILENT)
 
     def save_report(self, path: PathLike) -> None:
         """Write a report as .html or .pdf. It replaces any file but a gallery or an input."""

@@ -8,8 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from msgspec import structs
+
 from engine.app.analyses import Input
 from engine.app.assumptions import with_assumptions
+from engine.app.cli.figures import add_figure_options, check_figure_options, write_figures
 from engine.app.report import require_report_format, write_report
 from engine.app.studies.provenance import record_result
 from engine.core.errors import InputError
@@ -17,11 +20,11 @@ from engine.core.files import announce_output, file_use, protect_inputs
 from engine.core.progress import Progress
 from engine.core.serialisation import Summary, to_json
 from engine.core.settings import Settings
-from engine.core.wording import without_controls
-from engine.documents.document import Document
+from engine.core.wording import counted, without_controls
+from engine.documents.document import Document, Note
 from engine.documents.text_export import document_text
 
-_OUTPUT_OPTIONS = ("report", "out", "export", "export_scores", "export_distinct")
+_OUTPUT_OPTIONS = ("report", "figures", "out", "export", "export_scores", "export_distinct")
 _MAX_ROWS = 50
 
 
@@ -49,6 +52,7 @@ def set_runner(parser: ArgumentParser, run: Callable[[Namespace, Progress], Outc
         action="store_true",
         help="Replace existing files, except galleries and inputs.",
     )
+    add_figure_options(parser)
 
 
 def named_inputs(arguments: Namespace) -> list[Path]:
@@ -89,11 +93,12 @@ class _StatusLine:
 
 
 def run_and_print(arguments: Namespace) -> None:
-    """Run the parsed command, write its report if one is asked for, and print its outcome."""
+    """Run the parsed command, write any report and figures, and print its outcome."""
     protect_inputs(named_inputs(arguments))
     require_writable(arguments.report, arguments)
     if arguments.report:
         require_report_format(arguments.report)
+    check_figure_options(arguments)
     status = _StatusLine()
     progress = Progress(status.show)
     outcome: Outcome | None = None
@@ -104,6 +109,13 @@ def run_and_print(arguments: Namespace) -> None:
         if arguments.report:
             record = record_result(outcome.inputs, outcome.settings, progress)
             write_report(arguments.report, outcome.document, record, progress)
+        if arguments.figures:
+            saved = write_figures(outcome.document, arguments, progress)
+            told = Note(f"Saved {counted(len(saved), 'figure')} in {arguments.figures}.")
+            document = structs.replace(outcome.document, notes=(*outcome.document.notes, told))
+            outcome = replace(
+                outcome, summary=outcome.summary | {"figures": saved}, document=document
+            )
         finished = True
     finally:
         status.clear()
