@@ -12,6 +12,8 @@ from engine.core.arrays import Doubles, Integers
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.unit_rows import UnitRows
+from engine.documents.document import Photo
+from engine.documents.faces import face_of
 from engine.pairwise.extremes import lowest_cosines, nearest_matches
 from engine.pairwise.scorers import CosineScorer
 from engine.pairwise.tiles import score_matrix
@@ -25,7 +27,7 @@ class Outlier:
     """A row that is the farthest one for many others."""
 
     name: str
-    photo: str | None
+    face: Photo | None
     share: float  # of the rows whose lowest cosine is to this one
     without: Minima  # of the set without this row and the outliers before it
 
@@ -68,7 +70,7 @@ def _find_outliers(
     outliers: list[Outlier] = []
     for row, its_cosines in zip(rows.tolist()[::-1], cosines[::-1], strict=True):
         present = ~np.isnan(lowest)
-        named = dataset.row_name(measured[row]), dataset.photo(measured[row])
+        named = dataset.row_name(measured[row]), face_of(dataset, measured[row])
         without = Minima.of(lowest[present].repeat(angles.copies[present]))
         outliers.insert(0, Outlier(*named, float(shares[row]), without))
         lowest = np.minimum(lowest, its_cosines)

@@ -9,12 +9,12 @@ from engine.capacity.reports.common import (
     angle_column,
     figures,
     first_few,
-    photo_columns,
 )
 from engine.capacity.results import CapacityResult
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, magnitude, percent
 from engine.documents.document import Column, Note, Section, Table
+from engine.documents.faces import face_sheets
 
 _TELLING_DROP = 0.03  # radians; ordinary sets of a few hundred rows lose half of this
 
@@ -27,7 +27,6 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
     pairs = list(zip((one.estimate for one, _ in rows), without, strict=True))
     columns = (
         Column("Set", [one.name for one, _ in rows]),
-        *photo_columns("Photo", [outlier.photo for _, outlier in rows]),
         Column("Row", [outlier.name for _, outlier in rows]),
         Column("Share of minima", [outlier.share for _, outlier in rows], "percent"),
         angle_column("θ without", without),
@@ -45,7 +44,9 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
         "farthest for many, it sets the result alone."
     )
     table = Table("Rows that supply most of the minima", columns, caption)
-    yield Section("Outliers", tables=(table,), notes=(note,))
+    faces = ((one.name, [outlier.face for outlier in _outliers(one)]) for one in sets)
+    sheets = face_sheets("Faces that are farthest from most others", faces)
+    yield Section("Outliers", tables=(table,), notes=(note,), faces=sheets)
 
 
 def _warning(one: SetSeries, quantile: float) -> Note | None:

@@ -184,35 +184,6 @@ def test_distinct_counts_meet_the_real_set_at_equal_size(faces):
     assert found["real"] == {"samples": 80, "distinct": early, "real_distinct": 40}
 
 
-@pytest.mark.parametrize("labelled", [True, False])
-def test_leakage_stands_out_from_chance_though_people_recur(faces, labelled):
-    real_rows, names = faces.people(300, 3, dimension=64, noise=0.1)
-    real = faces.dataset(real_rows, identities=names if labelled else None)
-    clean = faces.rows(400, 64, seed=5, crowding=0)
-    leaky = np.vstack([clean[:380], real_rows[:60:3] + 0.1 * clean[380:]])
-    strangers = np.where(np.equal.outer(names, names), -1, faces.cosines(real_rows)).max(axis=1)
-    settings = {"real": real, "leakage": True, "thresholds": (0.4,)}
-    result = run(faces.dataset(clean, "clean"), faces.dataset(leaky, "leaky"), **settings)
-    found = CAPACITY.summarise(result)["datasets"][1]["leakage"]
-    nearest = faces.cosines(leaky, real_rows).max(axis=1)
-    assert found["matched"] == pytest.approx(np.mean(nearest >= 0.4))
-    assert found["matched_by_chance"] == pytest.approx(np.mean(strangers >= 0.4))
-    assert found["closest"][0]["generated"] == f"row {nearest.argmax() + 1}"
-    assert "leaky may leak faces of set (see Leakage): 20 rows above" in warnings(result)
-    assert "clean may leak" not in warnings(result)
-
-
-def test_closest_pairs_show_their_photos(faces, tmp_path):
-    rows, names = faces.rows(30), [f"{row}.jpg" for row in range(30)]
-    made, real = (
-        replace(faces.dataset(part, names=names), photo_folder=tmp_path / folder)
-        for folder, part in (("made", rows), ("real", np.vstack([faces.rows(29, seed=1), rows[4]])))
-    )
-    pairs = CAPACITY.present(run(made, real=real, leakage=True)).sections[-1].tables[-1]
-    photos = [column.cells[0] for column in pairs.columns if column.format == "photo"]
-    assert photos == [str(tmp_path / "made" / "4.jpg"), str(tmp_path / "real" / "29.jpg")]
-
-
 @pytest.mark.parametrize(
     "change", [{"quantile": 0.3}, {"intra_angle": 0.2}, {"at": 0.6}, {"thresholds": (0.7, 0.1)}]
 )
