@@ -8,13 +8,13 @@ from engine.app.analyses import EVALUATION
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.sample import POPULATION, sample_dataset
+from engine.gallery.scoring import scorer_for
 from engine.methods.encoder import fit_encoder
 from engine.methods.negation import negate
+from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import EncoderSettings
-from engine.methods.soft import SoftScorer
 from engine.pairwise.packing import pack
 from engine.pairwise.ranking import top_matches
-from engine.pairwise.scorers import NegativeScorer
 from engine.pairwise.tiles import score_matrix, score_pairs
 from engine.verification.settings import EvaluationSettings
 
@@ -35,11 +35,10 @@ def warm_scoring(progress: Progress = SILENT, *, backwards: bool = False) -> Non
     encoder = fit_encoder(data, _SHORT, random, progress)
     bins = random.integers(encoder.bins, size=(len(data), encoder.length), dtype=np.uint8)
     templates = pack(bins, encoder.bins)
-    scorers = NegativeScorer(templates, templates), SoftScorer(encoder, templates, data.embeddings)
-    for scorer in reversed(scorers) if backwards else scorers:
+    for method in reversed(GALLERY_SCORES) if backwards else GALLERY_SCORES:
+        scorer = scorer_for(encoder, method, templates, data.embeddings, progress)
         score_matrix(scorer, progress)
         score_pairs(scorer, np.arange(2), np.arange(2), progress)
-    for scorer in scorers:
         top_matches(scorer, 1, progress)
 
 

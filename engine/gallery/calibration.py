@@ -16,9 +16,15 @@ from engine.gallery.contents import CalibratedPoint, Calibration, Contents, Deci
 from engine.gallery.gallery import Gallery
 from engine.gallery.label_checks import check_labels
 from engine.gallery.rows import checksum
-from engine.gallery.sampling import MAX_ROWS_EACH, calibration_sample, count_people, person_codes
+from engine.gallery.sampling import (
+    MAX_ROWS_EACH,
+    affordable,
+    calibration_sample,
+    count_people,
+    person_codes,
+)
 from engine.gallery.score_counts import ScoreCounts
-from engine.gallery.scoring import count_impostors, scorer_for
+from engine.gallery.scoring import count_impostors, pair_scorer
 from engine.gallery.settings import CalibrationSettings
 from engine.gallery.thresholds import decided, unsupported
 from engine.methods.encoder import Encoder
@@ -28,7 +34,6 @@ from engine.methods.settings import CROWD
 from engine.metrics.curve import ErrorCurve, impostors_needed
 from engine.metrics.rates import MIN_GENUINE, score_histogram
 from engine.pairwise.packing import PackedTemplates
-from engine.pairwise.tiles import score_pairs
 
 # Stored beside the target that was asked for, so that another can be taken without the data.
 _TARGETS = (1e-6, 1e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 1e-1)
@@ -104,6 +109,7 @@ def measure(
                 method,
                 negatives,
                 data.embeddings[side],
+                settings.fmr,
                 step,
                 codes=(codes[owners], codes[side]),
                 upper=side is owners,
@@ -111,8 +117,9 @@ def measure(
             for side, step in zip((owners, rest), comparing, strict=True)
         )
         impostors = ScoreCounts.pooled(parts, len(different))
-        scorer = scorer_for(encoder, method, own_negatives, data.embeddings[probes], matching)
-        genuine = score_pairs(scorer, np.arange(len(probes)), np.arange(len(probes)))
+        score = pair_scorer(encoder, method, own_negatives, data.embeddings[probes], matching)
+        pairs = np.flatnonzero(affordable(method, len(probes), 1))
+        genuine = score(pairs, pairs, matching)
         rows_each = float(np.mean([len(one) for one in references]))
         calibration = _summary(impostors, genuine, rows_each, settings.fmr)
         wishes[method] = Decision(None, settings.fmr, calibration)

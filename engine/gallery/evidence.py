@@ -26,6 +26,7 @@ _MIN_BATCH = 10  # so many people at once are an intake of their own
 _MAX_GATHERED = 100  # smaller enrollments share an intake up to this size
 _MAX_INTAKES = 16
 _EARLIER_PEOPLE = 300  # a newcomer meets so many of those who came before the intake
+_COSTLY_STEP = 10  # by a costly score, only every tenth of those
 _USUAL_NEWCOMERS = 2000  # two million pairs
 _WANTED_FALSE_MATCHES = 100
 
@@ -72,7 +73,8 @@ def with_newcomers(
         chosen = chosen[last_enrolled < since]
     if not len(chosen):
         return intakes, now
-    wanted = math.isqrt(round(2 * _WANTED_FALSE_MATCHES / contents.target_fmr))
+    fmr = contents.target_fmr
+    wanted = math.isqrt(round(2 * _WANTED_FALSE_MATCHES / fmr))
     chosen = _sample(chosen, min(max(wanted, _USUAL_NEWCOMERS), MAX_FIT_ROWS))
     negatives, probes = negatives.subset(chosen), probes[chosen]
     mates = people.negatives.subset(np.flatnonzero(people.enrolled >= since))
@@ -81,10 +83,11 @@ def with_newcomers(
     within, earlier = {}, {}
     for method, share in zip(methods, progress.split(*[1] * len(methods)), strict=True):
         count = partial(count_impostors, contents.encoder, method)
+        step = _COSTLY_STEP if GALLERY_SCORES[method].costly else 1
         first, second, third = share.split(len(probes) / 2, len(mates), len(others))
-        met = count(negatives, probes, first, upper=True), count(mates, probes, second)
+        met = count(negatives, probes, fmr, first, upper=True), count(mates, probes, fmr, second)
         within[method] = ScoreCounts.pooled(met, len(probes))
-        earlier[method] = count(others, probes, third)
+        earlier[method] = count(others.subset(slice(None, None, step)), probes, fmr, third)
     intake = Intake(since, small, within, earlier)
     if joined:
         return (*intakes[:-1], _merged(joined, intake)), now

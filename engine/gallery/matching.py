@@ -1,65 +1,26 @@
 """Probes against a gallery: one claimed identity each, or a search of everyone."""
 
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
-from engine.core.arrays import Doubles, Integers, Mask
+from engine.core.arrays import Doubles, Floats, Integers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
-from engine.core.workers import blocks
 from engine.data.dataset import Dataset
 from engine.data.labels import tidy
 from engine.gallery.contents import Contents, Decision
 from engine.gallery.gallery import Gallery
 from engine.gallery.rows import chosen_rows, own_names
-from engine.gallery.scoring import scorer_for
-from engine.gallery.settings import IdentifySettings, VerifySettings
+from engine.gallery.scoring import pair_scorer, scorer_for
+from engine.gallery.settings import MAIN_SCORE, IdentifySettings, VerifySettings
 from engine.gallery.thresholds import typed
+from engine.gallery.wolves import Claims, passing_as_many
+from engine.methods.registry import GALLERY_SCORES
 from engine.pairwise.ranking import top_matches
-from engine.pairwise.scorers import Scorer
-from engine.pairwise.tiles import score_pairs
 
-_COHORT = 128  # people, those enrolled nearest to the claimed one
-_MAX_SHARE = 0.025  # of them, that one probe may pass as
-_BLOCK_PROBES = 4096
+_SHORT_LIST = 20  # beyond twice the candidates that are asked for
 _MAX_CANDIDATES = 5_000_000
-
-
-def passing_as_many(
-    scorer: Scorer,
-    claims: Integers,
-    probes: Integers,
-    scores: Doubles,
-    decision: Decision,
-    progress: Progress,
-) -> Mask:
-    """Which comparisons reach the threshold, but do not stand out among their probe's others.
-
-    A probe that passes as too many of a cohort must also reach the threshold that its own scores
-    against the cohort give for the target FMR. A typed threshold has no target, and applies as is.
-    """
-    wolves = np.zeros(len(probes), bool)
-    people, threshold, target = scorer.shape[0], decision.threshold, decision.target
-    if threshold is None or target is None or people < 2:
-        return wolves
-    size, share = min(people, _COHORT), min(max(_MAX_SHARE, 3 * target), 1.0)
-    passing = np.flatnonzero(scores >= threshold)
-    parts = blocks(len(passing), _BLOCK_PROBES)
-    for part, step in zip(parts, progress.split(*[1] * len(parts)), strict=True):
-        chosen = passing[part]
-        cohort = (claims[chosen] - size // 2).clip(0, people - size)[:, None] + np.arange(size - 1)
-        cohort += cohort >= claims[chosen, None]
-        others = score_pairs(scorer, cohort.ravel(), probes[chosen].repeat(size - 1), step)
-        others = others.reshape(cohort.shape)
-        many = (others >= threshold).sum(axis=1) >= max(1, int(share * size))
-        low, middle, high, top = np.quantile(others[many], [0.16, 0.5, 0.84, 1 - share], axis=1)
-        own_threshold = np.maximum(
-            top, middle + NormalDist().inv_cdf(1 - target) * (high - low) / 2
-        )
-        wolves[chosen[many]] = scores[chosen[many]] < own_threshold
-    return wolves
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,11 +109,8 @@ def identify(
         raise InputError(
             f"That would list more than {_MAX_CANDIDATES:,} candidates. Ask for fewer.", "top"
         )
-    encoding, searching = progress.named("Searching").split(2000, len(people))
-    scorer = scorer_for(
-        contents.encoder, settings.method, people.negatives, data.embeddings, encoding
-    )
-    places, scores = (part.tolist() for part in top_matches(scorer, settings.top, searching))
+    found = _best(contents, settings.method, data.embeddings, settings.top, progress)
+    places, scores = (part.tolist() for part in found)
     rankings = [
         Ranking(
             probe,
@@ -164,6 +122,23 @@ def identify(
     rankings += [Ranking(probe, (), False) for probe in _failed_probes(data)]
     rankings.sort(key=lambda ranking: ranking.probe.row)
     return Search(settings.method, contents.decision(settings.method), len(people), tuple(rankings))
+
+
+def _best(
+    contents: Contents, method: str, probes: Floats, top: int, progress: Progress
+) -> tuple[Integers, Doubles]:
+    """Each probe's best places and scores. A costly score ranks the main score's short list."""
+    encoder, negatives = contents.encoder, contents.people.negatives
+    if not GALLERY_SCORES[method].costly:
+        encoding, searching = progress.named("Searching").split(2000, len(negatives))
+        return top_matches(scorer_for(encoder, method, negatives, probes, encoding), top, searching)
+    listing, scoring = progress.split(1, 2)
+    places = np.sort(_best(contents, MAIN_SCORE, probes, 2 * top + _SHORT_LIST, listing)[0])
+    score = pair_scorer(encoder, method, negatives, probes, scoring)
+    rows = np.arange(len(probes)).repeat(places.shape[1])
+    scores = score(places.ravel(), rows, scoring).reshape(places.shape)
+    order = np.argsort(-scores, kind="stable")[:, :top]
+    return np.take_along_axis(places, order, 1), np.take_along_axis(scores, order, 1)
 
 
 def _prepare(
@@ -197,9 +172,10 @@ def _claim_scores(
     claimed = {row: people.places[one] for row, one in enumerate(claims) if one in people.places}
     rows, references = (np.fromiter(side, np.int64) for side in (claimed, claimed.values()))
     encoding, scoring, checking = progress.named("Verifying").split(2, 1, 3)
-    scorer = scorer_for(contents.encoder, method, people.negatives, data.embeddings, encoding)
-    scores = score_pairs(scorer, references, rows, scoring)
-    wolves = rows[passing_as_many(scorer, references, rows, scores, decision, checking)]
+    score = pair_scorer(contents.encoder, method, people.negatives, data.embeddings, encoding)
+    scores = score(references, rows, scoring)
+    made = Claims(data.embeddings, rows, references)
+    wolves = rows[passing_as_many(contents, method, decision, score, made, scores, checking)]
     return dict(zip(claimed, scores.tolist(), strict=True)), set(wolves.tolist())
 
 

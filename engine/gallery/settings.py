@@ -34,7 +34,8 @@ def _rows() -> tuple[str, ...]:
 def _method() -> str:
     explanation = (
         "How a probe is scored against the stored templates. The soft score keeps the probe's "
-        "real values and makes fewer errors. Each has a threshold of its own."
+        "real values and makes fewer errors. The decoded score rebuilds the enrolled embedding in "
+        "memory, and makes the fewest. Each has a threshold of its own."
     )
     return setting(MAIN_SCORE, "Score", explanation, choices=tuple(GALLERY_SCORES))
 

@@ -12,6 +12,7 @@ from engine.core.wording import counted, round_percent
 from engine.gallery.contents import Contents, Decision
 from engine.gallery.evidence import samples
 from engine.gallery.gallery import Gallery
+from engine.gallery.settings import MAIN_SCORE
 from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import CROWD
 from engine.metrics.curve import impostors_needed
@@ -60,15 +61,15 @@ def take_target(gallery: Gallery, fmr: float, progress: Progress = SILENT) -> Co
     """Move every threshold to another FMR that the stored counts support."""
 
     def retarget(contents: Contents) -> Contents:
-        wishes = {
-            method: Decision(None, fmr, contents.decision(method).calibration)
-            for method in GALLERY_SCORES
-        }
-        changed = decided(contents, wishes)
-        for decision in changed.decisions.values():
-            if decision.threshold is None:
-                raise unsupported(decision)
-        return changed
+        wishes = {}
+        for method in GALLERY_SCORES:
+            old = contents.decision(method)
+            new = decide(contents, method, Decision(None, fmr, old.calibration))
+            if new.threshold is None and method == MAIN_SCORE:
+                raise unsupported(new)
+            # A score that is newer than the calibration may have nothing but a typed threshold.
+            wishes[method] = old if new.threshold is None and old.basis == "typed" else new
+        return decided(contents, wishes)
 
     return gallery.update(retarget, progress)
 

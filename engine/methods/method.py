@@ -79,7 +79,7 @@ class FittedScheme(FittedMethod):
         """Compare templates that `protect` made: by their cosine, unless this is overridden."""
         from engine.pairwise.scorers import CosineScorer
 
-        return CosineScorer(_directions(references), _directions(probes))
+        return CosineScorer(directions(references), directions(probes))
 
     def recover(self, templates: Floats, known: Floats, progress: Progress) -> Floats | None:
         """The scheme's own recovery attack: a new n × d array of embeddings for n × w templates.
@@ -105,7 +105,7 @@ class FittedScheme(FittedMethod):
         return np.concatenate(parts)
 
 
-def _directions(templates: Floats) -> UnitRows:
+def directions(templates: Floats) -> UnitRows:
     """The templates at unit length. One of zeros has no direction, and scores 0."""
     rows = UnitRows.of(templates)
     rows.lengths[rows.lengths == 0] = 1
@@ -243,6 +243,9 @@ class GalleryUse:
     limits: tuple[float, float] = (-math.inf, math.inf)  # of a threshold
     # Roughly how far strangers' scores spread at a template length, if they do not move in steps.
     spread: Callable[[int], float] = lambda length: 0.05
+    # Each reference takes work of its own. So calibration samples fewer, and the main score picks
+    # those that a search or a check needs.
+    costly: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

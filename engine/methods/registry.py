@@ -17,6 +17,7 @@ _LISTED = (
     template_scores.POSITIVE,
     template_scores.NEGATIVE,
     template_scores.SOFT,
+    template_scores.DECODED,
     pe_miu.PE_MIU,
     ive.IVE,
     noise.NOISE,

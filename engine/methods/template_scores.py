@@ -1,4 +1,4 @@
-"""The scores on the encoder's templates: positive, negative and soft."""
+"""The scores on the encoder's templates: positive, negative, soft and decoded."""
 
 from __future__ import annotations
 
@@ -53,6 +53,15 @@ class SoftScore(FittedScore):
         return SoftScorer(self.encoder, stored, probes.embeddings)
 
 
+class DecodedScore(FittedScore):
+    """Embeddings rebuilt from negative references against the probes' own."""
+
+    def scorer(self, stored: PackedTemplates, probes: Faces, progress: Progress) -> Scorer:
+        from engine.methods.decoded import decoded_scorer
+
+        return decoded_scorer(self.encoder, stored, probes.embeddings, progress)
+
+
 POSITIVE = Score(
     name="positive",
     title="Positive",
@@ -104,4 +113,24 @@ SOFT = Score(
     audited=False,  # an audit of negative templates gives its EER
     by_default=True,
     effort=8,
+)
+DECODED = Score(
+    name="decoded",
+    title="Decoded",
+    colour=palette.BLUE,
+    citation=_CITATION,
+    fit=DecodedScore,
+    definition="The decoded score is a cosine between the probe and the embedding that is rebuilt "
+    "from the same negative.",
+    gallery=GalleryUse(
+        explanation="The decoded score rebuilds the embedding from the stored negative template, "
+        "in memory only, and takes its cosine to the probe. The enrolled sample scores nearly 1, "
+        "and an unrelated face about 0. It works because whoever can match can also rebuild.",
+        digits=4,
+        limits=(-1, 1),
+        spread=lambda length: 0.125,
+        costly=True,
+    ),
+    audited=False,
+    effort=6,
 )

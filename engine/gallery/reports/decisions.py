@@ -88,16 +88,20 @@ def _ways_to_a_threshold(decision: Decision) -> str:
     calibration, target = decision.calibration, decision.target
     assert target is not None
     people = max(CROWD, math.ceil(0.5 + math.sqrt(0.25 + 2 * impostors_needed(target))))
+    more = counted(
+        max(people - (decision.enrolled.people if decision.enrolled else 0), 1),
+        "more person",
+        "more people",
+    )
     if calibration and calibration.points:
         return (
             f"{calibration.impostor_pairs:,} impostor pairs cannot support an FMR of "
             f"{round_percent(target)}. Take an FMR of "
             f"{round_percent(calibration.points[0].target)} or more, calibrate on more data, "
-            f"enroll {people:,} people in all"
+            f"enroll about {more}"
         )
     return (
-        f"Enroll {people:,} people in all, calibrate on data of at least {CROWD} people known to "
-        "be different"
+        f"Calibrate on data of at least {CROWD} people known to be different, enroll about {more}"
     )
 
 
@@ -138,24 +142,22 @@ def outline(
 
 def targets_table(calibrations: dict[str, Calibration]) -> Table:
     """What each target that the calibration supports would give."""
-    targets = [point.target for point in next(iter(calibrations.values())).points]
-    columns = [Column("Target FMR", list(map(round_percent, targets)))]
-    for method, calibration in calibrations.items():
-        points, name = calibration.points, SCORES[method].title
-        columns += [
-            Column(name, [one.threshold for one in points], "number", score_digits(method)),
-            Column(f"{name} FMR", [one.fmr for one in points], "percent"),
-            Column(
-                f"{name} FNMR", [one.fnmr for one in points], "percent", missing=NOT_ENOUGH_DATA
-            ),
-        ]
+    listed = [(method, point) for method, one in calibrations.items() for point in one.points]
+    listed.sort(key=lambda entry: entry[1].target)
+    columns = (
+        Column("Target FMR", [round_percent(point.target) for _, point in listed]),
+        Column("Score", [SCORES[method].title for method, _ in listed]),
+        Column("Threshold", [point.threshold for _, point in listed], "number"),
+        Column("FMR", [point.fmr for _, point in listed], "percent"),
+        Column("FNMR", [point.fnmr for _, point in listed], "percent", missing=NOT_ENOUGH_DATA),
+    )
     rows = next(iter(calibrations.values())).rows_each
     references = "single rows" if rows == 1 else f"means of {rows:.2g} rows on average, as enrolled"
     caption = (
         f"Rates on the calibration data, of single rows against {references}. Where pairs are few, "
         "the threshold has a margin, and the FMR shown is the target."
     )
-    return Table("Thresholds at each target", tuple(columns), caption)
+    return Table("Thresholds at each target", columns, caption)
 
 
 def false_match_text(decision: Decision, comparisons: int) -> str:

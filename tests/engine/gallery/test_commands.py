@@ -62,7 +62,7 @@ def test_a_new_calibration_keeps_the_gallerys_target(cli, faces, file_of, tmp_pa
     cli.json("enroll", people, "--gallery", path, "--length", 512, "--fmr", 0.0002)
     cli.json("gallery", "calibrate", path, "--threshold", 0.9)
     thresholds = cli.json("gallery", "calibrate", path, people)["thresholds"]
-    assert [one["target_fmr"] for one in thresholds.values()] == [0.0002, 0.0002]
+    assert {one["target_fmr"] for one in thresholds.values()} == {0.0002}
 
 
 def test_there_is_one_result_per_input_row_in_order(cli, saved, faces, tmp_path):

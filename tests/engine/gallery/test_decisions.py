@@ -19,7 +19,7 @@ from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.settings import CalibrationSettings, IdentifySettings, VerifySettings
 from engine.gallery.thresholds import take_target, type_threshold
 
-METHODS = "negative", "soft"
+METHODS = "negative", "soft", "decoded"
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 

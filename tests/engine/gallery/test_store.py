@@ -52,7 +52,12 @@ def test_a_gallery_comes_back_as_it_was_saved(saved, reopen):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "enlarge"),
-    [("format-1", "rotations"), ("format-1-network", "network"), ("format-1-intakes", "none")],
+    [
+        ("format-1", "rotations"),
+        ("format-1-network", "network"),
+        ("format-1-intakes", "none"),
+        ("format-1-crowd", "rotations"),
+    ],
 )
 def test_the_format_1_fixtures_open_and_score_as_they_did(name, enlarge):
     known = json.loads((FIXTURES / f"{name}.json").read_text(encoding="utf-8"))
@@ -63,7 +68,9 @@ def test_the_format_1_fixtures_open_and_score_as_they_did(name, enlarge):
     for method, expected in known["methods"].items():
         result = verify(gallery, probes, settings=VerifySettings(method=method))
         assert result.decision.threshold == expected["threshold"]
-        assert [verdict.score for verdict in result.verdicts] == expected["scores"]
+        assert [verdict.score for verdict in result.verdicts] == pytest.approx(
+            expected["scores"], rel=0, abs=0.01 if method == "decoded" else 0
+        )
 
 
 def test_the_documented_format_holds_negatives_and_no_face(saved, faces, add):
