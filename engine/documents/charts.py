@@ -187,13 +187,12 @@ class Chart(Struct, frozen=True):
 
     def for_print(self) -> "Chart":
         """The chart with its threshold as a rule that the legend explains."""
-        layers = tuple(
-            Rule("x", one.value, "solid", label=f"Threshold {one.value:.4g}", colour="ink")
-            if isinstance(one, ThresholdLine)
-            else one
-            for one in self.layers
-        )
-        return replace(self, layers=layers)
+        line = self.threshold_line
+        if line is None:
+            return self
+        label = f"Threshold {line.value:.4g}".replace("-", "−")
+        rule = Rule("x", line.value, "solid", label=label, colour="ink")
+        return replace(self, layers=tuple(rule if one is line else one for one in self.layers))
 
     def with_threshold(self, value: float) -> "Chart":
         """The chart as it is after its threshold line was dragged to `value`."""

@@ -40,11 +40,12 @@ STYLE: dict[Any, Any] = {
     "hatch.linewidth": 0.5,
 }
 _MAX_NAMED_CELLS = 25
-_MAX_HEIGHT = 9.0  # inches
+_MAX_LEGEND_ENTRIES = 30
 _TITLE_SCALE = 1.15
 _CATEGORY_SHARE = 0.36  # of the figure's width
 # In units of the font's size, so that a figure keeps its proportions:
 _KEY_LENGTH, _KEY_GAP, _COLUMN_GAP, _ROW_GAP = 2.6, 0.5, 1.2, 0.25
+_MAX_HEIGHT = 80  # a page, at 8 points
 _LINE_WIDTH, _MARKER_SIZE, _MARGIN, _X_AXIS_HEIGHT = 0.16, 0.55, 0.4, 4
 
 
@@ -59,7 +60,8 @@ class _Legend:
     @classmethod
     def fitted(cls, labels: Sequence[str], width: float, font_size: float) -> "_Legend":
         key, room = (_KEY_LENGTH + _KEY_GAP) * font_size, 0.97 * width - 2 * _MARGIN * font_size
-        texts = [wrapped(shortened(label), font_size, room - key) for label in labels]
+        texts = [wrapped(label, font_size, room - key) for label in labels[:_MAX_LEGEND_ENTRIES]]
+        texts += [f"and {len(labels) - len(texts):,} more"] * (len(labels) > len(texts))
         widths = np.array([key + text_width(text, font_size) for text in texts])
 
         def needed(count: int) -> float:
@@ -92,16 +94,17 @@ def heights(
         least = max(least, len(names) * row)
         suited = max(8 * font_size, len(names) * max(row + font_size, (bars + 1) * 0.8 * font_size))
     least, suited = (around + least) / 72, (around + suited) / 72
-    return least, max(least, min(_MAX_HEIGHT, suited))
+    tallest = _MAX_HEIGHT * font_size / 72
+    return min(tallest, least), min(tallest, max(least, suited))
 
 
 def _title_text(title: str, width: float, font_size: float) -> str:
-    return wrapped(title, _TITLE_SCALE * font_size, 0.94 * width)
+    return wrapped(title, _TITLE_SCALE * font_size, 0.94 * width, most=6)
 
 
 def _category_texts(chart: charts.Chart, width: float, font_size: float) -> list[str]:
     room = _CATEGORY_SHARE * width
-    return [wrapped(shortened(name, 60), font_size, room) for name in chart.categories]
+    return [wrapped(name, font_size, room) for name in chart.categories]
 
 
 class Drawing:
@@ -154,8 +157,8 @@ class Drawing:
             axes.set_yticks(range(len(names)), names, fontproperties=font_for("".join(names), size))
         across = width - 6 * size - max((text_width(name, size) for name in names), default=0)
         up = height - legend.height - _X_AXIS_HEIGHT * size
-        self._write(axes.xaxis.label, wrapped(chart.x.title, size, across))
-        self._write(axes.yaxis.label, wrapped(chart.y.title, size, up))
+        self._write(axes.xaxis.label, wrapped(chart.x.title, size, across, most=4))
+        self._write(axes.yaxis.label, wrapped(chart.y.title, size, up, most=4))
         self._layout.execute(self._figure)
         self._figure.set_layout_engine("none")
         if self._point_texts:
@@ -177,10 +180,10 @@ class Drawing:
 
     def _add_legend(self, legend: _Legend) -> None:
         # Below the axes, where it can cover no data.
-        blank = (Line2D([], [], linestyle=""),)
+        blank: Any = (Line2D([], [], linestyle=""),)
         handles: list[Any] = [tuple(keys.values()) or blank for keys in self._keys.values()]
         self._figure.legend(
-            handles,
+            [*handles[:_MAX_LEGEND_ENTRIES], blank][: len(legend.texts)],
             legend.texts,
             loc="outside lower center",
             ncols=legend.columns,
@@ -322,7 +325,7 @@ class Drawing:
         self._style(bar.ax)
         self._write(bar.ax.yaxis.label, layer.label)
         axes.grid(False)
-        font = font_for("".join(map(shortened, layer.rows + layer.columns)), self._font_size)
+        font = font_for("".join(layer.rows + layer.columns), self._font_size)
         if 0 < len(layer.rows) <= _MAX_NAMED_CELLS:
             names = [shortened(row, 24) for row in layer.rows]
             axes.set_yticks(range(len(names)), names, fontproperties=font)

@@ -86,7 +86,7 @@ def table_latex(table: Table) -> str:
             *[r"  \addtocounter{table}{-1}"] * (number > 0),
             r"  \centering",
             rf"  \caption{{{_escaped(_one_line(caption))}}}",
-            r"  \small\setlength{\tabcolsep}{4pt}",
+            r"  \smallskip\small\setlength{\tabcolsep}{4pt}",
             r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{''.join(sides)}}}",
             *[r"    \toprule", _row(heading, sides, "b"), r"    \midrule"],

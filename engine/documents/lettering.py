@@ -14,22 +14,20 @@ from engine.documents.charts import Numbers
 
 LINE_HEIGHT = 1.25  # in units of the font's size
 _FAMILY = "DejaVu Sans"  # comes with matplotlib
-_MAX_LENGTH = 90
+_MAX_LENGTH = 250
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _DISTANCES = (0.6, 1.4, 2.4, 3.6, 5, 7, 9)  # from a point to its text, in units of its height
 
 
 def font_for(text: str, size: float) -> FontProperties:
     """The figures' font, followed by installed ones for the characters that it lacks."""
-    others = filter(None, map(_family_with, sorted(set(text))))
+    others = filter(None, map(_family_with, sorted(set(without_controls(text)))))
     return FontProperties(family=list(dict.fromkeys([_FAMILY, *others])), size=size)
 
 
 def unprintable(text: str) -> str:
     """The characters that no installed font can draw."""
-    return "".join(
-        one for one in dict.fromkeys(shortened(text, len(text))) if not _family_with(one)
-    )
+    return "".join(one for one in dict.fromkeys(without_controls(text)) if not _family_with(one))
 
 
 @cache
@@ -76,7 +74,7 @@ def _is_true_type(path: str) -> bool:
     return False
 
 
-def shortened(text: str, limit: int = _MAX_LENGTH) -> str:
+def shortened(text: str, limit: int) -> str:
     """The text on one line, cut in the middle, since file names often differ only at their ends."""
     text = " ".join(without_controls(text).split())
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"
@@ -95,13 +93,16 @@ def text_height(text: str, size: float) -> float:
     return LINE_HEIGHT * size * len(text.splitlines())
 
 
-def wrapped(text: str, size: float, width: float) -> str:
-    """The text in lines that are at most `width` points wide."""
-    text = lines = shortened(text, 3 * _MAX_LENGTH)
+def wrapped(text: str, size: float, width: float, most: int = 3) -> str:
+    """The text in lines of at most `width` points, shortened if it needs more than `most`."""
+    text = lines = shortened(text, _MAX_LENGTH)
     count = len(text)
     while count > 4 and (found := text_width(lines, size)) > width:
         count = max(4, min(count - 1, int(count * width / found) + 1))
         lines = textwrap.fill(text, count)
+        if lines.count("\n") >= most:
+            short = shortened(text, most * count)
+            lines = "\n".join(short[at : at + count] for at in range(0, len(short), count))
     return lines
 
 
