@@ -113,7 +113,7 @@ def draw_subsets(
     if size == len(unit):
         return Subsets(size, (whole,))
     minima = []
-    for repeat, share in enumerate(progress.split(*[1.0] * _repeats(size, settings))):
+    for repeat, share in enumerate(progress.split(*[1.0] * repeats_at(size, settings))):
         rows = random_rows(len(unit), size, settings.seed, size, repeat)
         minima.append(Minima.of(lowest_cosines(unit.subset(rows), share)[0]))
     return Subsets(size, tuple(minima))
@@ -128,8 +128,9 @@ def common_size(sizes: Sequence[int], settings: CapacitySettings) -> int | None:
 
 def subset_pairs(count: int, size: int | None, settings: CapacitySettings) -> float:
     """The work of `draw_subsets`, for sharing out the progress bar."""
-    return _repeats(size, settings) * size**2 / 2 if size and size < count else 0.0
+    return repeats_at(size, settings) * size**2 / 2 if size and size < count else 0.0
 
 
-def _repeats(size: int, settings: CapacitySettings) -> int:
+def repeats_at(size: int, settings: CapacitySettings) -> int:
+    """How many subsets of that size are drawn."""
     return min(settings.repeats, LARGE_REPEATS) if size > LARGE_SUBSET else settings.repeats

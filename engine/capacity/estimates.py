@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from engine.capacity import geometry
 from engine.capacity.angles import Angles
 from engine.capacity.geometry import half_angle, log10_as_published
+from engine.capacity.lookalikes import Lookalikes, RealLookalikes, SetLookalikes
 from engine.capacity.matchers import Matcher, preset_matchers
 from engine.capacity.results import CapacityResult, MeasuredSet, Population
 from engine.capacity.settings import LIVE_SETTINGS, CalculatorSettings, CapacitySettings
@@ -25,13 +26,19 @@ from engine.data.dataset import Dataset
 
 @dataclass(frozen=True)
 class CapacityPoint:
-    """One operating point. A figure is NaN where it is unknown or was not asked for."""
+    """One operating point. A figure is NaN where it is unknown or was not asked for.
+
+    `fmr` is what the threshold is meant to give, and `measured_fmr` what it gives on the real or
+    labelled faces named by `measured_on`.
+    """
 
     threshold: float
     fmr: float | None
     log10_capacity: float
     log10_ceiling: float
     log10_as_published: float
+    measured_fmr: float | None = None
+    measured_on: str | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,7 @@ class Estimate:
     at: float | None = None
     equal_size_angles: tuple[float, ...] = ()  # the lowest, median and highest θ of subsets
     obstacle: str | None = None  # why an angle is unknown
+    strangers: Lookalikes | None = None  # pairs of different people, to check the FMRs on
 
     @property
     def threshold(self) -> float:
@@ -93,9 +101,15 @@ class Estimate:
         # With φ = 0 and a cosine of 1, a person takes no room and there is no bound.
         figures[np.isinf(figures)] = math.nan
         return tuple(
-            CapacityPoint(threshold, self.matcher.fmr_at(threshold), *own)
+            self._checked(CapacityPoint(threshold, self.matcher.fmr_at(threshold), *own))
             for threshold, own in zip(thresholds, figures.tolist(), strict=True)
         )
+
+    def _checked(self, point: CapacityPoint) -> CapacityPoint:
+        if self.strangers is None or point.threshold not in self.strangers.rates:
+            return point
+        rate = self.strangers.rates[point.threshold]
+        return replace(point, measured_fmr=rate.value, measured_on=self.strangers.title)
 
 
 def estimate(
@@ -121,22 +135,36 @@ def estimate(
         settings.at,
         tuple(subsets.inter_angles(settings.quantile).tolist()) if subsets else (),
         _obstacle(inter, intra, settings),
+        _strangers(measured),
     )
+
+
+def _strangers(measured: MeasuredSet) -> Lookalikes | None:
+    """The real faces at hand or else, if it has identities, the set's own."""
+    own = measured.whole.find(SetLookalikes)
+    return measured.whole.find(RealLookalikes) or (own if measured.angles.identities else None)
 
 
 def revised(
     result: CapacityResult, data: Sequence[Dataset], settings: CapacitySettings
 ) -> CapacityResult | None:
-    """The result of the same inputs under other settings, or None if those need a new run."""
+    """The result of the same inputs under other settings, or None if those need a new run.
+
+    Its counts lag if a threshold has moved. The job brings them up to date.
+    """
     if _fixed(settings) != _fixed(result.settings):
         return None
     sets = result.sets
-    if settings.preset or settings.thresholds:
-        found, result = stated_matchers(data, settings), replace(result, reference_repeats=0)
+    if _is_stated(settings):
+        found = stated_matchers(data, settings)
         sets = tuple(replace(one, matchers=own) for one, own in zip(sets, found, strict=True))
-    elif result.settings.preset or result.settings.thresholds:
-        return None
+    if _is_stated(settings) != _is_stated(result.settings):
+        return None  # a reference set also gives the real rate of look-alikes
     return replace(result, settings=settings, sets=sets)
+
+
+def _is_stated(settings: CapacitySettings) -> bool:
+    return bool(settings.preset or settings.thresholds)
 
 
 def _obstacle(inter: float, intra: float, settings: CapacitySettings) -> str | None:

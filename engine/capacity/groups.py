@@ -8,6 +8,8 @@ import numpy as np
 
 from engine.capacity.angles import common_size, subset_pairs
 from engine.capacity.distinct import count_distinct
+from engine.capacity.diversity import RealFaces, count_lookalikes, measure_vendi, real_faces
+from engine.capacity.lookalikes import SAMPLED_ROWS
 from engine.capacity.measuring import PartInputs, PartStep, PreparedSet
 from engine.capacity.results import MeasuredSet, Population
 from engine.capacity.robustness import at_equal_size
@@ -18,6 +20,7 @@ from engine.data.attributes import attribute_groups, by_majority
 from engine.data.labels import UNKNOWN
 
 MAX_GROUPS = 200
+_COUNTING_COST = 2
 
 
 def plan(inputs: PartInputs) -> Iterator[PartStep]:
@@ -34,6 +37,9 @@ def plan(inputs: PartInputs) -> Iterator[PartStep]:
     for one, groups in grouped.items():
         pairs = sum(rows**2 + subset_pairs(rows, size, settings) for rows in sizes[one])
         yield one.step("Measuring groups", pairs, partial(_measure_groups, groups, size))
+        pairs = sum(min(rows, SAMPLED_ROWS) ** 2 for rows in sizes[one]) * _COUNTING_COST
+        count = partial(_count_groups, groups, real_faces(inputs))
+        yield one.step("Counting in groups", pairs, count, counts=True)
 
 
 def group_rows(one: PreparedSet, by: str) -> dict[str, Integers]:
@@ -71,12 +77,33 @@ def _measure_groups(
     for (name, given), share in zip(groups.items(), shares, strict=True):
         rows = one.unrepeated(given)
         group = Population(name, len(rows), len(given) - len(rows), None)
-        measuring, drawing, counting = share.split(1, 2, 1)
+        measuring, drawing, scoring = share.split(1, 2, 0.1)
         if len(rows) >= one.settings.smallest_group:
             group = one.measure_population(name, given, measuring)
             group = at_equal_size(group, one.unit(rows), equal_size, one.settings, drawing)
-        if one.settings.distinct:
-            counts = count_distinct(one.dataset, rows, known.matchers, counting)
-            group = replace(group, distinct=counts)
+            group = group.adding(measure_vendi(one, given, equal_size, scoring))
         measured.append(group)
     return replace(known, groups=tuple(measured))
+
+
+def _count_groups(
+    groups: Mapping[str, Integers],
+    real: RealFaces | None,
+    one: PreparedSet,
+    known: MeasuredSet,
+    progress: Progress,
+) -> MeasuredSet:
+    estimable = [group.name for group in known.groups if group.angles]
+    real_groups = real.groups(estimable) if real else {}
+    shares = progress.split(*(len(rows) ** 2 for rows in groups.values()))
+    counted = []
+    for group, share in zip(known.groups, shares, strict=True):
+        given, (matching, comparing, counting) = groups[group.name], share.split(1, 1, 1)
+        if group.angles:
+            group = group.adding(count_lookalikes(one, given, known, matching))
+        if group.name in real_groups:
+            group = group.adding(real_groups[group.name].lookalikes(known, comparing))
+        if one.settings.counts_distinct:
+            group = replace(group, distinct=count_distinct(one, given, known, counting))
+        counted.append(group)
+    return replace(known, groups=tuple(counted))

@@ -6,10 +6,10 @@ from dataclasses import replace
 from importlib import import_module
 
 from engine.capacity.measuring import PartInputs, PartStep, PreparedSet
-from engine.capacity.results import CapacityResult
+from engine.capacity.results import CapacityResult, read_thresholds
+from engine.capacity.series import find_series
 from engine.capacity.settings import PARTS, CapacitySettings
 from engine.capacity.thresholds import choose_matchers
-from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.duplicates import without_repeats
@@ -27,15 +27,17 @@ def estimate_capacity(
     *,
     settings: CapacitySettings,
     progress: Progress = SILENT,
+    earlier: CapacityResult | None = None,
 ) -> CapacityResult:
     """Measure how many different people each generated set stands for.
 
     Args:
         data: One set of generated faces for each generator.
         reference: Real faces with identities, which give the thresholds if `settings` does not.
-        real: Real faces to compare the distinct count with, or to search for leaked ones.
+        real: Real faces to compare the sets with, or to search for leaked ones.
         settings: The thresholds, and the further analyses to run.
         progress: Is given a partial result after each set's angles and after each later stage.
+        earlier: A `revised` result of the same inputs, of which only the counts are made anew.
 
     Raises:
         InputError: If the inputs do not fit each other or the settings.
@@ -45,12 +47,16 @@ def estimate_capacity(
         None if one is None else without_repeats(one, progress) for one in (reference, real)
     )
     if real is not None:
-        _check_real_set(real, settings)
+        real.require_rows(2, "a comparison", "real")
+        if reference is None and settings.distinct_rows:
+            reference = None if settings.preset or settings.thresholds else real
     sets = [
         PreparedSet(number, one, title, None if one is given_real else real, settings, progress)
         for number, (one, title) in enumerate(zip(data, _unique_titles(data), strict=True))
     ]
-    stages = _stages(PartInputs(sets, real, settings))
+    stages = _stages(PartInputs(sets, real, settings, reference))
+    if earlier is not None:
+        return _recount(earlier, [step for steps in stages for step in steps], progress)
     calibrating, *shares = progress.split(
         0 if reference is None else _CALIBRATION_COST * len(reference) ** 2 / 2,
         *(len(one.rows) ** 2 / 2 for one in sets),
@@ -63,16 +69,32 @@ def estimate_capacity(
         None if real is None else real.title,
         reference_repeats=0 if reference is None else reference.repeats,
         real_repeats=0 if real is None else real.repeats,
+        series=find_series([one.title for one in data]) or find_series([*map(_path, data)]),
     )
     for one, own, share in zip(sets, matchers, shares, strict=False):
         measured = one.measure_bound(own, share.named("Measuring angles"))
         result = replace(result, sets=(*result.sets, measured))
         progress.publish(result)
     for steps, share in zip(stages, shares[len(sets) :], strict=True):
-        for step, piece in zip(steps, share.split(*(step.pairs for step in steps)), strict=True):
-            result = step.run(result, piece.named(step.stage))
+        result = _run(steps, result, share)
         progress.publish(result)
     return result
+
+
+def _run(steps: Sequence[PartStep], result: CapacityResult, progress: Progress) -> CapacityResult:
+    for step, share in zip(steps, progress.split(*(step.pairs for step in steps)), strict=True):
+        result = step.run(result, share.named(step.stage))
+    return result
+
+
+def _recount(
+    result: CapacityResult, steps: Sequence[PartStep], progress: Progress
+) -> CapacityResult:
+    sets = tuple(
+        replace(one, counted_at=read_thresholds(one.matchers, result.settings))
+        for one in result.sets
+    )
+    return _run([step for step in steps if step.counts], replace(result, sets=sets), progress)
 
 
 def _stages(inputs: PartInputs) -> list[list[PartStep]]:
@@ -84,14 +106,8 @@ def _stages(inputs: PartInputs) -> list[list[PartStep]]:
     return list(stages.values())
 
 
-def _check_real_set(real: Dataset, settings: CapacitySettings) -> None:
-    real.require_rows(2, "a comparison", "real")
-    if not (settings.distinct or settings.leakage):
-        raise InputError(
-            "A real set serves the distinct count (--distinct) and the search for leaked faces "
-            "(--leakage). Turn one of them on.",
-            "real",
-        )
+def _path(dataset: Dataset) -> str:
+    return str(dataset.source.path or "") if dataset.source else ""
 
 
 def _unique_titles(data: Sequence[Dataset]) -> Iterator[str]:

@@ -3,27 +3,44 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.core.errors import InputError
+from engine.core.wording import counted
 from engine.data.dataset import Dataset, Extractor
 from engine.readers.sources import extractor_family
 from resources import RESOURCES
 
+TYPED = "typed thresholds"
+
 
 @dataclass(frozen=True)
 class Matcher:
-    """Cosine thresholds, strictest first, with the FMR of each where that is known."""
+    """Cosine thresholds, strictest first, with the FMR that each is meant to have, if any."""
 
     name: str
     thresholds: tuple[float, ...]
     fmrs: tuple[float, ...] = ()
 
     @classmethod
-    def typed(cls, thresholds: Iterable[float]) -> Matcher:
-        """The matcher of thresholds in any order, whose FMRs are unknown."""
-        return cls("typed thresholds", tuple(sorted(set(thresholds), reverse=True)))
+    def typed(cls, thresholds: Sequence[float], fmrs: Sequence[float] = ()) -> Matcher:
+        """The matcher of thresholds in any order, with an FMR for each or for none."""
+        ordered = tuple(sorted(set(thresholds), reverse=True))
+        if not fmrs:
+            return cls(TYPED, ordered)
+        if len(fmrs) != len(thresholds):
+            raise InputError(
+                f"Give one FMR for each typed threshold, or none: there are "
+                f"{counted(len(thresholds), 'threshold')} and {counted(len(fmrs), 'FMR')}.",
+                "fmrs",
+            )
+        rates = tuple(map(dict(zip(thresholds, fmrs, strict=True)).__getitem__, ordered))
+        if list(rates) != sorted(rates):
+            raise InputError(
+                "A higher threshold cannot have a higher FMR. Check the order.", "fmrs"
+            )
+        return cls(TYPED, ordered, rates)
 
     @property
     def strictest(self) -> float:

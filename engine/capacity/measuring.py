@@ -11,23 +11,24 @@ import numpy as np
 from engine.capacity.angles import Angles, measure_angles
 from engine.capacity.geometry import PUBLISHED_ROWS
 from engine.capacity.matchers import Matcher
-from engine.capacity.results import CapacityResult, MeasuredSet, Population
+from engine.capacity.results import CapacityResult, MeasuredSet, Population, read_thresholds
 from engine.capacity.settings import CapacitySettings
 from engine.core.arrays import Integers
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.data.duplicates import find_originals, is_repeat
+from engine.data.duplicates import find_originals, is_repeat, times_joined
 from engine.data.labels import Labels
 from engine.data.unit_rows import UnitRows
 
 
 @dataclass(frozen=True)
 class PartInputs:
-    """What a part plans its steps from. `real` has no exact repeats."""
+    """What a part plans its steps from. `real` and `reference` have no exact repeats."""
 
     sets: Sequence[PreparedSet]
     real: Dataset | None
     settings: CapacitySettings
+    reference: Dataset | None = None
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,14 @@ class PartStep:
     pairs: float  # roughly how many it compares, for its share of the progress bar
     run: Callable[[CapacityResult, Progress], CapacityResult]
     early: bool = False  # it bears on the headline, so it goes before the steps that do not
+    counts: bool = False  # it depends on the thresholds, and is run again when they move
 
 
 class PreparedSet:
     """One generated set, checked against the settings and ready to be measured.
 
-    Only its `rows` are measured, which leave out exact repeats. A set may be too large to copy.
+    Angles are measured on its `rows`, which leave out exact repeats, and diversity on its `draws`,
+    which keep them. A set may be too large to copy.
     `people` are the identities that give φ, if any do, and `real` is the set to compare it with.
     """
 
@@ -63,6 +66,8 @@ class PreparedSet:
         self._number, self._originals = number, find_originals(dataset, progress)
         self.repeated = is_repeat(self._originals)
         self.rows = np.flatnonzero(~self.repeated)
+        self._joined = times_joined(np.bincount(self._originals)[self.rows])
+        self.draws = self.drawn(np.arange(len(dataset)))
         self.people = _conditioning_people(dataset, self.rows, settings)
 
     def step(
@@ -72,6 +77,7 @@ class PreparedSet:
         measure: Callable[[Self, MeasuredSet, Progress], MeasuredSet],
         *,
         early: bool = False,
+        counts: bool = False,
     ) -> PartStep:
         """A step in which `measure` adds to what is known of this set alone."""
 
@@ -80,7 +86,7 @@ class PreparedSet:
             sets[self._number] = measure(self, sets[self._number], progress)
             return replace(result, sets=tuple(sets))
 
-        return PartStep(stage, pairs, run, early)
+        return PartStep(stage, pairs, run, early, counts)
 
     def measure_bound(self, matchers: tuple[Matcher, ...], progress: Progress) -> MeasuredSet:
         """Measure the angles of the whole set, which is all that the bound needs."""
@@ -93,6 +99,7 @@ class PreparedSet:
             dataset.dimension,
             len(dataset.skipped),
             matchers,
+            read_thresholds(matchers, self.settings),
             self._unused_identities(),
         )
 
@@ -112,6 +119,16 @@ class PreparedSet:
     def unrepeated(self, given: Integers) -> Integers:
         """The `given` rows without those that repeat another exactly."""
         return given[~self.repeated[given]]
+
+    def drawn(self, given: Integers) -> Integers:
+        """The `given` rows as a sample of the generator, which has collapsed where it repeats.
+
+        Only the repeats of a set that was joined to itself are no evidence, and are left out.
+        """
+        if self._joined == 1:
+            return given
+        copies = np.bincount(self._originals[given], minlength=len(self.dataset))
+        return np.arange(len(copies)).repeat(-(-copies // self._joined))
 
     def unit(self, rows: Integers) -> UnitRows:
         """The embeddings of `rows`, which are in rising order."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 import numpy as np
 
 from engine.capacity.angles import Angles, Subsets
+from engine.capacity.forecast import Backtest, Forecast, Growth
 from engine.capacity.matchers import Matcher
+from engine.capacity.series import Series
 from engine.capacity.settings import CapacitySettings
 from engine.core.arrays import Integers
 
@@ -34,18 +37,25 @@ class Measured:
         return next((one for one in self.measurements if isinstance(one, kind)), None)
 
     def adding(self, measurement: PartMeasurement) -> Self:
-        """A copy that also holds `measurement`."""
-        return replace(self, measurements=(*self.measurements, measurement))
+        """A copy that holds `measurement`, in place of any earlier one of its class."""
+        others = (one for one in self.measurements if type(one) is not type(measurement))
+        return replace(self, measurements=(*others, measurement))
 
 
 @dataclass(frozen=True, eq=False)
 class Distinct:
-    """The rows that matched no row kept before them, on a walk through `samples` rows."""
+    """The rows that matched no row kept before them, on a walk through `samples` rows.
+
+    That walk is in one order, without exact repeats. `growth` is over random orders, with them.
+    """
 
     threshold: float
     rows: Integers  # of the dataset as it was given
     steps: Integers  # at which the walk met them
     samples: int
+    growth: Growth
+    forecast: Forecast | None = None
+    backtest: Backtest | None = None
 
     @property
     def count(self) -> int:
@@ -66,17 +76,15 @@ class Population(Measured):
     angles: Angles | None  # None if it is too small
     published: Angles | None = None  # of the rows that the paper's procedure would take
     equal_size: Subsets | None = None
-    distinct: tuple[Distinct, ...] = ()  # one for each strictest threshold
+    distinct: tuple[Distinct, ...] = ()  # one for each threshold that is read
 
     @property
     def given(self) -> int:
         """Its usable rows, repeats included."""
         return self.samples + self.repeats
 
-    def distinct_for(self, matcher: Matcher) -> Distinct | None:
-        """The count at its strictest threshold or, if that has moved since, one at another."""
-        fitting = (one for one in self.distinct if one.threshold == matcher.strictest)
-        return next(fitting, self.distinct[0] if self.distinct else None)
+    def distinct_at(self, threshold: float) -> Distinct | None:
+        return next((one for one in self.distinct if one.threshold == threshold), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +97,7 @@ class MeasuredSet:
     dimension: int
     skipped: int
     matchers: tuple[Matcher, ...]  # analyses other than the grid use the first
+    counted_at: tuple[float, ...]  # for each matcher, where it was read when pairs were counted
     unconditional_because: str | None  # why its identities could not give φ
     groups: tuple[Population, ...] = ()
 
@@ -103,7 +112,11 @@ class MeasuredSet:
 
     @property
     def distinct(self) -> Distinct | None:
-        return self.whole.distinct_for(self.matchers[0])
+        return self.whole.distinct_at(self.counted_at[0])
+
+    def counted_for(self, threshold: float) -> float:
+        """Where the counts for `threshold` were made: there, unless it has moved since."""
+        return threshold if threshold in self.counted_at else self.counted_at[0]
 
     def adding(self, measurement: PartMeasurement) -> MeasuredSet:
         """A copy whose `whole` also holds `measurement`."""
@@ -119,16 +132,26 @@ class CapacityResult(Measured):
     real_title: str | None = None
     reference_repeats: int = 0
     real_repeats: int = 0
+    series: Series | None = None
+
+    def series_value(self, one: MeasuredSet) -> float:
+        """The number in a set's name if the sets form a series, and otherwise its place."""
+        place = self.sets.index(one)
+        return self.series.values[place] if self.series else place
 
     @property
     def counts_lag(self) -> bool:
         """Whether the thresholds have moved since something was counted at them."""
-        return any(map(_counts_lag, self.sets))
+        return any(_counts_lag(one, self.settings) for one in self.sets)
 
 
-def _counts_lag(one: MeasuredSet) -> bool:
-    counted_at = {count.threshold for count in one.whole.distinct}
-    if counted_at and any(matcher.strictest not in counted_at for matcher in one.matchers):
+def read_thresholds(matchers: Sequence[Matcher], settings: CapacitySettings) -> tuple[float, ...]:
+    """For each matcher, the threshold at which headlines, comparisons and counts are read."""
+    return tuple(one.strictest if settings.at is None else settings.at for one in matchers)
+
+
+def _counts_lag(one: MeasuredSet, settings: CapacitySettings) -> bool:
+    if one.counted_at != read_thresholds(one.matchers, settings):
         return True
     return any(
         measurement.lags(one.matchers[0])

@@ -12,7 +12,7 @@ CITATION = (
     "Boddeti, Sreekumar and Ross: On the Biometric Capacity of Generative Face Models. "
     "IJCB 2023. arXiv:2308.02065."
 )
-PARTS = ("distinct", "groups", "identities", "robustness", "outliers", "leakage")
+PARTS = ("diversity", "distinct", "groups", "identities", "robustness", "outliers", "leakage")
 """The further analyses, in the order of their sections.
 
 A part is two modules of its name. `engine.capacity.NAME.plan(inputs)` yields the `PartStep`s that
@@ -20,9 +20,11 @@ the settings ask for, and `engine.capacity.reports.NAME.REPORT` is its `PartRepo
 and not imported, since the window loads the settings at start and the job must not load reports.
 """
 
-LIVE_SETTINGS = ("preset", "thresholds", "quantile", "intra_angle", "at")
-"""Those that a finished result can follow without comparing pairs again."""
+LIVE_SETTINGS = ("preset", "thresholds", "fmrs", "quantile", "intra_angle", "at")
+"""Those that a finished result can follow without measuring its angles again."""
 
+USUAL_WANTED = 1000
+_MAX_FORECAST = 10**12
 _HALF_ANGLE = {"low": 0, "high": math.pi / 2, "why": "It is half an angle, in radians."}
 _COSINE = {"low": -1, "high": 1, "why": "A squared distance t is the cosine 1 − t/2."}
 
@@ -54,6 +56,20 @@ class CapacitySettings(Settings):
         choices=tuple(PRESET_CHOICES),
     )
     thresholds: tuple[float, ...] = _thresholds_setting()
+    fmrs: tuple[float, ...] = setting(
+        (),
+        "Their FMRs",
+        "The FMR that you measured at each typed threshold, in the same order.",
+        low=0,
+        high=1,
+        percent=True,
+        unset="Unknown",
+    )
+    distinct_rows: bool = setting(
+        False,
+        "Each real photo is another person",
+        "Lets a reference or real set without identities give the thresholds.",
+    )
     folders_are_people: bool = setting(
         False,
         "Each sub-folder is one person",
@@ -76,12 +92,31 @@ class CapacitySettings(Settings):
     at: float | None = setting(
         None,
         "Read at cosine",
-        "The threshold of the headline and the comparisons; unless set, the strictest. φ stays.",
+        "The threshold of the headline and of all counts; unless set, the strictest. φ stays.",
         unset="Strictest",
         **_COSINE,
     )
     distinct: bool = setting(
-        False, "Count distinct faces", "Count the rows that the matcher tells apart: a lower bound."
+        False,
+        "Count distinct faces",
+        "Count the faces that the matcher tells apart, and forecast that count for more photos.",
+    )
+    wanted_people: int | None = setting(
+        None,
+        "People wanted",
+        f"Forecast the photos needed for so many distinct faces; unless set, {USUAL_WANTED:,}.",
+        low=1,
+        high=_MAX_FORECAST,
+        unset=f"{USUAL_WANTED:,}",
+    )
+    forecast: int | None = setting(
+        None,
+        "Forecast for photos",
+        "Forecast the distinct faces among so many photos; unless set, ten times the sample.",
+        low=1,
+        high=_MAX_FORECAST,
+        unset="Ten times the sample",
+        advanced=True,
     )
     sample_curve: bool = setting(
         False, "Capacity against sample size", "Repeat the estimate on subsets of rising size."
@@ -120,6 +155,11 @@ class CapacitySettings(Settings):
         10, "Repeats", "The random subsets drawn at each size.", low=2, high=200, advanced=True
     )
     seed: int = seed_setting()
+
+    @property
+    def counts_distinct(self) -> bool:
+        """Whether distinct faces are counted, as they are for a forecast too."""
+        return self.distinct or self.forecast is not None or self.wanted_people is not None
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from engine.capacity.matchers import FMRS, Matcher, preset_matchers
 from engine.capacity.settings import CapacitySettings
+from engine.core.arrays import Integers
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.wording import counted, round_percent
 from engine.data.dataset import Dataset
+from engine.data.labels import UNKNOWN
+from engine.data.splits import people_of
 from engine.methods.settings import CROWD
 from engine.metrics.all_pairs import all_pairs_rates
 from engine.metrics.curve import impostors_needed
@@ -37,6 +42,8 @@ def choose_matchers(
     progress: Progress,
 ) -> list[Matchers]:
     """For each set, the operating points that apply to it."""
+    if settings.fmrs and not settings.thresholds:
+        raise InputError("FMRs go with typed thresholds (--thresholds).", "fmrs")
     require_one_source(
         preset=settings.preset, thresholds=settings.thresholds, reference=reference is not None
     )
@@ -45,14 +52,14 @@ def choose_matchers(
     _require_one_extractor(data)
     for dataset in data:
         dataset.require_comparable(reference, "reference")
-    return [(_calibrated(reference, progress),)] * len(data)
+    return [(_calibrated(reference, settings, progress),)] * len(data)
 
 
 def stated_matchers(data: Sequence[Dataset], settings: CapacitySettings) -> list[Matchers]:
     """Each set's matchers from a preset or from typed thresholds, which take no time to find."""
     if not settings.preset:
         _require_one_extractor(data)
-        return [(Matcher.typed(settings.thresholds),)] * len(data)
+        return [(Matcher.typed(settings.thresholds, settings.fmrs),)] * len(data)
     found = [
         preset_matchers(settings.preset, one.title, one.dimension, one.extractor) for one in data
     ]
@@ -69,10 +76,25 @@ def _require_one_extractor(data: Sequence[Dataset]) -> None:
         model.require_comparable(dataset, "data")
 
 
-def _calibrated(reference: Dataset, progress: Progress) -> Matcher:
-    # Giving it as the labelled reference says that its sub-folders, if any, are people.
-    people = reference.require_identities("a reference set", "reference")
-    counts = people.counts().astype(int)
+def reference_people(reference: Dataset, settings: CapacitySettings) -> Integers:
+    """A number for the person of each reference row, or `UNKNOWN`.
+
+    Giving a set as the reference says that its sub-folders, if any, are people.
+    """
+    if settings.distinct_rows:
+        return people_of(reference)
+    if reference.identities is None:
+        raise InputError(
+            f"{reference.title} has no identities, and a reference set needs them. Add them, or "
+            "say that each real photo is another person (--distinct-rows).",
+            "reference",
+        )
+    return reference.identities.codes
+
+
+def _calibrated(reference: Dataset, settings: CapacitySettings, progress: Progress) -> Matcher:
+    people = reference_people(reference, settings)
+    _, counts = np.unique(people[people != UNKNOWN], return_counts=True)
     impostors = (int(counts.sum()) ** 2 - int(counts @ counts)) // 2
     if len(counts) < CROWD or impostors < impostors_needed(FMRS[0]):
         raise InputError(
@@ -83,6 +105,6 @@ def _calibrated(reference: Dataset, progress: Progress) -> Matcher:
             "reference",
         )
     scorer = CosineScorer(reference.unit, reference.unit)
-    rates = all_pairs_rates(scorer, people.codes, progress, targets=FMRS)
+    rates = all_pairs_rates(scorer, people, progress, targets=FMRS)
     thresholds = tuple(point.threshold for fmr in FMRS if (point := rates.at_fmr[fmr]))
     return Matcher(reference.title, thresholds, FMRS)

@@ -91,6 +91,11 @@ def first_occurrences(embeddings: Floats, progress: Progress = SILENT) -> Intege
     return first
 
 
+def times_joined(copies: Integers) -> int:
+    """How often a set was joined to itself, judging by the `copies` of each different row."""
+    return int(np.gcd.reduce(copies)) if len(copies) >= _MIN_FOR_JOIN else 1
+
+
 def _first_copies(embeddings: Floats, codes: Integers, progress: Progress) -> Integers:
     """`first_occurrences`, except that rows which may be equal by chance stand for themselves.
 
@@ -116,7 +121,7 @@ def _first_copies(embeddings: Floats, codes: Integers, progress: Progress) -> In
 def _undo_join(first: Integers) -> Integers:
     """If all rows come in multiples of k, the set was joined to itself: each one's first part."""
     _, groups, sizes = np.unique(first, return_inverse=True, return_counts=True)
-    times = np.gcd.reduce(sizes) if len(sizes) >= _MIN_FOR_JOIN else 1
+    times = times_joined(sizes)
     order = np.argsort(groups, kind="stable")
     starts = (np.cumsum(sizes) - sizes)[groups]
     turns = np.argsort(order) - starts

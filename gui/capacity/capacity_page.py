@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,12 @@ from engine.app.analyses import CAPACITY, Request
 from engine.capacity.matchers import PRESET_CHOICES
 from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
 from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
 from engine.data.saving import save_dataset
 from gui.capacity.live_page import LivePage
-from gui.capacity.thresholds import ThresholdChoice, ThresholdMemory
+from gui.capacity.thresholds import SOURCES, ThresholdChoice, ThresholdMemory
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import Finding
 from gui.widgets.file_dialogs import choose_destination
@@ -24,14 +26,16 @@ from gui.widgets.text import without_mnemonic
 if TYPE_CHECKING:
     from engine.capacity.results import CapacityResult, Distinct
 
+_MAX_RECOUNTED = 20_000  # photos, up to which the counts follow a threshold without a new run
+
 
 class CapacityPage(LivePage["CapacityResult"]):
     """Estimates the capacity of generators from their faces, and exports the distinct ones."""
 
     title = "Generators"
     purpose = (
-        "How many different people can a face generator make? Give embeddings of its faces to get "
-        "an upper bound from the angles between them, and a lower one from counting."
+        "How many different people can a face generator make, and which of several makes the most? "
+        "Give embeddings of their faces to get a ranking, a forecast and the paper's upper bound."
     )
     action = "Estimate"
     help_page = "capacity.md"
@@ -54,7 +58,10 @@ class CapacityPage(LivePage["CapacityResult"]):
     def restore(self, values: dict[str, Any]) -> None:
         # New data resets the fields that belong to it, so it goes first.
         self.form.set_values({"data": values.get("data")})
+        if values.get("distinct_rows") and not any(map(values.get, SOURCES)):
+            values = {**values, "reference": values.get("real")}
         super().restore(values)
+        self.form.set_values({"distinct_rows": values.get("distinct_rows", False)})
 
     def try_sample(self) -> None:
         population = self.workspace.sample(POPULATION)
@@ -82,20 +89,33 @@ class CapacityPage(LivePage["CapacityResult"]):
     def lags(self, result: CapacityResult) -> bool:
         return result.counts_lag
 
+    def completion(
+        self, revision: Finding[CapacityResult]
+    ) -> Callable[[Progress], CapacityResult] | None:
+        request, result = revision.request, revision.result
+        if sum(one.whole.given for one in result.sets) > _MAX_RECOUNTED:
+            return None
+        return lambda progress: CAPACITY.job(
+            **request.inputs, settings=request.settings, progress=progress, earlier=result
+        )
+
     def on_changed(self, name: str) -> None:
         super().on_changed(name)
         if name == "data":
             self._drop_unfit_real_set()
-        if name in ("data", "real"):
+        if name == "reference":
+            self.form.set_values({"distinct_rows": False})  # it was said of other photos
+        if name in ("data", "real", "reference", "preset"):
             self._follow_inputs()
 
     def _add_inputs(self) -> None:
         form = self.form
         self.add_inputs("data")
-        others = {"reference": "From a labelled reference set", "thresholds": "Typed cosines"}
+        others = {"reference": "From a reference set of real faces", "thresholds": "Typed cosines"}
         self.thresholds = ThresholdChoice(form, others, PRESET_CHOICES)
         self.add_inputs("reference")
-        form.add_settings(CapacitySettings, "thresholds", "folders_are_people", "by")
+        form.add_settings(CapacitySettings, "distinct_rows", "thresholds", "fmrs")
+        form.add_settings(CapacitySettings, "folders_are_people", "by")
         self.add_inputs("real")
 
     def _add_settings(self) -> None:
@@ -120,6 +140,10 @@ class CapacityPage(LivePage["CapacityResult"]):
     def _follow_inputs(self) -> None:
         real = self.form.value("real")
         self.form.show_field("leakage", real is not None)
+        source, reference = self.thresholds.field.value(), self.form.value("reference")
+        unlabelled = reference is not None and not reference.identity_labels.known.all()
+        self.form.show_field("distinct_rows", source == "reference" and unlabelled)
+        self.form.show_field("fmrs", source == "thresholds")
         self.thresholds.offer_presets({one.dimension for one in self.form.value("data")})
         chosen = (*self.form.value("data"), real)
         from_folders = {one for one in chosen if one is not None and one.identities_from_folders}

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QBoxLayout, QSlider
 
 from engine.app.analyses import Request
 from engine.core.errors import InputError
+from engine.core.progress import Progress
 from engine.core.settings import Setting
 from gui.capacity.thresholds import ThresholdChoice
 from gui.inputs.workspace import Workspace
@@ -77,6 +78,8 @@ class LivePage(AnalysisPage[Result]):
         self._behind = False  # the form has changed since the last revision began
         self._reviser = JobRunner(self)
         self._reviser.failed.connect(self._fall_behind)
+        self._completer = JobRunner(self)
+        self._completer.failed.connect(self._fall_behind)
         self._timer = QTimer(self, singleShot=True, interval=0)
         self._timer.timeout.connect(self._follow_form)
         self.runner.busy_changed.connect(self._follow_soon)
@@ -89,6 +92,10 @@ class LivePage(AnalysisPage[Result]):
     def lags(self, result: Result) -> bool:
         """Whether a part of a revised result could not follow."""
         return False
+
+    def completion(self, revision: Finding[Result]) -> Callable[[Progress], Result] | None:
+        """The job that brings a lagging result up to date, if it needs no progress bar."""
+        return None
 
     def add_slider(self, name: str, low: float, high: float) -> None:
         one = self.analysis.settings_type.declared()[name]
@@ -113,6 +120,7 @@ class LivePage(AnalysisPage[Result]):
 
     def _follow_soon(self) -> None:
         self._behind = True
+        self._completer.cancel()
         if not self._timer.isActive():
             self._timer.start()
 
@@ -147,9 +155,27 @@ class LivePage(AnalysisPage[Result]):
             if revision is not None:
                 self.form.clear_problems()
                 self.show_finding(revision)
+                stale = stale and not self._complete(revision)
             self.results.set_stale(stale)
         if self._behind:
             self._follow_soon()
+
+    def _complete(self, revision: Finding[Result]) -> bool:
+        """Start to bring a lagging revision up to date, if that is quick. Any change stops it."""
+        job = self.completion(revision)
+        if job is None:
+            return False
+        self._completer.start(
+            lambda progress: Finding.of(revision.request, job(progress)),
+            partial(self._show_completion, revision),
+        )
+        return True
+
+    def _show_completion(self, shown: Finding[Result], completed: Finding[Result]) -> None:
+        if self.finding is shown:
+            self.edited = self.lags(completed.result)
+            self.show_finding(completed)
+            self.results.set_stale(self.edited)
 
 
 def _revision(

@@ -11,6 +11,7 @@ from PySide6.QtGui import QStandardItemModel
 from engine.capacity.matchers import (
     ALL_PRESETS,
     PRESET_DIMENSION,
+    TYPED,
     Matcher,
     lies_in_extractor_folder,
 )
@@ -24,7 +25,8 @@ _HELP = (
     "The matcher's operating points. They must come from the feature extractor that made the "
     "embeddings: another model's thresholds give a wrong answer."
 )
-_FIELDS = ("preset", "thresholds", "reference")
+_DECIMALS = 4  # of a reference set's thresholds, as results show them
+SOURCES = ("preset", "thresholds", "reference")
 
 
 class ThresholdChoice:
@@ -81,20 +83,25 @@ class ThresholdMemory:
     def __init__(self, form: Form, choice: ThresholdChoice) -> None:
         self._form, self._choice = form, choice
         self._chosen_for = ""  # the kind of features on the form when the choice was made
+        self._recalled_fmrs = False
         form.changed.connect(self._follow)
 
     @staticmethod
     def keep(data: Sequence[Dataset], preset: str | None, matcher: Matcher) -> None:
         """Remember the choice for these features; a reference set, by the thresholds it gave."""
-        thresholds = [] if preset else list(matcher.thresholds)
-        origin = matcher.name if matcher.fmrs and not preset else ""
-        choice = json.dumps([preset, thresholds, origin])
+        origin = "" if preset or matcher.name == TYPED else matcher.name
+        thresholds, fmrs = ((), ()) if preset else (matcher.thresholds, matcher.fmrs)
+        choice = json.dumps([preset, thresholds, origin, *fmrs])
         if choice != recall(_key(data)):
             remember(_key(data), choice)
 
     def _follow(self, name: str) -> None:
         data = self._form.value("data")
-        if name in _FIELDS and self._is_deliberate(name):
+        if name in ("thresholds", "fmrs") and self._recalled_fmrs:
+            self._recalled_fmrs = False
+            if name == "thresholds":  # they were the FMRs of other cosines
+                self._form.set_values({"fmrs": ()})
+        if name in SOURCES and self._is_deliberate(name):
             self._chosen_for = _key(data) if data else ""
             self._form.set_hint("preset", "")
         elif name == "data" and data:
@@ -112,15 +119,19 @@ class ThresholdMemory:
 
     def _suggest(self, data: Sequence[Dataset]) -> None:
         values: dict[str, Any] = {}
-        hint = ""
+        hint, fmrs = "", []
         if stored := recall(_key(data)):
-            preset, thresholds, origin = json.loads(stored)
+            preset, thresholds, origin, *fmrs = json.loads(stored)
+            if origin:
+                thresholds = [round(threshold, _DECIMALS) for threshold in thresholds]
             values = {"preset": preset, "thresholds": tuple(thresholds)}
             hint = _hint(data, origin)
         elif all(map(lies_in_extractor_folder, data)):
             values = {"preset": ALL_PRESETS}
         self._form.set_values({"thresholds": (), "reference": None})
         self._choice.restore(values)
+        self._form.set_values({"fmrs": tuple(fmrs)})
+        self._recalled_fmrs = bool(fmrs)
         self._form.set_hint("preset", hint)
 
 

@@ -128,7 +128,7 @@ def capacity(
         data: One generator's embeddings, shape (n, d), or a list of datasets or paths.
         reference: A labelled real set that gives the thresholds. Otherwise give `thresholds`,
             which are cosines, or a `preset`.
-        real: Real faces to compare with, for `distinct=True` and `leakage=True`.
+        real: Real faces to compare with, and to search with `leakage=True`.
         **settings: Such as `thresholds=[0.456]`, `preset="arcface/lfw"` or `by="gender"`.
     """
     inputs = {"data": _sets(data)} | _datasets(reference=reference, real=real)

@@ -36,7 +36,7 @@ from engine.documents.document import Column, Section, Table
 
 
 def capacity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section:
-    """Every set's capacity against threshold, with its operating points and angles."""
+    """Every set's capacity against threshold, its operating points, and the angles behind it."""
     charts = []
     for ending, lot in by_matcher(sets):
         charts.append(threshold_chart(f"Capacity against threshold{ending}", lot))
@@ -44,13 +44,11 @@ def capacity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Secti
             charts.append(bar_chart(f"Capacity by set{ending}", lot))
         elif len(lot) > 1:
             charts.append(_share_chart(f"Share of the ceiling{ending}", lot))
-    estimates = [one.estimate for one in sets]
-    tables = [points_table(estimates), _sets_table(sets)]
-    if len(sets) > 1:
-        names = Column("Set", [one.name for one in sets])
-        tables.insert(0, Table("Sets by operating point", (names, *_figure_columns(estimates))))
+    for one in sets[:MAX_CHARTED]:
+        charts += [_distribution_chart(one), wedge_chart(f"Caps of {one.name}", one.estimate)]
+    tables = points_table([one.estimate for one in sets]), _sets_table(sets)
     notes = (PUBLISHED_NOTE,) if result.settings.as_published else ()
-    return Section("Capacity", tuple(charts), tuple(tables), notes)
+    return Section("Capacity", tuple(charts), tables, (*notes, *uncharted_notes(len(sets))))
 
 
 def grid_sections(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Section, ...]:
@@ -62,7 +60,7 @@ def grid_sections(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Se
     if len(cells) == len(sets):
         return ()
     presets = [cell.estimate.matcher.name.split("/") for cell in cells]
-    counts = [cell.measured.whole.distinct_for(cell.estimate.matcher) for cell in cells]
+    counts = [cell.distinct for cell in cells]
     columns = [
         Column("Generator", [cell.measured.generator for cell in cells]),
         Column("Extractor", [extractor for extractor, _ in presets]),
@@ -71,17 +69,15 @@ def grid_sections(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Se
     ]
     if all(counts) and not result.counts_lag:
         columns.append(distinct_column(counts))
-    table = Table("Generator × extractor × reference", tuple(columns))
+    caption = "Percentages are the presets' nominal FMRs, unchecked."
+    table = Table("Generator × extractor × reference", tuple(columns), caption)
     charts = (threshold_chart(f"Capacity{ending}", lot) for ending, lot in by_matcher(cells))
     return Section("Grid", tables=(table,)), Section("Presets", tuple(charts))
 
 
 def _figure_columns(estimates: Sequence[Estimate]) -> list[Column]:
     """Capacities, then ceilings, with a column per operating point."""
-    heads = [
-        f"{point.threshold:.4g}" if point.fmr is None else round_percent(point.fmr)
-        for point in estimates[0].points
-    ]
+    heads = [round_percent(fmr) for fmr in estimates[0].matcher.fmrs]
     kinds = {"Capacity": "log10_capacity", "Ceiling": "log10_ceiling"}
     if estimates[0].published_angles:
         kinds["As published"] = "log10_as_published"
@@ -97,7 +93,7 @@ def _sets_table(sets: Sequence[SetSeries]) -> Table:
     people = (one.angles.identities for one in measured)
     columns = (
         Column("Set", [one.name for one in sets]),
-        Column("Rows", [one.whole.given for one in measured], "count"),
+        Column("Photos", [one.whole.given for one in measured], "count"),
         Column("Exact repeats", [one.whole.repeats for one in measured], "count"),
         Column("Skipped", [one.skipped for one in measured], "count"),
         Column("Dimension", [one.dimension for one in measured], "count"),
@@ -106,16 +102,6 @@ def _sets_table(sets: Sequence[SetSeries]) -> Table:
         angle_column("φ", (one.estimate.intra_angle for one in sets)),
     )
     return Table("Sets", columns)
-
-
-def angles_section(sets: Sequence[SetSeries]) -> Section:
-    """Each set's distributions of angles, and its two caps."""
-    charts = [
-        chart
-        for one in sets[:MAX_CHARTED]
-        for chart in (_distribution_chart(one), wedge_chart(f"Caps of {one.name}", one.estimate))
-    ]
-    return Section("Angles", tuple(charts), notes=uncharted_notes(len(sets)))
 
 
 def wedge_chart(title: str, estimate: Estimate) -> Chart:

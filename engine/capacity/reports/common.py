@@ -8,13 +8,14 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import ArrayLike
 
+from engine.capacity.diversity import Vendi
 from engine.capacity.estimates import CapacityPoint, Estimate, estimate
 from engine.capacity.geometry import log10_ceiling
-from engine.capacity.matchers import Matcher
+from engine.capacity.matchers import TYPED, Matcher
 from engine.capacity.results import CapacityResult, Distinct, MeasuredSet, Population
 from engine.core.arrays import Doubles
 from engine.core.serialisation import Summary
-from engine.core.wording import counted, magnitude, round_percent
+from engine.core.wording import counted, listed, magnitude, round_percent
 from engine.documents.charts import (
     Axis,
     Bars,
@@ -32,6 +33,8 @@ from engine.documents.document import Cell, Column, Format, Note, Section, Table
 MAX_CHARTED = 12  # sets that get charts of their own
 MAX_TILES = 4  # sets that get headlines of their own
 MAX_NAMED = 3  # sets that one note names
+MAX_BARS = 24
+DIVERSITY = "Diversity"  # the title of the first section
 HUES = 7  # the palette's eighth is the grey of ceilings
 CAPACITY_AXIS = Axis("Capacity (people)", "log10")
 CEILING = "Whole-sphere ceiling"
@@ -44,7 +47,6 @@ PUBLISHED_NOTE = Note(
 THRESHOLD_AXIS = Axis("Cosine threshold")
 _MARGIN = 0.08
 _MAX_COSINE = 0.999  # at 1, a φ of 0 has no bound
-_MAX_BARS = 24
 _ALL_ROWS, _EQUAL_ROWS = 0, 4  # two blues
 
 
@@ -75,6 +77,10 @@ class SetSeries(EstimateSeries):
     population: Population
     measured: MeasuredSet
 
+    @property
+    def distinct(self) -> Distinct | None:
+        return self.population.distinct_at(self.measured.counted_for(self.estimate.threshold))
+
 
 def _nothing(*_: object) -> tuple[()]:
     return ()
@@ -85,7 +91,7 @@ class PartReport:
     """How one further analysis is shown. Each function must take a partial result too.
 
     Attributes:
-        sections: Its sections, or none if it has measured nothing.
+        sections: Its sections, or none if it has measured nothing. Those of one title are joined.
         summary: Its keys in the JSON of one set under one matcher.
         notes: Its warnings and remarks, which stand under the headlines.
         method: Its paragraphs on the method.
@@ -139,8 +145,21 @@ def uncharted_notes(count: int) -> tuple[Note, ...]:
 
 
 def point_text(point: CapacityPoint) -> str:
+    """A threshold with the FMR that it was seen to give, or else with one marked as unchecked."""
     cosine = f"cosine {point.threshold:.4g}"
-    return cosine if point.fmr is None else f"FMR {round_percent(point.fmr)}, {cosine}"
+    if point.measured_fmr is not None:
+        return f"{cosine}, FMR {rate_text(point.measured_fmr)} on {point.measured_on}"
+    return cosine if point.fmr is None else f"{cosine}, unchecked FMR {round_percent(point.fmr)}"
+
+
+def rate_text(rate: float) -> str:
+    """A measured rate to two digits: "1.1 %"."""
+    return round_percent(float(f"{rate:.2g}"))
+
+
+def rough(number: float) -> str:
+    """An estimate without false precision: "4.3", "55" or "1,210"."""
+    return f"{number:.2g}" if number < 10 else f"{float(f'{number:.3g}'):,.0f}"
 
 
 def angle_text(angle: float) -> str:
@@ -153,18 +172,19 @@ def figures(
     format: Format = "number",
     digits: int = 4,
     missing: str = "–",
+    help: str = "",
 ) -> Column:
     """A column of numbers, in which those that are not finite read as `missing`."""
     cells: list[Cell] = [value if math.isfinite(value) else None for value in map(float, values)]
-    return Column(title, cells, format, digits, missing)
+    return Column(title, cells, format, digits, missing, help)
 
 
 def angle_column(title: str, angles: Iterable[float]) -> Column:
     return figures(f"{title} (rad)", angles, digits=6)
 
 
-def distinct_column(counts: Sequence[Distinct | None]) -> Column:
-    return Column("Distinct", [one.count if one else None for one in counts], "count")
+def distinct_column(counts: Sequence[Distinct | None], title: str = "Distinct") -> Column:
+    return Column(title, [one.count if one else None for one in counts], "count")
 
 
 def photo_columns(title: str, paths: Sequence[str | None]) -> tuple[Column, ...]:
@@ -212,9 +232,7 @@ def threshold_chart(
 
 
 def _points_text(matcher: Matcher) -> str:
-    if not matcher.fmrs:
-        return "the typed thresholds"
-    return f"FMR {', '.join(map(round_percent, matcher.fmrs))} on {matcher.name}"
+    return "the typed thresholds" if matcher.name == TYPED else f"the thresholds of {matcher.name}"
 
 
 def threshold_range(estimate: Estimate) -> Doubles:
@@ -248,7 +266,12 @@ def points_table(
     points = [point for _, point in rows]
     published = any(one.published_angles for one in estimates)
     names = (Column(of, [name for name, _ in rows]),) if len(estimates) > 1 else ()
-    return Table(title, (*names, *threshold_columns(points), *capacity_columns(points, published)))
+    sources = list(dict.fromkeys(point.measured_on for point in points if point.measured_on))
+    caption = (
+        f"FMRs were measured between different people of {listed(sources)}." if sources else ""
+    )
+    columns = (*names, *threshold_columns(points), *capacity_columns(points, published))
+    return Table(title, columns, caption)
 
 
 def listed_points(estimate: Estimate) -> list[CapacityPoint]:
@@ -259,7 +282,10 @@ def listed_points(estimate: Estimate) -> list[CapacityPoint]:
 
 def threshold_columns(points: Sequence[CapacityPoint]) -> list[Column]:
     fmrs = [None if point.fmr is None else round_percent(point.fmr) for point in points]
-    columns = [Column("FMR", [*fmrs])] if any(fmrs) else []
+    columns = [Column("Nominal FMR", [*fmrs])] if any(fmrs) else []
+    measured = [point.measured_fmr for point in points]
+    if any(fmrs) or any(rate is not None for rate in measured):
+        columns.append(Column("Measured FMR", [*measured], "percent", missing="unchecked"))
     return [*columns, figures("Cosine", (point.threshold for point in points))]
 
 
@@ -291,7 +317,7 @@ def equal_size(series: Sequence[SetSeries]) -> int | None:
 
 def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
     """Capacities side by side, with all rows and at equal size. The series share a matcher."""
-    shown = series[:_MAX_BARS]
+    shown = series[:MAX_BARS]
     names = tuple(one.name for one in shown)
     capacities = np.array([one.estimate.reading.log10_capacity for one in shown])
     ceilings = np.array([one.estimate.reading.log10_ceiling for one in shown])
@@ -361,9 +387,16 @@ def estimate_summary(one: Estimate) -> Summary:
     }
 
 
-def population_summary(population: Population, one: Estimate) -> Summary:
+def population_summary(series: SetSeries) -> Summary:
     """The JSON that a set and a group have in common."""
-    count, subsets = population.distinct_for(one.matcher), population.equal_size
+    population, one, count = series.population, series.estimate, series.distinct
+    equal = None
+    if subsets := population.equal_size:
+        vendi = population.find(Vendi)
+        equal = subsets_summary(subsets.size, one.equal_size_angles, one) | {
+            "vendi": vendi and vendi.at_equal_size,
+            "distinct_mean": count and count.growth.at(subsets.size),
+        }
     return {
         "samples": population.given,
         "repeats": population.repeats,
@@ -373,7 +406,9 @@ def population_summary(population: Population, one: Estimate) -> Summary:
         "no_estimate": one.obstacle,
         "distinct": count and count.count,
         "distinct_threshold": count and count.threshold,
-        "equal_size": subsets and subsets_summary(subsets.size, one.equal_size_angles, one),
+        "distinct_mean": count and count.growth.mean,
+        "distinct_range": count and [count.growth.lowest, count.growth.highest],
+        "equal_size": equal,
         "groups": {},
     }
 

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Iterator, Sequence
 from importlib import import_module
+from itertools import zip_longest
+
+from msgspec import structs
 
 from engine.capacity.angles import LARGE_REPEATS, LARGE_SUBSET
 from engine.capacity.estimates import Estimate
 from engine.capacity.geometry import half_angle
 from engine.capacity.reports.bound import (
-    angles_section,
     capacity_section,
     grid_sections,
     wedge_chart,
 )
 from engine.capacity.reports.common import (
+    DIVERSITY,
     MAX_NAMED,
-    MAX_TILES,
     PUBLISHED_NOTE,
     EstimateSeries,
     PartReport,
@@ -32,6 +34,7 @@ from engine.capacity.reports.common import (
     threshold_chart,
     threshold_columns,
 )
+from engine.capacity.reports.headlines import headlines
 from engine.capacity.results import CapacityResult
 from engine.capacity.settings import CITATION, PARTS
 from engine.core.serialisation import Summary
@@ -45,6 +48,7 @@ _FORMULA = (
     "cap and that one φ fits everyone, and it belongs to a generator and an extractor together."
 )
 _MAX_DIGITS = 10
+_MAX_NOTES = 2  # under the headlines; the others get a section
 _REPORTS: list[PartReport] = [
     import_module(f"engine.capacity.reports.{name}").REPORT for name in PARTS
 ]
@@ -53,20 +57,22 @@ _KEY_ORDER = ("identities", "outliers", "sample_curve", "real", "leakage")
 
 
 def present_capacity(result: CapacityResult) -> Document:
-    """A final or partial result as a document: the bound, and then each further analysis."""
-    sets = set_series(result)
-    sections = [capacity_section(result, sets), *grid_sections(result, sets), angles_section(sets)]
+    """A final or partial result as a document: the answer, the bound, and the further analyses."""
+    sets = sorted(set_series(result), key=lambda one: result.series_value(one.measured))
+    sections = [Section(DIVERSITY), capacity_section(result, sets), *grid_sections(result, sets)]
     method, cited = list(_method(result)), [CITATION]
     for report in _REPORTS:
         sections += report.sections(result, sets)
         if paragraphs := list(report.method(result)):
             method += paragraphs
             cited += report.citations
+    notes = _notes(result, sets)
+    sections.append(Section(_more_notes_title(notes[_MAX_NOTES:]), notes=notes[_MAX_NOTES:]))
     return Document(
         f"Capacity of {sets[0].name if len(sets) == 1 else f'{len(sets)} sets'}",
-        _headlines(result, sets),
-        _notes(result, sets),
-        tuple(sections),
+        headlines(result, sets),
+        notes[:_MAX_NOTES],
+        _joined(sections),
         method=tuple(method),
         citations=tuple(cited),
     )
@@ -121,7 +127,7 @@ def _set_summary(result: CapacityResult, one: SetSeries) -> Summary:
         "generator": measured.generator,
         "extractor": measured.extractor,
         "thresholds_from": one.estimate.matcher.name,
-        **population_summary(one.population, one.estimate),
+        **population_summary(one),
         "skipped": measured.skipped,
         **dict.fromkeys(_KEY_ORDER),
     }
@@ -130,23 +136,19 @@ def _set_summary(result: CapacityResult, one: SetSeries) -> Summary:
     return {**summary, "unconditional_because": measured.unconditional_because}
 
 
-def _headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headline, ...]:
-    if len(sets) == 1:
-        (one,) = sets
-        intra = "as you set it" if result.settings.intra_angle is not None else _intra_source(one)
-        angles = Headline(
-            "Angles",
-            f"θ {one.estimate.inter_angle:.4f} · φ {one.estimate.intra_angle:.4f}",
-            f"radians; φ {intra}",
-        )
-        return _bounds("Different people", one), _ceiling_headline(one.estimate), angles
-    if len(sets) <= MAX_TILES:
-        return tuple(_bounds(_with_size(one), one) for one in sets)
-    ranked = sorted(sets, key=lambda one: one.estimate.reading.log10_capacity)
-    return (
-        _bounds(f"Highest of {len(sets)}: {ranked[-1].name}", ranked[-1]),
-        _bounds(f"Lowest: {ranked[0].name}", ranked[0]),
-    )
+def _joined(sections: Sequence[Section]) -> tuple[Section, ...]:
+    """One section for each title that has any content, in the order of their first mention."""
+    joined: dict[str, Section] = {}
+    for one in sections:
+        before = joined.get(one.title, Section(one.title))
+        contents = zip(structs.astuple(before)[1:], structs.astuple(one)[1:], strict=True)
+        joined[one.title] = Section(one.title, *(first + second for first, second in contents))
+    return tuple(one for one in joined.values() if any(structs.astuple(one)[1:]))
+
+
+def _more_notes_title(notes: Sequence[Note]) -> str:
+    warnings = sum(note.warning for note in notes)
+    return counted(warnings, "more warning") if warnings else "More notes"
 
 
 def _ceiling_headline(estimate: Estimate) -> Headline:
@@ -157,6 +159,7 @@ def _ceiling_headline(estimate: Estimate) -> Headline:
 
 
 def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...]:
+    """All notes, the most pressing first."""
     least = result.settings.smallest_group
     findings = {
         "the capacity is half its ceiling or more, so it says more about the dimension than "
@@ -166,7 +169,7 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...
         ],
         "more distinct faces were seen than the capacity allows, so φ is too wide for this data "
         "or θ too narrow": [one for one in sets if _bounds_cross(one)],
-        "φ comes from identities, but for the other sets from a threshold. To compare them, "
+        "φ comes from identities, but for the other sets from a threshold. To compare bounds, "
         "set one φ for all, or choose to ignore identities": _conditional_among_others(
             result, sets
         ),
@@ -174,15 +177,13 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...
     for one in sets:
         if reason := one.measured.unconditional_because:
             findings.setdefault(f"estimated without identities, because {reason}", []).append(one)
-    notes = [Note(f"{_names(some)}: {text}.", True) for text, some in findings.items() if some]
-    of_parts = [note for report in _REPORTS for note in report.notes(result, sets)]
-    notes += [note for note in of_parts if note.warning]
+    of_parts = [list(report.notes(result, sets)) for report in reversed(_REPORTS)]
+    warnings = [[note for note in own if note.warning] for own in of_parts]
+    # Every part's first warning goes before any part's second, since few stand under the answer.
+    notes = [note for turn in zip_longest(*warnings) for note in turn if note is not None]
+    notes += [Note(f"{_names(some)}: {text}.", True) for text, some in findings.items() if some]
     notes += first_few([_repeats_warning(one) for one in sets], "Capacity")
-    notes += [note for note in of_parts if not note.warning]
-    if result.counts_lag:
-        notes.append(
-            Note("Distinct counts are those of the earlier threshold until you run again.")
-        )
+    notes += [note for own in of_parts for note in own if not note.warning]
     if skipped := [one for one in sets if one.measured.skipped]:
         rows = counted(sum(one.measured.skipped for one in skipped), "unusable row")
         notes.append(Note(f"Left out: {rows} of {_names(skipped)}."))
@@ -200,30 +201,9 @@ def _repeats_warning(one: SetSeries) -> Note | None:
     return Note(
         f"{one.name} has {counted(whole.repeats, 'exact repeat')} among {whole.given:,} rows "
         f"({percent(whole.repeats / whole.given)}): a face was made or saved more than once. "
-        f"Counts and comparisons are of the other {whole.samples:,}.",
+        "Repeats count as look-alikes, unless the whole set was joined to itself.",
         warning=True,
     )
-
-
-def _with_size(one: SetSeries) -> str:
-    return f"{one.name} · {counted(one.population.given, 'row')}"
-
-
-def _bounds(label: str, one: SetSeries) -> Headline:
-    reading, count = one.estimate.reading, one.measured.distinct
-    value, detail = f"at most {bound_text(reading.log10_capacity)}", f"at {point_text(reading)}"
-    if count and count.threshold == reading.threshold:
-        value = f"at least {count.count:,} seen, {value}"
-    elif count:
-        detail += f"; {count.count:,} seen at cosine {count.threshold:.4g}"
-    return Headline(label, value, detail)
-
-
-def _intra_source(one: SetSeries) -> str:
-    people = one.measured.angles.identities
-    if people is None:
-        return "from the strictest threshold"
-    return f"from {counted(len(people.measured), 'identity', 'identities')}"
 
 
 def _conditional_among_others(result: CapacityResult, sets: Sequence[SetSeries]) -> list[SetSeries]:

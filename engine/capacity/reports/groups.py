@@ -1,17 +1,18 @@
-"""Capacity by attribute."""
+"""Diversity and capacity by attribute."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.capacity.estimates import estimate
+from engine.capacity.lookalikes import RealLookalikes
 from engine.capacity.reports.common import (
     HUES,
     MAX_CHARTED,
+    MAX_NAMED,
     PartReport,
     SetSeries,
     angle_column,
     bar_chart,
-    distinct_column,
     equal_size_columns,
     figures,
     point_text,
@@ -19,6 +20,15 @@ from engine.capacity.reports.common import (
     population_summary,
     threshold_chart,
     uncharted_notes,
+)
+from engine.capacity.reports.diversity import (
+    Standing,
+    people_text,
+    ranking_chart,
+    ranking_summary,
+    ranking_table,
+    standings,
+    ties_text,
 )
 from engine.capacity.results import CapacityResult
 from engine.capacity.settings import CapacitySettings
@@ -46,25 +56,46 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
     everyone = [group for lot in lots for group in lot]
     # A group has one colour in all charts, though some sets lack it.
     colours = list(dict.fromkeys(one.name for one in everyone if not one.estimate.obstacle))
+    rankings = [standings(result, lot) for lot in lots]
     charts: list[Chart] = []
-    for lot in lots[:MAX_CHARTED]:
+    for lot, ranked in zip(lots[:MAX_CHARTED], rankings, strict=False):
         drawn = [
             replace(one, number=colours.index(one.name)) for one in lot if not one.estimate.obstacle
         ]
         title = f"{lot[0].measured.title} by {settings.by}"
+        if ranked:
+            charts.append(ranking_chart(f"Effective people: {title}", ranked))
         if drawn:
-            charts.append(bar_chart(title, drawn))
+            charts.append(bar_chart(f"Bound: {title}", drawn))
         if 0 < len(drawn) <= 2 * HUES:
-            charts.append(threshold_chart(f"{title}, against threshold", drawn))
+            charts.append(threshold_chart(f"Bound: {title}, against threshold", drawn))
     named = [replace(one.estimate, name=_full_name(one, len(sets))) for one in everyone]
     tables = (
+        *(_ranking_table(ranked, settings, len(sets)) for ranked in rankings if ranked),
         _groups_table(everyone, settings),
         points_table(named, "Operating points of groups", "Group"),
     )
-    notes = [*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots))]
+    notes = [_verdict(ranked) for ranked in rankings[:MAX_NAMED] if len(ranked) > 1]
+    notes += [*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots))]
     if lacking := [one.name for one in sets if not one.measured.groups]:
         notes.append(Note(f"No “{settings.by}” is given for {listed(lacking)}."))
     yield Section("Groups", tuple(charts), tables, tuple(notes))
+
+
+def _verdict(ranked: Sequence[Standing]) -> Note:
+    order = listed([f"{one.name} ({people_text(one.figures)})" for one in ranked])
+    title = ranked[0].series.measured.title
+    return Note(f"{title}, by effective people: {order}. {ties_text(ranked)}".strip())
+
+
+def _ranking_table(ranked: Sequence[Standing], settings: CapacitySettings, sets: int) -> Table:
+    ending = f": {ranked[0].series.measured.title}" if sets > 1 else ""
+    table = ranking_table(f"Diversity by {settings.by}{ending}", "Group", ranked)
+    first = ranked[0]
+    if first.figures.real is None or first.series.population.find(RealLookalikes):
+        return table
+    caveat = "That is the rate of all groups together, and real people of one group match more."
+    return Table(table.title, table.columns, f"{table.caption} {caveat}")
 
 
 def _full_name(group: SetSeries, sets: int) -> str:
@@ -85,7 +116,7 @@ def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Ta
     columns = [
         *([Column("Set", [*titles])] if len(set(titles)) > 1 else []),
         Column("Group", [one.name for one in groups]),
-        Column("Rows", [one.population.given for one in groups], "count"),
+        Column("Photos", [one.population.given for one in groups], "count"),
         angle_column("θ", (one.estimate.inter_angle for one in groups)),
         angle_column("φ", (one.estimate.intra_angle for one in groups)),
         figures("Capacity", (one.log10_capacity for one in readings), "log10", missing=_TOO_SMALL),
@@ -93,10 +124,6 @@ def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Ta
         *equal_size_columns(groups, _TOO_SMALL),
     ]
     caption = f"At {' or '.join(dict.fromkeys(map(point_text, readings)))}."
-    counts = [one.population.distinct_for(one.estimate.matcher) for one in groups]
-    if counted_at := dict.fromkeys(f"{count.threshold:.4g}" for count in counts if count):
-        columns.append(distinct_column(counts))
-        caption += f" Distinct faces were counted at cosine {' or '.join(counted_at)}."
     if any(one.measured.angles.identities for one in groups):
         caption += " A person belongs to the group of most of their rows."
     if len(set(titles)) == 1:
@@ -106,8 +133,11 @@ def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Ta
 
 def _summary(result: CapacityResult, one: SetSeries) -> Summary:
     groups = _group_series(one, result.settings)
+    ranked = standings(result, groups)
     return {
-        "groups": {own.name: population_summary(own.population, own.estimate) for own in groups}
+        "groups": {
+            own.name: population_summary(own) | ranking_summary(ranked, own) for own in groups
+        }
     }
 
 

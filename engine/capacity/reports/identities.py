@@ -85,7 +85,10 @@ def _summary_table(labelled: Sequence[tuple[SetSeries, Identities]]) -> Table:
         columns.insert(
             2, Column("Distinct", [one.distinct if one else None for one in separations], "count")
         )
-        caption += f" Mean embeddings were counted as distinct at cosine {' or '.join(counted_at)}."
+        caption += (
+            " Two are distinct if the mean cosine between their photos is below "
+            f"{' or '.join(counted_at)}."
+        )
     return Table("Labelled identities", tuple(columns), caption)
 
 

@@ -9,15 +9,12 @@ from engine.capacity.geometry import log10_ceiling
 from engine.capacity.reports.common import (
     CAPACITY_AXIS,
     CEILING,
-    MAX_TILES,
     PartReport,
     SetSeries,
     bar_chart,
-    bound_text,
     by_matcher,
     ceiling_lines,
     equal_size,
-    equal_size_capacities,
     equal_size_columns,
     figures,
     point_text,
@@ -29,6 +26,7 @@ from engine.core.serialisation import Summary
 from engine.documents.charts import Axis, Band, Chart, Layer, Line, Points
 from engine.documents.document import Column, Note, Section, Table
 
+_TITLE = "Sensitivity"
 _QUANTILES = np.geomspace(0.001, 0.5, 40)
 _INTRA_MARGIN = 0.15
 
@@ -49,8 +47,8 @@ def _sample_size_section(result: CapacityResult, sets: Sequence[SetSeries]) -> S
             charts.append(bar_chart(f"Sets at equal size{ending}", lot))
     if equal_size(sets):
         tables.append(_equal_size_table(sets))
-    note = Note("θ grows with the number of rows, so a larger set seems the more diverse one.")
-    return Section("Sample size", tuple(charts), tuple(tables), (note,)) if charts else None
+    note = Note("θ grows with the number of rows, so a larger set gets the higher bound.")
+    return Section(_TITLE, tuple(charts), tuple(tables), (note,)) if charts else None
 
 
 def _sensitivity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> Section:
@@ -59,7 +57,7 @@ def _sensitivity_section(result: CapacityResult, sets: Sequence[SetSeries]) -> S
         charts.append(_intra_chart(f"Sensitivity to φ{ending}", lot))
         title = f"Sensitivity to the quantile{ending}"
         charts.append(_quantile_chart(title, lot, result.settings.quantile))
-    return Section("Sensitivity", tuple(charts))
+    return Section(_TITLE, tuple(charts))
 
 
 def _sample_chart(title: str, sets: Sequence[SetSeries], quantile: float) -> Chart:
@@ -127,18 +125,6 @@ def _curve(one: SetSeries) -> tuple[Subsets, ...]:
     return found.subsets if found else ()
 
 
-def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> list[Note]:
-    """The capacities at equal size, since headlines side by side invite a comparison."""
-    size = equal_size(sets)
-    if size is None or len(sets) < 2 or not all(one.estimate.equal_size_angles for one in sets):
-        return []
-    fair = "see Sample size"
-    if len(sets) <= MAX_TILES:
-        medians = equal_size_capacities(sets)[1]
-        fair = ", ".join(map(bound_text, medians.tolist())) + ", in the same order"
-    return [Note(f"More rows raise both bounds. Capacities at {size:,} rows each: {fair}.")]
-
-
 def _summary(result: CapacityResult, one: SetSeries) -> Summary:
     quantile = result.settings.quantile
     return {
@@ -149,4 +135,4 @@ def _summary(result: CapacityResult, one: SetSeries) -> Summary:
     }
 
 
-REPORT = PartReport(_sections, _summary, _notes)
+REPORT = PartReport(_sections, _summary)

@@ -189,7 +189,9 @@ def test_thresholds_never_cross_extractors(cli, faces, features, saved):
         ("{made} --thresholds 0.3 --by age", "It has: tag"),
         ("{made} --thresholds 0.3 --by tag", "250 groups"),
         ("{made} --thresholds 0.3 --leakage", "--real"),
-        ("{made} --thresholds 0.3 --real {few}", "Turn one of them on"),
+        ("{made} --thresholds 0.3,0.2 --fmrs 0.1%", "2 thresholds and 1 FMR"),
+        ("{made} --thresholds 0.3,0.2 --fmrs 1%,0.1%", "Check the order"),
+        ("{made} --reference {few} --fmrs 1%", "typed thresholds"),
         ("{made} --thresholds 0.3 --export-distinct {few}", "--overwrite"),
         ("{made} --thresholds 0.3 --export-distinct {few}.csv", ".npz"),
     ],
@@ -211,7 +213,7 @@ def test_the_distinct_rows_are_exported_with_their_labels(cli, faces, saved, tmp
     text = cli.text(
         "capacity", saved("made", rows, names=names), "--thresholds", 0.7, "--export-distinct", out
     )
-    assert f"at least {len(kept)} seen, at most" in text
+    assert "Faces told apart" in text
     with np.load(out) as exported:
         assert np.array_equal(exported["embeddings"], rows[kept])
         assert exported["filename"].tolist() == [names[row] for row in kept]

@@ -15,7 +15,6 @@ from engine.capacity.job import estimate_capacity
 from engine.capacity.settings import CapacitySettings
 from engine.core.progress import Cancelled, Progress
 from engine.core.serialisation import to_json
-from engine.core.wording import magnitude
 
 
 def run(*data, real=None, **settings):
@@ -28,7 +27,9 @@ def summary(*data, **others):
 
 
 def warnings(result):
-    return " ".join(note.text for note in CAPACITY.present(result).notes if note.warning)
+    document = CAPACITY.present(result)
+    notes = (*document.notes, *document.sections[-1].notes)
+    return " ".join(note.text for note in notes if note.warning)
 
 
 @given(st.integers(2, 300), st.floats(0, 1))
@@ -119,13 +120,10 @@ def test_a_person_counts_in_one_group_with_that_groups_own_intra_angle(faces):
         assert groups[name]["intra_angle"] == pytest.approx(np.median(halves), abs=1e-5)
 
 
-def test_a_comparison_names_its_sizes_and_shows_shares_of_the_ceiling(faces):
+def test_a_comparison_shows_shares_of_the_ceiling(faces):
     result = run(*(faces.dataset(faces.rows(count, seed=count)) for count in (600, 150)))
     document, entries = CAPACITY.present(result), CAPACITY.summarise(result)["datasets"]
-    assert [one.label for one in document.headlines] == ["set · 600 rows", "set (2) · 150 rows"]
-    fair = ", ".join(magnitude(one["equal_size"]["log10_capacity"]) for one in entries)
-    assert any(f"at 150 rows each: {fair}" in note.text for note in document.notes)
-    line, point = document.sections[0].charts[1].layers[0], entries[0]["points"][0]
+    line, point = document.sections[1].charts[1].layers[0], entries[0]["points"][0]
     share = point["log10_capacity"] - point["log10_ceiling"]
     assert line.y[line.x == point["threshold"]] == pytest.approx([share])
 
@@ -181,7 +179,8 @@ def test_distinct_counts_meet_the_real_set_at_equal_size(faces):
     (found,) = summary(faces.dataset(rows), real=real, distinct=True, thresholds=(0.85,))
     assert found["distinct"] == len(faces.distinct(rows, 0.85))
     early = len(faces.distinct(rows[:80], 0.85))
-    assert found["real"] == {"samples": 80, "distinct": early, "real_distinct": 40}
+    assert found["real"].items() >= {"samples": 80, "distinct": early, "real_distinct": 40}.items()
+    assert found["real"]["real_distinct_mean"] == 40
 
 
 @pytest.mark.parametrize(
@@ -192,6 +191,9 @@ def test_a_revised_result_equals_a_fresh_run(faces, change):
     first = run(*data, by="side", distinct=True, sample_curve=True, as_published=True)
     settings = replace(first.settings, **change)
     moved = revised(first, data, settings)
+    assert moved.counts_lag == bool({"at", "thresholds"} & change.keys())
+    if moved.counts_lag:
+        moved = estimate_capacity(data, settings=settings, earlier=moved)
     assert not moved.counts_lag
     expected = to_json(CAPACITY.summarise(estimate_capacity(data, settings=settings)))
     assert to_json(CAPACITY.summarise(moved)) == expected != to_json(CAPACITY.summarise(first))
@@ -202,11 +204,11 @@ def test_what_cannot_follow_keeps_its_own_threshold(faces):
     first = run(*data, distinct=True)
     assert revised(first, data, replace(first.settings, seed=1)) is None
     moved = revised(first, data, replace(first.settings, thresholds=(0.8,)))
-    headline = CAPACITY.present(moved).headlines[0]
+    people, *_, bound = CAPACITY.present(moved).headlines
     assert moved.counts_lag
     assert estimate(moved.sets[0], moved.settings).intra_angle == pytest.approx(math.acos(0.8) / 2)
-    assert "seen" not in headline.value
-    assert headline.detail == f"at cosine 0.8; {first.sets[0].distinct.count} seen at cosine 0.7"
+    assert "at cosine 0.7" in people.detail
+    assert "at cosine 0.8" in bound.detail
 
 
 def test_the_headline_comes_first_and_every_partial_result_can_be_shown(faces):
@@ -221,8 +223,10 @@ def test_the_headline_comes_first_and_every_partial_result_can_be_shown(faces):
     final = estimate_capacity(data, None, real, settings=settings, progress=progress)
     documents = [CAPACITY.present(result) for result in (*partials, final)]
     assert documents[0].headlines[0].value.startswith("at most")
-    assert documents[-1].headlines[0].value.startswith("at least")
-    assert len(documents[0].sections) < len(documents[-1].sections) == 9
+    assert documents[-1].headlines[0].label == "Most diverse"
+    assert len(documents[0].sections) < len(documents[-1].sections)
+    assert documents[-1].sections[0].title == "Diversity"
+    assert len(documents[-1].notes) == 2
     assert (np.diff(fractions) > -1e-9).all()
 
 

@@ -10,6 +10,7 @@ from engine.capacity import measuring
 from engine.core.serialisation import to_json
 from engine.data.dataset import assemble
 from engine.data.saving import save_dataset
+from gui.capacity import capacity_page
 from gui.capacity.calculator_page import CalculatorPage
 from gui.capacity.capacity_page import CapacityPage
 
@@ -52,9 +53,9 @@ def cells(page, table, column):
 @pytest.mark.slow
 def test_the_sample_gives_a_full_result(user, page):
     user.click(page.results.sample_button)
-    assert user.reads(page.results).count("seen,\nat most") == 2
+    assert "Most diverse\nSynthetic wide generator" in user.reads(page.results)
     titles = [section.title for section in page.results.document.sections]
-    assert {"Angles", "Distinct", "Groups", "Sample size", "Outliers", "Leakage"} <= set(titles)
+    assert {"Diversity", "Capacity", "Groups", "Sensitivity", "Outliers", "Leakage"} <= set(titles)
     assert not page.results.stale
 
 
@@ -64,7 +65,9 @@ def test_reference_values(user, page, real_data):
     estimate(
         user, page, *(real_data / f"{name}.npz" for name in names), thresholds="0.456, 0.353, 0.204"
     )
-    assert "at least 57 seen,\nat most 1.4 × 10¹⁰" in user.reads(page.results)
+    assert "at most 1.4 × 10¹⁰" in user.reads(page.results)
+    assert cells(page, "Distinct faces", "In file order")[:3] == [57, 185, 1758]
+    user.show_section(page, "Capacity")
     assert cells(page, "Sets", "Skipped") == [0, 0, 3, 0]
     inter = [0.959338, 1.028905, 1.081980, 1.084831]
     assert cells(page, "Sets", "θ (rad)") == pytest.approx(inter, abs=1e-6)
@@ -74,8 +77,6 @@ def test_reference_values(user, page, real_data):
     assert cells(page, "Operating points", "log₁₀ capacity") == pytest.approx(capacities, abs=1e-4)
     ceilings = cells(page, "Operating points", "log₁₀ ceiling")[:3]
     assert ceilings == pytest.approx([10.8757, 8.5949, 5.9534], abs=1e-4)
-    user.show_section(page, "Distinct")
-    assert cells(page, "Distinct faces", "Distinct")[:3] == [57, 185, 1758]
 
 
 def test_reference_values_of_groups(user, page, real_data):
@@ -113,6 +114,26 @@ def test_a_choice_is_remembered_openly_and_only_for_like_features(user, open_pag
 
 
 @pytest.mark.slow
+def test_unlabelled_thresholds_come_back_short_and_with_their_fmrs(user, open_page, page, tmp_path):
+    user.drop(page.window(), write(tmp_path / "made.npz"))
+    choose(page.thresholds.field, "reference set")
+    user.drop(page.form.field("reference"), write(tmp_path / "real.npz", seed=1))
+    user.click(page.primary_button)
+    assert "has no identities" in user.reads(page.form)
+    user.press(page.form, "Each real photo is another person")
+    user.click(page.primary_button)
+    found = page.finding.result.sets[0].matchers[0].thresholds
+
+    later = open_page(CapacityPage)
+    user.drop(later.window(), write(tmp_path / "alike.npz", seed=2))
+    settings = later.request().settings
+    assert settings.thresholds == tuple(round(threshold, 4) for threshold in found)
+    assert settings.fmrs == (0.001, 0.01, 0.1)
+    fill(user, later, thresholds="0.9, 0.8, 0.7")
+    assert later.request().settings.fmrs == ()
+
+
+@pytest.mark.slow
 def test_the_samples_reference_does_not_pass_to_real_data(user, page, tmp_path):
     user.click(page.results.sample_button)
     fill(user, page, at="0.3")
@@ -121,7 +142,7 @@ def test_the_samples_reference_does_not_pass_to_real_data(user, page, tmp_path):
     assert page.form.value("reference") is page.form.value("at") is None
 
 
-def test_sliders_redraw_without_comparing_pairs(user, qtbot, page, tmp_path, monkeypatch):
+def test_sliders_redraw_without_measuring_angles(user, qtbot, page, tmp_path, monkeypatch):
     estimate(user, page, write(tmp_path / "made.npz"))
     monkeypatch.delattr(measuring, "measure_angles")
     for name in ("quantile", "intra_angle", "at"):
@@ -131,15 +152,17 @@ def test_sliders_redraw_without_comparing_pairs(user, qtbot, page, tmp_path, mon
         assert page.results.document.headlines != before
         assert page.finding.request.settings == page.request().settings
         assert not page.results.stale
-    assert "seen at cosine 0.7" in user.reads(page.results)
+    assert page.finding.result.sets[0].distinct.threshold == page.request().settings.at
 
 
-def test_a_count_that_cannot_follow_marks_the_result_stale(user, page, tmp_path):
+def test_a_count_that_cannot_follow_marks_the_result_stale(user, page, tmp_path, monkeypatch):
+    monkeypatch.setattr(capacity_page, "_MAX_RECOUNTED", 10)
     estimate(user, page, write(tmp_path / "made.npz"))
+    user.show_section(page, "Capacity")
     fill(user, page, thresholds="0.6")
     assert cells(page, "Operating points", "Cosine") == [0.6]
     assert page.results.stale
-    fill(user, page, thresholds="0.7, 0.4")
+    fill(user, page, thresholds="0.7")
     assert not page.results.stale
     fill(user, page, quantile="many")
     assert page.results.stale
@@ -160,6 +183,7 @@ def test_sub_folders_need_confirming_for_each_set(user, page, tmp_path):
     for name in ("first.npz", "second.npz"):
         save_dataset(replace(dataset, identities_from_folders=True), tmp_path / name)
     estimate(user, page, tmp_path / "first.npz")
+    user.show_section(page, "Capacity")
     assert cells(page, "Sets", "Identities used") == [None]
     user.press(page.form, "Each sub-folder is one person")
     user.click(page.primary_button)
@@ -234,6 +258,7 @@ def test_a_study_is_saved_reopened_and_repeated(user, open_page, page, cli, tmp_
     repeated = cli.json("run", study)
     assert repeated["same"]
     angles = [one["inter_angle"] for one in repeated["analyses"][0]["result"]["datasets"]]
+    user.show_section(page, "Capacity")
     assert angles == cells(page, "Sets", "θ (rad)")
     reopened = open_page(CapacityPage)
     user.drop(reopened.window(), study)
