@@ -7,6 +7,7 @@ import numpy as np
 from engine.core.arrays import Doubles, Floats, Integers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
+from engine.core.workers import blocks
 from engine.data.dataset import Dataset
 from engine.data.labels import tidy
 from engine.gallery.contents import Contents, Decision
@@ -19,7 +20,7 @@ from engine.gallery.wolves import Claims, passing_as_many
 from engine.methods.registry import GALLERY_SCORES
 from engine.pairwise.ranking import top_matches
 
-_SHORT_LIST = 20  # beyond twice the candidates that are asked for
+_SHORT_LIST = 64  # at least
 _MAX_CANDIDATES = 5_000_000
 
 
@@ -132,13 +133,18 @@ def _best(
     if not GALLERY_SCORES[method].costly:
         encoding, searching = progress.named("Searching").split(2000, len(negatives))
         return top_matches(scorer_for(encoder, method, negatives, probes, encoding), top, searching)
-    listing, scoring = progress.split(1, 2)
-    places = np.sort(_best(contents, MAIN_SCORE, probes, 2 * top + _SHORT_LIST, listing)[0])
-    score = pair_scorer(encoder, method, negatives, probes, scoring)
-    rows = np.arange(len(probes)).repeat(places.shape[1])
-    scores = score(places.ravel(), rows, scoring).reshape(places.shape)
-    order = np.argsort(-scores, kind="stable")[:, :top]
-    return np.take_along_axis(places, order, 1), np.take_along_axis(scores, order, 1)
+    listed = max(_SHORT_LIST, 4 * top)
+    parts, found = blocks(len(probes), _MAX_CANDIDATES // listed) or [slice(0)], []
+    for part, step in zip(parts, progress.split(*[1] * len(parts)), strict=True):
+        listing, scoring = step.split(1, 2)
+        places = np.sort(_best(contents, MAIN_SCORE, probes[part], listed, listing)[0])
+        score = pair_scorer(encoder, method, negatives, probes[part], scoring)
+        rows = np.arange(len(places)).repeat(places.shape[1])
+        scores = score(places.ravel(), rows, scoring).reshape(places.shape)
+        order = np.argsort(-scores, kind="stable")[:, :top]
+        found.append([np.take_along_axis(one, order, 1) for one in (places, scores)])
+    places, scores = map(np.concatenate, zip(*found, strict=True))
+    return places, scores
 
 
 def _prepare(

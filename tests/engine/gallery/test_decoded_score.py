@@ -48,7 +48,7 @@ def test_only_the_claimed_person_and_a_short_list_are_decoded(gallery, faces, de
     [verdict] = verify(gallery, probe, settings=DECODED).verdicts
     assert (verdict.accepted, sum(decoded)) == (True, 1)
     [ranking] = identify(gallery, probe, settings=IdentifySettings(method="decoded")).rankings
-    assert sum(decoded) == 1 + 30
+    assert sum(decoded) == 1 + 64
     assert ranking.candidates[0] == ("Person 0007", pytest.approx(verdict.score, abs=1e-5))
 
 
