@@ -150,7 +150,7 @@ def revised(
 ) -> CapacityResult | None:
     """The result of the same inputs under other settings, or None if those need a new run.
 
-    Its counts lag if a threshold has moved. The job brings them up to date.
+    Its counts lag if a threshold has moved. `job.recount` brings them up to date.
     """
     if _fixed(settings) != _fixed(result.settings):
         return None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
+from typing import Any
 
 from engine.capacity.measuring import PartInputs, PartStep, PreparedSet
 from engine.capacity.results import CapacityResult, read_thresholds
@@ -27,7 +28,6 @@ def estimate_capacity(
     *,
     settings: CapacitySettings,
     progress: Progress = SILENT,
-    earlier: CapacityResult | None = None,
 ) -> CapacityResult:
     """Measure how many different people each generated set stands for.
 
@@ -37,26 +37,12 @@ def estimate_capacity(
         real: Real faces to compare the sets with, or to search for leaked ones.
         settings: The thresholds, and the further analyses to run.
         progress: Is given a partial result after each set's angles and after each later stage.
-        earlier: A `revised` result of the same inputs, of which only the counts are made anew.
 
     Raises:
         InputError: If the inputs do not fit each other or the settings.
     """
-    given_real = real
-    reference, real = (
-        None if one is None else without_repeats(one, progress) for one in (reference, real)
-    )
-    if real is not None:
-        real.require_rows(2, "a comparison", "real")
-        if reference is None and settings.distinct_rows:
-            reference = None if settings.preset or settings.thresholds else real
-    sets = [
-        PreparedSet(number, one, title, None if one is given_real else real, settings, progress)
-        for number, (one, title) in enumerate(zip(data, _unique_titles(data), strict=True))
-    ]
-    stages = _stages(PartInputs(sets, real, settings, reference))
-    if earlier is not None:
-        return _recount(earlier, [step for steps in stages for step in steps], progress)
+    inputs = _prepare(settings, progress, data, reference, real)
+    sets, reference, real, stages = inputs.sets, inputs.reference, inputs.real, _stages(inputs)
     calibrating, *shares = progress.split(
         0 if reference is None else _CALIBRATION_COST * len(reference) ** 2 / 2,
         *(len(one.rows) ** 2 / 2 for one in sets),
@@ -81,20 +67,43 @@ def estimate_capacity(
     return result
 
 
-def _run(steps: Sequence[PartStep], result: CapacityResult, progress: Progress) -> CapacityResult:
-    for step, share in zip(steps, progress.split(*(step.pairs for step in steps)), strict=True):
-        result = step.run(result, share.named(step.stage))
-    return result
-
-
-def _recount(
-    result: CapacityResult, steps: Sequence[PartStep], progress: Progress
-) -> CapacityResult:
+def recount(result: CapacityResult, progress: Progress, **given: Any) -> CapacityResult:
+    """Bring the counts of a `revised` result up to date. `given` are the inputs that it had."""
+    stages = _stages(_prepare(result.settings, progress, **given))
     sets = tuple(
         replace(one, counted_at=read_thresholds(one.matchers, result.settings))
         for one in result.sets
     )
-    return _run([step for step in steps if step.counts], replace(result, sets=sets), progress)
+    counting = [step for steps in stages for step in steps if step.counts]
+    return _run(counting, replace(result, sets=sets), progress)
+
+
+def _prepare(
+    settings: CapacitySettings,
+    progress: Progress,
+    data: Sequence[Dataset],
+    reference: Dataset | None = None,
+    real: Dataset | None = None,
+) -> PartInputs:
+    given_real = real
+    reference, real = (
+        None if one is None else without_repeats(one, progress) for one in (reference, real)
+    )
+    if real is not None:
+        real.require_rows(2, "a comparison", "real")
+        if reference is None and settings.distinct_rows:
+            reference = None if settings.preset or settings.thresholds else real
+    sets = [
+        PreparedSet(number, one, title, None if one is given_real else real, settings, progress)
+        for number, (one, title) in enumerate(zip(data, _unique_titles(data), strict=True))
+    ]
+    return PartInputs(sets, real, settings, reference)
+
+
+def _run(steps: Sequence[PartStep], result: CapacityResult, progress: Progress) -> CapacityResult:
+    for step, share in zip(steps, progress.split(*(step.pairs for step in steps)), strict=True):
+        result = step.run(result, share.named(step.stage))
+    return result
 
 
 def _stages(inputs: PartInputs) -> list[list[PartStep]]:

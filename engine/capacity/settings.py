@@ -64,6 +64,7 @@ class CapacitySettings(Settings):
         high=1,
         percent=True,
         unset="Unknown",
+        applies=when_set("thresholds"),
     )
     distinct_rows: bool = setting(
         False,

@@ -92,12 +92,11 @@ class CapacityPage(LivePage["CapacityResult"]):
     def completion(
         self, revision: Finding[CapacityResult]
     ) -> Callable[[Progress], CapacityResult] | None:
-        request, result = revision.request, revision.result
-        if sum(one.whole.given for one in result.sets) > _MAX_RECOUNTED:
+        from engine.capacity.job import recount  # the job has loaded it
+
+        if sum(one.whole.given for one in revision.result.sets) > _MAX_RECOUNTED:
             return None
-        return lambda progress: CAPACITY.job(
-            **request.inputs, settings=request.settings, progress=progress, earlier=result
-        )
+        return partial(recount, revision.result, **revision.request.inputs)
 
     def on_changed(self, name: str) -> None:
         super().on_changed(name)
@@ -143,7 +142,6 @@ class CapacityPage(LivePage["CapacityResult"]):
         source, reference = self.thresholds.field.value(), self.form.value("reference")
         unlabelled = reference is not None and not reference.identity_labels.known.all()
         self.form.show_field("distinct_rows", source == "reference" and unlabelled)
-        self.form.show_field("fmrs", source == "thresholds")
         self.thresholds.offer_presets({one.dimension for one in self.form.value("data")})
         chosen = (*self.form.value("data"), real)
         from_folders = {one for one in chosen if one is not None and one.identities_from_folders}

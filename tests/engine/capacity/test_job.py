@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from engine.app.analyses import CAPACITY
 from engine.capacity import measuring
 from engine.capacity.estimates import estimate, revised
-from engine.capacity.job import estimate_capacity
+from engine.capacity.job import estimate_capacity, recount
 from engine.capacity.settings import CapacitySettings
 from engine.core.progress import Cancelled, Progress
 from engine.core.serialisation import to_json
@@ -193,7 +193,7 @@ def test_a_revised_result_equals_a_fresh_run(faces, change):
     moved = revised(first, data, settings)
     assert moved.counts_lag == bool({"at", "thresholds"} & change.keys())
     if moved.counts_lag:
-        moved = estimate_capacity(data, settings=settings, earlier=moved)
+        moved = recount(moved, Progress(), data=data)
     assert not moved.counts_lag
     expected = to_json(CAPACITY.summarise(estimate_capacity(data, settings=settings)))
     assert to_json(CAPACITY.summarise(moved)) == expected != to_json(CAPACITY.summarise(first))
