@@ -67,7 +67,7 @@ def estimate_capacity(
     return result
 
 
-def recount(result: CapacityResult, progress: Progress, **given: Any) -> CapacityResult:
+def recount(result: CapacityResult, progress: Progress, /, **given: Any) -> CapacityResult:
     """Bring the counts of a `revised` result up to date. `given` are the inputs that it had."""
     stages = _stages(_prepare(result.settings, progress, **given))
     sets = tuple(
