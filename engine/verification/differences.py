@@ -51,7 +51,8 @@ class SystemDifference:
 def differences(systems: Sequence[System]) -> list[SystemDifference]:
     """Each method across the runs, or in a single run each two methods.
 
-    Runs that share no method are compared in every combination.
+    Runs that share no method are compared in every combination. Beside named runs, a system
+    without a run is one that they have in common, and is compared with none.
     """
     methods = {one.run: {two.method for two in systems if two.run == one.run} for one in systems}
     return [
@@ -59,7 +60,7 @@ def differences(systems: Sequence[System]) -> list[SystemDifference]:
         for first, second in combinations(systems, 2)
         if len(methods) == 1
         or first.method == second.method
-        or methods[first.run].isdisjoint(methods[second.run])
+        or (first.run and second.run and methods[first.run].isdisjoint(methods[second.run]))
     ]
 
 

@@ -27,6 +27,11 @@ class Several(Generic[Result]):
     alignments: Mapping[str, Alignment]
 
 
+def each_of(found: Result | Several[Result]) -> list[Result]:
+    """The one result, or the several."""
+    return [*found.results.values()] if isinstance(found, Several) else [found]
+
+
 def changing_each(
     found: Result | Several[Result], change: Callable[[Result], Result]
 ) -> Result | Several[Result]:

@@ -37,6 +37,14 @@ class System(Struct, frozen=True):
     key: str = ""  # the method's name in JSON
     run: str = ""  # the name of its input or kept result, where there are several
 
+    def errs_like(self, other: "System") -> bool:
+        """Whether both have the very same curves, on the same people."""
+        ours, theirs = (
+            (one.curve.false_matches, one.curve.false_non_matches, one.people)
+            for one in (self, other)
+        )
+        return self.trials == other.trials and all(map(np.array_equal, ours, theirs))
+
     @property
     def is_valid(self) -> bool:
         """Whether the parts of a record that was read from a file fit together."""

@@ -8,10 +8,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 
 from engine.app.analyses import Analysis, Request
+from engine.app.studies.study import Entry, record_entry
 from engine.core.progress import Progress
 from engine.documents.document import Document
 from gui.inputs.workspace import Workspace
+from gui.pages.kept import KeptResults
 from gui.pages.page import Page
+from gui.widgets.results import ResultView
 
 Result = TypeVar("Result")
 
@@ -29,6 +32,10 @@ class Finding(Generic[Result]):
     def of(request: Request[Result], result: Result) -> "Finding[Result]":
         return Finding(request, result, request.analysis.present(result))
 
+    def entry(self, progress: Progress) -> Entry:
+        """As a study keeps it. This hashes the inputs, so it belongs on a worker."""
+        return record_entry(self.request, (self.result, self.document), self.found_at, progress)
+
 
 class AnalysisPage(Page, Generic[Result]):
     """A page that runs an analysis on its form and shows the result as it fills in.
@@ -45,9 +52,16 @@ class AnalysisPage(Page, Generic[Result]):
         # Behind the result on show, also one that is filling in or that a study kept:
         self.shown_request: Request[Result] | None = None
         self.edited = False  # whether the form has moved on from the result or running job
+        self.kept = KeptResults(self.results, self.result_column)
+        self.kept.failed.connect(self.show_problem)
+        self.finding_changed.connect(self._offer_to_keep)
         self.form.changed.connect(self._show_applying)
         self.runner.cancelled.connect(self._break_off)
         self.runner.failed.connect(self._break_off)
+
+    @property
+    def shown_results(self) -> ResultView:
+        return self.kept.shown_view
 
     def add_inputs(self, *names: str) -> None:
         """Add the fields for the named inputs of the analysis, in this order."""
@@ -98,6 +112,10 @@ class AnalysisPage(Page, Generic[Result]):
     def _finish(self, finding: Finding[Result]) -> None:
         self.show_finding(finding)
         self.results.set_stale(self.edited)
+        self.kept.compare(show=True)
+
+    def _offer_to_keep(self) -> None:
+        self.kept.set_latest(self.finding.entry if self.finding else None)
 
     def _break_off(self) -> None:
         self.edited |= self.results.stale or self.finding is None

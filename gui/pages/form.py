@@ -2,16 +2,19 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
 from engine.app.analyses import DeclaredInput, Input
 from engine.core.errors import InputError
 from engine.core.settings import Setting, Settings
 from gui.inputs.dataset_field import DatasetField, short_description
 from gui.inputs.workspace import Workspace
+from gui.pages.rows import ComparedDatasetField, FormRow, SystemsRow, vertical
 from gui.widgets.fields import (
     ChecklistField,
     ChoiceField,
@@ -20,35 +23,10 @@ from gui.widgets.fields import (
     choice_options,
     setting_field,
 )
-from gui.widgets.text import label, show_text, tool_button, tooltip
+from gui.widgets.text import show_text, tool_button
 
 AnyField = TypeVar("AnyField", bound=FormField)
 AnySettings = TypeVar("AnySettings", bound=Settings)
-
-
-class _Row(QWidget):
-    def __init__(self, title: str, field: FormField, help: str) -> None:
-        super().__init__(toolTip=tooltip(help))
-        self.title, self.field = title, field
-        self.wanted = True  # by the page
-        self.applies = True  # by the setting's declaration
-        self.hint, self.problem = label(role="faint"), label(role="problem")
-        layout = _column(self, spacing=3)
-        if title:
-            layout.addWidget(label(title))
-        for widget in (field, self.hint, self.problem):
-            layout.addWidget(widget)
-        self.hint.hide()
-        self.problem.hide()
-        editor = field
-        while (proxy := editor.focusProxy()) is not None:
-            editor = proxy  # type: ignore[assignment]
-        editor.setAccessibleName(title)
-        editor.setAccessibleDescription(help)
-
-    @property
-    def shown(self) -> bool:
-        return self.wanted and self.applies
 
 
 class Form(QScrollArea):
@@ -59,7 +37,7 @@ class Form(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(widgetResizable=True)
         self._workspace = workspace
-        self._rows: dict[str, _Row] = {}
+        self._rows: dict[str, FormRow] = {}
         self._required: set[str] = set()
         self._advanced = QWidget(visible=False)
         self.advanced_button = tool_button("Advanced", "Settings that are rarely changed.")
@@ -68,9 +46,9 @@ class Form(QScrollArea):
         self.advanced_button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced_button.toggled.connect(self._unfold)
         content = QWidget()
-        outer = _column(content)
+        outer = vertical(content)
         outer.setContentsMargins(12, 12, 12, 6)
-        self._main_rows, self._advanced_rows = _column(None), _column(self._advanced)
+        self._main_rows, self._advanced_rows = vertical(None), vertical(self._advanced)
         outer.addLayout(self._main_rows)
         outer.addWidget(self.advanced_button)
         outer.addWidget(self._advanced)
@@ -85,9 +63,7 @@ class Form(QScrollArea):
     def add(
         self, name: str, title: str, field: AnyField, help: str = "", *, advanced: bool = False
     ) -> AnyField:
-        row = self._rows[name] = _Row(title, field, help)
-        self.add_widget(row, advanced=advanced)
-        field.changed.connect(lambda: self._on_changed(name))
+        self._add_row(name, FormRow(title, field, help), advanced=advanced)
         return field
 
     def add_widget(self, widget: QWidget, *, advanced: bool = False) -> None:
@@ -104,20 +80,24 @@ class Form(QScrollArea):
             self._required.add(name)
         prompt = "Open or drop data." if many else "Choose…"
         field = DatasetField(self._workspace, unset or prompt, many)
-        field.refreshed.connect(lambda: self._describe(name))
-        field.left_out.connect(lambda message: self.show_problem(message, name))
-        return self.add(name, title, field, help)
+        return self.add(name, title, self._watched(name, field), help)
 
     def add_input(self, declared: DeclaredInput) -> FormField:
         """Add the field for one of an analysis's inputs."""
         name, title, unset = declared.name, declared.label, declared.unset
+        if not unset:
+            self._required.add(name)
+        if declared.several:
+            row = SystemsRow(title, partial(self._system_field, declared), declared.help)
+            row.removed.connect(partial(self._remove_system, row))
+            self._add_row(name, row)
+            self._line_up_systems()
+            return row.field
         if declared.kind != "file":
             many = declared.kind == "datasets"
             field = self.add_dataset(name, title, declared.help, unset=unset, many=many)
             field.waits_for_run = True
             return field
-        if not unset:
-            self._required.add(name)
         return self.add(name, title, FileField(title, unset=unset), declared.help)
 
     def add_settings(
@@ -144,21 +124,22 @@ class Form(QScrollArea):
         return self._rows[name].field
 
     def value(self, name: str) -> Any:
-        return self.field(name).value()
+        return self._rows[name].value()
 
     def values(self) -> dict[str, Any]:
         """What every field holds, shown or not. Raises InputError for text that cannot be read."""
-        return {name: row.field.value() for name, row in self._rows.items()}
+        return {name: row.value() for name, row in self._rows.items()}
 
     def set_values(self, values: Mapping[str, Any]) -> None:
         """Set the fields named, in the order given. Other names are ignored."""
         for name, value in values.items():
             if name in self._rows:
-                self.field(name).set_value(value)
+                self._rows[name].set_value(value)
 
     def show_field(self, name: str, shown: bool) -> None:
         self._rows[name].wanted = shown
         self._rows[name].setVisible(self._rows[name].shown)
+        self._line_up_systems()
 
     def show_applying(self, settings_type: type[Settings]) -> None:
         """Hide the settings that would have no effect, given the rest of the form."""
@@ -189,15 +170,15 @@ class Form(QScrollArea):
         inputs: dict[str, Input] = {}
         for name, row in self._rows.items():
             if row.field.is_input:
-                inputs[name] = row.field.value() if row.shown else None
-                if row.shown and name in self._required and inputs[name] in (None, ()):
+                inputs[name] = row.value() if row.shown else None
+                if row.shown and name in self._required and not row.is_filled:
                     raise InputError("Choose this first, or drop a file here.", name)
         return inputs
 
     def chosen_inputs(self) -> dict[str, Input]:
         """What the input fields that are shown hold, whether or not that is enough for a run."""
         rows = self._rows.items()
-        return {name: row.field.value() for name, row in rows if row.field.is_input and row.shown}
+        return {name: row.value() for name, row in rows if row.field.is_input and row.shown}
 
     def first_dataset_field(self) -> DatasetField | None:
         fields = (row.field for row in self._rows.values() if row.shown)
@@ -219,17 +200,58 @@ class Form(QScrollArea):
         for row in self._rows.values():
             show_text(row.problem, "")
 
+    def _add_row(self, name: str, row: FormRow, *, advanced: bool = False) -> None:
+        self._rows[name] = row
+        self.add_widget(row, advanced=advanced)
+        row.changed.connect(lambda: self._on_changed(name))
+
+    def _watched(self, name: str, field: DatasetField) -> DatasetField:
+        field.refreshed.connect(lambda: self._describe(name))
+        field.left_out.connect(lambda message: self.show_problem(message, name))
+        return field
+
+    def _system_field(self, declared: DeclaredInput) -> FormField:
+        if declared.kind == "file":
+            return FileField(declared.label, unset=declared.unset, several=True)
+        field = ComparedDatasetField(self._workspace, declared.unset or "Choose…")
+        field.waits_for_run = True
+        return self._watched(declared.name, field)
+
+    def _system_rows(self) -> dict[str, SystemsRow]:
+        """The shown rows that have a field for each system. The first says how many there are."""
+        rows = self._rows.items()
+        return {name: row for name, row in rows if isinstance(row, SystemsRow) and row.shown}
+
+    def _line_up_systems(self) -> None:
+        """Give each row that is in use as many fields as there are systems."""
+        rows = self._system_rows()
+        lead = next(iter(rows.values()), None)
+        for name, row in rows.items():
+            row.add_button.setVisible(row is lead)
+            if lead and (name in self._required or row.value() is not None):
+                row.pad(len(lead.fields))
+
+    def _remove_system(self, row: SystemsRow, place: int) -> None:
+        rows = [*self._system_rows().values()]
+        for one in rows if row is rows[0] else [row]:
+            one.remove(place)
+
     def _is_shown(self, name: str) -> bool:
         return name in self._rows and self._rows[name].shown
 
     def _on_changed(self, name: str) -> None:
         show_text(self._rows[name].problem, "")
         self._describe(name)
+        self._line_up_systems()
         self.changed.emit(name)
 
     def _describe(self, name: str) -> None:
         row = self._rows[name]
-        if isinstance(row.field, DatasetField):
+        if isinstance(row, SystemsRow) and len(row.fields) > 1:
+            given = [one for one in row.values() if one is not None]
+            names = [one.name if isinstance(one, Path) else short_description(one) for one in given]
+            self.set_hint(name, "\n".join(names))
+        elif isinstance(row.field, DatasetField):
             chosen = row.field.datasets()
             self.set_hint(name, short_description(chosen[0]) if len(chosen) == 1 else "")
         elif isinstance(row.field, FileField):
@@ -254,10 +276,3 @@ class Form(QScrollArea):
         self._advanced.setVisible(unfolded)
         arrow = Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow
         self.advanced_button.setArrowType(arrow)
-
-
-def _column(parent: QWidget | None, spacing: int = 9) -> QVBoxLayout:
-    layout = QVBoxLayout() if parent is None else QVBoxLayout(parent)
-    layout.setContentsMargins(0, 0, 0, 0)
-    layout.setSpacing(spacing)
-    return layout

@@ -13,6 +13,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from gui.inputs.workspace import Workspace
 from gui.pages.form import Form
+from gui.pages.rows import vertical
 from gui.widgets.jobs import JobBar, JobRunner
 from gui.widgets.results import ResultView
 from gui.widgets.text import button, label, show_text
@@ -50,6 +51,11 @@ class Page(QWidget):
         self.runner.failed.connect(self.show_problem)
         self.runner.busy_changed.connect(self._follow_runner)
         self.form.changed.connect(self.on_changed)
+
+    @property
+    def shown_results(self) -> ResultView:
+        """The view in front, which may be of an earlier result."""
+        return self.results
 
     def run(self) -> None:
         """The primary action. It may raise InputError, which is shown beside its field."""
@@ -121,4 +127,6 @@ class Page(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(column)
-        layout.addWidget(self.results, 1)
+        self.result_column = vertical(None, spacing=0)
+        self.result_column.addWidget(self.results, 1)
+        layout.addLayout(self.result_column, 1)

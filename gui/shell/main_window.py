@@ -28,6 +28,7 @@ from gui.pages.page import Page
 from gui.shell.help import HelpWindow, show_about
 from gui.shell.studies import StudySession
 from gui.shell.tab_order import order_as_laid_out
+from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import dropped_paths
 from gui.widgets.jobs import JobBar, JobRunner
 from gui.widgets.preferences import recall, remember
@@ -131,11 +132,12 @@ class MainWindow(QMainWindow):
         self.open_paths(dropped_paths(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if page := next((one for one in self.pages if one.results.exporter.runner.busy), None):
-            self.show_page(page)  # where the export shows its progress and can be cancelled
-            page.results.exporter.when_done(self.close)
-            event.ignore()
-            return
+        for page in self.pages:
+            if busy := [one for one in page.findChildren(Exporter) if one.runner.busy]:
+                self.show_page(page)  # where the export shows its progress and can be cancelled
+                busy[0].when_done(self.close)
+                event.ignore()
+                return
         if not (self.study.may_discard(self.close) and all(one.may_close() for one in self.pages)):
             event.ignore()
             return
@@ -241,9 +243,11 @@ def _fill_job_menu(menu: QMenu, window: MainWindow) -> None:
     _add(menu, "Try with &sample data", lambda: window.current_page.results.sample_button.click())
     menu.addSeparator()
     report = _add(
-        menu, "Save re&port…", lambda: window.current_page.results.save_report(), "Ctrl+R"
+        menu, "Save re&port…", lambda: window.current_page.shown_results.save_report(), "Ctrl+R"
     )
-    menu.aboutToShow.connect(lambda: report.setEnabled(bool(window.current_page.results.document)))
+    menu.aboutToShow.connect(
+        lambda: report.setEnabled(bool(window.current_page.shown_results.document))
+    )
     menu.aboutToHide.connect(lambda: report.setEnabled(True))
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from PySide6.QtCore import QObject, QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
-from engine.app.analyses import Input, Request
-from engine.app.studies.datasets import is_sample, only_samples, stand_ins
+from engine.app.analyses import Input, Request, one_or_several
+from engine.app.studies.datasets import is_sample, is_trial, only_samples, stand_ins
 from engine.app.studies.locations import doubtful_inputs, follow_study, moved
 from engine.app.studies.provenance import members, record_input
 from engine.app.studies.replay import entry_request
@@ -65,11 +65,13 @@ class StudySession(QObject):
         for name, page in self._pages.items():
             page.form.changed.connect(lambda _, name=name: self._note_form(name))
             page.finding_changed.connect(partial(self._note_finding, name))
+            page.kept.changed.connect(self._note_edit)
 
     @property
     def unsaved(self) -> bool:
         """Whether closing would lose work. Merely opening data is no work yet."""
-        begun = self.path is not None or any(page.finding for page in self._pages.values())
+        pages = self._pages.values()
+        begun = self.path is not None or any(page.finding or page.kept.entries for page in pages)
         return begun and self._edits != self._saved_edits
 
     def new(self) -> None:
@@ -136,30 +138,30 @@ class StudySession(QObject):
         )
 
     def _parts(self, page: AnalysisPage[Any]) -> list[tuple[Collection[Input], _Recorder]]:
-        """The page's entries: for its result, and for its form if that has moved on.
+        """The page's entries: for its results, and for its form if that has moved on.
 
-        Each comes with its inputs, except those from the file, which are kept in any case.
+        Each comes with its inputs, except kept ones and those from the file, which always stay.
         """
         parts: list[tuple[Collection[Input], _Recorder]] = []
         if finding := page.finding:
-            found = finding.result, finding.document
-            record = partial(record_entry, finding.request, found, finding.found_at)
-            parts.append((finding.request.inputs.values(), record))
+            parts.append((finding.request.inputs.values(), finding.entry))
         elif stored := self._stored.get(page.analysis.name):
-            parts.append(((), lambda _: stored))
+            parts.append(((), partial(_as_it_is, stored)))
         if planned := self._planned.get(page.analysis.name):
-            parts.append(((), lambda _: planned))
+            parts.append(((), partial(_as_it_is, planned)))
         elif page.results.stale or ((page.edited or page.runner.busy) and not parts):
             with suppress(InputError):  # a form that is not filled in asks for nothing yet
                 request = page.request()
                 record = partial(record_entry, request, None, time.time())
                 parts.append((request.inputs.values(), record))
-        return parts
+        return [*(((), partial(_as_it_is, entry)) for entry in page.kept.entries), *parts]
 
     def _put_samples_away(self) -> None:
         for page in self._pages.values():
             if page.shown_request and only_samples(page.shown_request.inputs.values()):
                 page.forget_finding()
+            if any(map(is_trial, page.kept.entries)):
+                page.kept.set_entries([one for one in page.kept.entries if not is_trial(one)])
             inputs = page.form.chosen_inputs()
             page.form.set_values({name: None for name in inputs if only_samples([inputs[name]])})
 
@@ -170,6 +172,9 @@ class StudySession(QObject):
         self._doubted = doubtful_inputs(study)
         for entry, request in zip(study.entries, requests, strict=True):
             page = self._pages[entry.analysis]
+            if entry.kept:
+                page.kept.entries.append(entry)
+                continue
             page.restore({**request.inputs, **request.settings.values()})
             if entry.document is None:
                 self._planned[entry.analysis] = entry
@@ -180,6 +185,8 @@ class StudySession(QObject):
             used = members(*request.inputs.values())
             if any(isinstance(one, Dataset) and one not in datasets for one in used):
                 page.results.set_stale(True)  # it was closed, so the form no longer has it
+        for page in self._pages.values():
+            page.kept.compare(show=True)
         if study.entries:
             self._pages[study.entries[0].analysis].wants_attention.emit()
         self._settle(path, self._edits)
@@ -189,6 +196,7 @@ class StudySession(QObject):
         records = entry.provenance.inputs.values()
         doubted = any(file.path in self._doubted for record in records for file in record.files)
         page.results.show_stored(entry.document, entry.provenance, _CHANGED if doubted else "")
+        page.kept.set_latest(partial(_as_it_is, entry))
 
     def _doubt(self, path: Path) -> None:
         self._doubted.add(path)
@@ -200,15 +208,13 @@ class StudySession(QObject):
         for entries in (self._stored, self._planned):
             entries.update({name: moved(entry, moves) for name, entry in entries.items()})
         for page in self._pages.values():
-            inputs = page.form.chosen_inputs().items()
+            page.kept.set_entries([moved(entry, moves) for entry in page.kept.entries])
             with QSignalBlocker(page.form):
-                page.form.set_values(
-                    {
-                        name: moves[one]
-                        for name, one in inputs
-                        if isinstance(one, Path) and one in moves
-                    }
-                )
+                for name, value in page.form.chosen_inputs().items():
+                    paths = [one for one in members(value) if isinstance(one, Path)]
+                    if moves.keys() & paths:
+                        followed = one_or_several([moves.get(one, one) for one in paths])
+                        page.form.set_values({name: followed})
         self._refresh_stored()
         self._note_edit()
 
@@ -225,6 +231,7 @@ class StudySession(QObject):
         self._workspace.reopen(datasets)
         for name, page in self._pages.items():
             page.forget_finding()
+            page.kept.set_entries(())
             page.form.set_values(self._pristine[name])
             page.form.clear_problems()
             page.edited = False
@@ -250,6 +257,10 @@ class StudySession(QObject):
     def _note_edit(self) -> None:
         self._edits += 1
         self.state_changed.emit()
+
+
+def _as_it_is(entry: Entry, progress: Progress) -> Entry:
+    return entry
 
 
 def _read(path: Path) -> tuple[Study, list[Dataset], list[Request[Any]]]:

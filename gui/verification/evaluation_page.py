@@ -21,6 +21,7 @@ from engine.verification.settings import (
 from engine.verification.several import Several, changing_each
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage, Finding
+from gui.verification.leaving_out import LeaveOutMenu, LeftOutField
 from gui.verification.method_fields import add_methods_field
 from gui.widgets.fields import ChoiceField
 from gui.widgets.file_dialogs import choose_destination
@@ -60,12 +61,13 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         self.form.blockSignals(False)
         self._show_relevant_fields()
         self.export_button = self.results.add_button(
-            "Export scores", lambda: None, "Write every score, for bob or pyeer."
+            "Export scores", lambda: None, "Write every score of one dataset, for bob or pyeer."
         )
         menu = QMenu(self)
         for kind, text in EXPORT_FORMATS.items():
             menu.addAction(f"{text}…", partial(self._export_scores, kind))
         self.export_button.setMenu(menu)
+        self.leave_out_menu = LeaveOutMenu(self)
         self.finding_changed.connect(self._follow_finding)
         self._follow_finding()
 
@@ -83,12 +85,16 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         if name == "log_histograms" and self.finding and not self.runner.busy:
             self._redraw(self.finding)
         else:
+            if name in ("data", "probes"):  # “row 17” would mean another sample
+                self.form.set_values({"leave_out": ()})
             self._show_relevant_fields()
             super().on_changed(name)
 
     def _fill_form(self) -> None:
         form = self.form
         self.add_inputs("data")
+        declared = EvaluationSettings.declared()["leave_out"]
+        form.add("leave_out", declared.label, LeftOutField(), "Untick a sample to put it back.")
         form.add("protocol", "Protocol", ChoiceField(_PROTOCOLS), "Which pairs are compared.")
         form.add_settings(EvaluationSettings, "folds")
         self.add_inputs("probes", "pairs")
@@ -96,9 +102,7 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         add_methods_field(form, EvaluationSettings)
         self.add_inputs("fit", "dev")
         form.add_settings(EvaluationSettings, "by")
-        form.add_settings(
-            EvaluationSettings, omit=["leave_out"], attributes_of=("fit", "dev", "data")
-        )
+        form.add_settings(EvaluationSettings, attributes_of=("fit", "dev", "data"))
         form.set_values({"folds": _USUAL_FOLDS})
 
     def _show_relevant_fields(self) -> None:
@@ -126,7 +130,8 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         self.results.set_stale(stale)
 
     def _follow_finding(self) -> None:
-        self.export_button.setEnabled(self.finding is not None)
+        finding = self.finding
+        self.export_button.setEnabled(bool(finding and not isinstance(finding.result, Several)))
 
     def _export_scores(self, kind: str) -> None:
         finding, formats = self.finding, {".csv": "CSV"} if kind == "bob-csv" else {".txt": "Text"}

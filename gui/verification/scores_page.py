@@ -56,13 +56,13 @@ class ScoresPage(AnalysisPage["ScoreReport | Several[ScoreReport]"]):
         super().restore({"files": _TWO_FILES if values.get("genuine") else _ONE_FILE} | values)
 
     def take_drop(self, paths: Sequence[Path]) -> bool:
-        """Put one file into the first empty field. Which of two is which, the user must say."""
+        """Put files into the first empty field. Genuine and impostor files, the user must sort."""
         fields = [name for name in self.form.value("files") if not name.startswith("dev")]
         empty = [name for name in fields if self.form.value(name) is None]
-        if len(paths) == 1:
-            self.form.set_values({(empty or fields)[0]: paths[0]})
+        if len(paths) == 1 or len(fields) == 1:
+            self.form.set_values({(empty or fields)[0]: tuple(paths)})
         else:
-            self.show_problem("Drop each score file on its own field.")
+            self.show_problem("Drop the genuine and the impostor files on their own fields.")
         return True
 
     def on_changed(self, name: str) -> None:

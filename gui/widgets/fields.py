@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from engine.core.settings import Setting
-from gui.widgets.file_dialogs import ANY_FILE, choose_file, dropped_paths
+from gui.widgets.file_dialogs import ANY_FILE, choose_file, choose_files, dropped_paths
 from gui.widgets.text import label, show_text, tool_button, tooltip, without_mnemonic
 
 _CHECKLIST_PIXELS = 190  # of text, in the input column
@@ -27,6 +27,7 @@ class FormField(QWidget):
     """An editor for one value. `value` raises InputError for text that it cannot read."""
 
     changed = Signal()
+    given_several = Signal(object)  # inputs that came together, for its row to spread over fields
     is_input = False  # a dataset or file that the job takes, as opposed to a setting
 
     def value(self) -> Any:
@@ -174,9 +175,11 @@ class FileField(FormField):
 
     is_input = True
 
-    def __init__(self, title: str, filters: str = ANY_FILE, unset: str = "") -> None:
+    def __init__(
+        self, title: str, filters: str = ANY_FILE, unset: str = "", *, several: bool = False
+    ) -> None:
         super().__init__()
-        self._title, self._filters = title, filters
+        self._title, self._filters, self._several = title, filters, several
         self.editor = QLineEdit(placeholderText=unset, clearButtonEnabled=True)
         self.editor.setAcceptDrops(False)
         self.editor.textChanged.connect(self.changed)
@@ -195,13 +198,23 @@ class FileField(FormField):
         self.editor.setToolTip(tooltip(self.editor.text()))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(len(dropped_paths(event.mimeData())) == 1)
+        count = len(dropped_paths(event.mimeData()))
+        event.setAccepted(count == 1 or (count > 1 and self._several))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.set_value(dropped_paths(event.mimeData())[0])
+        self.take(dropped_paths(event.mimeData()))
+
+    def take(self, paths: Sequence[Path]) -> None:
+        """Choose one file, or pass on several."""
+        if len(paths) > 1:
+            self.given_several.emit(tuple(paths))
+        elif paths:
+            self.set_value(paths[0])
 
     def _browse(self) -> None:
-        if path := choose_file(self, self._title, self._filters):
+        if self._several:
+            self.take(choose_files(self, self._title, self._filters))
+        elif path := choose_file(self, self._title, self._filters):
             self.set_value(path)
 
 

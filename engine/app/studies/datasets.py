@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.app.analyses import Input, analysis_named
 from engine.app.studies.provenance import InputRecord, Outline, UnreadDataset, members
-from engine.app.studies.study import Study
+from engine.app.studies.study import Entry, Study
 from engine.core.wording import legible
 from engine.data.dataset import Dataset
 from engine.data.labels import Labels
@@ -65,6 +65,13 @@ def is_sample(one: Dataset | Path) -> bool:
 def only_samples(inputs: Iterable[Input]) -> bool:
     """Whether there are inputs, and none of them is the user's own."""
     return {*map(is_sample, members(*inputs))} == {True}
+
+
+def is_trial(entry: Entry) -> bool:
+    """Whether an entry has inputs, and all of them are built-in samples."""
+    records = entry.provenance.inputs.values()
+    kinds = {is_sample(file.path) for one in records for file in one.files}
+    return kinds | {bool(source.sample) for one in records for source in one.sources} == {True}
 
 
 def _part_of(record: InputRecord, source: Source) -> InputRecord:

@@ -21,6 +21,7 @@ from engine.data.dataset import MAX_FEATURES
 from engine.documents.charts import Axis, Chart, Rule, ThresholdLine
 from engine.documents.document import Document
 from engine.documents.validation import invalid_parts
+from engine.verification.systems import System
 
 STUDY_SUFFIX = ".antipode-study"
 FORMAT_VERSION = 2
@@ -35,6 +36,9 @@ class Entry(Struct, frozen=True):
     provenance: Provenance
     summary: dict[str, Any] | None = None
     document: Document | None = None
+    systems: tuple[System, ...] = ()  # to overlay it on other results, and pair it with them
+    kept: bool = False  # beside its page's latest result
+    name: str = ""  # the user's for a kept result
 
 
 class Study(Struct, frozen=True):
@@ -79,7 +83,8 @@ def record_entry(
         for section in document.sections
     )
     summary = request.analysis.summarise(result)
-    return Entry(request.analysis.name, provenance, summary, replace(document, sections=sections))
+    stored, systems = replace(document, sections=sections), request.analysis.systems(result)
+    return Entry(request.analysis.name, provenance, summary, stored, systems)
 
 
 def _storable(chart: Chart) -> Chart:
@@ -151,5 +156,7 @@ def _inconsistencies(study: Study) -> Iterator[str]:
             if not source.sample and not (paths and paths <= hashed):
                 yield f"it has no hash for the input {source.path}"
     for entry in study.entries:
+        if not all(one.is_valid for one in entry.systems) or (entry.kept and not entry.document):
+            yield f"the parts of a result of “{entry.analysis}” do not fit together"
         for title in invalid_parts(entry.document) if entry.document else ():
             yield f"the parts of “{title}” do not fit together"

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from engine.core.serialisation import Summary
 from engine.core.wording import NOT_ENOUGH_DATA, counted, listed, percent
 from engine.documents.charts import Chart
-from engine.documents.document import Column, Headline, Note, Section, Table
+from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.metrics.rates import MIN_GENUINE
 from engine.verification.differences import RateDifference, SystemDifference, differences
 from engine.verification.reports.rates import (
@@ -21,14 +23,16 @@ from engine.verification.systems import System
 PAIRED_METHOD = (
     "The interval of a difference is paired: a jackknife leaves each person out of both systems at "
     "once, and Student's t is taken on the variance of the difference. Each interval is at 95 % "
-    "by itself, without a correction for the number of comparisons."
+    "by itself, without a correction for the number of comparisons, and covers the choice of "
+    "people only."
 )
 DIFFERENCES = "Differences"
 _UNPAIRED = {
     "other people": "they were tested on different people",
-    "no people": "not both say which people they compare",
+    "no people": "a score file does not name the people that it compares",
 }
 _VERDICTS_IN_WORDS = 3
+_MAX_HEADLINES = 4
 
 
 class SideBySide:
@@ -43,15 +47,20 @@ class SideBySide:
         """What tells the system from the others: its run, its method or both."""
         run = system.run if len(self._runs) > 1 else ""
         method = system.method if len(self._methods) > 1 or not run else ""
-        return f"{method}, {run}" if method and run else method or run
+        return f"{method} ({run})" if method and run else method or run
 
-    def headlines(self) -> tuple[Headline, ...]:
-        """The figure to quote of each system or, of many, each run's best."""
-        shown = self._systems
-        if len(shown) > 4:
-            runs = dict.fromkeys(one.run for one in shown)
-            shown = [min((one for one in shown if one.run == run), key=_badness) for run in runs]
-        return tuple(map(self._headline, shown))
+    def opening(self, document: Document, *tables: Table) -> Document:
+        """The document led by this comparison, whose first section gains `tables`."""
+        first, *others = self._sections()
+        few = self._systems if len(self._systems) <= _MAX_HEADLINES else ()
+        return replace(
+            document,
+            headlines=tuple(map(self._headline, few)),
+            findings=tuple(filter(None, (self._ranking(), self._verdict()))),
+            notes=(*self.notes(), *document.notes),
+            sections=(replace(first, tables=first.tables + tables), *others, *document.sections),
+            method=tuple(dict.fromkeys([*document.method, PAIRED_METHOD])),
+        )
 
     def notes(self) -> Iterator[Note]:
         """Whether the differences are real, in words, and where they could not be paired."""
@@ -71,14 +80,6 @@ class SideBySide:
                 warning=True,
             )
 
-    def sections(self) -> Iterator[Section]:
-        """The overlay with the table, each method's own overlay, and the differences."""
-        yield Section("Comparison", self._charts(self._systems), (self.table(),))
-        groups = [[one for one in self._systems if one.method == name] for name in self._methods]
-        if len(groups) > 1 and (overlays := [group for group in groups if len(group) > 1]):
-            yield Section("By method", tuple(self._charts(one, apart=True)[0] for one in overlays))
-        yield from self.differences_section()
-
     def table(self) -> Table:
         """Systems down and figures across, without those that no system's data supports."""
         known = {
@@ -92,11 +93,11 @@ class SideBySide:
             for key, rate in known.items()
         ]
         names = [self.label(one) + " (rough)" * _is_rough(one) for one in self._systems]
-        at = "FMR" if self._systems[0].cmc is None else "FPIR"
+        missed, at = ("FNMR", "FMR") if self._systems[0].cmc is None else ("FNIR", "FPIR")
         return Table(
             "Systems side by side",
             (Column("System" if len(self._runs) > 1 else "Method", [*names]), *columns),
-            f"“At” gives the target {at}. The best of each column is in bold.",
+            f"Each {missed} is at the {at} in its heading. The best of each column is in bold.",
         )
 
     def differences_section(self, *notes: Note) -> Iterator[Section]:
@@ -112,6 +113,19 @@ class SideBySide:
     def summary(self) -> list[Summary]:
         """The `differences` of the JSON, where a system is named by its run or else its method."""
         return [_difference_summary(one, len(self._runs) > 1) for one in self._differences]
+
+    def _sections(self) -> Iterator[Section]:
+        """The overlay with the table, each method's own overlay, and the differences."""
+        yield Section("Comparison", self._charts(self._systems), (self.table(),))
+        groups = [[one for one in self._systems if one.method == name] for name in self._methods]
+        if len(groups) > 1 and (overlays := [group for group in groups if len(group) > 1]):
+            yield Section("By method", tuple(self._charts(one, apart=True)[0] for one in overlays))
+        yield from self.differences_section()
+
+    def _ranking(self) -> str:
+        ranked = sorted((one for one in self._systems if not _is_rough(one)), key=_badness)
+        parts = [f"{percent(one.rates[0].value)} for {self.label(one)}" for one in ranked]
+        return f"{self._systems[0].rates[0].title}, best first: {'; '.join(parts)}." * bool(parts)
 
     def _headline(self, system: System) -> Headline:
         rate = system.rates[0]

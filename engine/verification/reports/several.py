@@ -1,7 +1,8 @@
 """The results of several inputs as one document, and as JSON."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import starmap
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from engine.core.serialisation import Summary
 from engine.core.wording import counted, listed
 from engine.documents.document import Column, Document, Note, Section, Table
 from engine.verification.alignment import Alignment
-from engine.verification.reports.comparison import DIFFERENCES, PAIRED_METHOD, SideBySide
+from engine.verification.reports.comparison import DIFFERENCES, SideBySide
 from engine.verification.several import Result, Several
 from engine.verification.systems import System
 
@@ -37,27 +38,14 @@ def present_all(
     if not isinstance(found, Several):
         return present(found)
     documents = {name: present(result) for name, result in found.results.items()}
-    compared = SideBySide(all_systems(systems_of, found))
-    first, *sections = compared.sections()
-    holdings = [_holdings_table(*one) for one in found.alignments.items()]
-    matching = [note for one in found.alignments.items() for note in _alignment_notes(*one)]
     subject = next(iter(documents.values())).title.partition(" of ")[0]
-    every = documents.values()
-    return Document(
-        f"{subject} of {listed([*documents], 3)}",
-        compared.headlines(),
-        (*compared.notes(), *matching, *merged_notes(documents)),
-        (
-            replace(first, tables=(*first.tables, *holdings)),
-            *sections,
-            *_merged_sections(documents),
-        ),
-        method=tuple(
-            dict.fromkeys([*(text for one in every for text in one.method), PAIRED_METHOD])
-        ),
-        citations=tuple(dict.fromkeys(text for one in every for text in one.citations)),
-        assumptions=tuple(dict.fromkeys(text for one in every for text in one.assumptions)),
+    merged = merged_document(f"{subject} of {listed([*documents], 3)}", documents)
+    matching = [note for one in found.alignments.items() for note in _alignment_notes(*one)]
+    merged = replace(
+        merged, notes=(*matching, *merged.notes), sections=tuple(_merged_sections(documents))
     )
+    holdings = starmap(_holdings_table, found.alignments.items())
+    return SideBySide(all_systems(systems_of, found)).opening(merged, *holdings)
 
 
 def summarise_all(
@@ -75,14 +63,36 @@ def summarise_all(
     }
 
 
-def merged_notes(documents: Mapping[str, Document]) -> Iterator[Note]:
-    """Each note once. One that not all documents have is led by the names of those that do."""
-    for note in dict.fromkeys(note for one in documents.values() for note in one.notes):
-        names = [name for name, one in documents.items() if note in one.notes]
-        if len(names) == len(documents) or all(name in note.text for name in names):
-            yield note
-        else:
-            yield replace(note, text=f"{listed(names)}: {note.text}")
+def merged_document(title: str, documents: Mapping[str, Document]) -> Document:
+    """A document without sections that says once whatever the named ones say."""
+
+    def once(part: str) -> tuple[str, ...]:
+        return (*dict.fromkeys(text for one in documents.values() for text in getattr(one, part)),)
+
+    assumed = {name: [*map(Note, one.assumptions)] for name, one in documents.items()}
+    return Document(
+        title,
+        notes=tuple(_merged_notes({name: one.notes for name, one in documents.items()})),
+        method=once("method"),
+        citations=once("citations"),
+        assumptions=tuple(note.text for note in _merged_notes(assumed)),
+    )
+
+
+def _merged_notes(notes: Mapping[str, Sequence[Note]]) -> Iterator[Note]:
+    """Each note once, for all the names that it holds for. Notes may differ in just that name."""
+    holders: dict[Note, list[str]] = {}
+    for name, own in notes.items():
+        for note in own:
+            common = all(note in others for others in notes.values())
+            pattern = note.text if common else note.text.replace(f" {name} ", " \0 ", 1)
+            holders.setdefault(replace(note, text=pattern), []).append(name)
+    for note, names in holders.items():
+        whose = listed(names, len(names))
+        said = "\0" in note.text or len(names) == len(notes)
+        yield replace(
+            note, text=note.text.replace("\0", whose) if said else f"{whose}: {note.text}"
+        )
 
 
 def _merged_sections(documents: Mapping[str, Document]) -> Iterator[Section]:
