@@ -32,10 +32,12 @@ class _Difference:
 
 def same_result(first: Entry, second: Entry) -> bool:
     """Whether two entries have the same inputs, settings and numbers."""
-    return all(
-        to_json(getattr(first, part)) == to_json(getattr(second, part))
-        for part in ("provenance", "summary")
-    )
+
+    def essence(entry: Entry) -> bytes:
+        inputs = {name: _state(one) for name, one in sorted(entry.provenance.inputs.items())}
+        return to_json((inputs, entry.provenance.settings, entry.summary))
+
+    return essence(first) == essence(second)
 
 
 class KeptComparison:

@@ -72,7 +72,6 @@ def coverage(people, photos, systems, runs, population=1_000_000):
 if __name__ == "__main__":
     print("EER, and FNMR at", TARGETS, "- true differences:", truth("worse", 1_000_000))
     for size in (15, 50, 200, 600):
-        for kind in PHOTOS:
-            for pair in SYSTEMS:
-                held, paired, separate = coverage(size, kind, pair, 1000).round(3)
-                print(f"{size} people, {kind}, {pair}: {held=} {paired=} {separate=}", flush=True)
+        for pair in SYSTEMS:
+            held, paired, separate = coverage(size, "uneven", pair, 500).round(3)
+            print(f"{size} people, {pair}: {held=} {paired=} {separate=}", flush=True)
