@@ -6,13 +6,15 @@ exactly and the order cannot matter. All else is +, ×, ÷ and √, which IEEE 7
 
 Groups differ in covariance as well as in mean, which linear erasure cannot touch. A covariance
 estimated from some hundred people is mostly noise, and correcting that noise would plant new
-differences. So each difference is believed only as far as it shows again in other people.
+differences. So each difference is believed only as far as it shows again in other people. What
+that misses is spread over all directions, and only removing some of them lessens it: whoever holds
+the eraser can undo any mere damping.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -31,12 +33,13 @@ _FOLDS = 5
 _ROUNDS = 4
 _MAX_DIRECTIONS = 512
 _PEOPLE_PER_DIRECTION = 4  # with fewer, the directions would span the fitted faces themselves
-_FAINTEST = 0.02  # of the mean variance; fainter directions drown in a negative's own noise
+_FAINTEST = 0.02  # of the mean variance, for a main direction
+_NEGLIGIBLE = 0.03  # of all variance; if the main directions leave no more, the rest is removed
 _NARROWEST = 0.15  # of the common variance, for any group in any direction
+# These were chosen on held-out people of a fitting set; docs/method-privacy.md says how.
 _GATE_C = 0.1
-# These two were chosen on held-out halves of a fitting set; docs/method-privacy.md says why.
-_OVERSHOOT = 1.3
-_REMOVED_SHARE = 0.1  # of the main directions, at strength 1
+_REMOVED = 0.15  # of the variance, at strength 1
+_EVEN_LEAK = 0.1  # what any direction is taken to leak, in units of the mean that is seen
 _MAX_FEATURES = 4096
 _MIN_PEOPLE = _FOLDS  # also keeps a group's stored mean from being somebody's face
 
@@ -150,17 +153,17 @@ def _root(symmetric: Doubles) -> Doubles:
     return _on_eigenvalues(lambda values: np.sqrt(values.clip(0)), symmetric)
 
 
-def _fit_linear(rows: Doubles, weights: Doubles, attributes: Sequence[Attribute]) -> Step:
-    """Fit LEACE, the step after which all groups have one mean."""
+def _fit_projection(rows: Doubles, weights: Doubles, removed: Doubles) -> Step:
+    """Fit the step that centres rows and removes d × m directions, moving rows least (LEACE)."""
     from scipy.linalg import orth  # slow to import, and not needed to apply an eraser
 
     mean = np.average(rows, axis=0, weights=weights)
-    telling = orth(np.hstack([_cross_covariance(rows, weights, one) for one in attributes]))
+    telling = orth(removed)
     dimension, rank = telling.shape
     if rank > dimension - 2:
         raise InputError(
             f"Erasure would remove {rank} of the {dimension} directions of these embeddings, and "
-            "leave too little to recognise anyone. Erase fewer attributes.",
+            "leave too little to recognise anyone. Erase fewer attributes, or less strongly.",
             "erase",
         )
     solved = np.linalg.solve(_scatter(rows - mean, weights) + _RIDGE * np.eye(dimension), telling)
@@ -173,6 +176,11 @@ def _fit_linear(rows: Doubles, weights: Doubles, attributes: Sequence[Attribute]
         write=telling.T,
         shifts=(mean @ read @ telling.T - mean)[None],
     )
+
+
+def _mean_directions(rows: Doubles, weights: Doubles, attributes: Sequence[Attribute]) -> Doubles:
+    """The d × m directions without which all groups have one mean."""
+    return np.hstack([_cross_covariance(rows, weights, one) for one in attributes])
 
 
 def _cross_covariance(rows: Doubles, weights: Doubles, attribute: Attribute) -> Doubles:
@@ -191,46 +199,89 @@ def _fit_transport(
     groups: Integers,
     people: Integers,
     weights: Doubles,
-    strength: float,
+    main: Doubles,
+    removed: Doubles,
+    budget: float,
     random: np.random.Generator,
     progress: Progress,
-) -> Step | None:
-    """Fit the step that moves all groups onto one law. None if no group's rows vary."""
-    members = [groups == group for group in range(groups.max() + 1)]
-    means = np.array([np.average(rows[one], axis=0, weights=weights[one]) for one in members])
-    basis = _main_directions(_centred(rows, weights), weights, len(np.unique(people)))
-    if not basis.size:
+) -> tuple[Step, Doubles] | None:
+    """Choose further directions to remove, and fit the step that equalises covariances in the rest.
+
+    The step removes nothing itself, so that the gates of later attributes still see everything.
+
+    Args:
+        rows: The n × d rows that have a label, with their `groups`, `people` and `weights`.
+        main: The d × r main directions, the strongest first.
+        removed: The d × m directions that will be removed in any case.
+        budget: The share of the remaining variance that the further directions may hold.
+
+    Returns:
+        The step and the further directions, as columns. None if no direction is left to work in.
+    """
+    from scipy.linalg import null_space
+
+    basis = main[:, : len(np.unique(people)) // _PEOPLE_PER_DIRECTION]
+    mean = np.average(rows, axis=0, weights=weights) @ basis
+    seen = rows @ basis - mean
+    free = null_space(removed.T @ basis)
+    if not free.size:
         return None
-    within = (rows - means[groups]) @ basis
-    rank = basis.shape[1]
-    common = _scatter(within, weights) + _FAINTEST**2 / len(basis) * np.eye(rank)
-    colour = _root(common)
-    white = within @ np.linalg.inv(colour)
-    excess = _OVERSHOOT * _confirmed_excess(white, groups, people, weights, random, progress)
-    # What transport leaves behind lies where the groups differed most, so those directions go.
+    covariance = _scatter(seen, weights) + _FAINTEST**2 / len(basis) * np.eye(len(mean))
+    # Rows of `loadings` are the directions for which the columns of `whiten` give coordinates.
+    whiten = free @ np.linalg.inv(_root(free.T @ covariance @ free))
+    loadings = whiten.T @ covariance
+    excess = _confirmed_excess(seen @ whiten, groups, people, weights, random, progress)
     shares = np.bincount(groups, weights) / weights.sum()
-    disagreement = _root(np.tensordot(shares, excess @ excess, 1))
-    kept = np.linalg.eigh(disagreement).eigenvectors[
-        :, : rank - round(_REMOVED_SHARE * strength * rank)
-    ]
-    projection = np.linalg.solve(colour, kept) @ kept.T @ colour
+    kept, dropped = _split_by_leak(np.tensordot(shares, excess @ excess, 1), loadings, budget)
+    whiten, written = whiten @ kept, kept.T @ loadings
+    common = written @ written.T
+    colour = _root(common)
     maps = []
-    for one in excess:
+    for one in kept.T @ excess @ kept:
         progress.check()
         own = _on_eigenvalues(lambda size: np.maximum(1 + size, _NARROWEST), one)
-        maps.append(_optimal_map(colour @ own @ colour, common) @ projection - np.eye(rank))
-    gate, bias = _fit_gate(rows @ basis, groups)
-    shifts = -means - np.einsum("gi,gij->gj", means @ basis, np.array(maps)) @ basis.T
-    return Step.rounded(
+        change = _optimal_map(colour @ own @ colour, common) - np.eye(len(own))
+        maps.append(whiten @ colour @ change @ np.linalg.solve(colour, written))
+    gate, bias = _fit_gate(rows @ basis, groups, weights)
+    shifts = -mean @ np.array(maps) @ basis.T
+    step = Step.rounded(
         read=basis, gate=gate, bias=bias, maps=np.array(maps), write=basis.T, shifts=shifts
     )
+    return step, basis @ loadings.T @ dropped
 
 
-def _main_directions(rows: Doubles, weights: Doubles, people: int) -> Doubles:
-    variances, directions = np.linalg.eigh(_scatter(rows, weights))
-    strong = np.count_nonzero(variances > _FAINTEST / len(variances))
+def _split_by_leak(leak: Doubles, loadings: Doubles, budget: float) -> tuple[Doubles, Doubles]:
+    """Orthonormal whitened axes to keep, and those to drop, which leak most for their worth.
+
+    The order does not depend on the `budget`, so a larger one drops all that a smaller one does.
+    """
+    from scipy.linalg import eigh
+
+    variance = loadings @ loadings.T
+    leak = leak + (_EVEN_LEAK * np.trace(leak) / len(leak) or 1) * np.eye(len(leak))
+    # A direction's worth for recognition rises about as the square of its variance.
+    axes = np.linalg.qr(eigh(variance @ variance, leak)[1]).Q
+    lost = np.cumsum(np.vecdot(axes.T, axes.T @ variance)) / np.trace(variance)
+    count = np.count_nonzero(lost <= budget)
+    return axes[:, count:], axes[:, :count]
+
+
+def _main_directions(
+    rows: Doubles, weights: Doubles, people: int, removed: Doubles
+) -> tuple[Doubles, Doubles]:
+    """The directions that transport works in, and the others if they can be spared, as columns.
+
+    Those others do nothing for recognition, yet they tell groups apart once they are magnified.
+    """
+    covariance = _scatter(_centred(rows, weights), weights)
+    # Groups that lie far apart must not make everything else look faint.
+    total = np.trace(covariance) - np.trace(np.linalg.pinv(removed) @ covariance @ removed)
+    variances, directions = np.linalg.eigh(covariance)
+    variances, directions = variances[::-1], directions[:, ::-1]
+    strong = np.count_nonzero(variances > _FAINTEST * total / len(variances))
     count = min(int(strong), _MAX_DIRECTIONS, people // _PEOPLE_PER_DIRECTION)
-    return np.asarray(directions[:, ::-1][:, :count])
+    spared = variances[count:].sum() < _NEGLIGIBLE * total
+    return directions[:, :count], directions[:, count if spared else len(variances) :]
 
 
 def _confirmed_excess(
@@ -272,12 +323,14 @@ def _optimal_map(source: Doubles, target: Doubles) -> Doubles:
     return np.asarray(inverse @ _root(half @ target @ half) @ inverse)
 
 
-def _fit_gate(seen: Doubles, groups: Integers) -> tuple[Doubles, Doubles]:
+def _fit_gate(seen: Doubles, groups: Integers, weights: Doubles) -> tuple[Doubles, Doubles]:
+    """A logistic regression in which all groups weigh the same, and people by their `weights`."""
     from sklearn.linear_model import LogisticRegression  # slow to import
 
     scale = np.sqrt(seen.shape[1])  # gives features a variance near one
-    model = LogisticRegression(C=_GATE_C, class_weight="balanced", max_iter=1000)
-    model.fit(seen * scale, groups)
+    sizes = np.bincount(groups, weights)
+    model = LogisticRegression(C=_GATE_C, max_iter=1000)
+    model.fit(seen * scale, groups, weights * sizes.mean() / sizes[groups])
     # For two groups scikit-learn keeps only the second one's odds.
     missing = len(model.classes_) - len(model.coef_)
     gate = np.pad(model.coef_.T * scale, ((0, 0), (missing, 0)))
@@ -300,22 +353,25 @@ def _fit_steps(
     unique = dict.fromkeys(name.strip().lower() for name in names)
     attributes = [read_attribute(data, name, _MIN_PEOPLE, "erase") for name in unique]
     rows, people = data.unit[:].astype(np.float64), people_of(data)
-    weights = row_weights(people)
-    steps = []
-    transported = attributes if strength else []
-    for attribute, share in zip(transported, progress.split(*[1] * len(transported)), strict=True):
-        known = attribute.known
-        step = _fit_transport(
-            rows[known],
-            attribute.groups[known],
-            people[known],
-            weights[known],
-            strength,
-            random,
-            share,
-        )
-        if step:
-            steps.append(step)
-            rows = step.apply(rows)
     labelled = np.any([attribute.known for attribute in attributes], axis=0)
-    return (*steps, _fit_linear(rows, weights * labelled, attributes))
+    weights = row_weights(people) * labelled
+    if not strength:
+        return (_fit_projection(rows, weights, _mean_directions(rows, weights, attributes)),)
+    # Faces do not age along a straight line, so a quantity's bands get one mean too.
+    bands = [replace(one, numbers=None) for one in attributes if one.numbers is not None]
+    means = _mean_directions(rows, weights, attributes + bands)
+    main, faint = _main_directions(rows, weights, len(np.unique(people[labelled])), means)
+    budget = 1 - (1 - _REMOVED) ** (strength / len(attributes))
+    steps, leaking = [], main[:, :0]
+    for attribute, share in zip(attributes, progress.split(*[1] * len(attributes)), strict=True):
+        known = attribute.known
+        removed = np.hstack([means, leaking])
+        labels = attribute.groups[known], people[known], weights[known]
+        if found := _fit_transport(rows[known], *labels, main, removed, budget, random, share):
+            step, further = found
+            steps.append(step)
+            rows, leaking = step.apply(rows), np.hstack([leaking, further])
+            means = _mean_directions(rows, weights, attributes + bands)
+    last = _fit_projection(rows, weights, np.hstack([means, leaking, faint]))
+    # Rounded arrays let a millionth of what is removed through, which can be magnified and read.
+    return (*steps, last, replace(last, shifts=np.zeros_like(last.shifts)))

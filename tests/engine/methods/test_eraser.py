@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
+from sklearn.linear_model import LinearRegression
 from sklearn.svm import SVC
 
 from engine.core.errors import InputError
 from engine.data.attributes import read_attribute
-from engine.data.dataset import assemble
+from engine.data.dataset import Dataset, assemble
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.splits import stratified_group_folds
 from engine.methods.eraser import Eraser, fit_eraser
@@ -72,6 +73,83 @@ def test_strong_erasure_hides_what_linear_erasure_leaves():
 
     assert read(0) > 0.72
     assert read(1) < 0.6
+
+
+def faint_tail(count, seed):
+    """Two groups in 30 main features and 20 faint ones, all of which tell the groups apart."""
+    random = np.random.default_rng(seed)
+    groups = random.integers(2, size=count)
+    rows = random.standard_normal((count, 50))
+    rows[:, 0] += 5 * groups
+    rows[:, 30:] *= np.where(groups, 0.01, 0.003)[:, None]
+    return dataset(rows, group=groups), groups
+
+
+def magnified(rows):
+    """The rows with equal variance in every direction, however faint it was."""
+    return np.linalg.svd(rows - rows.mean(axis=0, dtype=float), full_matrices=False)[0]
+
+
+def test_nothing_that_is_removed_can_be_magnified_back():
+    eraser = fitted(faint_tail(2000, 10)[0], "group")
+    others, groups = faint_tail(2000, 11)
+    rows = magnified(eraser.apply(others.unit[:]))
+    features = np.hstack([rows, np.square(rows)])
+    model = LinearRegression().fit(features[:1000], groups[:1000])
+    assert np.mean((model.predict(features[1000:]) > 0.5) == groups[1000:]) < 0.57
+
+
+def test_a_larger_strength_removes_more_directions_and_the_most_telling_first():
+    random = np.random.default_rng(12)
+    groups = random.integers(3, size=3000)
+    rows = random.standard_normal((3000, 40))
+    rows[:, :2] += 5 * np.eye(3)[groups, :2]
+    rows[:, 2] *= np.array([0.4, 1, 1.4])[groups]
+    data = dataset(rows, group=groups)
+    erased = [fitted(data, "group", strength=one).apply(data.unit[:]) for one in (0, 0.5, 1, 2, 4)]
+    ranks = [np.linalg.matrix_rank(one, 0.01) for one in erased]
+    # All features have about one variance, so each unit of strength leaves 85 % of them.
+    assert ranks == pytest.approx([38 * 0.85**one for one in (0, 0.5, 1, 2, 4)], abs=1.5)
+    telling, plain = (
+        LinearRegression().fit(erased[1], rows[:, one]).score(erased[1], rows[:, one])
+        for one in (2, slice(3, None))
+    )
+    assert telling < 0.2 < 0.8 < plain
+
+
+def test_groups_far_apart_do_not_make_identity_look_faint():
+    random = np.random.default_rng(13)
+    groups = random.integers(2, size=600)
+    rows = random.standard_normal((600, 20))
+    rows[:, 0] = 200 * groups - 100
+    data = dataset(rows, group=groups)
+    assert np.linalg.matrix_rank(fitted(data, "group").apply(data.unit[:]), 0.01) >= 16
+
+
+def test_a_quantity_is_erased_where_faces_change_with_it_along_a_curve():
+    random = np.random.default_rng(14)
+    ages = random.uniform(20, 80, 2000)
+    rows = random.standard_normal((2000, 20))
+    bend = np.square(ages / 30 - 5 / 3)
+    rows[:, :2] += np.column_stack([ages / 10 - 5, 6 * bend - 2])
+    data = dataset(rows, age=ages)
+    erased = [fitted(data, "age", strength=one).apply(data.unit[:]) for one in (0, 1)]
+    linear, strong = (LinearRegression().fit(one, bend).score(one, bend) for one in erased)
+    assert strong < 0.05 < 0.5 < linear
+
+
+def test_the_gate_weighs_people_and_not_photos():
+    random = np.random.default_rng(15)
+    groups = np.arange(400) % 2
+    rows = random.standard_normal((400, 8)) + np.outer(2 * groups - 1, np.eye(8)[0])
+    # One person of the first group looks like the second, and has as many photos as all others.
+    photos = 3 * np.eye(8)[0] + 0.1 * random.standard_normal((400, 8))
+    data = Dataset.from_arrays(
+        np.vstack([rows, photos]), [*range(400), *[400] * 400], group=[*groups, *[0] * 400]
+    )
+    step = fitted(data, "group").steps[0]
+    guesses = (data.unit[:400] @ step.read @ step.gate + step.bias).argmax(axis=1)
+    assert np.mean(guesses == groups) > 0.8
 
 
 def test_several_attributes_go_at_once_and_people_stay_recognisable(sample, eraser):

@@ -223,4 +223,4 @@ def test_on_lfw_plain_negatives_give_gender_and_links_away(lfw, monkeypatch):
 def test_on_lfw_erasure_hides_most_of_gender_at_little_cost(lfw, monkeypatch):
     findings = examined(lfw, monkeypatch, {"svm"}, erase=["gender"])
     assert findings.strongest.value < 0.65
-    assert findings.eer < 0.018
+    assert findings.eer < 0.0155
