@@ -52,6 +52,18 @@ class Compared:
     def mated(self) -> Mask:
         return np.asarray(self.known & (self.sides[0] == self.sides[1]))
 
+    def joined_by(self, mated: Mask) -> Compared:
+        """With the names that `mated` comparisons link as one person, who goes by the first."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        count = len(self.people)
+        links = coo_array((np.ones(mated.sum()), tuple(self.sides[:, mated])), (count, count))
+        group = connected_components(links, directed=False)[1]
+        first = np.unique(group, return_index=True)[1]
+        people = tuple(self.people[place] for place in first)
+        return Compared(self.table, self.columns, people, group[self.sides])
+
     def are_samples(self, scores: Doubles) -> bool:
         """Whether equal names are one sample against itself, and not two of one person."""
         finite = np.isfinite(scores)

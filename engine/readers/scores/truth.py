@@ -52,7 +52,8 @@ def sort_comparisons(table: TextTable, score: int, settings: ScoreSettings) -> S
         chosen = columns.column_chosen(table, settings.label_column, "label_column")
         if chosen == score:
             raise InputError("The labels and the scores cannot be one column.", "label_column")
-        return _by_label(table, chosen, scores)
+        mated = columns.mated_by_label(table, chosen)
+        return _with_people(_by_label(table, chosen, scores), table, score, mated, settings)
     named = identities_named(table, settings)
     if settings.splits_names and not (named := named or _sample_columns(table, score)):
         raise InputError(
@@ -226,7 +227,7 @@ def _by_checked_label(
     plain = _is_plainly_truth(table, label)
     if people and people.mated.any() and not people.are_samples(scores):
         if not (differing := int(((people.mated != mated) & people.known).sum())):
-            return found
+            return _with_people(found, table, score, mated, settings)
         decided = _is_decision(table, label, mated, score, plain=False)
         if decided and not plain:
             note = f"{title} in {table.name} was taken as the system's decision, not as the truth."
@@ -246,7 +247,32 @@ def _by_checked_label(
             f"score, and so cannot show its errors. {remedy}",
             "person_from" if advice else "label_column",
         )
-    return replace(found, layout_guessed=not plain)
+    return _with_people(replace(found, layout_guessed=not plain), table, score, mated, settings)
+
+
+def _with_people(
+    found: ScoreSet, table: TextTable, score: int, mated: Mask, settings: ScoreSettings
+) -> ScoreSet:
+    """Labelled scores with the people whom they compare, if names give the very same labels."""
+    named = identities_named(table, settings)
+    if not (pair := named or _sample_columns(table, score)):
+        return found
+    whole, note = Compared.read(table, pair), None
+    if not whole.known.all():
+        return found
+    people = _agreeing(whole, mated)
+    if people is None:
+        people = whole.joined_by(mated)
+        note = f"For intervals, samples that genuine pairs join in {table.name} are one person."
+    elif people is not whole:
+        name, person = (one.people[one.sides[0, 0]][-60:] for one in (whole, people))
+        note = f"For intervals, names in {table.name} say who is shown: “{person}” in “{name}”."
+    if not (people.known.all() and np.array_equal(people.mated, mated)):
+        return found
+    of_people = ScoreSet.of_people(
+        "", table.numbers(score), people.people, people.sides, table.lines
+    )
+    return replace(found, named=of_people.named).assuming(*filter(None, [note]))
 
 
 def _is_plainly_truth(table: TextTable, label: int) -> bool:
@@ -289,11 +315,16 @@ def _crowd_together(low: Doubles, high: Doubles) -> bool:
 
 def _names_agree(table: TextTable, score: int, mated: Mask) -> bool:
     """Whether two columns of names, or a part of them, give the very same labels."""
-    if not (pair := _sample_columns(table, score)):
-        return False
-    whole = Compared.read(table, pair)
-    parts = (Compared.read(table, pair, part) for part in grouping_parts(whole.names))
-    return any(np.array_equal(one.mated, mated) for one in (whole, *parts))
+    pair = _sample_columns(table, score)
+    return pair is not None and _agreeing(Compared.read(table, pair), mated) is not None
+
+
+def _agreeing(whole: Compared, mated: Mask) -> Compared | None:
+    """The names, or else the first part of them, by which just these comparisons are genuine."""
+    if np.array_equal(whole.mated, mated):
+        return whole
+    parts = (Compared.read(whole.table, whole.columns, one) for one in grouping_parts(whole.names))
+    return next((one for one in parts if np.array_equal(one.mated, mated)), None)
 
 
 def _advice_on_names(table: TextTable, score: int) -> str:

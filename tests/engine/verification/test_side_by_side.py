@@ -117,6 +117,7 @@ def write_scores(path, data, line, order=slice(None)):
     pairs = [(a, b) for a in range(len(data)) for b in range(a + 1, min(a + 12, len(data)))]
     values = [
         {"a": people[a], "b": people[b], "same": int(people[a] == people[b]), "score": scores[a, b]}
+        | {"file_a": data.names[a], "file_b": data.names[b], "row_a": a, "row_b": b}
         for a, b in pairs
     ]
     path.write_text("".join(line.format(**one) + "\n" for one in values[order]))
@@ -141,6 +142,25 @@ def test_score_files_pair_only_where_they_name_the_same_people(cli, tmp_path):
     ]
     assert found["systems"][1]["eer"] == cli.json("scores", files[1])["eer"]
     assert "“a.txt” and “d.txt” cannot be paired" in str(antipode.error_rates(files[::3]))
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("id1,id2,label,score", "{a},{b},{same},{score}"),
+        ("img1,img2,label,score", "{file_a},{file_b},{same},{score}"),
+        ("img1,img2,label,score", "x{row_a}.jpg,x{row_b}.jpg,{same},{score}"),
+    ],
+)
+def test_labelled_files_that_name_their_comparisons_pair_by_people(tmp_path, header, line):
+    def difference(header, line):
+        paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
+        for path, data in zip(paths, (DATA, recogniser("", features=12)), strict=True):
+            path.write_text(f"{header}\n{write_scores(path, data, line).read_text()}")
+        return antipode.error_rates(paths).summary()["differences"][0]
+
+    by_identities = difference("id1,id2,score", "{a},{b},{score}")
+    assert difference(header, line)["interval"] == pytest.approx(by_identities["interval"])
 
 
 def test_pairing_does_not_depend_on_how_people_are_numbered():
