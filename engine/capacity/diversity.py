@@ -15,7 +15,7 @@ from engine.capacity.lookalikes import SAMPLED_ROWS, RealLookalikes, SetLookalik
 from engine.capacity.measuring import PartInputs, PartStep, PreparedSet, confirmed_people
 from engine.capacity.results import MeasuredSet, PartMeasurement
 from engine.capacity.settings import CapacitySettings
-from engine.capacity.thresholds import reference_people
+from engine.capacity.thresholds import reference_people, shows_fmr
 from engine.core.arrays import Doubles, Integers
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_each
@@ -68,7 +68,7 @@ class RealFaces:
         labels = attribute_groups(self.dataset, by, settings.band_width, "by")
         every = dict(zip(map(str.casefold, labels.values), labels.groups(), strict=True))
         found = {name: np.intersect1d(every.get(name.casefold(), []), self.rows) for name in names}
-        if any(len(rows) < settings.smallest_group for rows in found.values()):
+        if not all(len(rows) and shows_fmr(self.people[rows]) for rows in found.values()):
             return {}
         return {
             name: RealFaces(f"{self.title}: {name}", self.dataset, rows, self.people, settings)
@@ -90,13 +90,17 @@ def plan(inputs: PartInputs) -> Iterator[PartStep]:
 
 
 def real_faces(inputs: PartInputs) -> RealFaces | None:
-    """The faces that show how often different people match: the real set, or else the reference."""
+    """The faces that show how often different people match.
+
+    Those are the real set if it is large enough, and otherwise the reference.
+    """
     real, reference, settings = inputs.real, inputs.reference, inputs.settings
     if real is not None:
         # Pairs within one of many sub-folders are better left out, whether those are people or not.
         named = confirmed_people(real, settings) is not None or real.people >= CROWD
         people = people_of(real) if named else np.arange(len(real))
-        return RealFaces(real.title, real, np.arange(len(real)), people, settings)
+        if shows_fmr(people):
+            return RealFaces(real.title, real, np.arange(len(real)), people, settings)
     if reference is None:
         return None
     people = reference_people(reference, settings)

@@ -113,4 +113,8 @@ def _rate(matches: Array, photos: Integers) -> Rate:
     hits, misses = value * trials, (1 - value) * trials
     low = float(betaincinv(hits, misses + 1, _TAIL)) if hits else 0.0
     high = float(betaincinv(hits + 1, misses, 1 - _TAIL)) if misses else 1.0
+    if 4 * margin < high - low and hits >= people / 2:
+        # Matches as even as this are not chance: the set has the same number of photos of everyone.
+        # A photo is never paired with itself, so such a set lacks one match in each photo's share.
+        high += (1 - value) / people
     return Rate(value, max(0.0, min(low, value - margin)), min(1.0, max(high, value + margin)))

@@ -39,7 +39,8 @@ class Diversity:
     @property
     def effective_people(self) -> float:
         """How many equally likely people would match as often; NaN if no excess is shown."""
-        return 1 / self.excess.value if self.excess.low > 0 else math.nan
+        shown = self.rate.low > (self.real.value if self.real else 0)
+        return 1 / self.excess.value if shown else math.nan
 
     @property
     def people_interval(self) -> tuple[float, float]:

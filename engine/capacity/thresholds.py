@@ -92,15 +92,25 @@ def reference_people(reference: Dataset, settings: CapacitySettings) -> Integers
     return reference.identities.codes
 
 
+def shows_fmr(people: Integers) -> bool:
+    """Whether rows of these people are enough to show the strictest FMR."""
+    count, impostors = _people_and_pairs(people)
+    return count >= CROWD and impostors >= impostors_needed(FMRS[0])
+
+
+def _people_and_pairs(people: Integers) -> tuple[int, int]:
+    _, counts = np.unique(people[people != UNKNOWN], return_counts=True)
+    return len(counts), (int(counts.sum()) ** 2 - int(counts @ counts)) // 2
+
+
 def _calibrated(reference: Dataset, settings: CapacitySettings, progress: Progress) -> Matcher:
     people = reference_people(reference, settings)
-    _, counts = np.unique(people[people != UNKNOWN], return_counts=True)
-    impostors = (int(counts.sum()) ** 2 - int(counts @ counts)) // 2
-    if len(counts) < CROWD or impostors < impostors_needed(FMRS[0]):
+    if not shows_fmr(people):
+        count, impostors = _people_and_pairs(people)
         raise InputError(
             f"A threshold for FMR {round_percent(FMRS[0])} needs {CROWD} people and "
             f"{impostors_needed(FMRS[0]):,} pairs of different people. {reference.title} has "
-            f"{counted(len(counts), 'person', 'people')} and {counted(impostors, 'pair')}. "
+            f"{counted(count, 'person', 'people')} and {counted(impostors, 'pair')}. "
             "Use a larger set, or type thresholds.",
             "reference",
         )

@@ -81,24 +81,33 @@ def standings(result: CapacityResult, lot: Sequence[SetSeries]) -> list[Standing
     return sorted(placed, key=lambda one: one.figures.excess.value)
 
 
-def people_text(one: Diversity, noun: str = "") -> str:
+def people_text(one: Standing, noun: str = "") -> str:
     """Effective people as they read: a number with `noun`, or what is known in its place."""
-    if math.isfinite(one.effective_people):
-        return f"{rough(one.effective_people)} {noun}".strip()
-    if one.real is not None:
-        return "as diverse as real people"
-    return f"at least {rough(one.people_interval[0])} {noun}".strip()
+    own = one.figures
+    if _only_a_floor(one):
+        return f"at least {rough(own.people_interval[0])} {noun}".strip()
+    if math.isfinite(own.effective_people):
+        return f"{rough(own.effective_people)} {noun}".strip()
+    return "as diverse as real people"
 
 
-def interval_text(one: Diversity) -> str:
-    low, high = one.people_interval
+def interval_text(one: Standing) -> str:
+    own = one.figures
+    low, high = own.people_interval
+    if _only_a_floor(one):
+        return "false matches may be all there are" if own.rate.value else "no pair matches"
     if math.isfinite(high):
-        return f"{rough(low)} to {rough(high)}"
-    if one.real is None:
-        return "too few matches for an upper limit"
+        ends = rough(low), rough(high)
+        return " to ".join(ends) if ends[0] != ends[1] else f"{low:,.2f} to {high:,.2f}"
     if math.isfinite(low):
-        return f"as far as this sample shows: at least {rough(low)}"
+        return f"at least {rough(low)}, as far as this sample shows"
     return "fewer look-alikes than they have"
+
+
+def _only_a_floor(one: Standing) -> bool:
+    """Whether nothing says that its matches, few or between labelled identities, are not false."""
+    labelled = one.series.measured.angles.identities is not None
+    return one.figures.real is None and (labelled or math.isnan(one.figures.effective_people))
 
 
 def ties_text(ranked: Sequence[Standing]) -> str:
@@ -284,8 +293,8 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Note]:
         yield Note(text, warning=True)
     if any(one.figures.real is None for one in everyone):
         yield Note(
-            "Real people also match at times. Add real faces to deduct those false matches: "
-            "until then, effective people are too low, and stay below 1 / FMR."
+            "False matches are not deducted, so effective people are too low and stay below "
+            "1 / FMR. Add real faces of 80 people or more to measure them."
         )
 
 

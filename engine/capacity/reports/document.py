@@ -1,7 +1,7 @@
 """Capacity results as documents and as JSON, where a figure that is NaN is printed as null."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from itertools import zip_longest
 
@@ -48,6 +48,7 @@ _FORMULA = (
     "cap and that one φ fits everyone, and it belongs to a generator and an extractor together."
 )
 _MAX_DIGITS = 10
+_MANY_REPEATS = 0.01
 _MAX_NOTES = 2  # under the headlines; the others get a section
 _REPORTS: list[PartReport] = [
     import_module(f"engine.capacity.reports.{name}").REPORT for name in PARTS
@@ -59,7 +60,9 @@ _KEY_ORDER = ("identities", "outliers", "sample_curve", "real", "leakage")
 def present_capacity(result: CapacityResult) -> Document:
     """A final or partial result as a document: the answer, the bound, and the further analyses."""
     sets = sorted(set_series(result), key=lambda one: result.series_value(one.measured))
-    sections = [Section(DIVERSITY), capacity_section(result, sets), *grid_sections(result, sets)]
+    bound = capacity_section(result, sets)
+    sections = [Section(DIVERSITY), Section(bound.title, notes=_bound_warnings(sets)), bound]
+    sections += grid_sections(result, sets)
     method, cited = list(_method(result)), [CITATION]
     for report in _REPORTS:
         sections += report.sections(result, sets)
@@ -162,13 +165,9 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...
     """All notes, the most pressing first."""
     least = result.settings.smallest_group
     findings = {
-        "the capacity is half its ceiling or more, so it says more about the dimension than "
-        "about the generator": [one for one in sets if _near_ceiling(one.estimate)],
         f"with fewer than {least} rows, θ is a rough guess": [
             one for one in sets if one.population.samples < least
         ],
-        "more distinct faces were seen than the capacity allows, so φ is too wide for this data "
-        "or θ too narrow": [one for one in sets if _bounds_cross(one)],
         "φ comes from identities, but for the other sets from a threshold. To compare bounds, "
         "set one φ for all, or choose to ignore identities": _conditional_among_others(
             result, sets
@@ -181,9 +180,12 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...
     warnings = [[note for note in own if note.warning] for own in of_parts]
     # Every part's first warning goes before any part's second, since few stand under the answer.
     notes = [note for turn in zip_longest(*warnings) for note in turn if note is not None]
-    notes += [Note(f"{_names(some)}: {text}.", True) for text, some in findings.items() if some]
+    notes += _warnings(findings)
     notes += first_few([_repeats_warning(one) for one in sets], "Capacity")
     notes += [note for own in of_parts for note in own if not note.warning]
+    if few := [one for one in sets if 0 < _repeated_share(one) < _MANY_REPEATS]:
+        repeats = counted(sum(one.population.repeats for one in few), "exact repeat")
+        notes.append(Note(f"Counted as look-alikes: {repeats} in {_names(few)}."))
     if skipped := [one for one in sets if one.measured.skipped]:
         rows = counted(sum(one.measured.skipped for one in skipped), "unusable row")
         notes.append(Note(f"Left out: {rows} of {_names(skipped)}."))
@@ -193,14 +195,33 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...
     return tuple(notes)
 
 
+def _bound_warnings(sets: Sequence[SetSeries]) -> tuple[Note, ...]:
+    """Those that concern the bound alone, and so stand in its section."""
+    findings = {
+        "the capacity is half its ceiling or more, so it says more about the dimension than "
+        "about the generator": [one for one in sets if _near_ceiling(one.estimate)],
+        "more distinct faces were seen than the capacity allows, so φ is too wide for this data "
+        "or θ too narrow": [one for one in sets if _bounds_cross(one)],
+    }
+    return _warnings(findings)
+
+
+def _warnings(findings: Mapping[str, Sequence[SetSeries]]) -> tuple[Note, ...]:
+    return tuple(Note(f"{_names(some)}: {text}.", True) for text, some in findings.items() if some)
+
+
+def _repeated_share(one: SetSeries) -> float:
+    return one.population.repeats / one.population.given
+
+
 def _repeats_warning(one: SetSeries) -> Note | None:
     """A warning about exact repeats, which tell something about a generator's capacity."""
     whole = one.measured.whole
-    if not whole.repeats:
+    if _repeated_share(one) < _MANY_REPEATS:
         return None
     return Note(
         f"{one.name} has {counted(whole.repeats, 'exact repeat')} among {whole.given:,} rows "
-        f"({percent(whole.repeats / whole.given)}): a face was made or saved more than once. "
+        f"({percent(_repeated_share(one))}): a face was made or saved more than once. "
         "Repeats count as look-alikes, unless the whole set was joined to itself.",
         warning=True,
     )

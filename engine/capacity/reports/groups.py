@@ -58,6 +58,7 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
     colours = list(dict.fromkeys(one.name for one in everyone if not one.estimate.obstacle))
     rankings = [standings(result, lot) for lot in lots]
     charts: list[Chart] = []
+    curves: list[Chart] = []
     for lot, ranked in zip(lots[:MAX_CHARTED], rankings, strict=False):
         drawn = [
             replace(one, number=colours.index(one.name)) for one in lot if not one.estimate.obstacle
@@ -68,7 +69,7 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
         if drawn:
             charts.append(bar_chart(f"Bound: {title}", drawn))
         if 0 < len(drawn) <= 2 * HUES:
-            charts.append(threshold_chart(f"Bound: {title}, against threshold", drawn))
+            curves.append(threshold_chart(f"Bound: {title}, against threshold", drawn))
     named = [replace(one.estimate, name=_full_name(one, len(sets))) for one in everyone]
     tables = (
         *(_ranking_table(ranked, settings, len(sets)) for ranked in rankings if ranked),
@@ -79,11 +80,11 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
     notes += [*_small_notes(everyone, len(sets)), *uncharted_notes(len(lots))]
     if lacking := [one.name for one in sets if not one.measured.groups]:
         notes.append(Note(f"No “{settings.by}” is given for {listed(lacking)}."))
-    yield Section("Groups", tuple(charts), tables, tuple(notes))
+    yield Section("Groups", (*charts, *curves), tables, tuple(notes))
 
 
 def _verdict(ranked: Sequence[Standing]) -> Note:
-    order = listed([f"{one.name} ({people_text(one.figures)})" for one in ranked])
+    order = listed([f"{one.name} ({people_text(one)})" for one in ranked])
     title = ranked[0].series.measured.title
     return Note(f"{title}, by effective people: {order}. {ties_text(ranked)}".strip())
 

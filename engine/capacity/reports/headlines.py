@@ -25,6 +25,8 @@ from engine.capacity.results import CapacityResult
 from engine.core.wording import counted, listed, percent
 from engine.documents.document import Headline
 
+_MEANING = "So many people would match as often"
+
 
 def headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headline, ...]:
     """For one set, a tile for each figure. For several, their ranking and a tile for each."""
@@ -45,8 +47,8 @@ def _of_one_set(result: CapacityResult, one: SetSeries) -> Iterator[Headline]:
         own, pairs = standing.figures, "of pairs match"
         if people := one.measured.angles.identities:
             pairs = f"of pairs across {counted(len(people.names), 'identity', 'identities')} match"
-        detail = f"{interval_text(own)}; at {standing.read_at}"
-        yield Headline("Effective people", people_text(own), detail)
+        detail = f"{_MEANING}: {interval_text(standing)}. At {standing.read_at}"
+        yield Headline("Effective people", people_text(standing), detail)
         times = f", {_times_real(standing)}" if math.isfinite(own.times_real) else ""
         detail = f"{pairs}{times}. Vendi score {own.vendi.score:.1f}"
         yield Headline("Look-alikes", percent(own.rate.value), detail)
@@ -80,14 +82,14 @@ def _set_tile(one: Standing) -> Headline:
     times = (
         _times_real(one) if math.isfinite(own.times_real) else f"{percent(own.rate.value)} of pairs"
     )
-    sentences = [interval_text(own).capitalize(), f"Look-alikes: {times}"]
+    sentences = [interval_text(one).capitalize(), f"Look-alikes: {times}"]
     if size is not None:
         count = one.distinct_at_equal_size
         distinct = f"{count:,.0f} distinct, " if math.isfinite(count) else ""
         sentences.append(f"In {size:,} photos: {distinct}Vendi {own.vendi.at_equal_size:.1f}")
     sentences.append(f"Bound: at most {bound_text(one.series.estimate.reading.log10_capacity)}")
     label = f"{one.rank}. {one.name}"
-    return Headline(label, people_text(own, "effective people"), ". ".join(sentences))
+    return Headline(label, people_text(one, "effective people"), ". ".join(sentences))
 
 
 def _times_real(one: Standing) -> str:

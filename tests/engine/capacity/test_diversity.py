@@ -57,6 +57,17 @@ def test_effective_people_are_the_people_drawn_from(faces, people):
     assert low <= people <= high
 
 
+def test_the_interval_covers_a_set_with_equally_many_photos_of_everyone(faces):
+    (found,) = summary(faces.dataset(faces.people(100, 5, dimension=64, noise=0.2)[0]))
+    assert found["effective_people"] == pytest.approx(499 / 4)
+    assert found["effective_interval"][0] < 100
+
+
+def test_a_handful_of_real_faces_does_not_set_the_real_rate(faces):
+    (found,) = summary(faces.dataset(drawn(50, 300)), real=faces.dataset(drawn(3, 10)))
+    assert found["real_rate"] is None
+
+
 def test_exact_repeats_are_look_alikes(faces):
     rows = drawn(10**4, 20)
     (found,) = summary(faces.dataset(np.vstack([rows, rows[[0, 0, 0]]])))
@@ -103,6 +114,7 @@ def test_a_presets_fmr_is_unchecked_until_labelled_faces_are_at_hand(faces):
     said = words(CAPACITY.present(labelled))
     assert "meant to give FMR 0.1 %" in said
     assert "unchecked" not in said
+    assert "Effective people: at least" in said
 
 
 def test_unlabelled_real_faces_give_thresholds_once_they_are_said_to_differ(faces):

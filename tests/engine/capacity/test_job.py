@@ -207,7 +207,7 @@ def test_what_cannot_follow_keeps_its_own_threshold(faces):
     people, *_, bound = CAPACITY.present(moved).headlines
     assert moved.counts_lag
     assert estimate(moved.sets[0], moved.settings).intra_angle == pytest.approx(math.acos(0.8) / 2)
-    assert "at cosine 0.7" in people.detail
+    assert "At cosine 0.7" in people.detail
     assert "at cosine 0.8" in bound.detail
 
 
