@@ -35,6 +35,7 @@ _MAX_DIRECTIONS = 512
 _PEOPLE_PER_DIRECTION = 4  # with fewer, the directions would span the fitted faces themselves
 _FAINTEST = 0.02  # of the mean variance, for a main direction
 _NEGLIGIBLE = 0.03  # of all variance; if the main directions leave no more, the rest is removed
+_MAX_SPARED = 1024  # directions; the arrays that remove them grow with their square
 _NARROWEST = 0.15  # of the common variance, for any group in any direction
 # These were chosen on held-out people of a fitting set; docs/method-privacy.md says how.
 _GATE_C = 0.1
@@ -280,7 +281,8 @@ def _main_directions(
     variances, directions = variances[::-1], directions[:, ::-1]
     strong = np.count_nonzero(variances > _FAINTEST * total / len(variances))
     count = min(int(strong), _MAX_DIRECTIONS, people // _PEOPLE_PER_DIRECTION)
-    spared = variances[count:].sum() < _NEGLIGIBLE * total
+    rest = variances[count:]
+    spared = rest.sum() < _NEGLIGIBLE * total and len(rest) <= _MAX_SPARED
     return directions[:, :count], directions[:, count if spared else len(variances) :]
 
 
