@@ -137,6 +137,19 @@ def test_erasure_is_stored_and_needs_groups_that_hide_their_members(faces, add, 
     assert scores(reopen(gallery), faces(300)) == [1.0] * 300
 
 
+@pytest.mark.parametrize(("first", "again"), [("linear", 0.0), (1.0, "strong"), (1.5, 1.5)])
+def test_a_gallery_remembers_the_strength_of_its_erasure(
+    faces, add, tmp_path, reopen, first, again
+):
+    gallery, crowd = Gallery(), faces(301, attributes={"g": ["a", "b"] * 150 + ["a"]})
+    add(gallery, crowd.subset(np.arange(300)), erase=("g",), erasure=first)
+    gallery.save_as(tmp_path / "g", "open sesame")
+    gallery, newcomer = reopen(gallery), crowd.subset(np.array([300]))
+    with pytest.raises(InputError, match=r"the gallery has [\d.]+, not 2"):
+        add(gallery, newcomer, erasure=2.0)
+    assert len(add(gallery, newcomer, erasure=again).contents.people) == 301
+
+
 @pytest.mark.parametrize(
     "values", [{"length": 256}, {"bins": 5}, {"enlarge": "none"}, {"erase": ("g",)}, {"fmr": 0.01}]
 )
