@@ -13,6 +13,7 @@ from functools import partial, update_wrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 
+from engine.capacity.curation_settings import CurationSettings
 from engine.capacity.settings import CalculatorSettings, CapacitySettings
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -30,6 +31,7 @@ from engine.verification.settings import (
 )
 
 if TYPE_CHECKING:
+    from engine.capacity.curation import Curation
     from engine.capacity.estimates import Estimate
     from engine.capacity.results import CapacityResult
     from engine.privacy.audit import Audit
@@ -427,6 +429,46 @@ CAPACITY = Analysis(
             "Real faces to compare with, and to search with --leakage.",
             unset="None",
         ),
+        DeclaredInput(
+            "predict_from",
+            "dataset",
+            "Predict groups from",
+            "Labelled faces of the same extractor, from which a model learns to label the others.",
+            "Labelled faces from which to predict the attribute; the groups are model-labelled.",
+            unset="Use the faces' own labels",
+        ),
+    ),
+)
+
+
+def _load_curation() -> Steps[Curation]:
+    from engine.capacity.curation import curate
+    from engine.capacity.reports.curation import present_curation, summarise_curation
+
+    return Steps(curate, present_curation, summarise_curation)
+
+
+CURATION = Analysis(
+    "curate",
+    CurationSettings,
+    _load_curation,
+    (
+        DeclaredInput(
+            "data",
+            "dataset",
+            "Generated faces",
+            "A generator's output. With identities, whole ones are kept.",
+            required=True,
+        ),
+        CAPACITY.input_named("reference"),
+        DeclaredInput(
+            "real",
+            "dataset",
+            "Real faces",
+            "Real faces that no kept face may resemble, such as the generator's training set.",
+            unset="None",
+        ),
+        CAPACITY.input_named("predict_from"),
     ),
 )
 
@@ -450,6 +492,7 @@ ANALYSES: tuple[Analysis[Any], ...] = (
     AUDIT,
     TRADEOFF,
     CAPACITY,
+    CURATION,
     CALCULATOR,
 )
 

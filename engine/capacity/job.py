@@ -1,19 +1,17 @@
 """The capacity job: the angles of every set first, and then the steps of the further analyses."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-from engine.capacity.measuring import PartInputs, PartStep, PreparedSet
+from engine.capacity.measuring import PartInputs, PartStep, prepare_inputs
 from engine.capacity.results import CapacityResult, read_thresholds
 from engine.capacity.series import find_series
 from engine.capacity.settings import PARTS, CapacitySettings
 from engine.capacity.thresholds import choose_matchers
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
-from engine.data.duplicates import without_repeats
 
 _CALIBRATION_COST = 8  # a pair that is counted, against one that is only searched
 _PLANS: list[Callable[[PartInputs], Iterable[PartStep]]] = [
@@ -25,6 +23,7 @@ def estimate_capacity(
     data: Sequence[Dataset],
     reference: Dataset | None = None,
     real: Dataset | None = None,
+    predict_from: Dataset | None = None,
     *,
     settings: CapacitySettings,
     progress: Progress = SILENT,
@@ -35,13 +34,14 @@ def estimate_capacity(
         data: One set of generated faces for each generator.
         reference: Real faces with identities, which give the thresholds if `settings` does not.
         real: Real faces to compare the sets with, or to search for leaked ones.
+        predict_from: Labelled faces from which to predict the attribute `settings.by`.
         settings: The thresholds, and the further analyses to run.
         progress: Is given a partial result after each set's angles and after each later stage.
 
     Raises:
         InputError: If the inputs do not fit each other or the settings.
     """
-    inputs = _prepare(settings, progress, data, reference, real)
+    inputs = prepare_inputs(settings, progress, data, reference, real, predict_from)
     sets, reference, real, stages = inputs.sets, inputs.reference, inputs.real, _stages(inputs)
     calibrating, *shares = progress.split(
         0 if reference is None else _CALIBRATION_COST * len(reference) ** 2 / 2,
@@ -56,6 +56,7 @@ def estimate_capacity(
         reference_repeats=0 if reference is None else reference.repeats,
         real_repeats=0 if real is None else real.repeats,
         series=find_series([one.title for one in data]) or find_series([*map(_path, data)]),
+        measurements=(inputs.prediction,) if inputs.prediction else (),
     )
     for one, own, share in zip(sets, matchers, shares, strict=False):
         measured = one.measure_bound(own, share.named("Measuring angles"))
@@ -69,35 +70,13 @@ def estimate_capacity(
 
 def recount(result: CapacityResult, progress: Progress, /, **given: Any) -> CapacityResult:
     """Bring the counts of a `revised` result up to date. `given` are the inputs that it had."""
-    stages = _stages(_prepare(result.settings, progress, **given))
+    stages = _stages(prepare_inputs(result.settings, progress, **given))
     sets = tuple(
         replace(one, counted_at=read_thresholds(one.matchers, result.settings))
         for one in result.sets
     )
     counting = [step for steps in stages for step in steps if step.counts]
     return _run(counting, replace(result, sets=sets), progress)
-
-
-def _prepare(
-    settings: CapacitySettings,
-    progress: Progress,
-    data: Sequence[Dataset],
-    reference: Dataset | None = None,
-    real: Dataset | None = None,
-) -> PartInputs:
-    given_real = real
-    reference, real = (
-        None if one is None else without_repeats(one, progress) for one in (reference, real)
-    )
-    if real is not None:
-        real.require_rows(2, "a comparison", "real")
-        if reference is None and settings.distinct_rows:
-            reference = None if settings.preset or settings.thresholds else real
-    sets = [
-        PreparedSet(number, one, title, None if one is given_real else real, settings, progress)
-        for number, (one, title) in enumerate(zip(data, _unique_titles(data), strict=True))
-    ]
-    return PartInputs(sets, real, settings, reference)
 
 
 def _run(steps: Sequence[PartStep], result: CapacityResult, progress: Progress) -> CapacityResult:
@@ -117,10 +96,3 @@ def _stages(inputs: PartInputs) -> list[list[PartStep]]:
 
 def _path(dataset: Dataset) -> str:
     return str(dataset.source.path or "") if dataset.source else ""
-
-
-def _unique_titles(data: Sequence[Dataset]) -> Iterator[str]:
-    seen: Counter[str] = Counter()
-    for dataset in data:
-        seen[dataset.title] += 1
-        yield dataset.title + (f" ({seen[dataset.title]})" if seen[dataset.title] > 1 else "")

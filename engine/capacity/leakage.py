@@ -255,7 +255,8 @@ def _add_leakage(
     return known.adding(Leakage(nearest, one.rows[unusual], closest))
 
 
-def without_flagged(one: MeasuredSet, rows: Integers) -> Integers:
-    """Those of a set's `rows` that may be exported: all but the unusually close to real faces."""
-    leakage = one.whole.find(Leakage)
+def exportable_rows(one: MeasuredSet) -> Integers:
+    """A counted set's distinct rows, without those that are unusually close to a real face."""
+    assert one.distinct is not None
+    rows, leakage = one.distinct.rows, one.whole.find(Leakage)
     return rows if leakage is None else rows[~np.isin(rows, leakage.flagged)]

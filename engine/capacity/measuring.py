@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,12 +12,13 @@ import numpy as np
 from engine.capacity.angles import Angles, measure_angles
 from engine.capacity.geometry import PUBLISHED_ROWS
 from engine.capacity.matchers import Matcher
+from engine.capacity.prediction import Labeller, Prediction
 from engine.capacity.results import CapacityResult, MeasuredSet, Population, read_thresholds
 from engine.capacity.settings import CapacitySettings
 from engine.core.arrays import Integers
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.data.duplicates import find_originals, is_repeat, times_joined
+from engine.data.duplicates import find_originals, is_repeat, times_joined, without_repeats
 from engine.data.labels import Labels
 from engine.data.unit_rows import UnitRows
 
@@ -29,6 +31,7 @@ class PartInputs:
     real: Dataset | None
     settings: CapacitySettings
     reference: Dataset | None = None
+    prediction: Prediction | None = None  # if a model has labelled their groups
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,47 @@ class PreparedSet:
         if confirmed_people(dataset, settings) is None:
             return "sub-folders count as people only once you confirm it"
         return "no identity has two different rows"
+
+
+def prepare_inputs(
+    settings: CapacitySettings,
+    progress: Progress,
+    data: Sequence[Dataset],
+    reference: Dataset | None = None,
+    real: Dataset | None = None,
+    predict_from: Dataset | None = None,
+) -> PartInputs:
+    """Check the inputs against each other, and make them ready to be measured."""
+    is_real = [one is real for one in data]
+    reference, real = (
+        None if one is None else without_repeats(one, progress) for one in (reference, real)
+    )
+    prediction = None
+    if predict_from is not None:
+        labeller = Labeller(
+            predict_from, settings, replace(progress, width=0).named("Learning groups")
+        )
+        prediction, data = labeller.accuracy(data), [*map(labeller.label, data)]
+        # Real faces are labelled alike, so that each group has its counterpart among them.
+        reference, real = (
+            None if one is None else labeller.label(one) for one in (reference, real)
+        )
+    if real is not None:
+        real.require_rows(2, "a comparison", "real")
+        if reference is None and settings.distinct_rows:
+            reference = None if settings.preset or settings.thresholds else real
+    sets = [
+        PreparedSet(number, one, title, None if is_real[number] else real, settings, progress)
+        for number, (one, title) in enumerate(zip(data, _unique_titles(data), strict=True))
+    ]
+    return PartInputs(sets, real, settings, reference, prediction)
+
+
+def _unique_titles(data: Sequence[Dataset]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for dataset in data:
+        seen[dataset.title] += 1
+        yield dataset.title + (f" ({seen[dataset.title]})" if seen[dataset.title] > 1 else "")
 
 
 def confirmed_people(dataset: Dataset, settings: CapacitySettings) -> Labels | None:

@@ -12,7 +12,16 @@ CITATION = (
     "Boddeti, Sreekumar and Ross: On the Biometric Capacity of Generative Face Models. "
     "IJCB 2023. arXiv:2308.02065."
 )
-PARTS = ("diversity", "distinct", "groups", "identities", "robustness", "outliers", "leakage")
+PARTS = (
+    "diversity",
+    "distinct",
+    "groups",
+    "identities",
+    "robustness",
+    "outliers",
+    "clusters",
+    "leakage",
+)
 """The further analyses, in the order of their sections.
 
 A part is two modules of its name. `engine.capacity.NAME.plan(inputs)` yields the `PartStep`s that

@@ -9,23 +9,25 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtWidgets import QMenu
 
 from engine.app.analyses import CAPACITY, Request
-from engine.capacity.matchers import PRESET_CHOICES
 from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
-from engine.core.errors import InputError
+from engine.core.arrays import Integers
+from engine.core.deferred import deferred
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.data.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
 from engine.data.saving import save_dataset
+from gui.capacity.generator_fields import GeneratorFields
 from gui.capacity.live_page import LivePage
-from gui.capacity.thresholds import SOURCES, ThresholdChoice, ThresholdMemory
+from gui.capacity.thresholds import ThresholdMemory
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import Finding
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import without_mnemonic
 
 if TYPE_CHECKING:
-    from engine.capacity.results import CapacityResult, Distinct
+    from engine.capacity.results import CapacityResult
 
+_exportable_rows = deferred("engine.capacity.leakage:exportable_rows")
 _MAX_RECOUNTED = 20_000  # photos, up to which the counts follow a threshold without a new run
 
 
@@ -44,24 +46,21 @@ class CapacityPage(LivePage["CapacityResult"]):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._from_folders: set[Dataset] = set()
-        self._add_inputs()
+        self._fields = GeneratorFields(self.form, CAPACITY, "by")
+        self.thresholds = self._fields.thresholds
         self._add_settings()
         self._memory = ThresholdMemory(self.form, self.thresholds)
         self.export_button = self.results.add_button(
-            "Export distinct rows…", self._export, "Save the distinct faces as a new dataset."
+            "Export distinct rows…",
+            self._export,
+            "Save the distinct faces as a new dataset, without any that may be leaked.",
         )
         self.export_menu = QMenu(self)
         self.finding_changed.connect(self._follow_finding)
         self._follow_finding()
 
     def restore(self, values: dict[str, Any]) -> None:
-        # New data resets the fields that belong to it, so it goes first.
-        self.form.set_values({"data": values.get("data")})
-        if values.get("distinct_rows") and not any(map(values.get, SOURCES)):
-            values = {**values, "reference": values.get("real")}
-        super().restore(values)
-        self.form.set_values({"distinct_rows": values.get("distinct_rows", False)})
+        self._fields.restore(values)
 
     def try_sample(self) -> None:
         population = self.workspace.sample(POPULATION)
@@ -100,22 +99,8 @@ class CapacityPage(LivePage["CapacityResult"]):
 
     def on_changed(self, name: str) -> None:
         super().on_changed(name)
-        if name == "data":
-            self._drop_unfit_real_set()
-        if name == "reference":
-            self.form.set_values({"distinct_rows": False})  # it was said of other photos
-        if name in ("data", "real", "reference", "preset"):
-            self._follow_inputs()
-
-    def _add_inputs(self) -> None:
-        form = self.form
-        self.add_inputs("data")
-        others = {"reference": "From a reference set of real faces", "thresholds": "Typed cosines"}
-        self.thresholds = ThresholdChoice(form, others, PRESET_CHOICES)
-        self.add_inputs("reference")
-        form.add_settings(CapacitySettings, "distinct_rows", "thresholds", "fmrs")
-        form.add_settings(CapacitySettings, "folders_are_people", "by")
-        self.add_inputs("real")
+        if name == "real":
+            self.form.show_field("leakage", self.form.value("real") is not None)
 
     def _add_settings(self) -> None:
         self.form.add_settings(CapacitySettings, "leakage")
@@ -125,30 +110,7 @@ class CapacityPage(LivePage["CapacityResult"]):
         self.form.add_settings(CapacitySettings)
         # Here the headline does not wait for these, as a command's output would.
         self.form.set_values({"distinct": True, "sample_curve": True})
-        self.thresholds.reveal()
-        self._follow_inputs()
-
-    def _drop_unfit_real_set(self) -> None:
-        real, data = self.form.value("real"), self.form.value("data")
-        try:
-            for dataset in data if real is not None else ():
-                dataset.require_comparable(real)
-        except InputError:
-            self.form.set_values({"real": None})
-
-    def _follow_inputs(self) -> None:
-        real = self.form.value("real")
-        self.form.show_field("leakage", real is not None)
-        source, reference = self.thresholds.field.value(), self.form.value("reference")
-        unlabelled = reference is not None and not reference.identity_labels.known.all()
-        self.form.show_field("distinct_rows", source == "reference" and unlabelled)
-        self.thresholds.offer_presets({one.dimension for one in self.form.value("data")})
-        chosen = (*self.form.value("data"), real)
-        from_folders = {one for one in chosen if one is not None and one.identities_from_folders}
-        if from_folders - self._from_folders:
-            self.form.set_values({"folders_are_people": False})  # it was said of other folders
-        self._from_folders = from_folders
-        self.form.show_field("folders_are_people", bool(from_folders))
+        self.form.show_field("leakage", False)
 
     def _follow_finding(self) -> None:
         self.export_button.setVisible(bool(self._exports()))
@@ -167,10 +129,10 @@ class CapacityPage(LivePage["CapacityResult"]):
         assert isinstance(data, tuple)
         return data
 
-    def _exports(self) -> list[tuple[Dataset, Distinct]]:
+    def _exports(self) -> list[tuple[Dataset, Integers]]:
         sets = self.finding.result.sets if self.finding else ()
         pairs = zip(self._found_data(), sets, strict=True)
-        return [(dataset, one.distinct) for dataset, one in pairs if one.distinct]
+        return [(dataset, _exportable_rows(one)) for dataset, one in pairs if one.distinct]
 
     def _export(self) -> None:
         exports = self._exports()
@@ -179,12 +141,12 @@ class CapacityPage(LivePage["CapacityResult"]):
             return
         menu = self.export_menu
         menu.clear()
-        for dataset, distinct in exports:
-            text = f"{without_mnemonic(dataset.title)} ({distinct.count:,})…"
-            menu.addAction(text, partial(self._save_distinct, dataset, distinct))
+        for dataset, rows in exports:
+            text = f"{without_mnemonic(dataset.title)} ({len(rows):,})…"
+            menu.addAction(text, partial(self._save_distinct, dataset, rows))
         menu.popup(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
 
-    def _save_distinct(self, dataset: Dataset, distinct: Distinct) -> None:
+    def _save_distinct(self, dataset: Dataset, rows: Integers) -> None:
         name = f"{dataset.title} distinct"
         if path := choose_destination(self, "Save distinct rows", name, {".npz": "Embeddings"}):
-            self.export(lambda _: save_dataset(dataset, path, distinct.rows), path)
+            self.export(lambda _: save_dataset(dataset, path, rows), path)

@@ -17,6 +17,7 @@ from engine.capacity.matchers import (
 )
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
+from gui.inputs.dataset_field import DatasetField
 from gui.pages.form import Form
 from gui.widgets.fields import ChoiceField
 from gui.widgets.preferences import recall, remember
@@ -27,6 +28,13 @@ _HELP = (
 )
 _DECIMALS = 4  # of a reference set's thresholds, as results show them
 SOURCES = ("preset", "thresholds", "reference")
+
+
+def chosen_datasets(form: Form, name: str) -> tuple[Dataset, ...]:
+    """What a field for one dataset or for several holds."""
+    field = form.field(name)
+    assert isinstance(field, DatasetField)
+    return field.datasets()
 
 
 class ThresholdChoice:
@@ -96,7 +104,7 @@ class ThresholdMemory:
             remember(_key(data), choice)
 
     def _follow(self, name: str) -> None:
-        data = self._form.value("data")
+        data = chosen_datasets(self._form, "data")
         if name in ("thresholds", "fmrs") and self._recalled_fmrs:
             self._recalled_fmrs = False
             if name == "thresholds":  # they were the FMRs of other cosines

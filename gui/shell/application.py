@@ -22,6 +22,7 @@ from engine.core.errors import explain, log_fault
 from engine.core.progress import Progress
 from gui.capacity.calculator_page import CalculatorPage
 from gui.capacity.capacity_page import CapacityPage
+from gui.capacity.curate_page import CuratePage
 from gui.gallery.enroll_page import EnrollPage
 from gui.gallery.matching_pages import ProbePage, SearchPage
 from gui.pages.page import Page
@@ -50,7 +51,7 @@ TABS: Mapping[str, Sequence[type[Page]]] = {
         TemplatesPage,
         ScoresPage,
     ),
-    "Capacity": (CapacityPage, CalculatorPage),
+    "Capacity": (CapacityPage, CuratePage, CalculatorPage),
 }
 _COLLECT_MILLISECONDS = 250
 _NO_SCREEN = "There is no display for the window. “antipode --help” lists the commands."

@@ -19,7 +19,7 @@ class Exporter(QWidget):
         super().__init__()
         self.runner = JobRunner(self)
         self.done, self.problem = label(role="faint"), label(role="problem")
-        self._waiting: deque[tuple[Callable[[Progress], object], tuple[Path, ...]]] = deque()
+        self._waiting: deque[Callable[[Progress], str]] = deque()
         self._afterwards: Callable[[], object] | None = None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 12, 0)
@@ -33,8 +33,20 @@ class Exporter(QWidget):
 
     def start(self, job: Callable[[Progress], object], *paths: Path) -> None:
         """Run a job that writes these files of one folder, once they are known to be writable."""
+        names = ", ".join(path.name for path in paths)
+
+        def write(progress: Progress) -> str:
+            for path in paths:
+                require_writable(path)
+            job(progress.named(f"Writing {names}"))
+            return f"Saved {paths[0].parent / names}"
+
+        self.start_with_message(write)
+
+    def start_with_message(self, job: Callable[[Progress], str]) -> None:
+        """Run a job that checks its own destination, and returns what to tell the user."""
         self.clear()
-        self._waiting.append((job, paths))
+        self._waiting.append(job)
         self._start_next()
 
     def when_done(self, action: Callable[[], object]) -> None:
@@ -46,18 +58,8 @@ class Exporter(QWidget):
         show_text(self.problem, "")
 
     def _start_next(self) -> None:
-        if not self._waiting or self.runner.busy:
-            return
-        job, paths = self._waiting.popleft()
-        names = ", ".join(path.name for path in paths)
-
-        def write(progress: Progress) -> None:
-            for path in paths:
-                require_writable(path)
-            job(progress.named(f"Writing {names}"))
-
-        saved = f"Saved {paths[0].parent / names}"
-        self.runner.start(write, lambda _: self._end(done=saved), durable=True)
+        if self._waiting and not self.runner.busy:
+            self.runner.start(self._waiting.popleft(), self._end, durable=True)
 
     def _end(self, done: str = "", problem: str = "") -> None:
         show_text(self.done, done)

@@ -120,6 +120,7 @@ def capacity(
     *,
     reference: Data | None = None,
     real: Data | None = None,
+    predict_from: Data | None = None,
     **settings: Any,
 ) -> Result:
     """Estimate how many different people generators can make, as `antipode capacity` does.
@@ -129,10 +130,11 @@ def capacity(
         reference: A labelled real set that gives the thresholds. Otherwise give `thresholds`,
             which are cosines, or a `preset`.
         real: Real faces to compare with, and to search with `leakage=True`.
+        predict_from: Labelled faces from which to predict the attribute `by`.
         **settings: Such as `thresholds=[0.456]`, `preset="arcface/lfw"` or `by="gender"`.
     """
-    inputs = {"data": _sets(data)} | _datasets(reference=reference, real=real)
-    return _run(analyses.CAPACITY, inputs, settings)
+    others = _datasets(reference=reference, real=real, predict_from=predict_from)
+    return _run(analyses.CAPACITY, {"data": _sets(data)} | others, settings)
 
 
 def _run(analysis: Analysis[Any], inputs: Mapping[str, Input], values: Mapping[str, Any]) -> Result:

@@ -16,6 +16,7 @@ from engine.app.api.analyses import (
     tradeoff,
 )
 from engine.app.api.arguments import load, sample
+from engine.app.api.curation import CuratedSet, curate
 from engine.app.api.encoder import Encoder
 from engine.app.api.gallery import Gallery
 from engine.app.api.result import Result
@@ -23,6 +24,7 @@ from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 
 __all__ = [
+    "CuratedSet",
     "Dataset",
     "Encoder",
     "Gallery",
@@ -31,6 +33,7 @@ __all__ = [
     "__version__",
     "audit",
     "capacity",
+    "curate",
     "error_rates",
     "evaluate",
     "identification",

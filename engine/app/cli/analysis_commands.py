@@ -1,13 +1,14 @@
 """The commands that run one analysis. Their options are made from its declarations."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from engine.app.analyses import (
     CAPACITY,
+    CURATION,
     EVALUATION,
     IDENTIFICATION,
     TEMPLATES,
@@ -30,7 +31,10 @@ from engine.capacity.settings import CapacitySettings
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.settings import Settings
+from engine.core.wording import counted
+from engine.data.dataset import Dataset
 from engine.data.saving import save_dataset
+from engine.documents.document import Note
 from engine.verification.settings import (
     EXPORT_FORMATS,
     EvaluationSettings,
@@ -46,6 +50,7 @@ def configure(name: str, parser: ArgumentParser) -> None:
         "evaluate": _configure_evaluate,
         "templates": _configure_templates,
         "capacity": _configure_capacity,
+        "curate": _configure_curate,
     }
     if name in with_own_options:
         with_own_options[name](parser)
@@ -216,13 +221,18 @@ def _configure_capacity(parser: ArgumentParser) -> None:
     """`antipode capacity`: how many different people one or more generators can make."""
     _add_inputs(parser, CAPACITY)
     parser.add_argument(
-        "--export-distinct", type=Path, metavar="FILE.npz", help="Save the distinct rows."
+        "--export-distinct",
+        type=Path,
+        metavar="FILE.npz",
+        help="Save the distinct rows, without any that --leakage flags.",
     )
     _add_settings_and_reading(parser, CAPACITY)
     set_runner(parser, _run_capacity)
 
 
 def _run_capacity(arguments: Namespace, progress: Progress) -> Outcome:
+    from engine.capacity.leakage import exportable_rows
+
     settings, export = read_settings(arguments, CapacitySettings), arguments.export_distinct
     if export is not None:
         if export.suffix.lower() != ".npz":
@@ -240,6 +250,51 @@ def _run_capacity(arguments: Namespace, progress: Progress) -> Outcome:
         raise InputError("--export-distinct saves the rows of one set. Give one DATA.")
     request = Request(CAPACITY, inputs, settings)
     result = request.run(working)
-    if export is not None and (count := result.sets[0].distinct):
-        save_dataset(data[0], export, count.rows)
-    return _outcome(request, result)
+    outcome = _outcome(request, result)
+    if export is None or (count := result.sets[0].distinct) is None:
+        return outcome
+    rows = exportable_rows(result.sets[0])
+    save_dataset(data[0], export, rows)
+    if flagged := count.count - len(rows):
+        text = f"{export} lacks {counted(flagged, 'distinct face')} unusually close to real ones."
+        return outcome.noting(Note(text))
+    return outcome
+
+
+def _configure_curate(parser: ArgumentParser) -> None:
+    """`antipode curate`: a training set from a generator's output."""
+    _add_inputs(parser, CURATION)
+    group = parser.add_argument_group("taking the set away")
+    for option, name, help in (
+        ("--out", "LIST.csv", "Write each input row's number, name, whether it is kept, and why."),
+        ("--export", "FILE.npz", "Save the kept embeddings with their labels."),
+        ("--copy-to", "FOLDER", "Copy the kept photos there. No file is ever replaced."),
+    ):
+        group.add_argument(option, type=Path, metavar=name, help=help)
+    _add_settings_and_reading(parser, CURATION)
+    set_runner(parser, _run_curate)
+
+
+def _run_curate(arguments: Namespace, progress: Progress) -> Outcome:
+    from engine.capacity import curation_export as export
+
+    for path, suffix in ((arguments.out, ".csv"), (arguments.export, ".npz")):
+        if path is not None:
+            export.require_suffix(path, suffix)
+            require_writable(path, arguments)
+    folder = arguments.copy_to
+    reading, working, copying = progress.split(1, 4, bool(folder))
+    request = _read_request(CURATION, arguments, reading)
+    if folder is not None:
+        export.require_copyable(cast(Dataset, request.inputs["data"]), folder)
+    curation = request.run(working)
+    if arguments.out:
+        export.save_list(curation, arguments.out)
+    if arguments.export:
+        export.save_embeddings(curation, arguments.export)
+    outcome = _outcome(request, curation)
+    if folder is None:
+        return outcome
+    copies = export.copy_photos(curation, folder, copying.named("Copying photos"))
+    outcome = replace(outcome, summary=outcome.summary | {"copies": asdict(copies)})
+    return outcome.noting(Note(str(copies), warning=not copies.whole))

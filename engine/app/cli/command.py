@@ -24,7 +24,15 @@ from engine.core.wording import counted, without_controls
 from engine.documents.document import Document, Note
 from engine.documents.text_export import document_text
 
-_OUTPUT_OPTIONS = ("report", "figures", "out", "export", "export_scores", "export_distinct")
+_OUTPUT_OPTIONS = (
+    "report",
+    "figures",
+    "out",
+    "export",
+    "export_scores",
+    "export_distinct",
+    "copy_to",
+)
 _MAX_ROWS = 50
 
 
@@ -36,6 +44,11 @@ class Outcome:
     document: Document
     inputs: Mapping[str, Input] = field(default_factory=dict)
     settings: Settings | None = None
+
+    def noting(self, note: Note) -> "Outcome":
+        """The same outcome with a further note, such as one on a file that was written."""
+        notes = (*self.document.notes, note)
+        return replace(self, document=structs.replace(self.document, notes=notes))
 
 
 def set_runner(parser: ArgumentParser, run: Callable[[Namespace, Progress], Outcome]) -> None:
@@ -112,10 +125,7 @@ def run_and_print(arguments: Namespace) -> None:
         if arguments.figures:
             saved = write_figures(outcome.document, arguments, progress)
             told = Note(f"Saved {counted(len(saved), 'figure')} in {arguments.figures}.")
-            document = structs.replace(outcome.document, notes=(*outcome.document.notes, told))
-            outcome = replace(
-                outcome, summary=outcome.summary | {"figures": saved}, document=document
-            )
+            outcome = replace(outcome, summary=outcome.summary | {"figures": saved}).noting(told)
         finished = True
     finally:
         status.clear()

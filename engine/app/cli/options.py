@@ -78,6 +78,7 @@ def read_photo_settings(arguments: Namespace) -> PhotoSettings:
 
 def add_data_options(parser: ArgumentParser, *others: str) -> None:
     """Add the reading options for DATA, and for `others` such as "fit": `--fit-labels`."""
+    others = tuple(other.replace("_", "-") for other in others)
     also = [f"For --{other}, put {other}- before an option's name." for other in others]
     for prefix in ("", *(f"{other}-" for other in others)):
         description = None if prefix else " ".join([_COLUMNS, *also])

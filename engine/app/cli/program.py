@@ -27,6 +27,7 @@ _ANALYSIS_COMMANDS = {
     "audit": "Measure what templates leak.",
     "tradeoff": "Compare protection schemes: error rate against leakage.",
     "capacity": "Estimate how many different people a generator can make.",
+    "curate": "Make a training set from generated faces: no two alike, none like a real one.",
     "calculator": "Compute a capacity from typed angles.",
 }
 _FILE_COMMANDS = {

@@ -187,11 +187,6 @@ def distinct_column(counts: Sequence[Distinct | None], title: str = "Distinct") 
     return Column(title, [one.count if one else None for one in counts], "count")
 
 
-def photo_columns(title: str, paths: Sequence[str | None]) -> tuple[Column, ...]:
-    """A column of photos, or none if no row has one."""
-    return (Column(title, [*paths], "photo"),) if any(paths) else ()
-
-
 def shares_histogram(values: Doubles, edges: Doubles, label: str, colour: Colour) -> Histogram:
     """The share of `values` in each bin. They are in rising order, which spares a pass."""
     counts = np.diff(np.searchsorted(values, edges))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.capacity.estimates import estimate
 from engine.capacity.lookalikes import RealLookalikes
+from engine.capacity.prediction import Prediction
 from engine.capacity.reports.common import (
     HUES,
     MAX_CHARTED,
@@ -29,6 +30,11 @@ from engine.capacity.reports.diversity import (
     ranking_table,
     standings,
     ties_text,
+)
+from engine.capacity.reports.prediction import (
+    prediction_note,
+    prediction_section,
+    prediction_summary,
 )
 from engine.capacity.results import CapacityResult
 from engine.capacity.settings import CapacitySettings
@@ -81,6 +87,8 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
     if lacking := [one.name for one in sets if not one.measured.groups]:
         notes.append(Note(f"No “{settings.by}” is given for {listed(lacking)}."))
     yield Section("Groups", (*charts, *curves), tables, tuple(notes))
+    if prediction := result.find(Prediction):
+        yield prediction_section(prediction, "Groups")
 
 
 def _verdict(ranked: Sequence[Standing]) -> Note:
@@ -138,8 +146,14 @@ def _summary(result: CapacityResult, one: SetSeries) -> Summary:
     return {
         "groups": {
             own.name: population_summary(own) | ranking_summary(ranked, own) for own in groups
-        }
+        },
+        **prediction_summary(result.find(Prediction)),
     }
 
 
-REPORT = PartReport(_sections, _summary)
+def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Note]:
+    if prediction := result.find(Prediction):
+        yield prediction_note(prediction)
+
+
+REPORT = PartReport(_sections, _summary, _notes)
