@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QSizePolicy, QToolTip
 
 from engine.documents.document import FaceRow, FaceSheet
 from gui.widgets.card import Card
-from gui.widgets.photos import PhotoDialog, Thumbnails
+from gui.widgets.photos import PhotoViewer, Thumbnails
 from gui.widgets.text import tooltip
 from gui.widgets.theme import current_theme
 
@@ -177,7 +177,7 @@ class FacesView(QAbstractScrollArea):
         return "\n".join(filter(None, (row.caption, photo.caption, photo.path)))
 
     def _open(self) -> None:
-        PhotoDialog(self, self.rows[self.current[0]], self.current[1]).open()
+        PhotoViewer(self, self.rows[self.current[0]], self.current[1]).open()
 
     def _paint_face(self, painter: QPainter, face: _Face) -> None:
         photo, area, theme = (

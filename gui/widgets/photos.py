@@ -145,7 +145,7 @@ class PhotoView(QWidget):
                 painter.drawRect(QRectF(*self.photo.box))
 
 
-class PhotoDialog(QDialog):
+class PhotoViewer(QDialog):
     """One photo of a row, large and whole. The arrow keys go through the rest of the row."""
 
     def __init__(self, opener: QWidget, row: FaceRow, place: int) -> None:

@@ -14,7 +14,7 @@ from gui.widgets.card import Card
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.jobs import JobRunner
-from gui.widgets.photos import PhotoDialog, Thumbnails
+from gui.widgets.photos import PhotoViewer, Thumbnails
 from gui.widgets.text import tooltip
 
 Index = QModelIndex | QPersistentModelIndex
@@ -214,7 +214,7 @@ class TableView(QTableView):
         }
         if photos:
             first = [*photos].index(index.column()) if index.column() in photos else 0
-            PhotoDialog(self, FaceRow(self.rows.table.title, (*photos.values(),)), first).open()
+            PhotoViewer(self, FaceRow(self.rows.table.title, (*photos.values(),)), first).open()
         return bool(photos)
 
 
