@@ -173,6 +173,20 @@ _ENCODER_FIT = DeclaredInput(
 _PROTECTION_FIT = replace(
     _ENCODER_FIT, help="Other people, to fit the protection on.", unset="Half of the people"
 )
+_OUTSIDE = DeclaredInput(
+    "outside",
+    "dataset",
+    "Attacker's own faces",
+    "Further faces with the attribute, from the same extractor, on which the tests also train.",
+    unset="None",
+)
+_PROTECTED = DeclaredInput(
+    "protected",
+    "dataset",
+    "Your own templates",
+    "What a scheme of your own made of the dataset, row for row: reals, integers or bits.",
+    unset="None",
+)
 _WITH_ATTRIBUTE = "Samples with the attribute, to test on."
 _ONE_PER_LINE = "One score per line, in the last column."
 _CARRIED = "Optional. Thresholds are chosen on these scores and carried to the ones above."
@@ -375,7 +389,7 @@ AUDIT = Analysis(
     "audit",
     AuditSettings,
     _load_audit,
-    (_data(_WITH_ATTRIBUTE, "Samples with the attribute."), _PROTECTION_FIT),
+    (_data(_WITH_ATTRIBUTE, "Samples with the attribute."), _PROTECTION_FIT, _OUTSIDE, _PROTECTED),
 )
 
 
@@ -390,7 +404,12 @@ TRADEOFF = Analysis(
     "tradeoff",
     TradeoffSettings,
     _load_tradeoff,
-    (_data(_WITH_ATTRIBUTE, "Samples with identities and the attribute."), _PROTECTION_FIT),
+    (
+        _data(_WITH_ATTRIBUTE, "Samples with identities and the attribute."),
+        _PROTECTION_FIT,
+        _OUTSIDE,
+        _PROTECTED,
+    ),
 )
 
 

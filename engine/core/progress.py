@@ -52,6 +52,10 @@ class Progress:
         """The same share for a nested job, whose partial results are not this job's."""
         return replace(self, on_partial=_ignore)
 
+    def quiet(self) -> Progress:
+        """Progress that only notices Cancel, for work that is too quick for a share of the bar."""
+        return replace(self, on_report=_ignore)
+
     def split(self, *weights: float) -> list[Progress]:
         """Cut this share into consecutive ones, as wide as the time that each should take."""
         unit = self.width / (sum(weights) or 1.0)

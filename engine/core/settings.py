@@ -227,3 +227,11 @@ def seed_setting() -> int:
     """The `seed` field of every experiment."""
     explanation = "Fixes every random choice, so that a run repeats."
     return setting(0, "Seed", explanation, low=0, high=2**31 - 1, advanced=True)
+
+
+def runs_setting() -> int:
+    """The `runs` field of experiments that can be repeated with the seeds after `seed`."""
+    explanation = (
+        "Repeat everything with so many seeds, and report each figure's mean and its spread."
+    )
+    return setting(1, "Runs", explanation, low=1, high=20, advanced=True)

@@ -46,7 +46,7 @@ def find_originals(data: Dataset, progress: Progress = SILENT) -> Integers:
 
     That is the first of its copies, unless a later one is more credibly labelled.
     """
-    progress = _quiet(progress)
+    progress = progress.quiet()
     originals = _first_copies(data.embeddings, data.identity_labels.codes, progress)
     people = data.identities
     if people is None or np.array_equal(people.codes, people.codes[originals]):
@@ -63,7 +63,7 @@ def find_originals(data: Dataset, progress: Progress = SILENT) -> Integers:
 
 def find_copies(data: Dataset, other: Dataset, progress: Progress = SILENT) -> Integers:
     """For each row of `data`, the row of `other` that it repeats, or `UNKNOWN`."""
-    progress = _quiet(progress)
+    progress = progress.quiet()
     if not np.isin(_digests(data.embeddings, progress), _digests(other.embeddings, progress)).any():
         return np.full(len(data), UNKNOWN)
     names = [*other.identity_labels.texts(), *data.identity_labels.texts()]
@@ -199,8 +199,3 @@ def _bits(values: Floats) -> Array:
 
 def _row_blocks(count: int, width: int) -> list[slice]:
     return blocks(count, max(1, _BLOCK_VALUES // max(1, width)))
-
-
-def _quiet(progress: Progress) -> Progress:
-    """Progress that only notices Cancel, since the search is too quick for a share of the bar."""
-    return replace(progress, on_report=SILENT.on_report)

@@ -20,15 +20,22 @@ _decoders: WeakKeyDictionary[Encoder, Decoder] = WeakKeyDictionary()
 def decoded_scorer(
     encoder: Encoder, negatives: PackedTemplates, probes: Floats, progress: Progress
 ) -> CosineScorer:
-    """Decode all of `negatives`, and compare them with m × d probe embeddings.
-
-    Both sides are taken from the encoder's centre. Where it knows how one person's photos vary,
-    those directions count less.
-    """
+    """Decode all of `negatives`, and compare them with m × d probe embeddings."""
     if encoder not in _decoders:
         _decoders[encoder] = run_detached(lambda: Decoder(encoder), progress)
     decoding, preparing = progress.split(50 * len(negatives), len(probes))
     references = _decoders[encoder].estimates([negatives], decoding.named("Decoding templates"))
+    return compare_decoded(encoder, references, probes, preparing)
+
+
+def compare_decoded(
+    encoder: Encoder, references: Floats, probes: Floats, progress: Progress
+) -> CosineScorer:
+    """Compare the decoder's estimates with m × d probe embeddings.
+
+    Both sides are taken from the encoder's centre. Where it knows how one person's photos vary,
+    those directions count less.
+    """
     within = encoder.crowd and encoder.crowd.within
     compared = np.empty(probes.shape, np.float32)
 
@@ -39,5 +46,5 @@ def decoded_scorer(
     def prepare(part: slice) -> None:
         compared[part] = placed(encoder.prepared(probes[part]))
 
-    run_all(prepare, blocks(len(probes), 512), preparing)
+    run_all(prepare, blocks(len(probes), 512), progress)
     return CosineScorer(directions(placed(references)), directions(compared))

@@ -1,22 +1,17 @@
-"""The attacks that infer an attribute: classifiers on templates, and the score-based vote.
+"""The tests that read an attribute: classifiers on templates, and the score-based vote.
 
-For a quantity, each is replaced by the regressor of its family.
+Every model is a regression, on a quantity or on group membership. Its settings and its threshold
+come from cross-validation among the training people, and never from a scoring row's label.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from heapq import nlargest
-from typing import Any
+from itertools import product
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import roc_auc_score
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.linear_model import LogisticRegression
+from sklearn.tree import DecisionTreeRegressor
 
 from engine.core.arrays import Array, Doubles, Floats, Integers
 from engine.core.progress import Progress
@@ -24,42 +19,62 @@ from engine.core.workers import blocks, run_all, run_detached
 from engine.data.splits import row_weights
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import Scorer
-from engine.privacy.cohort import FOLDS, Cohort
+from engine.privacy.cohort import FOLDS, OUTSIDE, Lesson
 
 _MAX_WHITENED_WIDTH = 1024
-_FAINTEST = 0.02  # of the mean variance
-_BLOCK_WORK = 1 << 32
-_LINEAR_CS = (1, 10, 100, 1000)
-_KERNELS = ((0.25, 10), (0.5, 3), (1, 1), (1, 5), (2, 1))  # γ and C; γ = 1 is sklearn's "scale"
+_FAINT, _NEGLIGIBLE, _ROUNDING = 0.02, 1e-3, 1e-7  # of the mean variance
+_BLOCK_WORK = 1 << 29
+_LINEAR_RIDGES = (0.3, 3, 30)
+_KERNEL_RIDGES = (0.1, 0.5, 3)
+_OUTSIDE_WEIGHTS = (1, 0.2)
+_MAX_STEPS, _SETTLED = 40, 2e-3
 _NEIGHBOURS = (5, 25, 101)
-_TREES = 40  # for each fold
+_TREES = 32
 _LEAF_SHARE = 0.002
 _POOLED = 3  # which single candidate comes first is partly luck
 VOTERS = (1, 5, 11, 51, 101, 201)
 
 
 @dataclass(frozen=True, eq=False)
-class FeatureSpace:
-    """Features as classifiers take them: training rows first, and of a length near one."""
+class FeatureView:
+    """Rows as the classifiers take them. It needs no labels, so it serves every attribute."""
 
-    features: Floats
-    distances: Floats  # squared, from every row to each training row
+    columns: Floats  # the features, standardised
+    spaces: tuple[Floats, ...]  # unit rows: as they are and, where affordable, whitened
+    faint: Floats | None  # the same with even the faintest directions whitened, if there are such
 
 
-def make_spaces(features: Floats, training: int, progress: Progress) -> list[FeatureSpace]:
-    """Standardise n × w `features` in place, by the statistics of the first `training` rows.
+def make_view(features: Floats, stolen: int, progress: Progress) -> FeatureView:
+    """Standardise n × w `features` in place, by the statistics of the first `stolen` rows.
 
-    Where affordable, a whitened space is added, which undoes any mere damping of directions.
+    Whitening undoes any mere damping of directions.
     """
-    views = run_detached(lambda: _views(features, training), progress)
-    shares = progress.split(*[1] * len(views))
-    return [_space(view, training, share) for view, share in zip(views, shares, strict=True)]
+    return run_detached(lambda: _view(features, stolen), progress)
+
+
+def _view(features: Floats, stolen: int) -> FeatureView:
+    width, known = features.shape[1], features[:stolen]
+    features -= known.mean(axis=0, dtype=np.float64).astype(np.float32)
+    spread = np.sqrt(np.einsum("ij,ij->j", known, known) / stolen)
+    features /= np.where(spread > 0, spread, 1)
+    if width > _MAX_WHITENED_WIDTH or not spread.any():
+        return FeatureView(features, (directions(features),), None)
+    precise = known.astype(np.float64)
+    variances, axes = np.linalg.eigh(precise.T @ precise / stolen)
+    turned, main = features @ axes.astype(np.float32), variances > _NEGLIGIBLE
+
+    def whitened(kept: Array, floor: float) -> Floats:
+        return directions(turned[:, kept] / np.sqrt(variances[kept] + floor, dtype=np.float32))
+
+    above_rounding = variances > _ROUNDING
+    faint = whitened(above_rounding, 0) if (above_rounding & ~main).any() else None
+    return FeatureView(features, (directions(turned[:, main]), whitened(main, _FAINT)), faint)
 
 
 def products(left: Floats, right: Floats, progress: Progress) -> Floats:
     """left · rightᵀ, on the pool."""
     result = np.empty((len(left), len(right)), np.float32)
-    parts = blocks(len(left), max(16, _BLOCK_WORK // right.size))
+    parts = blocks(len(left), max(256, _BLOCK_WORK // right.size))
     run_all(lambda part: np.matmul(left[part], right.T, out=result[part]), parts, progress)
     return result
 
@@ -70,164 +85,220 @@ def directions(rows: Floats) -> Floats:
     return rows
 
 
-def _views(features: Floats, training: int) -> list[Floats]:
-    width, known = features.shape[1], features[:training]
-    features -= known.mean(axis=0, dtype=np.float64).astype(np.float32)
-    spread = np.sqrt(np.einsum("ij,ij->j", known, known) * (width / training))
-    features /= np.where(spread > 0, spread, 1)
-    if width > _MAX_WHITENED_WIDTH:
-        return [directions(features)]
-    variances, axes = np.linalg.eigh(known.T @ known / training)
-    return [features, directions(features @ (axes / np.sqrt(variances + _FAINTEST / width)))]
-
-
-def _space(features: Floats, training: int, progress: Progress) -> FeatureSpace:
-    distances = products(features, features[:training], progress)
-    lengths = np.vecdot(features, features)
-    distances *= -2
-    distances += lengths[:, None]
-    distances += lengths[:training]
-    return FeatureSpace(features, distances.clip(0, out=distances))
-
-
 @dataclass(frozen=True, eq=False)
-class _Candidate:
-    model: Any
-    inputs: Floats
-    pairwise: bool = False  # its columns stand for the training rows
+class _Answers:
+    """One candidate's outputs, with a column for each column of the goals."""
 
-    def given(self, rows: Integers, fitted: Integers) -> Floats:
-        chosen = self.inputs.take(rows, axis=0)
-        return chosen.take(fitted, axis=1) if self.pairwise else chosen
+    held_out: Array  # for each row of the lesson, from models that did not see its person
+    scoring: Array
 
 
-def _forests(spaces: Sequence[FeatureSpace], numeric: bool, seed: int) -> Iterator[_Candidate]:
-    forest = (RandomForestRegressor if numeric else RandomForestClassifier)(
-        _TREES, max_features="sqrt", min_samples_leaf=_LEAF_SHARE, random_state=seed
-    )
-    yield _Candidate(forest, spaces[0].features)
+class _Training:
+    """A lesson as regressions take it, with the rows on which they are then asked."""
 
-
-def _svms(spaces: Sequence[FeatureSpace], numeric: bool, seed: int) -> Iterator[_Candidate]:
-    for space in spaces:
-        for gamma, cost in _KERNELS:
-            machine = (SVR if numeric else SVC)(kernel="precomputed", C=cost)
-            yield _Candidate(machine, np.exp(space.distances * -gamma), pairwise=True)
-
-
-def _linear(spaces: Sequence[FeatureSpace], numeric: bool, seed: int) -> Iterator[_Candidate]:
-    for space in spaces:
-        for cost in _LINEAR_CS:
-            model = Ridge(10 / cost) if numeric else LogisticRegression(C=cost, max_iter=2000)
-            yield _Candidate(model, space.features)
-
-
-def _neighbours(spaces: Sequence[FeatureSpace], numeric: bool, seed: int) -> Iterator[_Candidate]:
-    family = KNeighborsRegressor if numeric else KNeighborsClassifier
-    for space in spaces:
-        for count in _NEIGHBOURS:
-            yield _Candidate(family(count, metric="precomputed"), space.distances, pairwise=True)
-
-
-_Family = Callable[[Sequence[FeatureSpace], bool, int], Iterator[_Candidate]]
-CLASSIFIERS: dict[str, _Family] = {
-    "linear": _linear,
-    "svm": _svms,
-    "forest": _forests,
-    "neighbours": _neighbours,
-}
-
-
-def classify(
-    family: str, spaces: Sequence[FeatureSpace], cohort: Cohort, seed: int, progress: Progress
-) -> Array:
-    """A guess for each scoring row, from the fold models of the best few candidates together."""
-    validation = _CrossValidation(cohort, progress)
-    validations = (
-        validation.validate(one) for one in CLASSIFIERS[family](spaces, cohort.numeric, seed)
-    )
-    scoring = len(cohort.training) + np.arange(len(cohort.scoring))
-    held_out, answers = [], []
-    for validated in nlargest(_POOLED, validations, key=lambda validated: validated.quality):
-        spread = float(validated.held_out.std()) or 1.0
-        held_out.append(validated.held_out / spread)
-        for model, (fitted, _) in zip(validated.models, validation.splits, strict=True):
-            progress.check()
-            answers.append(_answers(model, validated.candidate.given(scoring, fitted)) / spread)
-    return validation.decide(np.mean(held_out, axis=0), np.mean(answers, axis=0))
-
-
-@dataclass(frozen=True, eq=False)
-class _Validated:
-    candidate: _Candidate
-    models: list[Any]
-    held_out: Doubles  # each training row's answer from the model that did not see it
-    quality: float
-
-
-class _CrossValidation:
-    """Fits and rates models among the training people. It never sees a scoring row's label."""
-
-    def __init__(self, cohort: Cohort, progress: Progress) -> None:
-        self._numeric, self._progress = cohort.numeric, progress
-        self._truth = self._targets = cohort.targets[cohort.training]
-        self._balance = np.ones(len(self._truth))
-        weights = row_weights(cohort.people[cohort.training])
-        if self._numeric:
-            self._targets = StandardScaler().fit_transform(self._truth[:, None])[:, 0]
+    def __init__(self, lesson: Lesson, scoring: Integers, seed: int, progress: Progress) -> None:
+        self.lesson, self.scoring, self.seed, self.progress = lesson, scoring, seed, progress
+        self.own = np.not_equal(lesson.folds, OUTSIDE)
+        weights = row_weights(lesson.people)
+        if lesson.numeric:
+            goals = lesson.targets[:, None]
         else:
-            self._balance /= np.bincount(self._truth)[self._truth] * cohort.attribute.group_count
-            self._balance *= len(self._truth)
-            weights /= np.bincount(self._truth, weights)[self._truth]
-        self._weights = weights / weights.mean()
-        self.splits = [
-            (np.flatnonzero(cohort.folds != fold), np.flatnonzero(cohort.folds == fold))
-            for fold in range(FOLDS)
-        ]
+            goals = np.eye(lesson.targets.max() + 1)[lesson.targets]
+            goals = goals[:, 1:] if goals.shape[1] == 2 else goals
+        for source in filter(np.any, (self.own, ~self.own)):
+            if not lesson.numeric:
+                groups = lesson.targets[source]
+                weights[source] /= np.bincount(groups, weights[source])[groups]
+            weights[source] /= weights[source].mean()
+        goals = goals - np.average(goals[self.own], axis=0, weights=weights[self.own])
+        self.goals = (goals / (goals.std() or 1)).astype(np.float32)
+        self.weights = weights.astype(np.float32)
 
-    def validate(self, candidate: _Candidate) -> _Validated:
-        models, answers = [], []
-        for fitted, held in self.splits:
-            self._progress.check()
-            models.append(self._fit(candidate, fitted))
-            answers.append(_answers(models[-1], candidate.given(held, fitted)))
-        order = np.concatenate([held for _, held in self.splits])
-        held_out = np.concatenate(answers)[np.argsort(order)]
-        return _Validated(candidate, models, held_out, self._quality(held_out))
+    def quality(self, answers: _Answers) -> float:
+        """How well held-out answers correlate with the goals; it varies less than accuracy does."""
+        given, goals = answers.held_out[self.own], self.goals[self.own]
+        weights = self.weights[self.own]
+        given = given - np.average(given, axis=0, weights=weights)
+        size = float(np.sqrt(weights @ np.square(given).sum(axis=1)))
+        return float(weights @ np.vecdot(given, goals)) / (size or 1)
 
     def decide(self, held_out: Doubles, answers: Doubles) -> Array:
-        """Turn answers into guesses, by a rule that is fitted on the `held_out` answers.
+        """Turn answers into guesses, by a rule that is fitted on the own rows' `held_out` answers.
 
         A model's own threshold favours the larger group, which would hide a faint leak.
         """
-        if self._numeric:
-            line = LinearRegression().fit(held_out, self._truth)
-            offset = np.median(self._truth - line.predict(held_out))
-            return np.asarray(line.predict(answers) + offset)
-        scaler = StandardScaler().fit(held_out)
-        calibrator = LogisticRegression(max_iter=2000)
-        calibrator.fit(scaler.transform(held_out), self._truth, self._balance)
-        return np.asarray(calibrator.predict(scaler.transform(answers)))
+        truth, centre = self.lesson.targets[self.own], held_out.mean(axis=0)
+        held_out, answers = held_out - centre, answers - centre
+        if self.lesson.numeric:
+            slope = np.linalg.lstsq(held_out, truth - truth.mean())[0]
+            return np.asarray(answers @ slope + np.median(truth - held_out @ slope))
+        rule = LogisticRegression(class_weight="balanced", max_iter=2000)
+        return np.asarray(rule.fit(held_out, truth).predict(answers))
 
-    def _fit(self, candidate: _Candidate, rows: Integers) -> Any:
-        model, given = clone(candidate.model), (candidate.given(rows, rows), self._targets[rows])
-        if has_fit_parameter(model, "sample_weight"):
-            return model.fit(*given, sample_weight=self._weights[rows])
-        return model.set_params(n_neighbors=min(model.n_neighbors, len(rows))).fit(*given)
+    def ridge(
+        self,
+        kernel: Callable[[Floats], Floats],
+        to_scoring: Callable[[Floats], Floats],
+        ridges: tuple[float, ...],
+    ) -> Iterator[_Answers]:
+        """Kernel ridge regression for every fold and ridge at once.
 
-    def _quality(self, held_out: Doubles) -> float:
-        if self._numeric:
-            return -float(np.abs(self.decide(held_out, held_out) - self._truth).mean())
-        # The area under the ROC curve varies less by luck than accuracy does.
-        members = np.eye(self._truth.max() + 1)[self._truth]
-        return float(roc_auc_score(members[:, -held_out.shape[1] :], held_out))
+        `kernel` multiplies by the lesson's kernel matrix, and `to_scoring` by the scoring rows'.
+        """
+        folds, count = self.lesson.folds, len(self.goals)
+        tried = [*product(ridges, _OUTSIDE_WEIGHTS[: 1 if self.own.all() else None])]
+        # Axes: row, candidate, fold and goal. A row that is held out weighs nothing.
+        shape = count, len(tried), FOLDS, self.goals.shape[1]
+        weights = self.weights[:, None] * np.where(self.own[:, None], 1, [w for _, w in tried])
+        roots = np.sqrt(weights[:, :, None] * (folds[:, None, None] != np.arange(FOLDS)))
+
+        def flat(values: Array) -> Floats:
+            return np.broadcast_to(values, shape).reshape(count, -1).astype(np.float32)
+
+        root = flat(roots[..., None])
+        penalty = flat(np.array([ridge for ridge, _ in tried])[:, None, None])
+        duals = root * solve_columns(
+            lambda x: root * kernel(root * x) + penalty * x,
+            root * flat(self.goals[:, None, None]),
+            self.progress,
+        )
+        held_out = kernel(duals).reshape(shape)[np.arange(count), :, folds]
+        scoring = to_scoring(duals).reshape(-1, *shape[1:]).mean(axis=2)
+        return map(_Answers, held_out.swapaxes(0, 1), scoring.swapaxes(0, 1))
 
 
-def _answers(model: Any, inputs: Floats) -> Doubles:
-    """A column for each group, or just one for a quantity or for the second of two groups."""
-    methods = ("decision_function", "predict_proba", "predict")
-    answer = next(getattr(model, name) for name in methods if hasattr(model, name))
-    return np.asarray(answer(inputs), np.float64).reshape(len(inputs), -1)
+def solve_columns(times: Callable[[Floats], Floats], goals: Floats, progress: Progress) -> Floats:
+    """Solve a positive definite system for each column of `goals`, by conjugate gradients."""
+    tiny = np.float32(1e-30)
+    solution, rest, way = np.zeros_like(goals), goals.copy(), goals.copy()
+    left = start = np.einsum("ij,ij->j", rest, rest)
+    for _ in range(_MAX_STEPS):
+        progress.check()
+        if (left <= _SETTLED * start).all():
+            break
+        moved = times(way)
+        step = left / (np.einsum("ij,ij->j", way, moved) + tiny)
+        solution += step * way
+        rest -= step * moved
+        before, left = left, np.einsum("ij,ij->j", rest, rest)
+        way = rest + left / (before + tiny) * way
+    return solution
+
+
+def _linear(view: FeatureView, training: _Training) -> Iterator[_Answers]:
+    def fit(space: Floats) -> Iterator[_Answers]:
+        rows, scoring = space[training.lesson.rows], space[training.scoring]
+        return training.ridge(
+            lambda duals: rows @ (duals.T @ rows).T,
+            lambda duals: scoring @ (duals.T @ rows).T,
+            _LINEAR_RIDGES,
+        )
+
+    for space in view.spaces if view.faint is None else (*view.spaces, view.faint):
+        yield from fit(space)
+
+
+def _machines(view: FeatureView, training: _Training) -> Iterator[_Answers]:
+    """Least-squares SVMs. With outside faces the matrices are large, and only one is tried."""
+    progress, everything = training.progress, training.own.all()
+
+    def fit(inner: Floats, outer: Floats) -> Iterator[_Answers]:
+        return training.ridge(
+            lambda duals: products(inner, duals.T, progress),
+            lambda duals: products(outer, duals.T, progress),
+            _KERNEL_RIDGES,
+        )
+
+    for space in view.spaces if everything else view.spaces[-1:]:
+        inner, outer = (_rbf(one, progress) for one in _cosines(space, training))
+        yield from fit(inner, outer)
+        if everything:  # the square is the kernel of twice the γ
+            yield from fit(np.square(inner, out=inner), np.square(outer, out=outer))
+
+
+def _cosines(space: Floats, training: _Training) -> tuple[Floats, Floats]:
+    """From the lesson's rows, and from the scoring rows, to each of the lesson's."""
+    rows = space[training.lesson.rows]
+    inner = products(rows, rows, training.progress)
+    return inner, products(space[training.scoring], rows, training.progress)
+
+
+def _rbf(cosines: Floats, progress: Progress) -> Floats:
+    """Overwrites the cosines of unit rows with exp(−distance²)."""
+    parts = [cosines[part] for part in blocks(len(cosines), 256)]
+    run_all(lambda part: np.exp(2 * part - 2, out=part), parts, progress)
+    return cosines
+
+
+def _neighbours(view: FeatureView, training: _Training) -> Iterator[_Answers]:
+    folds, progress = training.lesson.folds, training.progress
+    most = min(_NEIGHBOURS[-1], int(len(folds) - np.bincount(folds).max()))
+    ballots = training.goals * training.weights[:, None]
+
+    def count(cosines: Floats) -> Floats:
+        nearest = np.argpartition(cosines, -most, axis=1)[:, -most:]
+        order = np.argsort(-np.take_along_axis(cosines, nearest, axis=1), axis=1)
+        totals = ballots[np.take_along_axis(nearest, order, axis=1)].cumsum(axis=1)
+        return np.asarray(totals[:, np.minimum(_NEIGHBOURS, most) - 1])
+
+    def votes(cosines: Floats) -> Floats:
+        parts = [cosines[part] for part in blocks(len(cosines), 256)]
+        return np.concatenate(run_all(count, parts, progress)).swapaxes(0, 1)
+
+    for space in view.spaces:
+        inner, outer = _cosines(space, training)
+        inner[folds[:, None] == folds] = -2
+        yield from map(_Answers, votes(inner), votes(outer))
+
+
+def _forest(view: FeatureView, training: _Training) -> Iterator[_Answers]:
+    """A random forest whose trees each draw people. Those whom a tree missed are held out."""
+    rows, asked = view.columns[training.lesson.rows], view.columns[training.scoring]
+    people = np.unique(training.lesson.people, return_inverse=True)[1]
+
+    def grow(number: int) -> tuple[Array, Array, Array]:
+        random = np.random.default_rng([training.seed, number])
+        seen = (random.permutation(people.max() + 1) % FOLDS > 0)[people]
+        chances = (seen * training.weights).astype(np.float64)
+        drawn = random.choice(len(rows), seen.sum(), p=chances / chances.sum())
+        tree = DecisionTreeRegressor(
+            max_features="sqrt", min_samples_leaf=_LEAF_SHARE, random_state=random.integers(2**31)
+        )
+        # Checking the input would swap the warning filters, which is not safe on several threads.
+        tree.fit(rows[drawn], training.goals[drawn], check_input=False)
+        own, scoring = (
+            tree.predict(x, check_input=False).reshape(len(x), -1) for x in (rows, asked)
+        )
+        return ~seen[:, None], own * ~seen[:, None], scoring
+
+    missed, held_out, scoring = map(
+        sum, zip(*run_all(grow, range(_TREES), training.progress), strict=True)
+    )
+    yield _Answers(held_out / np.maximum(missed, 1), np.divide(scoring, _TREES))
+
+
+CLASSIFIERS: dict[str, Callable[[FeatureView, _Training], Iterator[_Answers]]] = {
+    "linear": _linear,
+    "svm": _machines,
+    "forest": _forest,
+    "neighbours": _neighbours,
+}
+WITH_OUTSIDE = ("linear", "svm")
+"""The families that are trained again with the attacker's own faces."""
+
+
+def classify(
+    family: str, view: FeatureView, lesson: Lesson, scoring: Integers, seed: int, progress: Progress
+) -> Array:
+    """A guess for each of the view's `scoring` rows, from the best few candidates together."""
+    training = _Training(lesson, scoring, seed, progress.quiet())
+    best = nlargest(_POOLED, CLASSIFIERS[family](view, training), key=training.quality)
+    held_out, answers = [], []
+    for one in best:
+        spread = float(one.held_out[training.own].std()) or 1.0
+        held_out.append(one.held_out[training.own] / spread)
+        answers.append(one.scoring / spread)
+    return training.decide(np.mean(held_out, 0, np.float64), np.mean(answers, 0, np.float64))
 
 
 def vote(scorer: Scorer, labels: Array, numeric: bool, progress: Progress) -> list[Array]:

@@ -1,251 +1,265 @@
-"""Running every attack on one kind of template, and measuring how well each did."""
+"""Running every attack on one kind of template, and pooling the findings of several runs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from statistics import NormalDist
+from heapq import nlargest
+from statistics import fmean
+from typing import Any, TypeVar
 
 import numpy as np
 
-from engine.core.arrays import Array, Doubles
 from engine.core.progress import Progress
-from engine.core.workers import WORKERS, run_detached
 from engine.data.splits import stream
 from engine.methods.cosine import COSINE
 from engine.methods.fitting import FittedMethods
-from engine.methods.method import MAX_SLOW_PROBES, Method
+from engine.methods.method import MAX_SLOW_PROBES, FittedMethod, Method
 from engine.metrics.rates import ErrorRates
-from engine.privacy.attacks import CLASSIFIERS, classify, make_spaces, vote
-from engine.privacy.cohort import Cohort
+from engine.pairwise.scorers import Scorer
+from engine.privacy.attacks import CLASSIFIERS, WITH_OUTSIDE, FeatureView, classify, make_view, vote
+from engine.privacy.cohort import Cohort, CohortFacts, Lesson
 from engine.privacy.exposure import Exposure
-from engine.privacy.linkability import Linkability, measure_linkability
+from engine.privacy.linkability import Linkability, Linker
+from engine.privacy.reading import (
+    SHARES,
+    AttackMetric,
+    AttackResult,
+    CurvePoint,
+    LearningCurve,
+    Reading,
+    Scored,
+    best_of,
+)
 from engine.privacy.recovery import RECOVERY_FMR, Recovery, measure_recovery
 from engine.verification.experiment import Trials
 from engine.verification.protocols import Plan, Round, Samples
 
-_RESAMPLES = 1000
-_FALSE_ALARMS = 0.025
-SCORE_BASED = "score_based"
-
-
-@dataclass(frozen=True)
-class AttackResult:
-    """How well one attack inferred the attribute, with a 95 % interval from resampling people."""
-
-    value: float  # a balanced accuracy or, for a quantity, a mean absolute error
-    low: float
-    high: float
-    advantage: float  # over guessing, and so positive for a leak of either kind
-    advantage_error: float  # its standard error
-    by_group: tuple[float, ...]  # the share of each group's rows that was read correctly
-
-
-class AttackMetric:
-    """Scores guesses for a cohort's scoring rows. Every attack meets the same resampled people."""
-
-    def __init__(self, cohort: Cohort, random: np.random.Generator) -> None:
-        self._numeric, self._truth = cohort.numeric, cohort.targets[cohort.scoring]
-        _, first_row, self._person = np.unique(
-            cohort.people[cohort.scoring], return_index=True, return_inverse=True
-        )
-        self._groups = np.zeros_like(self._person) if self._numeric else self._truth
-        self._draws = _resampled(self._groups[first_row], random)
-        self._rows = self._totals(np.ones(len(self._truth)))
-        if self._numeric:
-            self._guessing = self._by_group(np.median(cohort.targets[cohort.training])).mean(axis=1)
-        else:
-            self._guessing = np.array([1 / cohort.attribute.group_count])
-
-    @property
-    def chance(self) -> float:
-        """What guessing reaches; for a quantity, by always giving the training people's median."""
-        return float(self._guessing[0])
-
-    def measure(self, guesses: Array) -> AttackResult:
-        """Score a group number or a quantity for each scoring row."""
-        by_group = self._by_group(guesses)
-        values = by_group.mean(axis=1)
-        advantages = self._guessing - values if self._numeric else values - self._guessing
-        low, high = np.quantile(values[1:], [0.025, 0.975]).tolist()
-        return AttackResult(
-            float(values[0]),
-            low,
-            high,
-            float(advantages[0]),
-            float(advantages[1:].std()),
-            () if self._numeric else tuple(by_group[0].tolist()),
-        )
-
-    def _by_group(self, guesses: Array) -> Doubles:
-        outcomes = np.abs(guesses - self._truth) if self._numeric else guesses == self._truth
-        return self._totals(outcomes) / self._rows
-
-    def _totals(self, outcomes: Array) -> Doubles:
-        """A sum for each draw and group."""
-        by_person = np.zeros((self._draws.shape[1], self._groups.max() + 1))
-        np.add.at(by_person, (self._person, self._groups), outcomes)
-        return self._draws @ by_person
-
-
-def _resampled(groups: Array, random: np.random.Generator) -> Doubles:
-    """How often each person is drawn, within their group. The first draw is the real one."""
-    draws = np.ones((1 + _RESAMPLES, len(groups)))
-    for group in np.unique(groups):
-        size = np.count_nonzero(groups == group)
-        draws[1:, groups == group] = random.multinomial(size, np.full(size, 1 / size), _RESAMPLES)
-    return draws
-
-
-def strongest(attacks: Collection[AttackResult]) -> AttackResult:
-    return max(attacks, key=lambda result: result.advantage)
-
-
-def beats_guessing(attacks: Collection[AttackResult]) -> bool:
-    """Whether any attack beats chance. Luck helps the best of many, so the bar rises with them."""
-    bar = NormalDist().inv_cdf(1 - _FALSE_ALARMS / len(attacks))
-    return any(result.advantage > bar * result.advantage_error for result in attacks)
+DIRECT, INFORMED, WITH_OWN_FACES, SCORE_BASED = "direct", "informed", "outside", "score_based"
+Show = Callable[["Findings"], None]
+Pooled = TypeVar("Pooled")
+_Test = Callable[[float], Scored]
+"""Trains on that share of the attacker's people, and scores the guesses."""
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What one kind of template gives away. Attacks have names such as "informed_linear"."""
+    """What one kind of template gives away. Of several runs, the figures are means."""
 
     method: Method  # cosine stands for unprotected embeddings
-    attacks: Mapping[str, AttackResult] = field(default_factory=dict)
+    readings: Mapping[str, Reading] = field(default_factory=dict)  # by attribute
     eer: float | None = None
     eer_is_sampled: bool = False
+    further_eers: Mapping[str, float | None] = field(default_factory=dict)  # by score
     recovery: Recovery | None = None
-    linkability: Linkability | None = None
+    recovery_attack: str | None = None
+    links: Mapping[str, float] = field(default_factory=dict)  # D_sys, by attack
+    linkability: Linkability | None = None  # of the best attack, in the first run
     complete: bool = False
+    runs: tuple[Findings, ...] = ()  # empty for a single run
 
     @property
-    def strongest(self) -> AttackResult:
-        return strongest(self.attacks.values())
+    def d_sys(self) -> float | None:
+        return max(self.links.values(), default=None)
 
-    @property
-    def strongest_test(self) -> str:
-        best = self.strongest
-        return next(test for test, result in self.attacks.items() if result is best)
 
-    @property
-    def leaks(self) -> bool:
-        return beats_guessing(self.attacks.values())
+def pool(runs: Sequence[Findings]) -> Findings:
+    """The mean findings of the complete runs or, before there is one, those of the first."""
+    complete = [one for one in runs if one.complete]
+    return replace(mean_of(complete), runs=tuple(complete)) if len(complete) > 1 else runs[0]
+
+
+def mean_of(runs: Sequence[Pooled]) -> Pooled:
+    """The first of like records, with each figure replaced by its mean over all."""
+    first: Any = runs[0]
+    given: list[Any] = [one for one in runs if one is not None]
+    mean = first
+    if type(first) in (int, float):
+        mean = fmean(given) if isinstance(first, float) else round(fmean(given))
+    elif isinstance(first, dict):
+        mean = {key: mean_of([one.get(key) for one in given]) for key in first}
+    elif isinstance(first, tuple):
+        mean = tuple(map(mean_of, zip(*given, strict=False)))
+    elif isinstance(first, _AVERAGED):
+        names = [one.name for one in fields(first)]
+        mean = replace(first, **mean_of([{n: getattr(one, n) for n in names} for one in given]))
+    return mean  # type: ignore[no-any-return]
+
+
+_AVERAGED = (Findings, Reading, AttackResult, LearningCurve, CurvePoint, Recovery, CohortFacts)
 
 
 class AttackSuite:
     """Runs the same attacks, on the same people, against any number of kinds of template."""
 
-    def __init__(self, cohort: Cohort, seed: int) -> None:
-        self.cohort, self._seed = cohort, seed
-        self.metric = AttackMetric(cohort, stream(seed, "resamples"))
+    def __init__(self, cohorts: Sequence[Cohort], seed: int) -> None:
+        self.cohorts, self.seed = cohorts, seed
+        self._readers = [_Reader(cohort, seed) for cohort in cohorts]
+        self._linker: Linker | None = None
         self.threshold: float | None = None  # of cosines, once embeddings have been attacked
 
     def run(
         self,
         method: Method,
         fitted: FittedMethods,
-        exposure: Exposure,
-        show: Callable[[Findings], None],
+        exposures: Sequence[Exposure],
+        show: Show,
         progress: Progress,
+        further: Sequence[Method] = (),
     ) -> Findings:
-        """Measure and attack the method's templates. `show` gets the findings as they grow."""
-        comparing, linking, voting, classifying = progress.split(1, 0.5, 0.5, 12)
-        findings = self._verify(method, fitted, comparing.named("Comparing pairs"))
+        """Measure and attack the method's templates.
+
+        Args:
+            method: The protection.
+            fitted: Holds it, and the `further` scores.
+            exposures: One for all attributes, or one for each.
+            show: Gets the findings as they grow.
+            progress: Reports the advance, and can cancel.
+            further: Other scores on the same templates, whose EERs are added.
+        """
+        comparing, linking, *reading = progress.split(
+            1 + len(further), 1.5, *[8] * len(self.cohorts)
+        )
+        ready = {score: _Ready(scorer) for score, scorer in exposures[0].scorers.items()}
+        fitted = replace(fitted, methods={**fitted.methods, **ready})
+        findings = self._verify([method, *further], fitted, comparing.named("Comparing pairs"))
+        exposure, linking = exposures[0], linking.named("Linking templates")
+        views = self._views(exposure, linking)
+        links = self._link(exposure, views[DIRECT], linking)
         findings = replace(
             findings,
             recovery=self._recovery(exposure),
-            linkability=self._linkability(exposure, linking.named("Linking templates")),
-            attacks={SCORE_BASED: self._vote(method, exposure, voting.named("Scoring probes"))},
+            recovery_attack=exposure.attack,
+            links={attack: one.d_sys for attack, one in links.items()},
+            linkability=max(links.values(), key=lambda one: one.d_sys, default=None),
         )
-        show(findings)
-        for test, guesses in self._classify(exposure, classifying.named("Training classifiers")):
-            attacks = {**findings.attacks, test: self.metric.measure(guesses)}
-            # Sorted, so that of two equal tests the same one is named in every run.
-            findings = replace(findings, attacks=dict(sorted(attacks.items())))
-            show(findings)
+        for place, (reader, share) in enumerate(zip(self._readers, reading, strict=True)):
+            if 0 < place < len(exposures):
+                exposure, views = exposures[place], self._views(exposures[place], share)
+            name = reader.cohort.facts.attribute
+            for read in reader.read(method, exposure, views, share.named(f"Reading {name}")):
+                findings = replace(findings, readings={**findings.readings, name: read})
+                show(findings)
         return replace(findings, complete=True)
 
-    def error_rates(
-        self, method: Method, fitted: FittedMethods, progress: Progress
-    ) -> ErrorRates | None:
-        """The rates of the pairs and templates that an evaluation with this seed would use."""
-        if not self.cohort.tested.people:
-            return None
-        making, comparing = progress.split(1, 2)
-        return self._trials(fitted).comparisons(method, making).rates([RECOVERY_FMR], comparing)
-
-    def _trials(self, fitted: FittedMethods) -> Trials:
-        tested = self.cohort.tested
+    def _verify(self, methods: list[Method], fitted: FittedMethods, progress: Progress) -> Findings:
+        """The EERs of the pairs and templates that an evaluation with this seed would use."""
+        tested = self.cohorts[0].tested
         plan = Plan(Samples(tested), [Round(np.arange(len(tested)))], "separate")
-        return Trials(plan, [fitted], self._seed)
+        trials, eers = Trials(plan, [fitted], self.seed), dict[str, float | None]()
+        for method, share in zip(methods, progress.split(*[1] * len(methods)), strict=True):
+            rates = _error_rates(trials, method, share) if tested.people else None
+            eers[method.name] = None if rates is None or rates.rough else rates.eer
+            if rates and method is COSINE and (point := rates.at_fmr[RECOVERY_FMR]):
+                self.threshold = point.threshold
+        eer, sampled = eers.pop(methods[0].name), trials.is_sampled(methods[0])
+        return Findings(methods[0], eer=eer, eer_is_sampled=sampled, further_eers=eers)
 
-    def _verify(self, method: Method, fitted: FittedMethods, progress: Progress) -> Findings:
-        rates = self.error_rates(method, fitted, progress)
-        if rates and method is COSINE and (point := rates.at_fmr[RECOVERY_FMR]):
-            self.threshold = point.threshold
-        sampled = self._trials(fitted).is_sampled(method)
-        return Findings(method, eer=quotable_eer(rates), eer_is_sampled=sampled)
+    def _views(self, exposure: Exposure, progress: Progress) -> dict[str, FeatureView]:
+        rows = {DIRECT: exposure.templates()}
+        if exposure.informed is not None:
+            rows[INFORMED] = exposure.informed.copy()
+        if exposure.outside is not None:
+            last = [*rows][-1]
+            rows[last] = np.concatenate([rows[last], exposure.outside])
+        stolen = len(self.cohorts[0].tested)
+        return {name: make_view(features, stolen, progress) for name, features in rows.items()}
+
+    def _link(
+        self, exposure: Exposure, view: FeatureView, progress: Progress
+    ) -> Mapping[str, Linkability]:
+        tested = self.cohorts[0].tested
+        if not tested.people:
+            return {}
+        codes = tested.identity_labels.codes
+        self._linker = self._linker or Linker(exposure.linker, codes, self.seed, progress)
+        rebuilt = exposure.recovered if exposure.informed is None else exposure.informed
+        return self._linker.link(exposure.linker, view.columns[: len(tested)], rebuilt, progress)
 
     def _recovery(self, exposure: Exposure) -> Recovery:
-        rows, recovered = self.cohort.scoring, exposure.recovered
-        true = self.cohort.tested.unit[rows]
+        rows, recovered = self.cohorts[0].scoring, exposure.recovered
+        true = self.cohorts[0].tested.unit[rows]
         return measure_recovery(
             true if recovered is None else recovered[rows], true, self.threshold
         )
 
-    def _linkability(self, exposure: Exposure, progress: Progress) -> Linkability | None:
-        identities = self.cohort.tested.identities
-        if identities is None or not identities.values:
-            return None
-        random = stream(self._seed, "links")
-        return measure_linkability(exposure.linker, identities.codes, random, progress)
 
-    def _vote(self, method: Method, exposure: Exposure, progress: Progress) -> AttackResult:
+@dataclass(frozen=True)
+class _Ready(FittedMethod):
+    """A method whose scorer of the tested rows exists already."""
+
+    scorer: Scorer
+
+    def compare(self, *_: object, **__: object) -> Scorer:
+        return self.scorer
+
+
+def _error_rates(trials: Trials, method: Method, progress: Progress) -> ErrorRates:
+    making, comparing = progress.split(1, 2)
+    return trials.comparisons(method, making).rates([RECOVERY_FMR], comparing)
+
+
+class _Reader:
+    """Runs the tests of one attribute."""
+
+    def __init__(self, cohort: Cohort, seed: int) -> None:
+        self.cohort, self._seed = cohort, seed
+        self._metric = AttackMetric(cohort, stream(seed, "resamples"))
+        self._own = cohort.lesson(stream(seed, "curve"))
+        self._all = cohort.lesson(stream(seed, "curve"), outside=True)
+
+    def read(
+        self,
+        method: Method,
+        exposure: Exposure,
+        views: Mapping[str, FeatureView],
+        progress: Progress,
+    ) -> Iterator[Reading]:
+        """Yield the reading after each test, and last with its learning curve."""
+        quiet, closest = progress.quiet(), [*views.values()][-1]
+        tests: dict[str, _Test] = {SCORE_BASED: partial(self._vote, method, exposure, quiet)}
+        tests |= {
+            f"{kind}_{family}": partial(self._classify, family, view, self._own, quiet)
+            for kind, view in views.items()
+            for family in CLASSIFIERS
+        }
+        helped = {
+            f"{WITH_OWN_FACES}_{family}": partial(self._classify, family, closest, self._all, quiet)
+            for family in (WITH_OUTSIDE if self.cohort.outside_labels else ())
+        }
+        everything, found = tests | helped, dict[str, Scored]()
+        for name, test in everything.items():
+            progress.report(len(found) / (len(everything) + 2))
+            found[name] = test(1)
+            yield Reading.of(found)
+
+        def leading(names: Iterable[str], count: int) -> list[str]:
+            return nlargest(count, names, key=lambda name: found[name].result.advantage)
+
+        # The runner-up too: the winner owes some of its lead to luck, which is no rise.
+        rerun = [everything[name] for name in (*leading(tests, 2), *leading(helped, 1))]
+        curve = LearningCurve.measure(
+            [self._all.part(share).size for share in (*SHARES, 1)],
+            lambda share: best_of([test(share) for test in rerun]),
+            best_of(found.values()),
+            self._metric.room,
+        )
+        yield Reading.of(found, curve)
+
+    def _classify(
+        self, family: str, view: FeatureView, lesson: Lesson, progress: Progress, share: float
+    ) -> Scored:
+        scoring = self.cohort.scoring
+        return self._metric.measure(
+            classify(family, view, lesson.part(share), scoring, self._seed, progress)
+        )
+
+    def _vote(self, method: Method, exposure: Exposure, progress: Progress, share: float) -> Scored:
         cohort = self.cohort
         # Shuffled, since ties go to the earlier probe and files are often sorted by group.
-        probes = stream(self._seed, "probes").permutation(cohort.training)
+        probes = stream(self._seed, "probes").permutation(self._own.part(share).rows)
         probes = probes[:MAX_SLOW_PROBES] if method.slow else probes
         scorer = exposure.matcher(cohort.scoring, probes)
         guesses = vote(scorer, cohort.targets[probes], cohort.numeric, progress)
-        return strongest([self.metric.measure(one) for one in guesses])
-
-    def _classify(self, exposure: Exposure, progress: Progress) -> Iterator[tuple[str, Array]]:
-        cohort, (preparing, fitting) = self.cohort, progress.split(1, 6)
-        rows = np.concatenate([cohort.training, cohort.scoring])
-        views = {"direct": exposure.templates(rows)}
-        if exposure.recovered is not None:
-            views["informed"] = exposure.recovered[rows]
-        shares = preparing.split(*(features.size for features in views.values()))
-        tests = {}
-        for (view, features), share in zip(views.items(), shares, strict=True):
-            spaces = make_spaces(features, len(cohort.training), share)
-            for family in CLASSIFIERS:
-                test = partial(classify, family, spaces, cohort, self._seed, progress)
-                tests[f"{view}_{family}"] = test
-        return _run_in_parallel(tests, fitting)
-
-
-def quotable_eer(rates: ErrorRates | None) -> float | None:
-    """The EER, unless it rests on too few pairs."""
-    return None if rates is None or rates.rough else rates.eer
-
-
-def _run_in_parallel(
-    tests: Mapping[str, Callable[[], Array]], progress: Progress
-) -> Iterator[tuple[str, Array]]:
-    """Yield each test's guesses when ready. Fits last seconds, so they stay off the shared pool."""
-    waiters = ThreadPoolExecutor(WORKERS)
-    names = {waiters.submit(run_detached, test, progress): name for name, test in tests.items()}
-    try:
-        progress.report(0)
-        for done, future in enumerate(as_completed(names), 1):
-            yield names[future], future.result()
-            progress.report(done / len(names))
-    except KeyboardInterrupt:
-        progress.cancel()  # or the process would wait for the fits before it exits
-        raise
-    finally:
-        waiters.shutdown(wait=False, cancel_futures=True)
+        return best_of([self._metric.measure(one) for one in guesses])

@@ -1,20 +1,26 @@
 """Whether two stored templates can be told to show one person (Gomez-Barrero et al., 2018)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from engine.core.arrays import Doubles, Integers
+from engine.core.arrays import Doubles, Floats, Integers
 from engine.core.progress import Progress
-from engine.core.workers import run_detached
+from engine.core.workers import blocks, run_all, run_detached
+from engine.data.splits import stream
 from engine.metrics.rates import MIN_GENUINE
 from engine.pairwise.counting import Block
 from engine.pairwise.scorers import Scorer
 from engine.pairwise.tiles import score_pairs
+from engine.privacy.attacks import directions, products
 from engine.verification.experiment import sample_pairs
 
 BINS = 100
 _PAIRS = 400_000
+_COMPONENTS = (24, 64, 128)
+_BLOCK_ROWS = 512
+MATCHING, COMPONENTS, RECOVERED = "matching", "components", "recovered"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +36,64 @@ class Linkability:
     non_mated_pairs: int
 
 
-def measure_linkability(
-    scorer: Scorer, people: Integers, random: np.random.Generator, progress: Progress
-) -> Linkability | None:
-    """Measure linkability on a sample of the pairs. None if either kind is too rare."""
-    block = Block(scorer, np.arange(len(people)))
-    first, second = run_detached(lambda: sample_pairs(block, people, _PAIRS, random), progress)
-    mated = people[first] == people[second]
-    if min(mated.sum(), (~mated).sum()) < MIN_GENUINE:
-        return None
-    scores = score_pairs(scorer, first, second, progress)
-    return linkability(scores[mated], scores[~mated], scorer.steps)
+class Linker:
+    """Tries to link templates, always on the same sample of pairs."""
+
+    def __init__(self, scorer: Scorer, people: Integers, seed: int, progress: Progress) -> None:
+        """`scorer` may be any that has a row and a column for each of `people`."""
+        block, random = Block(scorer, np.arange(len(people))), stream(seed, "links")
+        first, second = run_detached(lambda: sample_pairs(block, people, _PAIRS, random), progress)
+        order = np.argsort(first, kind="stable")
+        self._first, self._second, self._seed = first[order], second[order], seed
+        self._mated = people[self._first] == people[self._second]
+
+    def link(
+        self, scorer: Scorer, templates: Floats, recovered: Floats | None, progress: Progress
+    ) -> Mapping[str, Linkability]:
+        """The result of each attack. There is none if either kind of pair is too rare.
+
+        Args:
+            scorer: Compares the stored templates with each other.
+            templates: The same as centred numbers, n × w.
+            recovered: The unit embeddings that were recovered from them, if any.
+            progress: Reports the advance, and can cancel.
+        """
+        if min(self._mated.sum(), (~self._mated).sum()) < MIN_GENUINE:
+            return {}
+        scores = score_pairs(scorer, self._first, self._second, progress)
+        found = {MATCHING: linkability(scores[self._mated], scores[~self._mated], scorer.steps)}
+        progress = progress.quiet()
+        leading = _leading_components(templates, stream(self._seed, "components"), progress)
+        counts = {min(count, leading.shape[1]) for count in _COMPONENTS}
+        tried = (
+            self._by_cosine(directions(leading[:, :n].copy()), progress) for n in sorted(counts)
+        )
+        found[COMPONENTS] = max(tried, key=lambda one: one.d_sys)
+        if recovered is not None:
+            found[RECOVERED] = self._by_cosine(recovered, progress)
+        return found
+
+    def _by_cosine(self, unit: Floats, progress: Progress) -> Linkability:
+        # A product of whole blocks is several times quicker than gathering the pairs' rows.
+        def score(rows: slice) -> Floats:
+            pairs = slice(*self._first.searchsorted([rows.start, rows.stop]))
+            cosines = unit[rows] @ unit[rows.start :].T
+            first, second = self._first[pairs], self._second[pairs]
+            return np.asarray(cosines[first - rows.start, second - rows.start])
+
+        scores = np.concatenate(run_all(score, blocks(len(unit), _BLOCK_ROWS), progress))
+        return linkability(scores[self._mated].astype(float), scores[~self._mated].astype(float))
+
+
+def _leading_components(centred: Floats, random: np.random.Generator, progress: Progress) -> Floats:
+    """The rows along their first principal axes, by subspace iteration. Noise lies in the rest."""
+    count = min(_COMPONENTS[-1], *centred.shape)
+    axes = random.standard_normal((count, centred.shape[1]), np.float32)
+    for _ in range(3):
+        rows = np.linalg.qr(products(centred, axes, progress))[0]
+        axes = products(centred.T, rows.T, progress).T
+    turn = np.linalg.eigh(axes @ axes.T)[1][:, ::-1]
+    return products(centred, directions(turn.T @ axes), progress)
 
 
 def linkability(mated: Doubles, non_mated: Doubles, steps: int | None = None) -> Linkability:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve
 
 from engine.core.arrays import Bytes, Floats
 from engine.core.progress import Progress
@@ -14,7 +13,8 @@ from engine.privacy.cohort import Cohort
 
 KNOWN_FACES = 3000
 _SOLVED_AT_ONCE = 400
-_MIN_NOISE = 0.02  # of the features' variance
+_NOISES = (1e-5, 1e-3, 0.03, 0.3, 3)  # of the features' variance
+_CHECKED = 6  # one known row in so many decides between them
 RECOVERY_FMR = 0.001
 
 
@@ -42,33 +42,63 @@ class RidgeInverter:
         self._wide = templates.shape[1] > len(templates)
         side = self._templates if self._wide else np.ascontiguousarray(self._templates.T)
         self._gram = products(side, side, progress)
+        self._weights: dict[float, Floats] = {}  # by noise
 
     def recover(self, templates: Floats, noise: float, progress: Progress) -> Floats:
         """Recover n × d unit embeddings from n × w templates.
 
         `noise` is the variance by which `templates` stray, as a multiple of the fitted ones'.
         """
-        return run_detached(lambda: self._recover(templates, noise), progress)
+        if noise not in self._weights:
+            self._weights[noise] = run_detached(lambda: self._fit(noise), progress)
+        weights = self._weights[noise]
+        offset = self._mean - self._centre @ weights
+        return directions(products(templates, weights.T, progress.quiet()) + offset)
 
-    def _recover(self, templates: Floats, noise: float) -> Floats:
+    def _fit(self, noise: float) -> Floats:
         # Training on noisy copies comes to the same as this ridge: n times the noise's variance.
-        ridge = max(noise, _MIN_NOISE) * float(self._gram.trace()) / len(self._centre)
+        ridge = noise * float(self._gram.trace()) / len(self._centre)
         system = self._gram.copy()
         system[np.diag_indices_from(system)] += ridge or 1.0
         if self._wide:
-            weights = self._templates.T @ _solve(system, self._unit)
-        else:
-            weights = _solve(system, self._templates.T @ self._unit)
-        return directions(templates @ weights + (self._mean - self._centre @ weights))
+            return self._templates.T @ _solve(system, self._unit)
+        return _solve(system, self._templates.T @ self._unit)
+
+
+class WayBack:
+    """A map from templates to unit embeddings: a ridge regression with a settled ridge."""
+
+    def __init__(self, templates: Floats, unit: Floats, noise: float, progress: Progress) -> None:
+        self._noise, self._progress = noise, progress
+        self._inverter = RidgeInverter(templates.copy(), unit, progress)
+
+    def __call__(self, templates: Floats) -> Floats:
+        return self._inverter.recover(templates, self._noise, self._progress)
+
+    def refitted(self, templates: Floats, unit: Floats) -> "WayBack":
+        """The same kind of map, learnt from other pairs."""
+        return WayBack(templates, unit, self._noise, self._progress)
+
+
+def learn_way_back(templates: Floats, unit: Floats, progress: Progress) -> WayBack:
+    """Learn from m × w `templates` of m × d `unit` rows. The last of them choose the ridge."""
+    cut, progress = len(unit) - max(1, len(unit) // _CHECKED), progress.quiet()
+    inverter = RidgeInverter(templates[:cut].copy(), unit[:cut], progress)
+
+    def closeness(noise: float) -> float:
+        recovered = inverter.recover(templates[cut:], noise, progress)
+        return float(np.nan_to_num(np.vecdot(recovered, unit[cut:]).mean()))
+
+    return WayBack(templates, unit, max(_NOISES, key=closeness), progress)
 
 
 def _solve(system: Floats, targets: Floats) -> Floats:
     """Solve a positive definite system by halves.
 
-    SciPy's solver holds the GIL and would freeze the window. Products do not, and do most of this.
+    LAPACK's solver holds the GIL and would freeze the window. Products do not, and do most of this.
     """
     if len(system) <= _SOLVED_AT_ONCE:
-        return np.asarray(solve(system, targets, assume_a="pos"), np.float32)
+        return np.asarray(np.linalg.solve(system, targets), np.float32)
     half = len(system) // 2
     side = np.hstack([system[:half, half:], targets[:half]])
     links, first = np.hsplit(_solve(system[:half, :half], side), [len(system) - half])

@@ -7,8 +7,9 @@ from types import GenericAlias
 from typing import Any
 
 from engine.core.errors import InputError
-from engine.core.settings import Settings, group, seed_setting, setting
+from engine.core.settings import Settings, Values, group, runs_setting, seed_setting, setting
 from engine.methods.method import Method, TradeoffList
+from engine.methods.own import metric_setting
 from engine.methods.registry import PROTECTIONS, MethodSettings, methods_named, read_by
 from engine.methods.settings import EncoderSettings
 from engine.methods.template_scores import NEGATIVE
@@ -18,11 +19,7 @@ LISTS = tuple(
     dict.fromkeys(one for method in PROTECTIONS.values() for one in method.tradeoff_lists)
 )
 _MAX_POINTS = 40
-
-
-def _attribute_setting() -> str | None:
-    explanation = "What the tests try to read from templates: groups, or a quantity such as age."
-    return setting(None, "Attribute", explanation, attribute=True, unset="Choose…")
+_READ = "What the tests try to read from templates: groups, or a quantity such as age."
 
 
 def _list_field(listed: TradeoffList) -> tuple[str, Any, Any]:
@@ -52,22 +49,32 @@ TradeoffLists = make_dataclass(
 """The settings that hold every protection's lists of values to try."""
 
 
+def _read_by_scheme(values: Values) -> set[str]:
+    """The user's own templates take the scheme's place, and have none of its settings."""
+    return read_by("scheme")(values) if values["protected"] is None else set()
+
+
 @dataclass(frozen=True)
 class AuditSettings(Settings):
-    """Which attribute is attacked, and under which protection."""
+    """Which attributes are attacked, and under which protection."""
 
-    attribute: str | None = _attribute_setting()
+    attribute: tuple[str, ...] = setting((), "Attributes", _READ, attribute=True)
     scheme: str = setting(
         NEGATIVE.name,
         "Protection",
         "What is audited: Antipode's negative templates, or another scheme to compare with.",
         choices=tuple(PROTECTIONS),
+        applies=lambda values: values["protected"] is None,
     )
-    encoder: EncoderSettings = group(EncoderSettings, read_by("scheme"))
-    method_settings: MethodSettings = group(MethodSettings, read_by("scheme"))
+    encoder: EncoderSettings = group(EncoderSettings, _read_by_scheme)
+    method_settings: MethodSettings = group(MethodSettings, _read_by_scheme)
+    protected_metric: str = metric_setting()
+    runs: int = runs_setting()
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:
+        if self.attribute is None or isinstance(self.attribute, str):  # one, or none
+            object.__setattr__(self, "attribute", (self.attribute,) if self.attribute else ())
         super().__post_init__()
         if self.encoder.erase and not self.method.encoded:
             raise InputError(
@@ -77,26 +84,32 @@ class AuditSettings(Settings):
             )
 
     @property
+    def attributes(self) -> tuple[str, ...]:
+        """Each attribute once, however it is written."""
+        return tuple({name.strip().lower(): name for name in self.attribute}.values())
+
+    @property
     def method(self) -> Method:
         """The protection that is audited."""
         return PROTECTIONS[self.scheme]
 
     @property
     def own_settings(self) -> MethodSettings:
-        """The methods' settings, in which an attribute that is left unset is the audited one."""
+        """The methods' settings, in which an attribute that is left unset is the first audited."""
         unset = [
             name
             for name, one in self.method.settings.declared().items()
             if one.attribute and not one.many and not getattr(self.method_settings, name)
         ]
-        return replace(self.method_settings, **dict.fromkeys(unset, self.attribute))
+        first = next(iter(self.attribute), None)
+        return replace(self.method_settings, **dict.fromkeys(unset, first))
 
 
 @dataclass(frozen=True)
 class TradeoffSettings(Settings):
     """Which protections are compared, each at every combination of its lists' values."""
 
-    attribute: str | None = _attribute_setting()
+    attribute: str | None = setting(None, "Attribute", _READ, attribute=True, unset="Choose…")
     schemes: tuple[str, ...] = setting(
         tuple(PROTECTIONS),
         "Schemes",
@@ -105,13 +118,13 @@ class TradeoffSettings(Settings):
         choices=tuple(PROTECTIONS),
     )
     lists: TradeoffLists = field(default_factory=TradeoffLists)  # type: ignore[valid-type]
+    protected_metric: str = metric_setting()
+    runs: int = runs_setting()
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         count = len([*islice(self.candidates(), _MAX_POINTS + 1)])
-        if not count:
-            raise InputError("Choose at least one scheme, and a setting for it.", "schemes")
         if count > _MAX_POINTS:
             raise InputError(
                 f"These settings make more than {_MAX_POINTS} points. List fewer values.",

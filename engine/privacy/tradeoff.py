@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
 from engine.methods.cosine import COSINE
-from engine.methods.fitting import FittedMethods, fit_methods
-from engine.methods.registry import MethodSettings
-from engine.methods.settings import EncoderSettings
-from engine.privacy.audit import fit_protection, has_small_fit
-from engine.privacy.cohort import CohortFacts, split_cohort
-from engine.privacy.exposure import expose, expose_embeddings
-from engine.privacy.findings import AttackSuite, Findings
+from engine.methods.method import Method
+from engine.methods.own import Protect
+from engine.methods.own_templates import OwnFacts, OwnTemplates
+from engine.privacy.audit import Bench, has_small_fit, pooled_facts, set_up
+from engine.privacy.cohort import CohortFacts
+from engine.privacy.findings import Findings, pool
 from engine.privacy.settings import LISTS, AuditSettings, TradeoffSettings
 
 
@@ -28,50 +29,80 @@ class TradeoffPoint:
 
 @dataclass(frozen=True, eq=False)
 class Tradeoff:
-    """The findings on unprotected embeddings, and the points measured so far."""
+    """The points measured so far. That of unprotected embeddings is the first."""
 
     settings: TradeoffSettings
     facts: CohortFacts
-    chance: float
+    own: OwnFacts | None
     small_fit: bool
-    unprotected: Findings
     points: tuple[TradeoffPoint, ...] = ()
+
+    def points_of(self, method: Method) -> list[TradeoffPoint]:
+        return [point for point in self.points if point.findings.method is method]
+
+    @property
+    def unprotected(self) -> Findings:
+        return self.points_of(COSINE)[0].findings
 
 
 def compare_schemes(
-    data: Dataset, fit: Dataset | None = None, *, settings: TradeoffSettings, progress: Progress
+    data: Dataset,
+    fit: Dataset | None = None,
+    outside: Dataset | None = None,
+    protected: Dataset | Protect | None = None,
+    *,
+    settings: TradeoffSettings,
+    progress: Progress,
 ) -> Tradeoff:
-    """Audit every candidate of the settings on one cohort. Publishes after each point."""
+    """Audit every candidate of the settings on the same people, and publish after each point.
+
+    The arguments are those of `audit`. The user's templates are one more point.
+    """
     candidates = list(settings.candidates())
+    if not candidates and protected is None:
+        raise InputError("Choose at least one scheme, and a setting for it.", "schemes")
     data.require_identities("the error rate of a trade-off", "data")
-    costs = [3 if one.method.encoded else 2 for one in candidates]
-    first, fitting, *shares = progress.split(1, 0.15 * len(costs), *costs)
-    cohort = split_cohort(data, fit, settings.attribute, settings.seed, first)
-    suite = AttackSuite(cohort, settings.seed)
-    bare = fit_methods((), cohort.fit, EncoderSettings(), MethodSettings(), settings.seed, first)
-    unprotected = suite.run(COSINE, bare, expose_embeddings(cohort), _ignore, first)
-    small_fit = any(has_small_fit(cohort, one) for one in candidates)
-    result = Tradeoff(settings, cohort.facts, suite.metric.chance, small_fit, unprotected)
-    progress.publish(result)
-    # Everything is fitted first, so that a bad setting shows before minutes are spent.
-    try:
-        jobs = zip(candidates, fitting.split(*[1] * len(costs)), strict=True)
-        fits = [fit_protection(cohort, one, share) for one, share in jobs]
-    except InputError as error:
-        raise InputError(str(error), _field_at_fault(error.field)) from None
-    for one, fitted, share in zip(candidates, fits, shares, strict=True):
-        point = TradeoffPoint(one, _attack(suite, one, fitted, share))
-        result = replace(result, points=(*result.points, point))
-        progress.publish(result)
+    common = AuditSettings.from_values(settings.values())
+    splitting, *shares = progress.split(0.01, *[1] * settings.runs)
+    own, benches = set_up((data, fit, outside), protected, common, splitting)
+    small_fit = any(has_small_fit(benches[0].cohort, one) for one in candidates)
+    result = Tradeoff(settings, pooled_facts(benches)[0], own.facts if own else None, small_fit)
+    runs = defaultdict[tuple[Method, AuditSettings], list[Findings]](list)
+    for bench, share in zip(benches, shares, strict=True):
+        for one, findings in _measure(bench, common, candidates, own, share):
+            runs[findings.method, one].append(findings)
+            points = (TradeoffPoint(key[1], pool(found)) for key, found in runs.items())
+            result = replace(result, points=tuple(points))
+            progress.publish(result)
     return result
 
 
-def _attack(
-    suite: AttackSuite, settings: AuditSettings, fitted: FittedMethods, progress: Progress
-) -> Findings:
-    exposing, attacking = progress.named("Recovering embeddings").split(1, 6)
-    exposure = expose(settings.method, fitted, suite.cohort, settings.seed, exposing)
-    return suite.run(settings.method, fitted, exposure, _ignore, attacking)
+def _measure(
+    bench: Bench,
+    common: AuditSettings,
+    candidates: Sequence[AuditSettings],
+    own: OwnTemplates | None,
+    progress: Progress,
+) -> Iterator[tuple[AuditSettings, Findings]]:
+    """One run's findings, point by point."""
+    # Erasure alone is the same whatever is done with it afterwards.
+    erasing = {one.encoder.erasure: one for one in candidates[::-1] if one.encoder.erase}.values()
+    costs = [(5 if one.method.encoded else 2) + (one in erasing) for one in candidates]
+    first, fitting, users, *shares = progress.split(1, 0.15 * len(costs), 3 * bool(own), *costs)
+    yield common, bench.unprotected(first)
+    # Everything is fitted first, so that a bad setting shows before minutes are spent.
+    try:
+        jobs = zip(candidates, fitting.split(*[1] * len(costs)), strict=True)
+        fits = [bench.fit(one, share) for one, share in jobs]
+    except InputError as error:
+        raise InputError(str(error), _field_at_fault(error.field)) from None
+    if own:
+        yield common, bench.own(own, users)
+    for one, fitted, share in zip(candidates, fits, shares, strict=True):
+        protected, alone = share.split(5, one in erasing)
+        yield one, bench.protected(one.method, fitted, protected)
+        if one in erasing and fitted.encoder and fitted.encoder.eraser:
+            yield one, bench.erased(fitted.encoder.eraser, alone)
 
 
 def _field_at_fault(setting: str | None) -> str | None:
@@ -80,7 +111,3 @@ def _field_at_fault(setting: str | None) -> str | None:
     if setting in declared and declared[setting].attribute:
         return "fit"
     return next((one.name for one in LISTS if one.setting == setting), setting)
-
-
-def _ignore(_: Findings) -> None:
-    """Drop partial findings: a point is plotted only when all of its attacks are in."""

@@ -152,6 +152,11 @@ def _draw(population: int, count: int, random: np.random.Generator) -> Integers:
     return np.sort(random.choice(population, min(count, population), replace=False))
 
 
+def round_seed(seed: int, number: int) -> int:
+    """The seed of the templates in one round of an experiment."""
+    return int(stream(seed, "round", number).integers(2**31))
+
+
 class Trials:
     """A plan's rounds, each with its fitted methods."""
 
@@ -162,7 +167,7 @@ class Trials:
             references = probes = Faces(plan.samples.embeddings(one.references))
             if one.probes is not None:
                 probes = Faces(plan.samples.embeddings(one.probes))
-            own_seed = int(stream(seed, "round", number).integers(2**31))
+            own_seed = round_seed(seed, number)
             self._scorers.append(
                 partial(fitted.scorer, references=references, probes=probes, seed=own_seed)
             )

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from engine.app.analyses import AUDIT
 from engine.data.sample import POPULATION
-from engine.methods.registry import PROTECTIONS, MethodSettings
 from engine.methods.settings import EncoderSettings
 from engine.privacy.settings import PROTECTION_TITLES, AuditSettings
 from gui.inputs.workspace import Workspace
@@ -19,15 +18,21 @@ if TYPE_CHECKING:
 def add_people(page: AnalysisPage[Any]) -> None:
     """Add the fields with which audits and trade-offs both begin."""
     page.add_inputs("data")
-    page.form.add_settings(AuditSettings, "attribute")
-    page.add_inputs("fit")
+    page.form.add_settings(page.analysis.settings_type, "attribute")
+    page.add_inputs("fit", "outside")
+
+
+def add_own_templates(page: AnalysisPage[Any]) -> None:
+    page.add_inputs("protected")
+    page.form.add_settings(page.analysis.settings_type, "protected_metric")
 
 
 def choose_sample(form: Form, workspace: Workspace) -> None:
     """Fill the form with the synthetic population, and an attribute if it has none."""
-    form.set_values({"data": workspace.sample(POPULATION), "fit": None})
-    if form.value("attribute") is None:
-        form.set_values({"attribute": "gender"})
+    others = dict.fromkeys(("fit", "outside", "protected"))
+    form.set_values({"data": workspace.sample(POPULATION), **others})
+    if not (unset := form.value("attribute")):
+        form.set_values({"attribute": "gender" if unset is None else ("gender",)})
 
 
 def enroll_with(page: AnalysisPage[Any], settings: EncoderSettings) -> None:
@@ -56,8 +61,8 @@ class PrivacyPage(AnalysisPage["Audit"]):
         scheme = AuditSettings.declared()["scheme"]
         add_people(self)
         self.form.add("scheme", scheme.label, ChoiceField(PROTECTION_TITLES), scheme.help)
+        add_own_templates(self)
         self.form.add_settings(AuditSettings, attributes_of=("fit", "data"))
-        self._show_relevant_fields()
         self.enroll_button = self.results.add_button(
             "Enroll with this", self._enroll, "Enroll with the audited settings and fitting set."
         )
@@ -68,23 +73,11 @@ class PrivacyPage(AnalysisPage["Audit"]):
         choose_sample(self.form, self.workspace)
         self.run()
 
-    def on_changed(self, name: str) -> None:
-        super().on_changed(name)
-        if name in ("scheme", "enlarge", "erase"):
-            self._show_relevant_fields()
-
     def _audited(self) -> EncoderSettings | None:
         """The encoder of the result on show, which the form may no longer match."""
-        settings = self.finding.result.settings if self.finding else None
-        return settings.encoder if settings and settings.method.encoded else None
+        result = self.finding.result if self.finding else None
+        return result.settings.encoder if result and result.method.encoded else None
 
     def _enroll(self) -> None:
         if settings := self._audited():
             enroll_with(self, settings)
-
-    def _show_relevant_fields(self) -> None:
-        form = self.form
-        unused = {"length": form.value("enlarge") == "none", "erasure": not form.value("erase")}
-        used = PROTECTIONS[form.value("scheme")].setting_names
-        for name in (*EncoderSettings.declared(), *MethodSettings.declared()):
-            form.show_field(name, name in used and not unused.get(name))

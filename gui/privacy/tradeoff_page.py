@@ -8,12 +8,11 @@ from PySide6.QtWidgets import QMenu
 from engine.app.analyses import TRADEOFF
 from engine.core.serialisation import from_json
 from engine.documents.charts import Points
-from engine.methods.registry import methods_named
 from engine.methods.settings import EncoderSettings
-from engine.privacy.settings import LISTS, PROTECTION_TITLES, TradeoffSettings
+from engine.privacy.settings import PROTECTION_TITLES, TradeoffSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
-from gui.privacy.privacy_page import add_people, choose_sample, enroll_with
+from gui.privacy.privacy_page import add_own_templates, add_people, choose_sample, enroll_with
 from gui.widgets.fields import ChecklistField
 from gui.widgets.text import without_mnemonic
 
@@ -40,6 +39,7 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
         form.add(
             "schemes", schemes.label, ChecklistField(PROTECTION_TITLES, columns=1), schemes.help
         )
+        add_own_templates(self)
         form.add_settings(TradeoffSettings)
         form.set_values({"schemes": schemes.default})
         self.enroll_menu = QMenu(self)
@@ -52,14 +52,6 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
     def try_sample(self) -> None:
         choose_sample(self.form, self.workspace)
         self.run()
-
-    def on_changed(self, name: str) -> None:
-        super().on_changed(name)
-        if name == "schemes":
-            chosen = methods_named(self.form.value(name))
-            for listed in LISTS:
-                shown = any(listed in method.tradeoff_lists for method in chosen)
-                self.form.show_field(listed.name, shown)
 
     def _list_points(self) -> None:
         """Fill the menu from the plot, which a partial or a stored result has too."""

@@ -23,6 +23,7 @@ from engine.core.arrays import Doubles
 from engine.core.errors import InputError
 from engine.core.workers import as_guest
 from engine.data.dataset import Dataset
+from engine.methods.own import Protect
 from engine.readers.scores.settings import ScoreSettings
 from engine.verification.settings import methods_for_several
 
@@ -97,21 +98,44 @@ def error_rates(
     return Result(partial(scores.summarise, found), partial(scores.present, found), None, chosen)
 
 
-def audit(data: Data, attribute: str, *, fit: Data | None = None, **settings: Any) -> Result:
+def audit(
+    data: Data,
+    attribute: str | Sequence[str],
+    *,
+    fit: Data | None = None,
+    outside: Data | None = None,
+    protected: Data | None = None,
+    protect: Protect | None = None,
+    **settings: Any,
+) -> Result:
     """Measure what templates leak, as `antipode audit` does.
 
     Args:
         data: Embeddings with the attribute, and with identities if a person has several rows.
-        attribute: The name of what an attacker tries to read, such as "gender".
+        attribute: The name of what an attacker tries to read, such as "gender", or several.
         fit: Other people, to fit the protection on. Default: half of the people of `data`.
-        **settings: Such as `erase="gender"` or `scheme="pe-miu"`.
+        outside: Further faces with the attribute, on which the attacker also trains.
+        protected: Your own templates to audit, shape (n, w), row for row beside `data`.
+        protect: In their place, a function from embeddings, shape (m, d), to templates, shape
+            (m, w). It is called once, with the rows of all inputs as they were read.
+        **settings: Such as `erase="gender"`, `scheme="pe-miu"` or `runs=3`.
     """
-    return _run(analyses.AUDIT, _datasets(data=data, fit=fit), settings | {"attribute": attribute})
+    inputs = _datasets(data=data, fit=fit, outside=outside) | _own(protected, protect)
+    return _run(analyses.AUDIT, inputs, settings | {"attribute": attribute})
 
 
-def tradeoff(data: Data, attribute: str, *, fit: Data | None = None, **settings: Any) -> Result:
+def tradeoff(
+    data: Data,
+    attribute: str,
+    *,
+    fit: Data | None = None,
+    outside: Data | None = None,
+    protected: Data | None = None,
+    protect: Protect | None = None,
+    **settings: Any,
+) -> Result:
     """Compare protections, as `antipode tradeoff` does. Arguments as for `audit`."""
-    inputs = _datasets(data=data, fit=fit)
+    inputs = _datasets(data=data, fit=fit, outside=outside) | _own(protected, protect)
     return _run(analyses.TRADEOFF, inputs, settings | {"attribute": attribute})
 
 
@@ -142,7 +166,19 @@ def _run(analysis: Analysis[Any], inputs: Mapping[str, Input], values: Mapping[s
     with as_guest() as progress:
         found = Request(analysis, inputs, settings).run(progress)
     summarise, present = partial(analysis.summarise, found), partial(analysis.present, found)
-    return Result(summarise, present, inputs, settings)
+    recorded = {name: given for name, given in inputs.items() if not callable(given)}
+    return Result(summarise, present, recorded, settings)
+
+
+def _own(protected: Data | None, protect: Protect | None) -> dict[str, Any]:
+    """The input `protected`: the user's templates, or the function that makes them."""
+    if protect is not None and (protected is not None or not callable(protect)):
+        raise InputError("Give a function as `protect` or templates as `protected`.", "protected")
+    if protected is None or callable(protected):
+        return {"protected": protect or protected}
+    if isinstance(protected, Dataset | str | os.PathLike):
+        return {"protected": as_dataset(protected)}
+    return {"protected": Dataset.from_arrays(protected, title="the array")}
 
 
 def _datasets(**given: Data | None) -> dict[str, Input]:

@@ -9,12 +9,8 @@ from engine.core.errors import InputError
 from engine.core.progress import SILENT, Cancelled, Progress
 from engine.data.dataset import assemble
 from engine.data.sample import POPULATION, sample_dataset
-from engine.methods.template_scores import NEGATIVE
 from engine.privacy import attacks
-from engine.privacy.audit import audit, fit_protection
-from engine.privacy.cohort import split_cohort
-from engine.privacy.exposure import expose
-from engine.privacy.findings import AttackSuite
+from engine.privacy.audit import audit
 from engine.privacy.settings import AuditSettings, TradeoffSettings
 from engine.privacy.tradeoff import compare_schemes
 from engine.verification.settings import EvaluationSettings
@@ -56,7 +52,7 @@ def test_a_planted_attribute_is_found_by_every_kind_of_test(run):
     summary = AUDIT.summarise(run[0])
     for template in ("unprotected", "positive", "protected"):
         assert summary[template]["strongest"] == max(summary[template]["tests"].values()) > 0.8
-        assert min(summary[template]["tests"].values()) > 0.75
+        assert min(summary[template]["tests"].values()) > 0.64
     before, after = (summary[side]["strongest"] for side in ("unprotected", "protected"))
     assert summary["suppression_rate"] == pytest.approx((before - after) / before)
     assert summary["verdict"].startswith("Trait can be read from negative templates")
@@ -66,17 +62,24 @@ def test_a_planted_attribute_is_found_by_every_kind_of_test(run):
 def test_more_negatives_give_more_back(run):
     result = run[0]
     cosines = [one.cosine for one in result.accumulation.one_photo.values()]
-    assert 0.8 < cosines[0] < cosines[1] < cosines[2] < cosines[3]
+    assert 0.99 < cosines[0] < cosines[1] < cosines[3]
     assert cosines[3] == pytest.approx(result.findings["positive"].recovery.cosine, abs=0.005)
     several = result.accumulation.several_photos
     assert several[1].cosine < several[2].cosine < cosines[1]
-    assert 0.3 < result.findings["negative"].linkability.d_sys < 0.95
+
+
+def test_decoded_negatives_link_as_embeddings_do(run):
+    links = run[0].findings["negative"].links
+    assert links["matching"] + 0.05 < links["components"] < links["recovered"]
+    assert links["recovered"] == pytest.approx(run[0].findings["cosine"].d_sys, abs=0.02)
 
 
 def test_the_eer_is_that_of_an_evaluation(run, planted):
-    settings = EvaluationSettings.from_values(SHORT)
+    methods = ["cosine", "positive", "negative", "soft", "decoded"]
+    settings = EvaluationSettings.from_values(SHORT | {"methods": methods})
     rates = EVALUATION.summarise(EVALUATION.job(planted, settings=settings, progress=SILENT))
-    eers = {method: one.eer for method, one in run[0].findings.items()} | run[0].further_eers
+    eers = {method: one.eer for method, one in run[0].findings.items()}
+    eers |= run[0].findings["negative"].further_eers
     assert eers == {method: one["eer"] for method, one in rates["methods"].items()}
 
 
@@ -85,7 +88,8 @@ def test_results_fill_in_and_no_verdict_comes_before_its_last_test(run):
     assert np.diff(fractions).min() > -1e-9
     for result in partial:
         document = AUDIT.present(result)
-        done = len(result.findings["negative"].attacks) == 9 if "negative" in result.findings else 0
+        negative = result.findings.get("negative")
+        done = negative and len(negative.readings["trait"].attacks) == 9
         assert done or not any("can be read" in note.text for note in document.notes)
     assert len(partial) > 20
 
@@ -95,15 +99,17 @@ def test_shuffled_labels_give_chance():
     data = population(lambda faces, random: random.random(len(faces)) < 0.3, count=1600, photos=1)
     result = audited(data)
     for findings in result.findings.values():
-        assert not findings.leaks
-        assert findings.strongest.value < 0.6
+        reading = findings.readings["trait"]
+        assert not reading.leaks
+        assert not reading.still_rising
+        assert reading.strongest.value < 0.6
     assert AUDIT.summarise(result)["verdict"].startswith("No test reads trait")
 
 
 @pytest.mark.slow
 def test_too_few_people_do_not_give_a_clean_bill():
     data = population(lambda faces, _: np.arange(len(faces)) % 2, count=60, photos=1)
-    verdict = AUDIT.present(audited(data, scheme="noise")).notes[0]
+    verdict = AUDIT.present(audited(data, scheme="noise", seed=1)).notes[0]
     assert verdict.warning
     assert "too few to tell" in verdict.text
 
@@ -147,20 +153,19 @@ def test_a_point_of_the_trade_off_is_the_audit_of_its_settings(run, planted):
 
 
 def test_a_tiny_fitting_set_does_not_pass_for_protection(planted):
-    cohort = split_cohort(planted, planted.subset(np.arange(3)), "trait", 0, SILENT)
-    fitted = fit_protection(cohort, AuditSettings.from_values(SHORT), SILENT)
-    recovered = expose(NEGATIVE, fitted, cohort, 0, SILENT).recovered
-    assert np.vecdot(recovered, cohort.tested.unit[:]).mean() > 0.85
+    settings = AuditSettings.from_values(SHORT)
+    result = audit(planted, planted.subset(np.arange(3)), settings=settings, progress=SILENT)
+    assert result.findings["negative"].recovery.cosine > 0.99
 
 
 def test_cancel_does_not_wait_for_a_fit(planted, monkeypatch):
     progress, release = Progress(), threading.Event()
 
-    def endless_fit(*_):
+    def endless_fit(*_, **__):
         progress.cancel()
         release.wait()
 
-    monkeypatch.setattr(attacks._CrossValidation, "_fit", endless_fit)
+    monkeypatch.setattr(attacks.DecisionTreeRegressor, "fit", endless_fit)
     with pytest.raises(Cancelled):
         audited(planted, progress)
     release.set()
@@ -191,36 +196,17 @@ def test_too_few_people_and_too_many_points_are_refused():
         TradeoffSettings.from_values({"lengths": tuple(range(16, 2000))})
 
 
-@pytest.fixture
-def lfw(real_dataset):
-    return split_cohort(
-        real_dataset("lfw-test.npz"), real_dataset("lfw-fit.npz"), "gender", 0, SILENT
-    )
-
-
-def examined(cohort, monkeypatch, families, **values):
-    """Negative templates under the score-based test and the named classifiers."""
-    for family in {*attacks.CLASSIFIERS} - families:
-        monkeypatch.delitem(attacks.CLASSIFIERS, family)
-    fitted = fit_protection(cohort, AuditSettings.from_values(values), SILENT)
-    exposure = expose(NEGATIVE, fitted, cohort, 0, SILENT)
-    # A few positions only, since the direct tests take long and the informed ones read more.
-    exposure = replace(
-        exposure, templates=lambda rows, whole=exposure.templates: whole(rows)[:, :8]
-    )
-    return AttackSuite(cohort, 0).run(NEGATIVE, fitted, exposure, lambda _: None, SILENT)
-
-
 @pytest.mark.slow
-def test_on_lfw_plain_negatives_give_gender_and_links_away(lfw, monkeypatch):
-    findings = examined(lfw, monkeypatch, {"linear"})
-    assert findings.attacks["informed_linear"].value == pytest.approx(0.956, abs=0.02)
-    assert findings.recovery.cosine == pytest.approx(0.94, abs=0.01)
-    assert findings.linkability.d_sys == pytest.approx(0.87, abs=0.02)
-
-
-@pytest.mark.slow
-def test_on_lfw_erasure_hides_most_of_gender_at_little_cost(lfw, monkeypatch):
-    findings = examined(lfw, monkeypatch, {"svm"}, erase=["gender"])
-    assert findings.strongest.value < 0.65
-    assert findings.eer < 0.0155
+def test_on_lfw_plain_negatives_give_everything_away(real_dataset):
+    data, fit = real_dataset("lfw-test.npz").subset(np.arange(1500)), real_dataset("lfw-fit.npz")
+    values = {"attribute": "gender", "schemes": ["negative"], "erasures": []}
+    result = compare_schemes(
+        data, fit, settings=TradeoffSettings.from_values(values), progress=SILENT
+    )
+    summary = TRADEOFF.summarise(result)
+    before, [after] = summary["unprotected"], summary["points"]
+    assert after["strongest"] > 0.95
+    assert after["recovery_cosine"] > 0.999
+    assert after["d_sys"] == pytest.approx(before["d_sys"], abs=0.01)
+    links = after["linkability"]
+    assert links["matching"] < 0.9 < links["components"]

@@ -15,9 +15,9 @@ from engine.pairwise.packing import pack, unpack
 from engine.pairwise.scorers import CosineScorer
 from engine.privacy import cohort as cohorts
 from engine.privacy.attacks import VOTERS, vote
-from engine.privacy.cohort import split_cohort
-from engine.privacy.findings import AttackMetric, beats_guessing
+from engine.privacy.cohort import split_cohorts
 from engine.privacy.linkability import linkability
+from engine.privacy.reading import AttackMetric, Reading
 from engine.privacy.recovery import RidgeInverter, estimate_positives
 
 
@@ -26,12 +26,16 @@ def sample():
     return sample_dataset(POPULATION)
 
 
+def split_cohort(data, fit, attribute, outside=None):
+    return split_cohorts(data, fit, outside, [attribute], 0, SILENT)[0]
+
+
 def names(data, rows=slice(None)):
     return set(np.array(data.identities.texts())[rows])
 
 
 def test_nobody_is_in_two_roles(sample):
-    cohort = split_cohort(sample, None, "region", 0, SILENT)
+    cohort = split_cohort(sample, None, "region")
     folds = [names(cohort.tested, cohort.training[cohort.folds == fold]) for fold in range(3)]
     roles = [names(cohort.fit), names(cohort.tested, cohort.scoring), *folds]
     assert sum(map(len, roles)) == len(set().union(*roles)) == 700
@@ -45,30 +49,30 @@ def test_people_of_the_fitting_set_are_not_tested(sample, by_name):
         if by_name
         else assemble("Fit", sample.embeddings[rows])
     )
-    cohort = split_cohort(sample, fit, "gender", 0, SILENT)
+    cohort = split_cohort(sample, fit, "gender")
     assert names(cohort.tested) == names(sample, slice(1200, None))
     assert cohort.facts.shared == 1200
 
 
 def test_fitting_on_the_tested_people_is_refused(sample):
     with pytest.raises(InputError, match="Everybody") as refusal:
-        split_cohort(sample, sample, "gender", 0, SILENT)
+        split_cohort(sample, sample, "gender")
     assert refusal.value.field == "fit"
 
 
 def test_a_large_set_is_sampled_person_by_person(sample, monkeypatch):
     monkeypatch.setattr(cohorts, "MAX_ROWS", 300)
     monkeypatch.setattr(cohorts, "MAX_PHOTOS", 3)
-    cohort = split_cohort(sample, None, "gender", 0, SILENT)
+    cohort = split_cohort(sample, None, "gender")
     assert cohort.tested.identities.counts().tolist() == [3] * 100
     assert cohort.facts.unsampled == 1100
 
 
 def test_accuracy_is_balanced_and_its_interval_counts_people(sample):
-    cohort, random = split_cohort(sample, None, "gender", 0, SILENT), np.random.default_rng(0)
+    cohort, random = split_cohort(sample, None, "gender"), np.random.default_rng(0)
     truth = cohort.targets[cohort.scoring]
     wrong = (random.random(700) < 0.3)[cohort.people[cohort.scoring]]
-    result = AttackMetric(cohort, random).measure(truth ^ wrong)
+    result = AttackMetric(cohort, random).measure(truth ^ wrong).result
     assert result.value == pytest.approx(balanced_accuracy_score(truth, truth ^ wrong))
     # A person's four photos err together, so they are worth one.
     error = np.sqrt(result.value * (1 - result.value) / cohort.facts.scoring_people)
@@ -76,23 +80,26 @@ def test_accuracy_is_balanced_and_its_interval_counts_people(sample):
 
 
 def test_the_best_of_many_lucky_guesses_is_seldom_called_a_leak(sample):
-    cohort, random = split_cohort(sample, None, "gender", 0, SILENT), np.random.default_rng(1)
+    cohort, random = split_cohort(sample, None, "gender"), np.random.default_rng(1)
     metric, people = AttackMetric(cohort, random), cohort.people[cohort.scoring]
     audits = [
-        [metric.measure(random.integers(2, size=700)[people]) for _ in range(9)] for _ in range(150)
+        Reading.of({f"{n}": metric.measure(random.integers(2, size=700)[people]) for n in range(9)})
+        for _ in range(120)
     ]
-    assert sum(map(beats_guessing, audits)) <= 10
-    assert sum(any(one.low > 0.5 for one in attacks) for attacks in audits) > 15
+    assert sum(one.leaks for one in audits) <= 8
+    assert sum(one.strongest.low > 0.5 for one in audits) > 12
+    # The bar is no higher than it must be: Bonferroni's for nine tests and 175 people.
+    assert np.mean([one.luck for one in audits]) == pytest.approx(2.77 * 0.5 / 175**0.5, rel=0.1)
 
 
 def test_a_quantity_is_measured_against_the_training_median(sample):
-    cohort = split_cohort(sample, None, "age", 0, SILENT)
+    cohort = split_cohort(sample, None, "age")
     metric, ages = AttackMetric(cohort, np.random.default_rng(2)), cohort.targets[cohort.scoring]
-    assert metric.chance == pytest.approx(
+    assert cohort.facts.chance == pytest.approx(
         np.abs(ages - np.median(cohort.targets[cohort.training])).mean()
     )
-    result = metric.measure(ages + 3)
-    assert (result.value, result.advantage) == pytest.approx((3, metric.chance - 3))
+    result = metric.measure(ages + 3).result
+    assert (result.value, result.advantage) == pytest.approx((3, cohort.facts.chance - 3))
 
 
 def test_votes_match_a_plain_count():

@@ -56,7 +56,7 @@ def test_a_point_goes_to_enrollment_by_mouse_and_by_keyboard(open_page, user, qt
     chosen = []
     page.workspace.encoder_chosen.connect(lambda settings, _: chosen.append(settings))
     plot = page.results.section.plots[0]
-    unprotected, ours = (layer for layer in plot.chart.layers if isinstance(layer, Points))
+    unprotected, ours, *_ = (layer for layer in plot.chart.layers if isinstance(layer, Points))
     for points in (unprotected, ours):
         place = plot.canvas.position_of(points.x[0], points.y[0])
         qtbot.mouseClick(plot.canvas, Qt.MouseButton.LeftButton, pos=place)
