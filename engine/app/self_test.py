@@ -13,8 +13,7 @@ import polars as pl
 from safetensors.numpy import save_file
 from scipy.io import savemat
 
-from engine.app.report import REPORT_FORMATS, write_report
-from engine.app.studies.provenance import record_result
+from engine.app.report import REPORT_FORMATS, Reported, write_report
 from engine.core.arrays import Floats
 from engine.core.progress import SILENT
 from engine.data.photo_settings import PhotoSettings
@@ -134,13 +133,13 @@ def check_document_exports(document: Document, folder: Path) -> str:
     """Write a plot, a table and a report in every format, and check how each file begins."""
     chart = next(chart for section in document.sections for chart in section.charts)
     table = next(table for section in document.sections for table in section.tables)
-    provenance = record_result({}, None, SILENT)
+    results = [Reported.recorded(document, {}, None, SILENT)]
     for suffix in CHART_FORMATS:
         save_chart(chart, folder / f"plot{suffix}")
     for suffix in TABLE_FORMATS:
         save_table(table, folder / f"table{suffix}")
     for suffix in REPORT_FORMATS:
-        write_report(folder / f"report{suffix}", document, provenance, SILENT)
+        write_report(folder / f"report{suffix}", results, SILENT)
     written = sorted(folder.iterdir())
     for path in written:
         expect(path.read_bytes().startswith(_SIGNATURES[path.suffix]), f"{path.name} is malformed")

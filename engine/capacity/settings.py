@@ -8,10 +8,6 @@ from engine.core.settings import Settings, seed_setting, setting, when_set
 from engine.data.attributes import band_width_setting
 from engine.data.dataset import MAX_FEATURES
 
-CITATION = (
-    "Boddeti, Sreekumar and Ross: On the Biometric Capacity of Generative Face Models. "
-    "IJCB 2023. arXiv:2308.02065."
-)
 PARTS = (
     "diversity",
     "distinct",

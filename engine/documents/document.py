@@ -66,7 +66,7 @@ class Column(Struct, frozen=True):
     """One column of a table. Cells stay numbers, so that they sort and export exactly.
 
     `format` says how they read: "percent" cells are fractions, "log10" cells are logarithms, and
-    "photo" cells are paths, which only the window shows.
+    "photo" cells are paths, which only the window and a report with faces show.
     """
 
     title: str
@@ -103,9 +103,10 @@ class Table(Struct, frozen=True):
         """All columns but those of photos."""
         return [column for column in self.columns if column.format != "photo"]
 
-    def for_print(self, max_rows: int, remedy: str) -> Table:
-        """The first rows, without photos. If any are cut, the caption says so and adds `remedy`."""
-        columns = tuple(replace(one, cells=one.cells[:max_rows]) for one in self.text_columns)
+    def for_print(self, max_rows: int, remedy: str, photos: bool = False) -> Table:
+        """The first rows. If any are cut, the caption says so and adds `remedy`."""
+        kept = (one for one in self.columns if one.format != "photo" or (photos and any(one.cells)))
+        columns = tuple(replace(one, cells=one.cells[:max_rows]) for one in kept)
         cut = f"The first {max_rows:,} of {self.row_count:,} rows; {remedy}"
         caption = f"{self.caption} {cut}".strip() if self.row_count > max_rows else self.caption
         return Table(self.title, columns, caption)
@@ -181,7 +182,7 @@ def cell_text(column: Column, cell: Cell) -> str:
             notation = "f" if abs(cell) < 1e15 else "e"
             return f"{cell:z.{column.digits}{notation}}".replace("-", "−")
         case "percent":
-            return percent(cell)
+            return percent(cell).replace("-", "−")
         case "log10":
             return magnitude(cell)
         case _:

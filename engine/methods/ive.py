@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from engine.core import citations
 from engine.core.arrays import Array, Doubles, Floats, Integers
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -102,8 +103,7 @@ IVE = Scheme(
     title="Variable elimination",
     short_title="Elimination",
     colour=palette.SKY,
-    citation="Terhörst, Damer, Kirchbuchner and Kuijper: Suppressing Gender and Age in Face "
-    "Templates Using Incremental Variable Elimination. ICB 2019.",
+    citation=citations.IVE,
     fit=fit_elimination,
     settings=EliminationSettings,
     details=lambda settings: f"{round_percent(settings.eliminated_share)} dropped",

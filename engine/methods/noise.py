@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.core import citations
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.settings import Settings, setting
@@ -47,8 +48,7 @@ NOISE = Scheme(
     title="Cosine-sensitive noise",
     short_title="Cosine noise",
     colour=palette.OLIVE,
-    citation="Terhörst, Damer, Kirchbuchner and Kuijper: Unsupervised privacy-enhancement of face "
-    "representations using similarity-sensitive noise transformations. Applied Intelligence, 2019.",
+    citation=citations.COSINE_NOISE,
     fit=lambda data, settings, random, progress: CosineNoise(settings.noise_cosine),
     settings=NoiseSettings,
     details=lambda settings: f"cosine {settings.noise_cosine:g}",

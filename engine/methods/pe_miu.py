@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.core import citations
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -75,9 +76,7 @@ PE_MIU = Scheme(
     name="pe-miu",
     title="PE-MIU",
     colour=palette.BLUE,
-    citation="Terhörst, Riehl, Damer, Rot, Bortolato, Kirchbuchner, Štruc and Kuijper: PE-MIU: A "
-    "Training-Free Privacy-Enhancing Face Recognition Approach Based on Minimum Information Units. "
-    "IEEE Access, 2020.",
+    citation=citations.PE_MIU,
     fit=lambda data, settings, random, progress: BlockShuffle.for_dimension(
         data.dimension, settings.block_size
     ),

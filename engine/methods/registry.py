@@ -7,10 +7,11 @@ Light to import.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from engine.core import citations
 from engine.core.settings import Settings, Values
 from engine.methods import cosine, ive, noise, pe_miu, template_scores
 from engine.methods.method import Method, Score
-from engine.methods.settings import ERASURE_CITATION, EncoderSettings
+from engine.methods.settings import EncoderSettings
 
 _LISTED = (
     cosine.COSINE,
@@ -57,6 +58,6 @@ def citations_of(names: Iterable[str], encoder: EncoderSettings) -> tuple[str, .
     chosen = set(names)
     methods = [method for name, method in METHODS.items() if name in chosen]
     cited = [method.citation for method in methods if method.encoded]
-    cited += [ERASURE_CITATION] if encoder.erase else []
+    cited += [citations.LEACE] if encoder.erase else []
     cited += [method.citation for method in methods if not method.encoded]
     return tuple(dict.fromkeys(filter(None, cited)))

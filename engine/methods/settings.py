@@ -13,7 +13,6 @@ WHY_THESE_BINS = (
     "With 2 bins a negative template is just the inverted positive one and hides nothing; "
     "with many, it says too little to recognise anyone."
 )
-ERASURE_CITATION = "Belrose et al.: LEACE. 2023."
 
 
 def when_enlarged(values: Values) -> bool:

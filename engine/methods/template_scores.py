@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.core import citations
 from engine.core.progress import Progress
 from engine.documents import palette
 from engine.methods.method import Faces, FittedScore, GalleryUse, Score
@@ -14,11 +15,6 @@ from engine.methods.method import Faces, FittedScore, GalleryUse, Score
 if TYPE_CHECKING:
     from engine.pairwise.packing import PackedTemplates
     from engine.pairwise.scorers import Scorer
-
-_CITATION = (
-    "Terhörst, Huber, Damer, Kirchbuchner and Kuijper: Unsupervised Enhancement of Soft-biometric "
-    "Privacy with Negative Face Recognition. 2020. arXiv:2002.09181."
-)
 
 
 class PositiveScore(FittedScore):
@@ -68,7 +64,7 @@ POSITIVE = Score(
     templates_title="Positive templates",
     colour=palette.ORANGE,
     stroke="dotted",
-    citation=_CITATION,
+    citation=citations.NEGATIVE_TEMPLATES,
     fit=PositiveScore,
     definition="The positive score is the share of positions at which two positive templates "
     "agree.",
@@ -82,7 +78,7 @@ NEGATIVE = Score(
     title="Negative",
     templates_title="Negative templates",
     colour=palette.GREEN,
-    citation=_CITATION,
+    citation=citations.NEGATIVE_TEMPLATES,
     fit=NegativeScore,
     definition="The negative score is 1 − collisions / L between a negative reference and a "
     "positive probe.",
@@ -101,7 +97,7 @@ SOFT = Score(
     title="Soft",
     colour=palette.PURPLE,
     stroke="dashed",
-    citation=_CITATION,
+    citation=citations.NEGATIVE_TEMPLATES,
     fit=SoftScore,
     definition="The soft score weighs the same negatives by the probe's real values.",
     gallery=GalleryUse(
@@ -118,7 +114,7 @@ DECODED = Score(
     name="decoded",
     title="Decoded",
     colour=palette.BLUE,
-    citation=_CITATION,
+    citation=citations.NEGATIVE_TEMPLATES,
     fit=DecodedScore,
     definition="The decoded score is a cosine between the probe and the embedding that is rebuilt "
     "from the same negative.",

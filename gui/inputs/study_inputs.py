@@ -19,7 +19,6 @@ from engine.app.studies.provenance import (
 )
 from engine.app.studies.replay import load_sources
 from engine.app.studies.study import Study
-from engine.core.files import protect_inputs
 from engine.core.progress import SILENT
 from engine.data.dataset import Dataset
 from engine.data.source import Source
@@ -51,7 +50,6 @@ class StudyInputs(QObject):
     def begin(self, study: Study) -> None:
         """Forget the last study's inputs, and check this one's when they are needed."""
         self.runner.cancel()
-        protect_inputs(file.path for record in study.records for file in record.files)
         plain = (file for one in study.records if one.kind == "file" for file in one.files)
         self._unchecked = {file.path: InputRecord((file,)) for file in plain}
 

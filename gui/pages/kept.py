@@ -7,17 +7,17 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QHBoxLayout, QInputDialog, QTabBar, QVBoxLayout, QWidget
 
+from engine.app.report import Reported
 from engine.app.studies.kept import KeptComparison, same_result
-from engine.app.studies.provenance import Provenance
+from engine.app.studies.reporting import reported
 from engine.app.studies.study import Entry
 from engine.core.progress import Progress
-from engine.documents.document import Document
 from gui.widgets.jobs import JobRunner
 from gui.widgets.results import ResultView
 from gui.widgets.text import ask, tool_button, tooltip, without_mnemonic
 
 Recorder = Callable[[Progress], Entry]
-_Compared = tuple[Entry | None, list[str], tuple[Document, Provenance] | None]
+_Compared = tuple[Entry | None, list[str], Reported | None]
 _LATEST, _COMPARISON, _FIRST_KEPT = range(3)
 
 
@@ -34,7 +34,7 @@ class KeptResults(QWidget):
         self._view: ResultView | None = None  # of all but the latest, made when first needed
         self._latest: Recorder | None = None
         self._names: list[str] = []
-        self._comparison: tuple[Document, Provenance] | None = None
+        self._comparison: Reported | None = None
         self._outdated = False
         self._keeper, self._comparer = JobRunner(self), JobRunner(self)
         for runner in (self._keeper, self._comparer):
@@ -139,12 +139,12 @@ class KeptResults(QWidget):
             tool.setVisible(place >= _FIRST_KEPT)
         if place >= _FIRST_KEPT:
             entry = self.entries[place - _FIRST_KEPT]
-            shown = (entry.document, entry.provenance) if entry.document else None
+            shown = reported(entry)
         if place != _LATEST and shown:
             if self._view is None:
                 self._view = ResultView("", "", lambda: None)
                 self._column.addWidget(self._view, 1)
-            self._view.show_stored(*shown, "")
+            self._view.show_stored(shown, "")
         self._latest_view.setVisible(place == _LATEST or not shown)
         if self._view:
             self._view.setVisible(self._latest_view.isHidden())
@@ -177,5 +177,5 @@ def _compare(kept: tuple[Entry, ...], record: Recorder | None, progress: Progres
     latest = record(progress) if record else None
     is_new = latest is not None and not any(same_result(latest, one) for one in kept)
     compared = KeptComparison([*kept, latest] if latest and is_new else kept)
-    shown = (compared.document(), compared.provenance()) if len(compared.names) > 1 else None
+    shown = compared.reported() if len(compared.names) > 1 else None
     return latest, compared.names, shown

@@ -12,8 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 from engine import __version__
-from engine.capacity.settings import CITATION as CAPACITY_CITATION
-from engine.methods.template_scores import NEGATIVE
+from engine.core import citations
 from gui.widgets.theme import current_theme
 from resources import MANUAL
 
@@ -107,8 +106,8 @@ def show_about(parent: QWidget) -> None:
         f"Antipode {__version__}",
         "An offline workbench for negative face templates, verification and generator capacity. "
         "It opens no network connection.",
-        f"The methods are those of:\n{NEGATIVE.citation}",
-        CAPACITY_CITATION,
+        f"The methods are those of:\n{citations.NEGATIVE_TEMPLATES}",
+        citations.CAPACITY,
         "Built with Qt and PySide6 under the LGPL, version 3. In the standalone program, "
         "THIRD-PARTY-NOTICES.txt has the licences of all libraries.",
     )

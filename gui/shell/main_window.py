@@ -208,6 +208,9 @@ def _fill_file_menu(menu: QMenu, window: MainWindow) -> None:
     _add(menu, "&Open study…", study.browse)
     save_study = _add(menu, "&Save study", study.save)
     _add(menu, "Save study &as…", study.save_as, "Ctrl+Shift+S")
+    _add(
+        menu, "R&eport the study…", lambda: study.report(window.current_page.shown_results.exporter)
+    )
     menu.addSeparator()
     _add(menu, "&Quit", window.close, "Ctrl+Q")
 

@@ -11,25 +11,29 @@ from PySide6.QtCore import QObject, QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.app.analyses import Input, Request, one_or_several
+from engine.app.report import Reported, write_report
 from engine.app.studies.datasets import is_sample, is_trial, only_samples, stand_ins
-from engine.app.studies.locations import doubtful_inputs, follow_study, moved
+from engine.app.studies.locations import doubtful_inputs, moved, open_study
 from engine.app.studies.provenance import members, record_input
 from engine.app.studies.replay import entry_request
+from engine.app.studies.reporting import reported, study_results
 from engine.app.studies.study import (
     STUDY_SUFFIX,
     Entry,
     Study,
-    read_study,
     record_entry,
     save_study,
 )
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
+from engine.documents.report_layout import ReportSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
+from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import choose_destination, choose_file
 from gui.widgets.jobs import JobRunner
+from gui.widgets.report_dialog import ReportDialog
 from gui.widgets.text import ask, tell
 
 _Recorder = Callable[[Progress], Entry]
@@ -99,6 +103,23 @@ class StudySession(QObject):
         name = self.path.stem if self.path else "study"
         if path := choose_destination(self._window, "Save study", name, {STUDY_SUFFIX: "Study"}):
             self._write(path, then)
+
+    def report(self, exporter: Exporter) -> None:
+        """Offer one report of every result. `exporter` writes it, and says how that went."""
+        record, title = (
+            self._study_recorder(),
+            f"Study {self.path.stem if self.path else ''}".strip(),
+        )
+
+        def offer(results: list[Reported]) -> None:
+            def save(path: Path, chosen: ReportSettings) -> None:
+                exporter.start(
+                    lambda progress: write_report(path, results, progress, chosen, title), path
+                )
+
+            ReportDialog(self._window, title, [one.document for one in results], save).open()
+
+        self.runner.start(lambda progress: study_results(record(progress).entries), offer)
 
     def may_discard(self, then: Callable[[], object]) -> bool:
         """Whether to go on now. If the user chooses to save first, `then` follows the saving."""
@@ -192,10 +213,9 @@ class StudySession(QObject):
         self._settle(path, self._edits)
 
     def _show_stored(self, page: AnalysisPage[Any], entry: Entry) -> None:
-        assert entry.document is not None
         records = entry.provenance.inputs.values()
         doubted = any(file.path in self._doubted for record in records for file in record.files)
-        page.results.show_stored(entry.document, entry.provenance, _CHANGED if doubted else "")
+        page.results.show_stored(reported(entry), _CHANGED if doubted else "")
         page.kept.set_latest(partial(_as_it_is, entry))
 
     def _doubt(self, path: Path) -> None:
@@ -265,7 +285,7 @@ def _as_it_is(entry: Entry, progress: Progress) -> Entry:
 
 def _read(path: Path) -> tuple[Study, list[Dataset], list[Request[Any]]]:
     """A study, its open datasets and its entries' requests. None of its inputs is read."""
-    study = follow_study(read_study(path), path.parent)
+    study = open_study(path)
     try:
         datasets = stand_ins(study)
         requests = [entry_request(entry, datasets) for entry in study.entries]

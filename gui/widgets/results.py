@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
@@ -23,17 +24,17 @@ from PySide6.QtWidgets import (
 
 from engine.app.analyses import Input
 from engine.app.assumptions import with_assumptions
-from engine.app.report import REPORT_FORMATS, write_report
-from engine.app.studies.provenance import Provenance, record_result
+from engine.app.report import Reported, write_report
 from engine.core.progress import Progress
 from engine.core.serialisation import to_json
 from engine.core.settings import Settings
 from engine.documents.charts import Chart
 from engine.documents.document import Document, Headline, Note, Photo, Section
+from engine.documents.report_layout import ReportSettings
 from gui.widgets.exporter import Exporter
 from gui.widgets.faces import FacesCard
-from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.photos import PhotoView
+from gui.widgets.report_dialog import ReportDialog
 from gui.widgets.table import TableCard
 from gui.widgets.text import button, label, show_text, without_mnemonic
 from gui.widgets.turns import importing, take_turns
@@ -209,13 +210,13 @@ class ResultView(QWidget):
     def __init__(self, title: str, purpose: str, try_sample: Callable[[], None]) -> None:
         super().__init__()
         self.document: Document | None = None
-        self._provenance: Callable[[Progress], Provenance] | None = None
+        self._record: Callable[[Progress], Reported] | None = None
         self._partial = False
         self.exporter = Exporter()
         self.banner = label(role="warning")
         self.drop_hint = label(_DROP_HINT, "faint")
         self.sample_button = button("Try with sample data", try_sample, "The sample is synthetic.")
-        self.report_button = button("Report…", self.save_report, "Save all of this as HTML or PDF.")
+        self.report_button = button("Report…", self.save_report, "Save this as HTML or PDF.")
         self.section_tabs = QTabBar(expanding=False, drawBase=False)
         self.section_tabs.setAccessibleName("Sections")
         self.section_tabs.currentChanged.connect(self._show_section)
@@ -255,8 +256,8 @@ class ResultView(QWidget):
         """Show a result. `inputs` and `settings` tell a report how to repeat it."""
         document = with_assumptions(document, inputs or {})
         self.document, self._partial = document, partial
-        self._provenance = functools.partial(
-            record_result, inputs or {}, settings, since=time.time()
+        self._record = functools.partial(
+            Reported.recorded, document, inputs or {}, settings, since=time.time()
         )
         self._title.setText(document.title)
         self._headlines.show_headlines(document.headlines, document.photos)
@@ -267,14 +268,14 @@ class ResultView(QWidget):
         show_text(self.banner, "")
         self._stack.setCurrentIndex(1)
 
-    def show_stored(self, document: Document, provenance: Provenance, warning: str) -> None:
+    def show_stored(self, result: Reported, warning: str) -> None:
         """Show a result that a study kept, with the inputs that it had then."""
-        self.show_document(document)
-        self._provenance = lambda _: provenance
+        self.show_document(result.document)
+        self._record = lambda _: result
         show_text(self.banner, warning)
 
     def clear(self) -> None:
-        self.document = self._provenance = None
+        self.document = self._record = None
         self._headlines.show_headlines((), ())
         self._show_section()
         show_text(self.banner, "")
@@ -288,13 +289,16 @@ class ResultView(QWidget):
             show_text(self.banner, _INCOMPLETE)
 
     def save_report(self) -> None:
-        document, provenance = self.document, self._provenance
-        if document is None or provenance is None or self._partial:
+        document, record = self.document, self._record
+        if document is None or record is None or self._partial:
             return
-        if path := choose_destination(self, "Save report", document.title, REPORT_FORMATS):
+
+        def save(path: Path, chosen: ReportSettings) -> None:
             self.exporter.start(
-                lambda progress: write_report(path, document, provenance(progress), progress), path
+                lambda progress: write_report(path, [record(progress)], progress, chosen), path
             )
+
+        ReportDialog(self, document.title, [document], save).open()
 
     def _list_sections(self, titles: list[str]) -> None:
         tabs = self.section_tabs

@@ -157,11 +157,16 @@ def test_tables_sort_with_missing_cells_last_and_copy_what_is_selected(page, use
     assert list(view.rows.order) == [0]
 
 
+def open_report_dialog(page, user):
+    user.click(page.results.report_button)
+    return QApplication.activeModalWidget()
+
+
 def test_table_and_report_are_saved(page, user, tmp_path):
     section = page.results.section
     for name, save in {
         "table.tex": section.tables[0].export_button.click,
-        "report.html": page.results.report_button.click,
+        "report.html": lambda: open_report_dialog(page, user).save_button.click(),
     }.items():
         user.will_choose(tmp_path / name)
         save()
@@ -192,8 +197,10 @@ def test_a_save_dialog_outlasts_the_result_behind_it(page, user, tmp_path, kind)
 def test_a_name_completed_with_its_ending_replaces_nothing_unasked(page, user, tmp_path):
     (tmp_path / "report.html").write_text("old")
     user.will_choose(tmp_path / "report")
+    dialog = open_report_dialog(page, user)
     user.will_answer("Cancel")
-    user.click(page.results.report_button)
+    user.click(dialog.save_button)
+    dialog.reject()
     assert (tmp_path / "report.html").read_text() == "old"
 
 

@@ -389,3 +389,24 @@ def test_an_older_study_opens_and_is_saved_whole(user, tmp_path, name):
     assert len(shown) == sum(one.document is not None for one in before)
     save(window, user)
     assert sorted(map(to_json, read_study(path).entries)) == sorted(map(to_json, before))
+
+
+@pytest.mark.slow
+def test_a_study_is_reported_as_a_whole_without_its_inputs(window, study, lab, user):
+    window.page(CalculatorPage).try_sample()
+    user.wait()
+    save(window, user)
+    (lab / "people.npz").unlink()
+    reopened, _ = reopen(user, study)
+    choose_menu(reopened, "Report the study…")
+    user.wait()
+    dialog = QApplication.activeModalWidget()
+    for name, box in dialog.sections.items():
+        box.setChecked(name.endswith(("Method", "repeat this")))
+    user.will_choose(lab / "all.html")
+    user.click(dialog.save_button)
+    text = (lab / "all.html").read_text(encoding="utf-8")
+    for page in (window.pages[0], window.page(CalculatorPage)):
+        assert page.results.document.title in text
+    assert "SHA-256" in text
+    assert "<img" not in text

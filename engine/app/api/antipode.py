@@ -20,6 +20,7 @@ from engine.app.api.curation import CuratedSet, curate
 from engine.app.api.encoder import Encoder
 from engine.app.api.gallery import Gallery
 from engine.app.api.result import Result
+from engine.app.api.study import Study
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
 
@@ -30,6 +31,7 @@ __all__ = [
     "Gallery",
     "InputError",
     "Result",
+    "Study",
     "__version__",
     "audit",
     "capacity",

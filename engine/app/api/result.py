@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any
 from engine.app.analyses import Input
 from engine.app.api.arguments import PathLike, as_path, as_settings
 from engine.app.assumptions import with_assumptions
-from engine.app.report import write_report
-from engine.app.studies.provenance import record_result
+from engine.app.report import Reported, write_report
 from engine.core.progress import SILENT
 from engine.core.serialisation import Summary, to_json
 from engine.core.settings import Settings
 from engine.core.wording import without_controls
 from engine.documents.document import Document
 from engine.documents.figure_settings import FigureFileSettings, FigureSettings
+from engine.documents.report_layout import ReportSettings
 from engine.documents.text_export import document_text
 
 if TYPE_CHECKING:
@@ -38,7 +38,9 @@ class Result:
         present: Callable[[], Document],
         inputs: Mapping[str, Input] | None = None,
         settings: Settings | None = None,
+        results: Callable[[], Sequence[Reported]] | None = None,
     ) -> None:
+        self._results = results  # a study's, to report in place of the document
         self._summarise, self._present = summarise, present
         self._inputs, self._settings, self._time = inputs or {}, settings, time.time()
 
@@ -82,13 +84,24 @@ class Result:
         with rc_context():
             return save_figures(self._document, as_path(folder), chosen, SILENT)
 
-    def save_report(self, path: PathLike) -> None:
-        """Write a report as .html or .pdf. It replaces any file but a gallery or an input."""
+    def save_report(self, path: PathLike, **settings: Any) -> None:
+        """Write a report as .html or .pdf. It replaces any file but a gallery or an input.
+
+        Args:
+            path: Where to write.
+            **settings: `report_sections`, the titles of the sections to include if not all; and
+                `report_faces=True` to show the photos behind the result.
+        """
         from matplotlib import rc_context
 
-        provenance = record_result(self._inputs, self._settings, SILENT, self._time)
+        chosen, document = as_settings(ReportSettings, settings), self._document
+        results = (
+            self._results()
+            if self._results
+            else [Reported.recorded(document, self._inputs, self._settings, SILENT, self._time)]
+        )
         with rc_context():
-            write_report(as_path(path), self._document, provenance, SILENT)
+            write_report(as_path(path), results, SILENT, chosen, document.title)
 
     def __repr__(self) -> str:
         document = self._document

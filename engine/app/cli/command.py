@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from msgspec import structs
 from engine.app.analyses import Input
 from engine.app.assumptions import with_assumptions
 from engine.app.cli.figures import add_figure_options, check_figure_options, write_figures
-from engine.app.report import require_report_format, write_report
-from engine.app.studies.provenance import record_result
+from engine.app.cli.options import add_settings, read_settings
+from engine.app.report import Reported, require_report_format, write_report
 from engine.core.errors import InputError
 from engine.core.files import announce_output, file_use, protect_inputs
 from engine.core.progress import Progress
@@ -22,6 +22,7 @@ from engine.core.serialisation import Summary, to_json
 from engine.core.settings import Settings
 from engine.core.wording import counted, without_controls
 from engine.documents.document import Document, Note
+from engine.documents.report_layout import ReportSettings
 from engine.documents.text_export import document_text
 
 _OUTPUT_OPTIONS = (
@@ -44,6 +45,7 @@ class Outcome:
     document: Document
     inputs: Mapping[str, Input] = field(default_factory=dict)
     settings: Settings | None = None
+    results: Callable[[], Sequence[Reported]] | None = None  # a study's, to report in its place
 
     def noting(self, note: Note) -> "Outcome":
         """The same outcome with a further note, such as one on a file that was written."""
@@ -60,6 +62,7 @@ def set_runner(parser: ArgumentParser, run: Callable[[Namespace, Progress], Outc
     output.add_argument(
         "--report", type=Path, metavar="FILE", help="Also write a report: FILE.html or FILE.pdf."
     )
+    add_settings(output, ReportSettings)
     output.add_argument(
         "--overwrite",
         action="store_true",
@@ -111,6 +114,8 @@ def run_and_print(arguments: Namespace) -> None:
     require_writable(arguments.report, arguments)
     if arguments.report:
         require_report_format(arguments.report)
+    elif name := next((one for one in ReportSettings.declared() if one in arguments), None):
+        raise InputError(f"--{name.replace('_', '-')} needs --report FILE.", name)
     check_figure_options(arguments)
     status = _StatusLine()
     progress = Progress(status.show)
@@ -120,18 +125,31 @@ def run_and_print(arguments: Namespace) -> None:
         found: Outcome = arguments.run(arguments, progress)
         outcome = replace(found, document=with_assumptions(found.document, found.inputs))
         if arguments.report:
-            record = record_result(outcome.inputs, outcome.settings, progress)
-            write_report(arguments.report, outcome.document, record, progress)
+            _report(outcome, arguments, progress)
         if arguments.figures:
             saved = write_figures(outcome.document, arguments, progress)
             told = Note(f"Saved {counted(len(saved), 'figure')} in {arguments.figures}.")
             outcome = replace(outcome, summary=outcome.summary | {"figures": saved}).noting(told)
         finished = True
+    except InputError as error:
+        finished = error.field == "report_sections"  # they are known only once the work is done
+        raise
     finally:
         status.clear()
         # A change to a gallery is told even if its report then fails.
         if outcome and (finished or file_use().changed_galleries):
             _print(outcome, arguments)
+
+
+def _report(outcome: Outcome, arguments: Namespace, progress: Progress) -> None:
+    document = outcome.document
+    results = (
+        outcome.results()
+        if outcome.results
+        else [Reported.recorded(document, outcome.inputs, outcome.settings, progress)]
+    )
+    chosen = read_settings(arguments, ReportSettings)
+    write_report(arguments.report, results, progress, chosen, document.title)
 
 
 def _print(outcome: Outcome, arguments: Namespace) -> None:

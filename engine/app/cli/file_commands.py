@@ -1,13 +1,20 @@
-"""The commands that embed photos, inspect a dataset and repeat a study."""
+"""The commands that embed photos, inspect a dataset and show or repeat a study."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from engine.app.cli.command import Outcome, require_writable, set_runner
 from engine.app.cli.options import add_data_options, read_data
-from engine.app.studies.locations import find_stale_inputs, follow_study, relocate
-from engine.app.studies.replay import present_repetitions, repeat_study, summarise_repetitions
+from engine.app.studies.locations import follow_study, open_study, relocate, require_unchanged
+from engine.app.studies.replay import (
+    present_repetitions,
+    repeat_study,
+    repeated_results,
+    summarise_repetitions,
+)
+from engine.app.studies.reporting import present_study, study_results, summarise_study
 from engine.app.studies.study import read_study
 from engine.core.errors import InputError
 from engine.core.progress import Progress
@@ -22,7 +29,12 @@ _ROWS_LISTED = 20
 
 def configure(name: str, parser: ArgumentParser) -> None:
     """Give `parser` the options and the action of the command `name`."""
-    commands = {"embed": _configure_embed, "inspect": _configure_inspect, "run": _configure_run}
+    commands = {
+        "embed": _configure_embed,
+        "inspect": _configure_inspect,
+        "run": _configure_run,
+        "show": _configure_show,
+    }
     commands[name](parser)
 
 
@@ -104,21 +116,21 @@ def _run_study(arguments: Namespace, progress: Progress) -> Outcome:
     if not study.entries:
         raise InputError(f"{arguments.study.name} holds no analysis to run.")
     checking, running = progress.split(1, 20)
-    for stale in find_stale_inputs(study, checking):
-        if stale.missing:
-            raise InputError(f"{stale} Say where it is with --locate OLD NEW.")
-        if not arguments.accept_changes:
-            raise InputError(
-                f"{stale} Point to the original with --locate OLD NEW, or add --accept-changes."
-            )
+    require_unchanged(study, checking, accept_changes=arguments.accept_changes)
     repetitions = repeat_study(study, running)
-    inputs = {
-        f"{number}. {one.request.analysis.name}: {name}": value
-        for number, one in enumerate(repetitions, 1)
-        for name, value in one.request.inputs.items()
-    }
-    return Outcome(
-        summarise_repetitions(repetitions),
-        present_repetitions(arguments.study.name, repetitions),
-        {"study": arguments.study, **inputs},
-    )
+    document = present_repetitions(f"Study {arguments.study.stem}", repetitions)
+    results = partial(repeated_results, repetitions)
+    return Outcome(summarise_repetitions(repetitions), document, results=results)
+
+
+def _configure_show(parser: ArgumentParser) -> None:
+    """`antipode show`: the results that a study holds. None of its inputs is read."""
+    parser.add_argument("study", type=Path, metavar="STUDY", help="A study saved by the window.")
+    set_runner(parser, _show_study)
+
+
+def _show_study(arguments: Namespace, progress: Progress) -> Outcome:
+    study = open_study(arguments.study)
+    results = study_results(study.entries)
+    document = present_study(f"Study {arguments.study.stem}", results)
+    return Outcome(summarise_study(study), document, results=lambda: results)

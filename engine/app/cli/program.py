@@ -33,6 +33,7 @@ _ANALYSIS_COMMANDS = {
 _FILE_COMMANDS = {
     "embed": "Turn a folder of photos into a file of embeddings.",
     "inspect": "Show how a dataset is read.",
+    "show": "Show or report the results that a study holds.",
     "run": "Repeat a saved study.",
 }
 COMMANDS = _GALLERY_COMMANDS | _ANALYSIS_COMMANDS | _FILE_COMMANDS

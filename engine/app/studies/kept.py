@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from engine.app.analyses import analysis_named
+from engine.app.report import Reported
 from engine.app.studies.provenance import InputRecord, Provenance
 from engine.app.studies.study import Entry
 from engine.core.serialisation import Summary, to_json
@@ -73,6 +74,10 @@ class KeptComparison:
             "differences": SideBySide(self._systems()).summary(),
             "differing": {one.name: one.texts for one in self._differences},
         }
+
+    def reported(self) -> Reported:
+        """The comparison, with the inputs and settings behind it."""
+        return Reported(self.document(), self.provenance(), self._analysis.settings_type)
 
     def provenance(self) -> Provenance:
         """Each input once, and the settings that all share. The document has the others."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from engine.app.studies.provenance import FileRecord, InputRecord, hashed_units, unit_hash
-from engine.app.studies.study import Entry, Study
+from engine.app.studies.study import Entry, Study, read_study
 from engine.core.errors import InputError
 from engine.core.files import protect_inputs
 from engine.core.progress import Progress
@@ -45,11 +45,29 @@ def find_stale_inputs(study: Study, progress: Progress) -> list[StaleInput]:
     return list(stale_inputs)
 
 
+def require_unchanged(study: Study, progress: Progress, *, accept_changes: bool = False) -> None:
+    """Raise InputError for an input that is missing, or has changed unless that is accepted."""
+    for stale in find_stale_inputs(study, progress):
+        if stale.missing:
+            raise InputError(f"{stale} Say where it is with --locate OLD NEW.")
+        if not accept_changes:
+            raise InputError(
+                f"{stale} Point to the original with --locate OLD NEW, or add --accept-changes."
+            )
+
+
 def doubtful_inputs(study: Study) -> set[Path]:
     """Without reading any: the inputs that are missing, or that the study knows in two states."""
     files = {file for record in study.records for file in record.files}
     states = Counter(file.path for file in files)
     return {path for path, count in states.items() if count > 1 or not path.exists()}
+
+
+def open_study(path: Path) -> Study:
+    """Read a study and follow the inputs that moved with it, which no output may then replace."""
+    study = follow_study(read_study(path), path.parent)
+    protect_inputs(_paths(study))
+    return study
 
 
 def follow_study(study: Study, folder: Path) -> Study:

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,9 @@ class InputRecord(Struct, frozen=True):
     files: tuple[FileRecord, ...] = ()
     sources: tuple[Source, ...] = ()
     many: bool = False
-    outlines: tuple[Outline, ...] = ()  # one for each source, or none in older studies
+    outlines: tuple[
+        Outline, ...
+    ] = ()  # of each source, then of data in memory; none in older studies
 
     @property
     def kind(self) -> InputKind:
@@ -72,6 +75,7 @@ class Provenance(Struct, frozen=True):
     inputs: dict[str, InputRecord]
     settings: dict[str, Any]
     version: str
+    day: date | None = None  # on which it was computed; unknown in older studies
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -124,7 +128,8 @@ def record_result(
         name: record_input(value, share, since)
         for (name, value), share in zip(given.items(), shares, strict=True)
     }
-    return Provenance(records, settings.values() if settings else {}, __version__)
+    day = date.fromtimestamp(min(since, time.time()))
+    return Provenance(records, settings.values() if settings else {}, __version__, day)
 
 
 def record_input(value: Input, progress: Progress, since: float = math.inf) -> InputRecord:
@@ -132,7 +137,8 @@ def record_input(value: Input, progress: Progress, since: float = math.inf) -> I
     if paths := [one for one in members(value) if isinstance(one, Path)]:
         files = (_record_file(one.absolute(), [one], since, progress) for one in paths)
         return InputRecord(tuple(files), many=isinstance(value, tuple))
-    datasets = [one for one in members(value) if isinstance(one, Dataset) and one.source]
+    datasets = [one for one in members(value) if isinstance(one, Dataset)]
+    datasets.sort(key=lambda one: one.source is None)
     return InputRecord(
         tuple(file for one in datasets for file in _files_of(one, progress)),
         tuple(one.source for one in datasets if one.source),

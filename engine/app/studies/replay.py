@@ -1,7 +1,7 @@
 """Repeating a study: from its entries back to requests, their results, and one document of all."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,16 @@ import msgspec
 from msgspec.structs import replace
 
 from engine.app.analyses import Analysis, Input, Request, analysis_named
-from engine.app.report import settings_table
+from engine.app.report import Reported
 from engine.app.studies.provenance import InputRecord
-from engine.app.studies.study import Entry, Study
+from engine.app.studies.reporting import present_study, reported, study_results
+from engine.app.studies.study import Entry, Study, record_entry
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.serialisation import Summary, to_json
 from engine.data.dataset import Dataset
 from engine.data.source import Source
-from engine.documents.document import Document, Headline, Section, text_table
+from engine.documents.document import Document, Headline, Note
 
 # Other processors round sums differently in the last digits.
 _TOLERANCE = 1e-6
@@ -34,9 +35,7 @@ _VERDICTS = {
 class Repetition:
     """One entry of a study, run again, and whether it gave the numbers that were saved."""
 
-    request: Request[Any]
-    summary: Summary
-    document: Document
+    entry: Entry  # with the new result
     same: bool | None  # None if the study held no result to compare with
 
 
@@ -72,10 +71,12 @@ def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
     requests = [entry_request(entry, datasets) for entry in study.entries]
     repetitions = []
     for entry, request, share in zip(study.entries, requests, shares, strict=True):
-        result = request.run(share)
-        summary = msgspec.json.decode(to_json(request.analysis.summarise(result)))
+        running, hashing = share.split(20, 1)
+        result = request.run(running)
+        new = record_entry(request, (result, request.analysis.present(result)), math.inf, hashing)
+        summary = msgspec.json.decode(to_json(new.summary))
         same = None if entry.summary is None else _agree(summary, entry.summary)
-        repetitions.append(Repetition(request, summary, request.analysis.present(result), same))
+        repetitions.append(Repetition(replace(new, kept=entry.kept, name=entry.name), same))
     return repetitions
 
 
@@ -115,31 +116,28 @@ def summarise_repetitions(repetitions: Sequence[Repetition]) -> Summary:
     return {
         "same": all(one.same is not False for one in repetitions),
         "analyses": [
-            {"analysis": one.request.analysis.name, "same": one.same, "result": one.summary}
+            {"analysis": one.entry.analysis, "same": one.same, "result": one.entry.summary}
             for one in repetitions
         ],
     }
 
 
-def present_repetitions(name: str, repetitions: Sequence[Repetition]) -> Document:
-    """One document for the study `name`: a verdict for each entry, and then its result."""
-    documents = [one.document for one in repetitions]
-    return Document(
-        f"Study {name}",
-        tuple(replace(_VERDICTS[one.same], label=one.document.title) for one in repetitions),
-        sections=tuple(section for one in repetitions for section in _sections(one)),
-        method=tuple(dict.fromkeys(text for one in documents for text in one.method)),
-        assumptions=tuple(dict.fromkeys(text for one in documents for text in one.assumptions)),
-        citations=tuple(dict.fromkeys(text for one in documents for text in one.citations)),
+def present_repetitions(title: str, repetitions: Sequence[Repetition]) -> Document:
+    """One document for a study that was run again: a verdict for each entry, then its result."""
+    results = [reported(one.entry) for one in repetitions]
+    verdicts = (
+        replace(_VERDICTS[one.same], label=result.document.title)
+        for one, result in zip(repetitions, results, strict=True)
     )
+    return present_study(title, results, [*verdicts])
 
 
-def _sections(repetition: Repetition) -> Iterator[Section]:
-    document = repetition.document
-    rows = [(one.label, one.value, one.detail) for one in document.headlines]
-    figures = text_table(document.title, ("Figure", "Value", "Detail"), rows)
-    yield Section(document.title, tables=(figures,), notes=document.notes)
-    for section in document.sections:
-        yield replace(section, title=f"{document.title}: {section.title}")
-    settings = settings_table(repetition.request.settings.values())
-    yield Section(f"{document.title}: Settings", tables=(settings,))
+def repeated_results(repetitions: Sequence[Repetition]) -> list[Reported]:
+    """The new results for a report, each with a note that says whether it is the saved one."""
+    entries = []
+    for one in repetitions:
+        assert one.entry.document is not None
+        verdict = f"Run again from the study: {_VERDICTS[one.same].value.lower()}."
+        notes = (Note(verdict, warning=one.same is False), *one.entry.document.notes)
+        entries.append(replace(one.entry, document=replace(one.entry.document, notes=notes)))
+    return study_results(entries)

@@ -145,7 +145,7 @@ def _with_lists_of_labels(part: Any) -> Any:
 
 def _inconsistencies(study: Study) -> Iterator[str]:
     for record in study.records:
-        if len(record.outlines) not in (0, len(record.sources)) or not all(
+        if 0 < len(record.outlines) < len(record.sources) or not all(
             0 <= one.dimension <= MAX_FEATURES for one in record.outlines
         ):
             yield "an outline does not fit its dataset"

@@ -25,6 +25,7 @@ from engine.capacity.reports.common import (
 )
 from engine.capacity.results import CapacityResult, Distinct
 from engine.capacity.settings import USUAL_WANTED, CapacitySettings
+from engine.core import citations
 from engine.core.arrays import Doubles
 from engine.core.serialisation import Summary
 from engine.documents.charts import Axis, Band, Chart, Layer, Line, Rule
@@ -206,4 +207,4 @@ def _method(result: CapacityResult) -> Iterator[str]:
         )
 
 
-REPORT = PartReport(_sections, _summary, method=_method, citations=("Kim et al.: DCFace. 2023.",))
+REPORT = PartReport(_sections, _summary, method=_method, citations=(citations.DCFACE,))

@@ -341,6 +341,4 @@ def _method(result: CapacityResult) -> Iterator[str]:
     )
 
 
-REPORT = PartReport(
-    _sections, _summary, _notes, _method, ("Friedman and Dieng: The Vendi Score. 2023.",)
-)
+REPORT = PartReport(_sections, _summary, _notes, _method)

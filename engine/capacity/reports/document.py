@@ -36,7 +36,8 @@ from engine.capacity.reports.common import (
 )
 from engine.capacity.reports.headlines import headlines
 from engine.capacity.results import CapacityResult
-from engine.capacity.settings import CITATION, PARTS
+from engine.capacity.settings import PARTS
+from engine.core import citations
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, listed, magnitude, percent, round_percent
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
@@ -63,7 +64,7 @@ def present_capacity(result: CapacityResult) -> Document:
     bound = capacity_section(result, sets)
     sections = [Section(DIVERSITY), Section(bound.title, notes=_bound_warnings(sets)), bound]
     sections += grid_sections(result, sets)
-    method, cited = list(_method(result)), [CITATION]
+    method, cited = list(_method(result)), [citations.CAPACITY]
     for report in _REPORTS:
         sections += report.sections(result, sets)
         if paragraphs := list(report.method(result)):
@@ -114,7 +115,7 @@ def present_calculation(estimate: Estimate) -> Document:
         ),
         sections=(Section("Capacity", charts, (Table("Operating points", columns),), notes),),
         method=(_FORMULA,),
-        citations=(CITATION,),
+        citations=(citations.CAPACITY,),
     )
 
 

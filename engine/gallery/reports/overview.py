@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec import structs
 
-from engine.core import wording
+from engine.core import citations, wording
 from engine.core.serialisation import Summary
 from engine.core.wording import counted
 from engine.documents.charts import Axis, Chart, HeatMap
@@ -17,7 +17,7 @@ from engine.gallery.contents import Contents
 from engine.gallery.reports import decisions
 from engine.gallery.settings import MAIN_SCORE, STRAY_ROW
 from engine.methods.registry import GALLERY_SCORES, SCORES
-from engine.methods.settings import ERASURE_CITATION, erasure_title
+from engine.methods.settings import erasure_title
 
 if TYPE_CHECKING:
     from engine.gallery.enrollment import Enrollment
@@ -56,7 +56,7 @@ def present_gallery(title: str, contents: Contents, *, listed: bool = True) -> D
         ),
         citations=(
             *decisions.score_citations(*GALLERY_SCORES),
-            *([ERASURE_CITATION] if erased else []),
+            *([citations.LEACE] if erased else []),
         ),
     )
 

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from msgspec.structs import replace
 
+from engine.core import citations
 from engine.core.serialisation import Summary
 from engine.core.wording import counted, listed
 from engine.documents.charts import Axis, Band, Chart, Layer, Line, Rule
@@ -28,10 +29,7 @@ from engine.privacy.settings import AuditSettings
 from engine.verification.experiment import SAMPLED_PAIRS
 from engine.verification.reports.setup import people
 
-CITATIONS = (
-    "Osorio-Roig et al. arXiv:2111.12405.",
-    "Gomez-Barrero et al. IEEE Transactions on Information Forensics and Security, 2018.",
-)
+CITATIONS = (citations.SCORE_ATTACK, citations.LINKABILITY)
 """The sources of the score-based attack and of the linkability measure."""
 _SIZEABLE = 0.25  # of the way from guessing to perfect reading
 _FAMILIES = {"linear": "linear", "svm": "RBF SVM", "forest": "random forest", "neighbours": "k-NN"}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from engine.core import citations
 from engine.core.serialisation import Summary
 from engine.core.wording import counted
 from engine.data.dataset import Dataset
@@ -13,10 +14,6 @@ _METHOD = (
     "template, and the 112×112 crop was sampled bilinearly."
 )
 _ALIGNED_METHOD = "The photos were taken to be aligned 112×112 crops."
-_YUNET = (
-    "Wu, Peng and Yu: YuNet: A Tiny Millisecond-level Face Detector. "
-    "Machine Intelligence Research, 2023."
-)
 
 
 def present_embedding(dataset: Dataset, destination: Path) -> Document:
@@ -45,7 +42,7 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
             _METHOD if detected else _ALIGNED_METHOD,
             f"The recogniser was {dataset.extractor.name}.",
         ),
-        citations=(_YUNET,) if detected else (),
+        citations=(citations.YUNET,) if detected else (),
     )
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pypdf import PdfReader
 
 from engine import __version__
-from engine.app.report import write_report
+from engine.app.report import Reported, write_report
 from engine.app.studies.provenance import record_result
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
@@ -49,8 +49,9 @@ def pairs(tmp_path):
 
 
 @pytest.fixture
-def provenance(pairs):
-    return record_result({"pairs": pairs, "fit": None}, EncoderSettings(length=777), SILENT)
+def result(pairs):
+    inputs = {"pairs": pairs, "fit": None}
+    return Reported.recorded(DOCUMENT, inputs, EncoderSettings(length=777), SILENT)
 
 
 def test_csv_keeps_full_precision_and_holds_no_formula(tmp_path):
@@ -114,20 +115,22 @@ def test_terminal_text_has_no_escape_sequences():
     assert "\x1b" not in document_text(replace(DOCUMENT, title="\x1b[2J"))
 
 
-def test_the_html_report_is_self_contained_and_says_how_to_repeat_it(provenance, tmp_path):
-    write_report(tmp_path / "r.html", DOCUMENT, provenance, SILENT)
+def test_the_html_report_is_self_contained_and_says_how_to_repeat_it(result, tmp_path):
+    write_report(tmp_path / "r.html", [result], SILENT)
     page = Page(tmp_path / "r.html")
     sha256 = hashlib.sha256(b"a b\n").hexdigest()
     assert {TRICKY, "How θ was found.", "A cited work.", sha256, "777"} <= set(page.texts)
     assert __version__ in "".join(page.texts)
     assert not {"Zoë", "Secret template"} & set(page.texts)
-    assert [address[:5] for address in page.addresses] == ["data:"] * len(CHARTS)
+    assert [one[:5] for one in page.addresses if not one.startswith("#")] == ["data:"] * len(CHARTS)
 
 
-def test_the_pdf_report_keeps_text_as_text_and_fits_wide_tables(provenance, tmp_path):
+def test_the_pdf_report_keeps_text_as_text_and_fits_wide_tables(result, tmp_path):
     wide = Table("Wide", tuple(Column(f"Column{n}", [f"cell-{n}-of-forty"]) for n in range(40)))
     document = replace(DOCUMENT, sections=(*DOCUMENT.sections, Section("More", tables=(wide,))))
-    write_report(tmp_path / "r.pdf", document, provenance, SILENT)
+    write_report(
+        tmp_path / "r.pdf", [Reported(document, result.provenance, EncoderSettings)], SILENT
+    )
     pages = PdfReader(tmp_path / "r.pdf").pages
     text = "".join(page.extract_text() for page in pages)
     for expected in (TRICKY, "How θ was found.", "not enough data", "cell-39-of-forty"):
@@ -142,6 +145,6 @@ def test_a_file_rewritten_after_the_result_gets_no_hash(pairs):
     assert record.inputs["pairs"].files[0].sha256 is None
 
 
-def test_an_unknown_ending_is_refused(provenance, tmp_path):
+def test_an_unknown_ending_is_refused(result, tmp_path):
     with pytest.raises(InputError, match=r"\.html or \.pdf"):
-        write_report(tmp_path / "r.docx", DOCUMENT, provenance, SILENT)
+        write_report(tmp_path / "r.docx", [result], SILENT)
