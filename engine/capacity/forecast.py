@@ -31,7 +31,7 @@ _MAX_ORDERS, _MAX_STEPS = 200, 1_000_000
 _HALVES, _LARGE_HALVES = 16, 6
 _SPARE_REACH = 1.1  # so that a tenth, rounded down, still reaches the whole
 _Z = 1.645
-_MODEL_ERROR = 0.03  # as a share of the gain in the count's logarithm
+_MODEL_ERROR = 0.015  # as a share of the gain in the count's logarithm
 _RARE_FACES_ERROR = 0.25  # of the gain that is owed to rare faces, which may run out
 _FEW_MATCHES, _HIDDEN_MATCHES = 5, 2.3
 
