@@ -78,7 +78,7 @@ class CapacityPage(LivePage["CapacityResult"]):
         from engine.capacity.estimates import revised
 
         before, settings = shown.request.inputs, request.settings
-        if request.inputs not in (before, {**before, "reference": None}):
+        if request.inputs != before:
             return None
         data = before["data"]
         assert isinstance(data, tuple)

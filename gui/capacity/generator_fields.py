@@ -32,6 +32,8 @@ class GeneratorFields:
         self.thresholds.reveal()
         self._follow_inputs()
         form.changed.connect(self._follow)
+        # Typed cosines that the choice has just revealed bring the field for their FMRs with them.
+        self.thresholds.field.changed.connect(lambda: form.show_applying(settings))
 
     def restore(self, values: Mapping[str, Any]) -> None:
         """Set the whole form from a request's inputs and settings."""

@@ -109,6 +109,7 @@ def test_a_choice_is_remembered_openly_and_only_for_like_features(user, open_pag
     user.drop(alike.window(), write(tmp_path / "alike.npz", seed=1))
     assert alike.request().settings.thresholds == (0.7, 0.5)
     assert "Your last choice for 16-d features" in user.reads(alike.form)
+    assert "Their FMRs" in user.reads(alike.form)
     user.drop(unlike.window(), write(tmp_path / "unlike.npz", 32))
     assert unlike.thresholds.field.value() is None
 
