@@ -40,8 +40,12 @@ class FeatureView:
     """Rows as the classifiers take them. It needs no labels, so it serves every attribute."""
 
     columns: Floats  # the features, standardised
-    spaces: tuple[Floats, ...]  # unit rows: as they are and, where affordable, whitened
-    faint: Floats | None  # the same with even the faintest directions whitened, if there are such
+    plain: Floats  # the same as unit rows
+    whitened: tuple[Floats, ...]  # unit rows: where affordable, and again with faint directions
+
+    @property
+    def spaces(self) -> tuple[Floats, ...]:
+        return self.plain, *self.whitened
 
 
 def make_view(features: Floats, stolen: int, progress: Progress) -> FeatureView:
@@ -58,7 +62,7 @@ def _view(features: Floats, stolen: int) -> FeatureView:
     spread = np.sqrt(np.einsum("ij,ij->j", known, known) / stolen)
     features /= np.where(spread > 0, spread, 1)
     if width > _MAX_WHITENED_WIDTH or not spread.any():
-        return FeatureView(features, (directions(features),), None)
+        return FeatureView(features, directions(features), ())
     precise = known.astype(np.float64)
     variances, axes = np.linalg.eigh(precise.T @ precise / stolen)
     turned, main = features @ axes.astype(np.float32), variances > _NEGLIGIBLE
@@ -66,9 +70,10 @@ def _view(features: Floats, stolen: int) -> FeatureView:
     def whitened(kept: Array, floor: float) -> Floats:
         return directions(turned[:, kept] / np.sqrt(variances[kept] + floor, dtype=np.float32))
 
-    above_rounding = variances > _ROUNDING
-    faint = whitened(above_rounding, 0) if (above_rounding & ~main).any() else None
-    return FeatureView(features, (directions(turned[:, main]), whitened(main, _FAINT)), faint)
+    # An eraser passes over directions that hardly vary, and exact templates keep them.
+    faint = variances > _ROUNDING
+    spaces = [whitened(main, _FAINT), *([whitened(faint, 0)] if (faint & ~main).any() else [])]
+    return FeatureView(features, directions(turned[:, main]), tuple(spaces))
 
 
 def products(left: Floats, right: Floats, progress: Progress) -> Floats:
@@ -194,12 +199,12 @@ def _linear(view: FeatureView, training: _Training) -> Iterator[_Answers]:
             _LINEAR_RIDGES,
         )
 
-    for space in view.spaces if view.faint is None else (*view.spaces, view.faint):
+    for space in view.spaces:
         yield from fit(space)
 
 
 def _machines(view: FeatureView, training: _Training) -> Iterator[_Answers]:
-    """Least-squares SVMs. With outside faces the matrices are large, and only one is tried."""
+    """Least-squares SVMs. With outside faces the matrices are large, and fewer are tried."""
     progress, everything = training.progress, training.own.all()
 
     def fit(inner: Floats, outer: Floats) -> Iterator[_Answers]:
@@ -209,7 +214,7 @@ def _machines(view: FeatureView, training: _Training) -> Iterator[_Answers]:
             _KERNEL_RIDGES,
         )
 
-    for space in view.spaces if everything else view.spaces[-1:]:
+    for space in view.spaces if everything else view.whitened or view.spaces:
         inner, outer = (_rbf(one, progress) for one in _cosines(space, training))
         yield from fit(inner, outer)
         if everything:  # the square is the kernel of twice the γ
@@ -245,7 +250,7 @@ def _neighbours(view: FeatureView, training: _Training) -> Iterator[_Answers]:
         parts = [cosines[part] for part in blocks(len(cosines), 256)]
         return np.concatenate(run_all(count, parts, progress)).swapaxes(0, 1)
 
-    for space in view.spaces:
+    for space in view.spaces[:2]:
         inner, outer = _cosines(space, training)
         inner[folds[:, None] == folds] = -2
         yield from map(_Answers, votes(inner), votes(outer))
