@@ -39,6 +39,7 @@ ERASED = Supplied(name="erased", title="Erasure alone", colour=palette.PURPLE, a
 _TRIED_ROWS = 200
 _EXACT = 0.99  # from this cosine on, the attacker's own faces need not go through templates
 _LEAST_NOISE = 0.02
+_ENOUGH_PAIRS = 2500
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +132,8 @@ def expose_own(own: OwnTemplates, cohort: Cohort, seed: int, progress: Progress)
     features, progress = own.as_features(templates), progress.quiet()
     others = cohort.fit.unit[stream(seed, "own faces").permutation(len(cohort.fit))[:KNOWN_FACES]]
     others = others[own.has(others)]
-    # The training people fill up the known pairs, but are never recovered from their own.
-    lent = training[: max(0, KNOWN_FACES - len(others))]
+    # The training people fill up too few known pairs, and are never recovered by their own.
+    lent = training[: KNOWN_FACES - len(others) if len(others) < _ENOUGH_PAIRS else 0]
     pairs = np.concatenate([own.as_features(own.protect(others)), features[lent]])
     faces = np.concatenate([others, unit[lent]])
     way_back = learn_way_back(pairs, faces, progress)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.core.arrays import Bytes, Floats
 from engine.core.progress import Progress
-from engine.core.workers import run_detached
+from engine.core.workers import blocks, run_all, run_detached
 from engine.privacy.attacks import directions, products
 from engine.privacy.cohort import Cohort
 
@@ -15,6 +15,9 @@ KNOWN_FACES = 3000
 _SOLVED_AT_ONCE = 400
 _NOISES = (1e-5, 1e-3, 0.03, 0.3, 3)  # of the features' variance
 _CHECKED = 6  # one known row in so many decides between them
+_FAINTEST = 1e-3  # of the mean variance
+_MAX_BITS = 2048
+_FITTING_STEPS, _CLIMBING_STEPS = 60, 20
 RECOVERY_FMR = 0.001
 
 
@@ -65,31 +68,87 @@ class RidgeInverter:
         return _solve(system, self._templates.T @ self._unit)
 
 
-class WayBack:
-    """A map from templates to unit embeddings: a ridge regression with a settled ridge."""
+class BitModel:
+    """Sees each bit as a logistic function of the embedding, and finds the likeliest embedding.
 
-    def __init__(self, templates: Floats, unit: Floats, noise: float, progress: Progress) -> None:
+    It knows that a bit says on which side of a plane a face lies, which a regression does not.
+    """
+
+    def __init__(self, bits: Floats, unit: Floats, progress: Progress) -> None:
+        """Learn from m × w zeros and ones, and their m × d embeddings."""
+        self._mean, self._progress = unit.mean(axis=0), progress
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(unit.T)))
+        main = variances > _FAINTEST * variances.mean()
+        axes, spreads = axes[:, main].astype(np.float32), np.sqrt(variances[main], dtype=np.float32)
+        self._to_white, self._from_white = axes / spreads, (axes * spreads).T
+        white = np.insert((unit - self._mean) @ self._to_white, 0, 1, axis=1)
+
+        def fit(columns: slice) -> Floats:
+            # Gradient descent with momentum. Stopping early is all that keeps the planes soft.
+            wanted = np.ascontiguousarray(bits[:, columns])
+            planes, speed = np.zeros((2, white.shape[1], wanted.shape[1]), np.float32)
+            for _ in range(_FITTING_STEPS):
+                speed = 0.9 * speed + white.T @ (wanted - _logistic(white @ planes)) * (8 / len(bits))
+                planes += speed
+            return np.asarray(planes)
+
+        planes = np.hstack(run_all(fit, blocks(min(bits.shape[1], _MAX_BITS), 64), progress))
+        self._offsets, self._planes = planes[0], planes[1:]
+        chances = _logistic(white @ planes)
+        curvature = self._planes * (chances * (1 - chances)).mean(axis=0) @ self._planes.T
+        self._step = np.linalg.inv(2 * curvature + np.eye(len(curvature), dtype=np.float32))
+
+    def refine(self, bits: Floats, start: Floats) -> Floats:
+        """Better n × d unit embeddings than `start`, for n × w bits."""
+
+        def climb(rows: slice) -> Floats:
+            wanted = bits[rows, : len(self._offsets)]
+            white = (start[rows] - self._mean) @ self._to_white
+            for _ in range(_CLIMBING_STEPS):
+                misses = wanted - _logistic(white @ self._planes + self._offsets)
+                white += (misses @ self._planes.T - white) @ self._step
+            return directions(self._mean + white @ self._from_white)
+
+        return np.concatenate(run_all(climb, blocks(len(bits), 128), self._progress))
+
+
+def _logistic(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
+
+
+class WayBack:
+    """A map from templates to unit embeddings: a ridge regression, which `by_bits` refines."""
+
+    def __init__(
+        self, templates: Floats, unit: Floats, noise: float, by_bits: bool, progress: Progress
+    ) -> None:
         self._noise, self._progress = noise, progress
         self._inverter = RidgeInverter(templates.copy(), unit, progress)
+        self._bits = BitModel(templates, unit, progress) if by_bits else None
 
     def __call__(self, templates: Floats) -> Floats:
-        return self._inverter.recover(templates, self._noise, self._progress)
+        recovered = self._inverter.recover(templates, self._noise, self._progress)
+        return self._bits.refine(templates, recovered) if self._bits else recovered
 
     def refitted(self, templates: Floats, unit: Floats) -> "WayBack":
         """The same kind of map, learnt from other pairs."""
-        return WayBack(templates, unit, self._noise, self._progress)
+        return WayBack(templates, unit, self._noise, bool(self._bits), self._progress)
 
 
 def learn_way_back(templates: Floats, unit: Floats, progress: Progress) -> WayBack:
-    """Learn from m × w `templates` of m × d `unit` rows. The last of them choose the ridge."""
+    """Learn from m × w `templates` of m × d `unit` rows. The last of them choose among the ways."""
     cut, progress = len(unit) - max(1, len(unit) // _CHECKED), progress.quiet()
     inverter = RidgeInverter(templates[:cut].copy(), unit[:cut], progress)
+    tried = {noise: inverter.recover(templates[cut:], noise, progress) for noise in _NOISES}
 
-    def closeness(noise: float) -> float:
-        recovered = inverter.recover(templates[cut:], noise, progress)
+    def closeness(recovered: Floats) -> float:
         return float(np.nan_to_num(np.vecdot(recovered, unit[cut:]).mean()))
 
-    return WayBack(templates, unit, max(_NOISES, key=closeness), progress)
+    noise, by_bits = max(tried, key=lambda noise: closeness(tried[noise])), False
+    if ((templates == 0) | (templates == 1)).all():
+        model = BitModel(templates[:cut], unit[:cut], progress)
+        by_bits = closeness(model.refine(templates[cut:], tried[noise])) > closeness(tried[noise])
+    return WayBack(templates, unit, noise, by_bits, progress)
 
 
 def _solve(system: Floats, targets: Floats) -> Floats:
