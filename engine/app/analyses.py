@@ -251,6 +251,7 @@ EVALUATION = Analysis(
             "As LFW and other benchmarks publish it, or two file names on each line.",
             "Compare only the pairs that this file lists.",
         ),
+        _PROTECTED,
     ),
 )
 

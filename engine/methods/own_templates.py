@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -11,6 +11,7 @@ import numpy as np
 from engine.core.arrays import Array, Doubles, Floats, Integers, Mask
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.serialisation import Summary
 from engine.core.wording import counted
 from engine.core.workers import blocks, run_all, run_detached
 from engine.data.dataset import Dataset, SkippedRow
@@ -44,6 +45,11 @@ class OwnFacts:
             f"{_METRIC_NAMES[self.metric]}. If your scheme learnt from any of the tested people, "
             "its figures are too good."
         )
+
+
+def own_summary(own: OwnFacts | None) -> Summary:
+    """What a result's JSON gains if the user gave templates."""
+    return {"protected_metric": own.metric} if own else {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,31 +110,31 @@ class EuclideanScorer:
 
 def take_own(
     protected: Dataset | Protect,
-    datasets: Sequence[Dataset | None],
+    data: Dataset,
+    others: Mapping[str, Dataset | None],
     metric: str,
     progress: Progress,
-) -> tuple[OwnTemplates, list[Dataset | None]]:
+) -> tuple[OwnTemplates, Dataset, dict[str, Dataset | None]]:
     """The user's templates as a scheme, and the datasets without the rows that have none.
 
     Args:
-        protected: Templates row for row beside the first dataset. Or a function, which is called
+        protected: Templates row for row beside `data`. Or a function, which is called
             once, with the rows of all datasets, so that any key that it draws serves them all.
-        datasets: The originals, and then the job's other inputs.
+        data: The originals.
+        others: The job's other datasets, by their fields.
         metric: One of the choices of `metric_setting`.
         progress: Can cancel.
     """
-    progress = progress.named("Reading your templates")
-    progress.report(0)
-    progress, data = progress.quiet(), datasets[0]
-    assert data is not None
+    progress = progress.quiet()
     data.require_rows(2, "comparing templates", "data")
     if isinstance(protected, Dataset):
         covered, title = [data], protected.title
         values, vouched, assumptions = _line_up(protected, data)
     else:
-        covered = [*dict.fromkeys(one for one in datasets if one is not None)]
-        for other in covered:
-            data.require_comparable(other)
+        given = {field: one for field, one in others.items() if one is not None}
+        for field, other in given.items():
+            data.require_comparable(other, field)
+        covered = [*dict.fromkeys([data, *given.values()])]
         title, vouched, assumptions = _function_title(protected), True, []
         values = _call(protected, np.concatenate([one.embeddings for one in covered]))
     usable = _usable(values, title)
@@ -149,7 +155,8 @@ def take_own(
     if not vouched:
         pairs.require_lined_up(own)
     facts = replace(own.facts, assumptions=(*assumptions, *own.facts.assumptions))
-    return OwnTemplates(own.values, places, facts), [kept.get(one, one) for one in datasets]
+    rest = {field: kept.get(one, one) for field, one in others.items()}
+    return OwnTemplates(own.values, places, facts), kept[data], rest
 
 
 def _function_title(protect: Protect) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from engine.core import citations
 from engine.core.settings import Settings, Values
-from engine.methods import cosine, ive, noise, pe_miu, template_scores
+from engine.methods import cosine, ive, noise, own, pe_miu, template_scores
 from engine.methods.method import Method, Score
 from engine.methods.settings import EncoderSettings
 
@@ -22,6 +22,7 @@ _LISTED = (
     pe_miu.PE_MIU,
     ive.IVE,
     noise.NOISE,
+    own.OWN,
 )
 
 METHODS: dict[str, Method] = {method.name: method for method in _LISTED}

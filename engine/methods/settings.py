@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from engine.core.settings import Settings, Values, setting, when_set
+from engine.core.wording import listed
 
 FEW_PEOPLE = 300  # a fit on fewer people than this is small
 CROWD = 30  # so many people hide each other in their mean, and can calibrate a threshold
@@ -90,3 +91,8 @@ class EncoderSettings(Settings):
     def learns(self) -> bool:
         """Whether the encoder needs people to fit on. Rotations alone can take bins from theory."""
         return self.enlarge != "rotations" or bool(self.erase)
+
+
+def erased_title(encoder: EncoderSettings, how: str = "") -> str:
+    """What the encoder erases, to follow "erasing": "gender and age (strength 1)"."""
+    return f"{listed(encoder.erase)}{how} (strength {encoder.erasure:g})"

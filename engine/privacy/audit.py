@@ -123,11 +123,11 @@ def set_up(
     progress: Progress,
 ) -> tuple[OwnTemplates | None, list[Bench]]:
     """Take any templates of the user's, and split the data, fit and outside for each run."""
-    own, given = None, list[Dataset | None](datasets)
+    own, (data, fit, outside) = None, datasets
     if protected is not None:
-        own, given = take_own(protected, datasets, settings.protected_metric, progress)
-    data, fit, outside = given
-    assert data is not None
+        others = {"fit": fit, "outside": outside}
+        own, data, others = take_own(protected, data, others, settings.protected_metric, progress)
+        fit, outside = others.values()
     seeds = range(settings.seed, settings.seed + settings.runs)
     benches = [
         Bench(split_cohorts(data, fit, outside, settings.attributes, seed, progress), seed)

@@ -88,7 +88,9 @@ class BitModel:
             wanted = np.ascontiguousarray(bits[:, columns])
             planes, speed = np.zeros((2, white.shape[1], wanted.shape[1]), np.float32)
             for _ in range(_FITTING_STEPS):
-                speed = 0.9 * speed + white.T @ (wanted - _logistic(white @ planes)) * (8 / len(bits))
+                speed = 0.9 * speed + white.T @ (wanted - _logistic(white @ planes)) * (
+                    8 / len(bits)
+                )
                 planes += speed
             return np.asarray(planes)
 

@@ -12,6 +12,7 @@ from engine.data.dataset import Dataset
 from engine.data.labels import Labels
 from engine.methods.method import Method
 from engine.methods.negation import predict_negative_counts
+from engine.methods.own import Protect
 from engine.methods.registry import methods_named
 from engine.methods.template_scores import NEGATIVE, POSITIVE
 from engine.metrics.curve import ErrorCurve, OperatingPoint, share
@@ -163,6 +164,7 @@ def evaluate(
     probes: Dataset | None = None,
     pairs: Path | None = None,
     dev: Dataset | None = None,
+    protected: Dataset | Protect | None = None,
     *,
     settings: EvaluationSettings,
     progress: Progress = SILENT,
@@ -175,18 +177,21 @@ def evaluate(
         probes: Samples to compare with every row of `data`.
         pairs: A file that lists the pairs to compare.
         dev: Other people on whom thresholds are fixed.
+        protected: The user's templates of `data`, or what makes them: one more method.
         settings: The methods and their settings, the folds and the groups.
         progress: Reports the advance and partial results, and can cancel.
     """
     preparing, measuring = progress.split(1, 4)
-    experiment = prepare(data, fit, probes, pairs, dev, settings=settings, progress=preparing)
+    experiment = prepare(
+        data, fit, probes, pairs, dev, protected, settings=settings, progress=preparing
+    )
     return measure(experiment, measuring)
 
 
 def measure(experiment: Experiment, progress: Progress) -> Evaluation:
     """Evaluate a prepared experiment, and publish the result after each method but the last."""
     settings, found = experiment.settings, dict[str, MethodResult]()
-    methods = methods_named(settings.methods)
+    methods = methods_named(settings.compared(experiment.setup.own))
     shares = progress.split(*(method.effort for method in methods))
     evaluator = _Evaluator(experiment)
     for method, part in zip(methods, shares, strict=True):

@@ -1,7 +1,7 @@
 """An evaluation made ready: its protocol planned, its methods fitted, and the facts of both."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from engine.data.splits import stream
 from engine.methods.encoder import Encoder
 from engine.methods.fitting import FittedMethods, fit_methods
 from engine.methods.method import Faces, Method
+from engine.methods.own import OWN, Protect
+from engine.methods.own_templates import OwnFacts, take_own
 from engine.methods.registry import methods_named
 from engine.metrics.scored_pairs import ScoredPairs
 from engine.pairwise.counting import Block, Pairs
@@ -73,6 +75,7 @@ class Setup:
     encoder: EncoderFacts | None
     overlaps: Mapping[str, Overlap]  # with the separate "fit" and "dev" sets that were used
     warnings: tuple[str, ...]  # about how the inputs were read
+    own: OwnFacts | None = None  # the user's templates
 
 
 def describe_setup(
@@ -230,15 +233,23 @@ def prepare(
     probes: Dataset | None = None,
     pairs: Path | None = None,
     dev: Dataset | None = None,
+    protected: Dataset | Protect | None = None,
     *,
     settings: EvaluationSettings,
     progress: Progress,
 ) -> Experiment:
     """Plan the pairs and fit the methods. The arguments are those of `evaluate`."""
-    _refuse_mixtures(settings.folds, fit=fit, probes=probes, pairs=pairs, dev=dev)
+    _refuse_mixtures(
+        settings.folds, fit=fit, probes=probes, pairs=pairs, dev=dev, protected=protected
+    )
     for field, other in (("fit", fit), ("dev", dev)):
         if other is not None:
             data.require_comparable(other, field)
+    own = None
+    if protected is not None:
+        given = {"probes": probes, "dev": dev}
+        own, data, kept = take_own(protected, data, given, settings.protected_metric, progress)
+        probes, dev = kept.values()
     methods, seed = methods_named(settings.methods), settings.seed
     fitting = choose_fitting(methods, dev if fit is None else fit)
     planning, learning = progress.split(pairs is not None, 10)
@@ -267,10 +278,13 @@ def prepare(
         )
         for one, share in zip(plan.rounds, learning.split(*[1] * len(plan.rounds)), strict=True)
     ]
+    if own is not None:
+        fits = [replace(one, methods={**one.methods, OWN: own}) for one in fits]
     others = {"fit": fit if fitting == "separate" else None, "dev": dev}
+    setup = describe_setup(plan, [one.encoder for one in fits], others, progress)
     return Experiment(
         settings,
-        describe_setup(plan, [one.encoder for one in fits], others, progress),
+        replace(setup, own=own.facts) if own else setup,
         Trials(plan, fits, seed),
         None if dev_plan is None else Trials(dev_plan, fits, seed + 1),
         groups,
@@ -311,6 +325,12 @@ def _groups(plan: Plan, settings: EvaluationSettings) -> Labels | None:
 
 def _refuse_mixtures(folds: int | None, **inputs: object) -> None:
     given = {name for name, value in inputs.items() if value is not None}
+    if isinstance(inputs["protected"], Dataset) and given & {"probes", "dev"}:
+        raise InputError(
+            "Your own templates stand beside the dataset alone, so there are none of a probe or "
+            "development set. Leave that out, or pass a `protect` function in Python.",
+            "protected",
+        )
     if {"pairs", "probes"} <= given:
         raise InputError("A pair list names its own probes. Give it or a probe set.", "pairs")
     if folds and "pairs" in given:

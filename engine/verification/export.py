@@ -31,7 +31,7 @@ _CSV_HEADER = b"bio_ref_subject_id,bio_ref_template_id,probe_subject_id,probe_te
 
 def export_scores(experiment: Experiment, path: Path, kind: str, progress: Progress) -> list[Path]:
     """Write every score in one of `EXPORT_FORMATS`, and return the files: all of them or none."""
-    files = score_files(path, experiment.settings.methods, kind)
+    files = score_files(path, experiment.settings.compared(experiment.setup.own), kind)
     require_memory(path.name, _MEMORY_PER_LINE * _LINES_AT_ONCE)
     write = _Writer(experiment.test.plan.samples, kind).write
     with ExitStack() as stack:

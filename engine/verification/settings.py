@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from engine.core.errors import InputError
-from engine.core.settings import Settings, group, seed_setting, setting, when_set
+from engine.core.settings import Settings, group, runs_setting, seed_setting, setting, when_set
 from engine.data.attributes import band_width_setting
 from engine.data.source import AUTO
 from engine.methods.cosine import COSINE
+from engine.methods.own import OWN, metric_setting
 from engine.methods.registry import METHODS, SCORES, MethodSettings, read_by
 from engine.methods.settings import (
     MAX_BINS,
@@ -86,7 +87,10 @@ class EvaluationSettings(Settings):
     """Which methods an evaluation compares, and how."""
 
     methods: tuple[str, ...] = setting(
-        _USUAL_METHODS, "Methods", _METHODS_HELP, choices=tuple(METHODS)
+        _USUAL_METHODS,
+        "Methods",
+        _METHODS_HELP,
+        choices=tuple(name for name in METHODS if name != OWN.name),
     )
     folds: int | None = setting(
         None,
@@ -133,10 +137,15 @@ class EvaluationSettings(Settings):
     method_settings: MethodSettings = group(MethodSettings, read_by("methods"))
     seed: int = seed_setting()
     pair_settings: PairSettings = field(default_factory=PairSettings)
+    protected_metric: str = metric_setting()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_methods(self.methods, self.encoder)
+
+    def compared(self, protected: object) -> tuple[str, ...]:
+        """The methods, and after them the user's own if there are `protected` templates."""
+        return self.methods if protected is None else (*self.methods, OWN.name)
 
 
 @dataclass(frozen=True)
@@ -229,6 +238,7 @@ class SweepSettings(Settings):
     enlarge: str = enlarge_setting()
     erase: tuple[str, ...] = erase_setting()
     erasure: float = erasure_setting()
+    runs: int = runs_setting()
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:

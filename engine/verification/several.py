@@ -54,6 +54,8 @@ def run_each(
     """
     if not any(isinstance(value, tuple) for value in inputs.values()):
         return job(*given, **inputs, settings=settings, progress=progress)
+    if inputs.get("protected") is not None:
+        raise InputError("Your own templates stand beside one dataset. Give one.", "protected")
     shared = {_SHARED: inputs.pop(_SHARED)} if _SHARED in inputs else {}
     columns = _one_each(inputs)
     names = _system_names(columns)

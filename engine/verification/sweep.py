@@ -21,7 +21,7 @@ class SweepPoint:
     length: int
     bins: int
     method: str
-    rates: ErrorRates
+    runs: tuple[ErrorRates, ...]  # one for each seed
     collapsed: int
 
     @property
@@ -35,31 +35,44 @@ class Sweep:
     """The points measured so far, beside the cosine of the same pairs."""
 
     settings: SweepSettings
-    setup: Setup
-    cosine: ErrorRates
+    setup: Setup  # of the first run
+    cosine: tuple[ErrorRates, ...]  # one for each seed
     points: tuple[SweepPoint, ...]
 
 
 def sweep_encoders(
     data: Dataset, fit: Dataset | None = None, *, settings: SweepSettings, progress: Progress
 ) -> Sweep:
-    """Evaluate every combination of length and bins on the same pairs, publishing after each."""
+    """Evaluate every combination of length and bins on the same pairs, publishing after each.
+
+    Each of several runs has its own seed, and so its own encoders and any split of the people.
+    """
     encoders, methods = settings.encoders(), tuple(dict.fromkeys(settings.methods))
     shares = progress.split(*(one.length + _OVERHEAD for one in encoders))
     points: list[SweepPoint] = []
-    cosine = None
+    setups: list[Setup] = []
+    cosines: list[ErrorRates] = []
     for encoder, share in zip(encoders, shares, strict=True):
-        preparing, baseline, *scoring = share.split(1, cosine is None, *[2] * len(methods))
-        asked = EvaluationSettings(methods, encoder=encoder, seed=settings.seed)
-        experiment = prepare(data, fit, settings=asked, progress=preparing)
-        facts = experiment.setup.encoder
+        found: dict[str, list[ErrorRates]] = {method: [] for method in methods}
+        for run, part in enumerate(share.split(*[1] * settings.runs)):
+            first = encoder is encoders[0]
+            preparing, baseline, *scoring = part.split(1, first, *[2] * len(methods))
+            asked = EvaluationSettings(methods, encoder=encoder, seed=settings.seed + run)
+            experiment = prepare(data, fit, settings=asked, progress=preparing)
+            setups.append(experiment.setup)
+            if first:
+                cosines.append(_rates(experiment, COSINE, baseline.named("Comparing: cosine")))
+            facts = setups[-1 - run].encoder
+            assert facts is not None
+            for method, one in zip(methods, scoring, strict=True):
+                stage = f"Comparing at L = {facts.length:,}, k = {facts.bins}"
+                found[method].append(_rates(experiment, METHODS[method], one.named(stage)))
         assert facts is not None
-        cosine = cosine or _rates(experiment, COSINE, baseline.named("Comparing: cosine"))
-        for method, part in zip(methods, scoring, strict=True):
-            stage = f"Comparing at L = {facts.length:,}, k = {facts.bins}"
-            rates = _rates(experiment, METHODS[method], part.named(stage))
-            points.append(SweepPoint(facts.length, facts.bins, method, rates, facts.collapsed))
-        result = Sweep(settings, experiment.setup, cosine, tuple(points))
+        points += [
+            SweepPoint(facts.length, facts.bins, method, tuple(runs), facts.collapsed)
+            for method, runs in found.items()
+        ]
+        result = Sweep(settings, setups[-settings.runs], tuple(cosines), tuple(points))
         if encoder is not encoders[-1]:
             progress.publish(result)
     return result

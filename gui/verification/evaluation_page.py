@@ -73,7 +73,7 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
 
     def try_sample(self) -> None:
         sample = self.workspace.sample(POPULATION)
-        self.restore({"data": sample, "fit": None, "dev": None, "by": "gender"})
+        self.restore({"data": sample, "fit": None, "dev": None, "protected": None, "by": "gender"})
         self.run()
 
     def restore(self, values: dict[str, Any]) -> None:
@@ -100,6 +100,8 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         self.add_inputs("probes", "pairs")
         form.add_settings(EvaluationSettings, "pair_labels")
         add_methods_field(form, EvaluationSettings)
+        self.add_inputs("protected")
+        form.add_settings(EvaluationSettings, "protected_metric")
         self.add_inputs("fit", "dev")
         form.add_settings(EvaluationSettings, "by")
         form.add_settings(EvaluationSettings, attributes_of=("fit", "dev", "data"))
@@ -138,7 +140,8 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         path = choose_destination(self, "Export scores", "scores", formats)
         if finding is None or path is None:
             return
-        files = score_files(path, _settings(finding).methods, kind)
+        methods = _settings(finding).compared(finding.request.inputs.get("protected"))
+        files = score_files(path, methods, kind)
         paths = [one for of_method in files.values() for one in of_method]
         # The dialog asked only about the name that was typed.
         taken = [one.name for one in paths if one != path and one.exists()]

@@ -39,6 +39,8 @@ def evaluate(
     dev: Sets | None = None,
     probes: Sets | None = None,
     pairs: PathLike | None = None,
+    protected: Data | None = None,
+    protect: Protect | None = None,
     **settings: Any,
 ) -> Result:
     """Measure the error rates of scoring methods, as `antipode evaluate` does.
@@ -50,10 +52,13 @@ def evaluate(
         dev: A development set, whose thresholds are carried to `data`.
         probes: Compare these with `data`, in place of its rows with each other.
         pairs: A file that lists the pairs to compare.
+        protected: Your own templates, as for `audit`. They are the method "protected".
+        protect: In their place, the function that makes them.
         **settings: Such as `methods=["cosine", "negative"]`, `bins=4`, `by="gender"`, `seed=0`.
     """
     listed = None if pairs is None else as_path(pairs)
     inputs = _systems(data=data, fit=fit, dev=dev, probes=probes) | {"pairs": listed}
+    inputs |= _own(protected, protect)
     return _run(analyses.EVALUATION, inputs, _with_methods(inputs, settings))
 
 

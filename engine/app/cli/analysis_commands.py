@@ -177,7 +177,7 @@ def _run_evaluate(arguments: Namespace, progress: Progress) -> Outcome:
         raise InputError("--export-scores writes the scores of one system. Give one DATA.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --export-scores the name of a file.")
-    for paths in score_files(path, settings.methods, kind).values():
+    for paths in score_files(path, settings.compared(arguments.protected), kind).values():
         for one in paths:
             require_writable(one, arguments)
     reading, preparing, measuring, exporting = progress.split(1, 1, 4, 20)

@@ -11,6 +11,7 @@ from engine.documents.charts import Axis, Bars, Chart, Histogram, Layer, Line
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 from engine.methods.cosine import COSINE
 from engine.methods.method import Method
+from engine.methods.own_templates import own_summary
 from engine.methods.registry import citations_of
 from engine.methods.template_scores import NEGATIVE, POSITIVE
 from engine.metrics.rates import MIN_GENUINE
@@ -32,7 +33,6 @@ from engine.privacy.reports.findings import (
     findings_table,
     learning_chart,
     method_paragraphs,
-    own_summary,
     plus_minus,
     title_of,
 )

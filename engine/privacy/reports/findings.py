@@ -16,7 +16,7 @@ from engine.methods.method import Method
 from engine.methods.own import OWN
 from engine.methods.own_templates import OwnFacts
 from engine.methods.registry import methods_named
-from engine.methods.settings import FEW_PEOPLE, EncoderSettings
+from engine.methods.settings import FEW_PEOPLE, EncoderSettings, erased_title
 from engine.metrics.spread import Spread
 from engine.privacy.attacks import VOTERS
 from engine.privacy.audit import FURTHER_SCORES
@@ -172,20 +172,16 @@ def title_of(method: Method, settings: AuditSettings, own: OwnFacts | None = Non
     if method is OWN and own:
         return f"{method.audit_title} ({own.title})"
     if method is ERASED:
-        return f"Erasing {_erased(settings.encoder, ' alone')}"
+        return f"Erasing {erased_title(settings.encoder, ' alone')}"
     encoder, usual = settings.encoder, EncoderSettings()
     parts = [method.audit_title]
     if method.encoded:
-        parts[0] += f" after erasing {_erased(encoder)}" if encoder.erase else ""
+        parts[0] += f" after erasing {erased_title(encoder)}" if encoder.erase else ""
         if (encoder.length, encoder.bins) != (usual.length, usual.bins):
             parts += [f"L = {encoder.length}"] * (encoder.enlarge != "none")
             parts.append(f"k = {encoder.bins}")
         parts += [f"enlargement {encoder.enlarge}"] * (encoder.enlarge != usual.enlarge)
     return ", ".join(filter(None, [*parts, method.describe(settings.own_settings)]))
-
-
-def _erased(encoder: EncoderSettings, how: str = "") -> str:
-    return f"{listed(encoder.erase)}{how} (strength {encoder.erasure:g})"
 
 
 def cohort_notes(attributes: Sequence[CohortFacts], small_fit: bool) -> Iterator[Note]:
@@ -461,7 +457,3 @@ def findings_summary(wording: Wording, findings: Findings) -> Summary:
         spreads = {key: spread_of(findings, one) for key, one in _figures(wording).items()}
         summary["spread"] = {key: one.summary() if one else None for key, one in spreads.items()}
     return summary
-
-
-def own_summary(own: OwnFacts | None) -> Summary:
-    return {"protected_metric": own.metric} if own else {}

@@ -11,6 +11,7 @@ from engine.documents.charts import Axis, Chart, Layer, Line, Points
 from engine.documents.document import Column, Document, Headline, Note, Section
 from engine.methods.cosine import COSINE
 from engine.methods.own import OWN
+from engine.methods.own_templates import own_summary
 from engine.methods.registry import PROTECTIONS, citations_of
 from engine.privacy.exposure import ERASED
 from engine.privacy.findings import Findings
@@ -23,7 +24,6 @@ from engine.privacy.reports.findings import (
     findings_summary,
     findings_table,
     method_paragraphs,
-    own_summary,
     plus_minus,
     spread_of,
     title_of,

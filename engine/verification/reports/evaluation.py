@@ -10,6 +10,7 @@ from engine.core.serialisation import Summary
 from engine.core.wording import NOT_ENOUGH_DATA, counted, percent, round_percent
 from engine.documents.charts import Chart
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
+from engine.methods.own_templates import own_summary
 from engine.methods.registry import METHODS, citations_of
 from engine.metrics.rates import MIN_GENUINE, Interval
 from engine.verification.evaluation import Evaluation, Gap, GroupRates, MethodResult, WorstPair
@@ -273,12 +274,15 @@ def present_evaluation(result: Evaluation) -> Document:
         method=(
             f"{protocol} The seed is {settings.seed}.",
             *encoder_paragraphs(setup, settings.encoder),
+            *([setup.own.description] if setup.own else ()),
             RATES_METHOD,
             f"{INTERVALS_METHOD} They do not cover the encoder's random draw.",
             *[PAIRED_METHOD] * (len(series) > 1),
         ),
         citations=citations_of(result.methods, settings.encoder),
-        assumptions=setup.pair_list.assumptions if setup.pair_list else (),
+        assumptions=tuple(
+            text for one in (setup.pair_list, setup.own) if one for text in one.assumptions
+        ),
     )
 
 
@@ -364,6 +368,7 @@ def summarise_evaluation(result: Evaluation) -> Summary:
     return {
         "methods": {name: _method(method) for name, method in result.methods.items()},
         **setup_summary(result.setup),
+        **own_summary(result.setup.own),
         "pairs": listed and _pair_list(listed),
         "left_out": [
             {"sample": one.key, "identity": one.identity} for one in result.setup.left_out

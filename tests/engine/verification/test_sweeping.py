@@ -3,6 +3,7 @@ import pytest
 
 from engine.app.analyses import SWEEP
 from engine.core.progress import SILENT, Progress
+from engine.core.wording import percent
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.saving import save_dataset
 from engine.verification.settings import SweepSettings
@@ -55,3 +56,13 @@ def test_without_genuine_pairs_it_says_so():
 def test_bad_grids_are_refused(cli, faces):
     assert "inverted positive" in cli.error("sweep", faces, "--bins", "2,4")
     assert "at least one value" in cli.error("sweep", faces, "--lengths", ",")
+
+
+def test_runs_are_the_sweeps_of_the_following_seeds(cli, faces):
+    command = "sweep", faces, "--lengths", "64,128", "--bins", 4
+    eers = [cli.json(*command, "--seed", seed)["points"][1]["eer"] for seed in (5, 6)]
+    command += "--seed", 5, "--runs", 2
+    spread = cli.json(*command)["points"][1]["spread"]["eer"]
+    assert spread["values"] == eers
+    assert (spread["mean"], spread["sd"]) == pytest.approx((np.mean(eers), np.std(eers, ddof=1)))
+    assert f"{percent(np.mean(eers))} ±" in cli.text(*command)
