@@ -1,9 +1,11 @@
 """How numbers read, wherever they are shown."""
 
 import math
+import re
 from collections.abc import Sequence
 
 NOT_ENOUGH_DATA = "not enough data"
+_DIGITS = re.compile("[0-9]+")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 # Python holds a byte that is not UTF-8 as U+DC00 plus the byte.
@@ -20,6 +22,11 @@ def legible(text: str) -> str:
 def without_controls(line: str) -> str:
     """The line with spaces for control characters, which a terminal would obey."""
     return legible(line).translate(_CONTROLS)
+
+
+def natural_key(text: str) -> str:
+    """What to sort texts by: case does not count, and s2 comes before s10."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(20), text.casefold())
 
 
 def unbroken(text: str) -> str:

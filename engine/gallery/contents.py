@@ -12,12 +12,16 @@ from msgspec import Struct
 
 from engine.core.arrays import Integers
 from engine.core.errors import InputError
+from engine.core.wording import natural_key
 from engine.data.dataset import Dataset, Extractor, require_same_extractor
 from engine.gallery.score_counts import ScoreCounts
+from engine.metrics.rates import MIN_GENUINE
 from engine.pairwise.packing import PackedTemplates, empty
 
 if TYPE_CHECKING:
     from engine.methods.encoder import Encoder
+
+FEWEST_PAIRS = 10  # for an estimate: those of five people
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,8 @@ class People:
         return {name: place for place, name in enumerate(self.names)}
 
     def alphabetical(self) -> list[int]:
-        return sorted(range(len(self)), key=[name.casefold() for name in self.names].__getitem__)
+        """The places in the order of their names, with s2 before s10."""
+        return sorted(range(len(self)), key=[*map(natural_key, self.names)].__getitem__)
 
     def sorted_names(self) -> list[str]:
         return [self.names[place] for place in self.alphabetical()]
@@ -131,6 +136,13 @@ class Calibration(Struct, frozen=True):
         coarse = ScoreCounts(self.people, scale, self.edges[0] * scale, self.impostor_counts)
         return self.fine_counts or coarse
 
+    def fnmr(self, threshold: float) -> float | None:
+        """The share of genuine scores below a threshold, if there are enough of them."""
+        below = np.cumulative_sum(self.genuine_counts, include_initial=True)
+        if self.genuine_pairs < MIN_GENUINE:
+            return None
+        return float(np.interp(threshold, self.edges, below) / below[-1])
+
     def at(self, target: float | None) -> CalibratedPoint | None:
         return next((point for point in self.points if point.target == target), None)
 
@@ -151,6 +163,8 @@ class Decision(Struct, frozen=True):
     target: float | None = None  # None if the threshold was typed
     calibration: Calibration | None = None
     enrolled: ScoreCounts | None = None  # scores of enrolled people: all, or the worst intake's
+    may_estimate: bool = False  # the user accepts a threshold from too few enrolled people
+    likely_worst: float | None = None  # the FMR, if the threshold is such an estimate
 
     @property
     def calibrated(self) -> CalibratedPoint | None:
@@ -165,10 +179,20 @@ class Decision(Struct, frozen=True):
 
     @property
     def basis(self) -> str | None:
-        """Where the threshold comes from: "calibration", "enrolled" or "typed"."""
+        """Where the threshold comes from: "calibration", "enrolled", "estimate" or "typed"."""
         if self.threshold is None:
             return None
+        if self.likely_worst is not None:
+            return "estimate"
         return "typed" if self.target is None else "calibration" if self.point else "enrolled"
+
+    @property
+    def suggestion(self) -> tuple[float, float] | None:
+        """For want of a threshold, one from the few enrolled people, and its likely worst FMR."""
+        enrolled, target = self.enrolled, self.target
+        if self.threshold is None and target and enrolled and enrolled.pairs >= FEWEST_PAIRS:
+            return enrolled.estimated(target)
+        return None
 
     @property
     def fmr(self) -> float | None:
@@ -176,7 +200,7 @@ class Decision(Struct, frozen=True):
         if self.threshold is None:
             return None
         if self.target:
-            return self.point.fmr if self.point else self.target
+            return self.likely_worst or (self.point.fmr if self.point else self.target)
         measured = self.enrolled, self.calibration and self.calibration.impostors
         return max((one.fmr(self.threshold) for one in measured if one), default=None)
 

@@ -17,7 +17,7 @@ from engine.gallery.create import create_contents, require_same_choices
 from engine.gallery.evidence import with_newcomers, without_departed
 from engine.gallery.gallery import Gallery
 from engine.gallery.label_checks import check_labels
-from engine.gallery.rows import chosen_rows, enrolled_names
+from engine.gallery.rows import chosen_rows, enrolled_names, require_storable
 from engine.gallery.settings import STRAY_ROW, EnrollSettings
 from engine.gallery.thresholds import decided
 from engine.pairwise.packing import PackedTemplates, unpack
@@ -36,6 +36,7 @@ class Enrollment:
     held_back: Mapping[str, str]  # why, by name
     skipped: tuple[SkippedRow, ...]
     example: tuple[str, Bytes] | None  # a name, and the start of its positive and negative
+    portraits: Mapping[str, str]  # a photo of each who was enrolled from photos. Never stored
 
 
 def enroll(
@@ -146,6 +147,11 @@ def _enrolled(
         held_back=dict(sorted(held_back.items())),
         skipped=_skipped(data, checked.strays, STRAY_ROW),
         example=_example(arrivals, checked.positives.subset(stored[:1])),
+        portraits={
+            candidates[place]: photo
+            for place in (stored if data.photo_folder else ())
+            if (photo := data.photo(checked.groups[place][0]))
+        },
     )
 
 
@@ -161,6 +167,25 @@ def remove(
         return decided(_without(contents, leaving))
 
     return len(leaving), gallery.update(change, progress)
+
+
+def rename(gallery: Gallery, old: str, new: str, progress: Progress = SILENT) -> Contents:
+    """Give an enrolled person another name, which nobody else may have."""
+    old, new = tidy(old), tidy(new)
+    if not new:
+        raise InputError("Type the new name.", "name")
+    require_storable(new)
+
+    def change(contents: Contents) -> Contents:
+        people = contents.people
+        if old not in people.places:
+            raise InputError(f"Not enrolled: “{old}”. Nobody was renamed.")
+        if new != old and new in people.places:
+            raise InputError(f"“{new}” is enrolled already. Choose another name.", "name")
+        names = tuple(new if name == old else name for name in people.names)
+        return replace(contents, people=replace(people, names=names))
+
+    return gallery.update(change, progress)
 
 
 def _without(contents: Contents, names: Collection[str]) -> Contents:

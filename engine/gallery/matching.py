@@ -15,7 +15,7 @@ from engine.gallery.gallery import Gallery
 from engine.gallery.rows import chosen_rows, own_names
 from engine.gallery.scoring import pair_scorer, scorer_for
 from engine.gallery.settings import MAIN_SCORE, IdentifySettings, VerifySettings
-from engine.gallery.thresholds import typed
+from engine.gallery.thresholds import SearchThreshold, search_threshold, typed
 from engine.gallery.wolves import Claims, passing_as_many
 from engine.methods.registry import GALLERY_SCORES
 from engine.pairwise.ranking import top_matches
@@ -73,6 +73,11 @@ class Search:
     decision: Decision
     searched: int  # people
     rankings: tuple[Ranking, ...]  # one per input row, in order
+    level: SearchThreshold | None
+
+    def stands_out(self, score: float) -> bool | None:
+        """Whether a candidate scores higher than a stranger's best would, if that is known."""
+        return None if self.level is None else score >= self.level.threshold
 
 
 def verify(
@@ -101,7 +106,7 @@ def verify(
 def identify(
     gallery: Gallery, data: Dataset, *, settings: IdentifySettings, progress: Progress = SILENT
 ) -> Search:
-    """The best candidates for each probe. A threshold is for one comparison, so none is applied."""
+    """The best candidates for each probe, with a threshold for the gallery's size."""
     contents, data = _prepare(gallery, data, settings.rows, progress)
     people = contents.people
     if not len(people):
@@ -122,7 +127,9 @@ def identify(
     ]
     rankings += [Ranking(probe, (), False) for probe in _failed_probes(data)]
     rankings.sort(key=lambda ranking: ranking.probe.row)
-    return Search(settings.method, contents.decision(settings.method), len(people), tuple(rankings))
+    method = settings.method
+    level = search_threshold(contents, method)
+    return Search(method, contents.decision(method), len(people), tuple(rankings), level)
 
 
 def _best(

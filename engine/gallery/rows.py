@@ -84,7 +84,7 @@ def enrolled_names(whole: Dataset, data: Dataset, name: str | None, distinct_row
             "name",
         )
     for value in labels.values:
-        _require_storable(value)
+        require_storable(value)
     return labels
 
 
@@ -116,7 +116,8 @@ def _require_different_files(data: Dataset, names: list[str | None]) -> None:
             )
 
 
-def _require_storable(name: str) -> None:
+def require_storable(name: str) -> None:
+    """Refuse a name that a gallery's record cannot hold."""
     if re.search("[\0\ud800-\udfff]", name):
         raise InputError(f"The name {name!a} has a character that is not text. Retype it.", "name")
     if len(name.encode()) > NAME_BYTES:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
+from statistics import NormalDist
 
 import numpy as np
 from msgspec import Struct
@@ -19,6 +20,8 @@ _RISK = 0.03  # that the FMR on strangers is more than twice the target
 # variance of about this over n, however many pairs they form.
 _PERSON_VARIANCE = 6
 _PERSON_MEAN_VARIANCE = 0.1  # the same for their mean score, in the variance of single scores
+_PERSON_SPREAD_VARIANCE = 0.03  # and for the spread of their scores, relative
+_TAIL, _TAIL_DOUBT = 1.1, 0.2  # real tails lie further out than normal ones, give or take spreads
 _RULE_OF_THREE = 3  # false matches to expect, for pairs to say anything of an FMR
 _QUARTILES_APART = 1.349  # in standard deviations of a normal law
 
@@ -109,6 +112,21 @@ class ScoreCounts(Struct, frozen=True):
             missing = max(0.0, math.log(_RULE_OF_THREE / (target * self.pairs)))
             threshold += max(self.spread, least_spread) * (missing / 2 + 2 / self.people)
         return threshold, target
+
+    def estimated(self, target: float) -> tuple[float, float]:
+        """The best guess at a threshold that these pairs are too few for, and a likely worst FMR.
+
+        It follows a bell curve, but lets no more of the pairs pass than the target allows.
+        """
+        normal, pairs = NormalDist(), self.pairs
+        far = _TAIL * normal.inv_cdf(1 - target)
+        variance = np.cov(self.edges[:-1], fweights=self.counts)
+        lowest = self.edges[np.argmax(self._reaching() <= target * pairs)]
+        mean_doubt = 1 / pairs + _PERSON_MEAN_VARIANCE / self.people
+        spread_doubt = 0.5 / (pairs - 1) + _PERSON_SPREAD_VARIANCE / self.people
+        error = math.sqrt(mean_doubt + far**2 * spread_doubt + _TAIL_DOUBT**2)
+        worst = normal.cdf((normal.inv_cdf(0.95) * error - far) / _TAIL)
+        return max(self.mean + far * math.sqrt(variance), float(lowest)), worst
 
     def _reaching(self) -> Integers:
         """How many scores are at or above each edge."""

@@ -15,6 +15,10 @@ NAME_BYTES = 256
 STRAY_ROW = "does not show its person"
 OLD_COPIES = "Copies and backups of the file still open with the old passphrase."
 NO_RECOVERY = "A forgotten passphrase cannot be recovered, and the gallery is lost with it."
+ESTIMATE = (
+    "Take the threshold that the enrolled people suggest, though they are too few to confirm it. "
+    "It follows each enrollment, until there are enough."
+)
 EXPORT_FORMATS = {".npz": "NumPy archive", ".csv": "CSV"}
 WHAT_AN_EXPORT_REVEALS = (
     "An export is not encrypted. It names everyone, and its templates are biometric data. Two "

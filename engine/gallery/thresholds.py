@@ -1,21 +1,24 @@
 """A gallery's thresholds: calibrated or typed, and held against the people who are enrolled."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from msgspec import structs
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import counted, round_percent
-from engine.gallery.contents import Contents, Decision
+from engine.gallery.contents import FEWEST_PAIRS, Contents, Decision
 from engine.gallery.evidence import samples
 from engine.gallery.gallery import Gallery
+from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.settings import MAIN_SCORE
 from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import CROWD
 from engine.metrics.curve import impostors_needed
+
+_STRANGERS_FOUND = 0.05  # a stricter search would call too many enrolled people strangers
 
 
 def decided(contents: Contents, wishes: Mapping[str, Decision] | None = None) -> Contents:
@@ -41,30 +44,76 @@ def decide(contents: Contents, method: str, wish: Decision) -> Decision:
             rate = max(witness.fmr(wish.threshold), 1 / witness.pairs)
             witness = counts if counts.contradict(wish.threshold, rate) else witness
         return structs.replace(wish, enrolled=witness)
+    unset, worst = Decision(None, target, wish.calibration, witness, wish.may_estimate), None
     if wish.calibration and wish.calibrated:
         threshold, usual = wish.calibrated.threshold, wish.calibration.impostors
     elif witness and witness.people >= CROWD and witness.pairs >= impostors_needed(target):
         threshold, usual = witness.supported(target)[0], witness
+    elif wish.may_estimate and witness and (suggestion := unset.suggestion):
+        (threshold, worst), usual = suggestion, witness
     else:
-        return Decision(None, target, wish.calibration, witness)
+        return unset
+    threshold, against = _held_against(evidence, method, threshold, target, usual)
+    return structs.replace(
+        unset, threshold=threshold, enrolled=against or witness, likely_worst=worst
+    )
+
+
+def _held_against(
+    evidence: Sequence[ScoreCounts], method: str, threshold: float, fmr: float, usual: ScoreCounts
+) -> tuple[float, ScoreCounts | None]:
+    """The threshold, raised as far as any of the counts contradict it, and the last that did."""
+    against, highest = None, GALLERY_SCORES[method].limits[1]
     for counts in evidence:
-        if counts.contradict(threshold, target, usual):
-            supported, _ = counts.supported(target, usual.spread)
-            highest = GALLERY_SCORES[method].limits[1]
-            if counts.fmr(highest) <= target:
+        if counts.contradict(threshold, fmr, usual):
+            supported, _ = counts.supported(fmr, usual.spread)
+            if counts.fmr(highest) <= fmr:
                 supported = float(min(supported, highest))  # a margin must not shut everyone out
-            threshold, witness, usual = max(threshold, supported), counts, counts
-    return Decision(threshold, target, wish.calibration, witness)
+            threshold, against, usual = max(threshold, supported), counts, counts
+    return threshold, against
 
 
-def take_target(gallery: Gallery, fmr: float, progress: Progress = SILENT) -> Contents:
-    """Move every threshold to another FMR that the stored counts support."""
+@dataclass(frozen=True)
+class SearchThreshold:
+    """The score below which a probe's best candidate is probably a stranger's."""
+
+    threshold: float
+    strangers: float  # the share of them whose best candidate reaches it
+    missed: float | None  # the share of enrolled people's probes that do not, if that is known
+    estimated: bool  # from too few pairs to show it
+
+
+def search_threshold(contents: Contents, method: str) -> SearchThreshold | None:
+    """A threshold for comparing a probe with everyone, or None with hardly any scores to go by."""
+    people, calibration = len(contents.people), contents.decision(method).calibration
+    fmr = min(contents.target_fmr, 1 - (1 - _STRANGERS_FOUND) ** (1 / people))
+    evidence = samples(contents.intakes, method)
+    known = [*([calibration.impostors] if calibration else []), *evidence[:1]]
+    usual = next((one for one in known if one.pairs >= impostors_needed(fmr)), None)
+    if estimated := usual is None:
+        usual = max(known, key=lambda counts: counts.pairs, default=None)
+    if usual is None or usual.pairs < FEWEST_PAIRS:
+        return None
+    threshold, _ = usual.estimated(fmr) if estimated else usual.supported(fmr)
+    threshold, against = _held_against(evidence, method, threshold, fmr, usual)
+    missed = calibration.fnmr(threshold) if calibration and not against else None
+    return SearchThreshold(threshold, 1 - (1 - fmr) ** people, missed, estimated)
+
+
+def take_target(
+    gallery: Gallery, fmr: float | None, progress: Progress = SILENT, *, estimate: bool = False
+) -> Contents:
+    """Move every threshold to an FMR that the stored counts support, by default the gallery's.
+
+    With `estimate`, too few enrolled people will do, from now on until there are enough.
+    """
 
     def retarget(contents: Contents) -> Contents:
         wishes = {}
         for method in GALLERY_SCORES:
             old = contents.decision(method)
-            new = decide(contents, method, Decision(None, fmr, old.calibration))
+            target, may = fmr or contents.target_fmr, estimate or old.may_estimate
+            new = decide(contents, method, Decision(None, target, old.calibration, None, may))
             if new.threshold is None and method == MAIN_SCORE:
                 raise unsupported(new)
             # A score that is newer than the calibration may have nothing but a typed threshold.
@@ -100,6 +149,8 @@ def typed(contents: Contents, method: str, threshold: float) -> Decision:
 def unsupported(decision: Decision) -> InputError:
     """Why a decision's calibration gives no threshold for its target."""
     calibration, target = decision.calibration, decision.target
+    if decision.may_estimate:
+        return InputError("An estimate needs five enrolled people. Enroll more first.", "estimate")
     if calibration is None or target is None:
         return InputError(
             f"The gallery has never been calibrated. Give data of at least {CROWD} people, or type "

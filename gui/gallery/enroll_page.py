@@ -19,6 +19,7 @@ from gui.widgets.fields import ChecklistField
 from gui.widgets.text import ask
 
 _FIRST_TIME_FIELDS = ("fit", "fmr", *EncoderSettings.declared())
+_WHOSE = "Type whom this shows, and press Enter. Without a name, each file is another person."
 _ENCODER_IS_FIXED = "This gallery's encoder is fixed. Press New to use the settings that you chose."
 _ENCODER_IS_TAKEN = "What was audited is filled in below, some of it under Advanced."
 
@@ -47,6 +48,8 @@ class EnrollPage(GalleryPage):
         erasable = self.form.field("erase")
         assert isinstance(erasable, ChecklistField)
         self._erasable = erasable
+        self._name = self.run_on_enter("name")
+        self.offer_suggestion(lambda: None)
         self.management = Management(self)
         self._last: tuple[Dataset, Dataset | None, EnrollSettings] | None = None
         self._taken = EncoderSettings()  # from another page; the next try of the sample keeps it
@@ -72,6 +75,12 @@ class EnrollPage(GalleryPage):
         super().on_changed(name)
         if name in ("data", "fit"):
             self._offer_attributes(self.form.value("erase"))
+        if name == "data":
+            data = self.dataset()
+            nameless = data is not None and data is self.personal and not data.people
+            self.form.set_hint("name", _WHOSE if nameless else "")
+            if nameless:
+                self._name.editor.setFocus()
 
     def may_close(self) -> bool:
         return self.session.may_discard(self.window().close)
@@ -88,19 +97,21 @@ class EnrollPage(GalleryPage):
     def _start(self, data: Dataset, fit: Dataset | None, settings: EnrollSettings) -> None:
         gallery, self._last = self.session.gallery, (data, fit, settings)
 
-        enrolled = 0
+        enrolled, portraits = 0, dict[str, str]()
 
         def work(progress: Progress) -> Listing:
             nonlocal enrolled
             done = enroll(gallery, data, fit, settings=settings, progress=progress)
             enrolled = done.enrolled
+            portraits.update(done.portraits)
             document = present_enrollment(gallery.title, done)
             return Listing(done.contents, with_assumptions(document, {"data": data, "fit": fit}))
 
         def finish() -> None:
             self._last = None
             if enrolled:
-                self.session.enrolled_from.add(data)
+                self.session.portraits.update(portraits)
+                self.form.set_hint("name", "")
                 # Or the next person would get these too.
                 self.form.set_values({"name": None, "trust_labels": False})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QSizePolicy, QVBoxLayout, QWidget
 
 from engine.core.errors import InputError
 from engine.core.settings import Setting
@@ -15,8 +15,9 @@ from gui.gallery.dialogs import CheckedDialog
 from gui.gallery.session import GallerySession
 from gui.widgets.fields import FormField, TextField
 from gui.widgets.jobs import JobBar
+from gui.widgets.recent_files import last_gallery
 from gui.widgets.table import TableView
-from gui.widgets.text import label, tool_button, tooltip
+from gui.widgets.text import button, label, tool_button, tooltip, without_mnemonic
 
 
 class GalleryField(FormField):
@@ -39,6 +40,9 @@ class GalleryField(FormField):
             tool.clicked.connect(act)
             buttons.addWidget(tool)
         buttons.addStretch()
+        self.reopen_button = button("", self._reopen)
+        # A long name must not widen the form.
+        self.reopen_button.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         card = QFrame()
         card.setProperty("role", "card")
         column = QVBoxLayout(card)
@@ -46,6 +50,7 @@ class GalleryField(FormField):
         column.setSpacing(3)
         column.addWidget(self._title)
         column.addWidget(self._status)
+        column.addWidget(self.reopen_button)
         column.addLayout(buttons)
         column.addWidget(JobBar(session.runner))
         self.hold(card)
@@ -57,6 +62,10 @@ class GalleryField(FormField):
     def value(self) -> Gallery:
         return self._session.gallery
 
+    def _reopen(self) -> None:
+        if path := last_gallery():
+            self._session.open(path)
+
     def _describe(self) -> None:
         gallery, sample = self._session.gallery, self._session.showing_sample
         people = counted(
@@ -66,6 +75,11 @@ class GalleryField(FormField):
         self._title.setText(gallery.title)
         self._title.setToolTip(tooltip(str(gallery.path or "")))
         self._status.setText(f"{people} · {place}")
+        last = None if gallery.contents else last_gallery()
+        self.reopen_button.setVisible(last is not None)
+        if last is not None:
+            self.reopen_button.setText(without_mnemonic(f"Open {last.name}"))
+            self.reopen_button.setToolTip(tooltip(str(last)))
         self._new.setVisible(not sample)
         self._leave.setVisible(sample)
         self._save.setText("Save as…" if gallery.path else "Save…")

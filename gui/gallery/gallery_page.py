@@ -1,6 +1,7 @@
 """What the pages that work on the open gallery have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from engine.core.deferred import deferred
@@ -8,12 +9,16 @@ from engine.core.files import is_gallery
 from engine.core.settings import Settings
 from engine.data.dataset import Dataset
 from engine.gallery.gallery import Gallery
+from engine.gallery.settings import ESTIMATE, MAIN_SCORE
 from gui.gallery.fields import GalleryField, RowsField
 from gui.gallery.session import GallerySession
 from gui.inputs.workspace import Workspace
 from gui.pages.page import Page
+from gui.widgets.fields import TextField
+from gui.widgets.text import button
 
 enroll = deferred("engine.gallery.enrollment:enroll")
+_FEW_PHOTOS = 20
 
 
 class GalleryPage(Page):
@@ -27,6 +32,10 @@ class GalleryPage(Page):
         self.session = workspace.shared(GallerySession)
         self.form.add("gallery", "", GalleryField(self.session))
         self._data = self.form.add_dataset("data", data_title, data_help)
+        browse = partial(workspace.opener.browse_files, self._data.take)
+        self.photos_button = button("Choose photos…", browse, "Or drop them on the window.")
+        self.form.add_widget(self.photos_button)
+        self.personal: Dataset | None = None  # the chosen data, if it is one person's
         rows = self.settings_type.declared()["rows"]
         self.rows = self.form.add("rows", rows.label, RowsField(rows, self.dataset), rows.help)
         self.session.sample_left.connect(self._put_samples_away)
@@ -52,8 +61,31 @@ class GalleryPage(Page):
             data = self.dataset()
             if data is not None and self.is_private(data):
                 self.workspace.opener.keep_private(data)
+            self._keep_personal(data)
             if data is not None and not self.session.writing:
                 self.gallery_for(data)
+
+    def offer_suggestion(self, then: Callable[[], object]) -> None:
+        """Add the button that takes a suggested threshold, shown while there is one."""
+        session = self.session
+        self.suggestion_button = self.results.add_button(
+            "Use suggested threshold", partial(session.take_suggestion, then), ESTIMATE
+        )
+
+        def follow() -> None:
+            contents = session.gallery.contents
+            suggested = contents and contents.decision(MAIN_SCORE).suggestion
+            self.suggestion_button.setVisible(bool(suggested))
+
+        session.changed.connect(follow)
+        follow()
+
+    def run_on_enter(self, name: str) -> TextField:
+        """Let Enter in a text field press the primary button."""
+        field = self.form.field(name)
+        assert isinstance(field, TextField)
+        field.editor.returnPressed.connect(self.primary_button.click)
+        return field
 
     def is_private(self, data: Dataset) -> bool:
         """Whether the path of data that is chosen here may well bear somebody's name."""
@@ -68,6 +100,23 @@ class GalleryPage(Page):
             self.session.open(gallery)
         return gallery is not None
 
+    def _keep_personal(self, data: Dataset | None) -> None:
+        """Offer one person's few photos on no other page, and close them when the next come."""
+        before, self.personal = (
+            self.personal,
+            data if data is not None and _is_personal(data) else None,
+        )
+        if self.personal is not None:
+            self.workspace.unlist(self.personal)
+        if before is not None and before is not data:
+            self.workspace.close(before)
+
     def _put_samples_away(self) -> None:
         if (data := self.dataset()) is not None and data.is_sample:
             self.form.set_values({"data": None})
+
+
+def _is_personal(data: Dataset) -> bool:
+    """Whether it is a single probe, or a few photos that name nobody else."""
+    few = data.photo_folder is not None and data.people < 2 and len(data) <= _FEW_PHOTOS
+    return few or len(data) == 1

@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec import structs
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QInputDialog, QWidget
 
 from engine.app.assumptions import with_assumptions
 from engine.core.deferred import deferred
@@ -45,6 +45,7 @@ _calibrate = deferred("engine.gallery.calibration:calibrate")
 _take_target = deferred("engine.gallery.thresholds:take_target")
 _type_threshold = deferred("engine.gallery.thresholds:type_threshold")
 _remove_people = deferred("engine.gallery.enrollment:remove")
+_rename_person = deferred("engine.gallery.enrollment:rename")
 _export_templates = deferred("engine.gallery.export:export_templates")
 
 
@@ -127,6 +128,7 @@ class Management(QObject):
         self._lister = JobRunner(self)
         self._lister.failed.connect(lambda message, _: page.show_problem(message, "gallery"))
         add, guarded = page.results.add_button, page.guarded
+        add("Rename…", partial(guarded, self._rename), "Rename the person selected in the list.")
         add("Remove…", partial(guarded, self._remove), "Remove the people selected in the list.")
         add("Threshold…", partial(guarded, self._set_threshold), "Calibrate, or type a threshold.")
         self._rekey_button = add(
@@ -207,6 +209,17 @@ class Management(QObject):
             if table.title == PEOPLE_TABLE:
                 return [str(table.columns[0].cells[row]) for row in card.view.selected_rows()]
         return []
+
+    def _rename(self) -> None:
+        gallery, names = self._session.gallery, self._selected_names()
+        if len(names) != 1:
+            tell(self._page, "Select one person in the list first.")
+            return
+        [old], portraits = names, self._session.portraits
+        new, confirmed = QInputDialog.getText(self._page, "Rename", "New name:", text=old)
+        if confirmed and new != old:
+            portraits.pop(old, None)
+            self._edit(partial(_rename_person, gallery, old, new), f"Renamed “{old}”.")
 
     def _remove(self) -> None:
         gallery, names = self._session.gallery, self._selected_names()

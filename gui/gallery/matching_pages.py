@@ -20,7 +20,6 @@ from engine.gallery.settings import EnrollSettings, IdentifySettings, VerifySett
 from gui.gallery.gallery_page import GalleryPage, enroll
 from gui.gallery.session import SAMPLE_TITLE
 from gui.inputs.workspace import Workspace
-from gui.widgets.fields import TextField
 
 
 class MatchingPage(GalleryPage):
@@ -34,29 +33,29 @@ class MatchingPage(GalleryPage):
         super().__init__(workspace, "Probes", "Embeddings or photos from the gallery's model.")
         self.form.add_settings(self.settings_type)
         self._scored: Contents | None = None
-        self._edited_since_start = False
         self.session.switched.connect(self.runner.cancel)
         self.session.changed.connect(self._follow_gallery)
         self.session.probed.connect(self._offer_probes)
+        workspace.opener.runner.busy_changed.connect(self._follow_opener)
 
     def run(self) -> None:
         inputs, settings = self.form.inputs(), self.form.settings(self.settings_type)
         data, job, present = inputs["data"], self.job, self.present
         assert isinstance(data, Dataset)
         gallery = self.gallery_for(data)
-        albums = self._albums(data)
+        # A probe's own label may be false, so its photo stands for nobody.
+        albums = [one for one in self.workspace.datasets if one is not data]
+        enrolled = dict(self.session.portraits)
 
         def work(progress: Progress) -> tuple[Document, Contents | None]:
             result = job(gallery, data, settings=settings, progress=progress)
-            return present(result, find_portraits(albums)), gallery.contents
+            return present(result, {**find_portraits(albums), **enrolled}), gallery.contents
 
         def finish(outcome: tuple[Document, Contents | None]) -> None:
             document, self._scored = outcome
             self.results.show_document(document, inputs, settings)
-            self.results.set_stale(self._edited_since_start)
             self.session.changed.emit()  # the job may have found another program's changes
 
-        self._edited_since_start = False
         self.runner.start(work, finish)
         if not data.is_sample:
             self.session.probed.emit(data)
@@ -76,17 +75,26 @@ class MatchingPage(GalleryPage):
 
     def on_changed(self, name: str) -> None:
         super().on_changed(name)
-        self._edited_since_start = True
-        self.results.set_stale(True)
+        self._withdraw()
+        if name == "data" and self.personal and self.isVisible() and self.session.gallery.contents:
+            self.take_probe()
+
+    def take_probe(self) -> None:
+        """Act on one person's photos, which have just been chosen."""
+        self.trigger()
 
     def is_private(self, data: Dataset) -> bool:
         return True  # probes are
 
-    def _albums(self, probes: Dataset) -> list[Dataset]:
-        """Where enrolled faces may be, the surest first. A probe's own label may be false."""
-        enrolled, opened = self.session.enrolled_from, self.workspace.datasets
-        others = (one for one in opened if one not in enrolled and one is not probes)
-        return [*(one for one in opened if one in enrolled), *others]
+    def _withdraw(self) -> None:
+        """Take the result away: a decision must never stand beside another probe or claim."""
+        self.runner.cancel()
+        self.results.clear()
+
+    def _follow_opener(self) -> None:
+        # The next probe may turn out to show no face, and then never reaches the form.
+        if self.isVisible() and self.workspace.opener.opening:
+            self._withdraw()
 
     def _offer_probes(self, data: Dataset) -> None:
         """Take another page's probes if this has none: verifying and searching go together."""
@@ -119,14 +127,21 @@ class ProbePage(MatchingPage):
         self._completer = completer = QCompleter(self._names, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
-        claim = self.form.field("claim")
-        assert isinstance(claim, TextField)
+        self._claim = claim = self.run_on_enter("claim")
+        self.offer_suggestion(self.trigger)
         claim.editor.setCompleter(completer)
         # Queued, since Qt opens the list only after it has announced the edit.
         claim.editor.textEdited.connect(
             self._close_needless_list, Qt.ConnectionType.QueuedConnection
         )
         self.session.changed.connect(self._offer_names)
+
+    def take_probe(self) -> None:
+        assert self.personal is not None
+        if self.form.value("claim") or self.personal.people:
+            self.trigger()
+        self._claim.editor.setFocus()
+        self._claim.editor.selectAll()
 
     def _close_needless_list(self, text: str) -> None:
         """Close the list of names once it has served, or it would swallow the click on Verify."""
@@ -147,8 +162,8 @@ class SearchPage(MatchingPage):
 
     title = "Search"
     purpose = (
-        "Compare probes with everyone in the gallery and list the best candidates. "
-        "A search ranks people; it never declares a match."
+        "Compare probes with everyone in the gallery and list the best candidates, or learn that "
+        "the person is probably not enrolled."
     )
     action = "Search"
     settings_type = IdentifySettings

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
-from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from engine.core.deferred import deferred
 from engine.core.errors import InputError
 from engine.core.files import GALLERY_SUFFIX
 from engine.core.progress import Progress
 from engine.core.wording import counted
-from engine.data.dataset import Dataset
 from engine.gallery.database import require_gallery, require_vacant
 from engine.gallery.gallery import Gallery
 from gui.gallery.dialogs import ask_new_passphrase, ask_passphrase
@@ -25,6 +24,7 @@ from gui.widgets.text import ask, tell
 
 SAMPLE_TITLE = "Synthetic sample gallery"
 _BUSY = "A change to the gallery is still being written. Try again when it is done."
+_take_target = deferred("engine.gallery.thresholds:take_target")
 Result = TypeVar("Result")
 Then = Callable[[], object]
 
@@ -51,8 +51,8 @@ class GallerySession(QObject):
         self.runner = JobRunner(self)  # opens and saves
         self.runner.failed.connect(self._report)
         self.writers = [self.runner]
-        self.enrolled_from: WeakSet[Dataset] = WeakSet()  # into the gallery in front
-        self.switched.connect(lambda: self.enrolled_from.clear())
+        self.portraits: dict[str, str] = {}  # of those enrolled since the gallery came to the front
+        self.switched.connect(lambda: self.portraits.clear())
 
     @property
     def gallery(self) -> Gallery:
@@ -103,6 +103,16 @@ class GallerySession(QObject):
         """Write the gallery in front to a new file. Later changes go there as they are made."""
         if self._idle():
             self._save(self.gallery, lambda: None)
+
+    def take_suggestion(self, then: Then) -> None:
+        """Accept the thresholds that the few enrolled people suggest."""
+
+        def finish(_: object) -> None:
+            self.changed.emit()
+            then()
+
+        if self._idle():
+            self._start(partial(_take_target, self.gallery, None, estimate=True), finish)
 
     def may_discard(self, retry: Then) -> bool:
         """Whether the user's gallery may go now. If they save it first, `retry` follows."""

@@ -67,7 +67,7 @@ class DatasetField(FormField):
     def set_value(self, value: Dataset | Sequence[Dataset] | None) -> None:
         chosen: Any = (value or ()) if self._many else value
         wanted = chosen if self._many else [chosen]
-        if any(one is not None and one.is_sample for one in wanted):
+        if any(one is not None and not self._is_listed(one) for one in wanted):
             self._list_datasets(wanted)
         self.choice.set_value(chosen)
 
@@ -99,17 +99,21 @@ class DatasetField(FormField):
             workspace.study_inputs.when_read(lambda: map(workspace.current, chosen), lambda: None)
 
     def _list_datasets(self, wanted: Sequence[Dataset] = ()) -> None:
-        """Offer the open datasets. Beside the user's own, a sample shows only where chosen."""
-        own, kept = self._workspace.own_datasets, (*self.datasets(), *wanted)
+        """Offer the open datasets that are listed, and those that are chosen here."""
+        kept = (*self.datasets(), *wanted)
         options: dict[Dataset | None, str] = {} if self._many else {None: self._unset}
         seen: Counter[str] = Counter()
         for dataset in self._workspace.datasets:
-            if own and dataset.is_sample and dataset not in kept:
+            if not (self._is_listed(dataset) or dataset in kept):
                 continue
             seen[dataset.title] += 1
             repeat = f" ({seen[dataset.title]})" if seen[dataset.title] > 1 else ""
             options[dataset] = dataset.title + repeat
         self.choice.set_options(options)
+
+    def _is_listed(self, dataset: Dataset) -> bool:
+        workspace = self._workspace
+        return not (dataset in workspace.unlisted or (dataset.is_sample and workspace.own_datasets))
 
     def _follow_replacement(self, old: Dataset, new: Dataset) -> None:
         chosen = self.datasets()

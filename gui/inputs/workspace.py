@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QInputDialog, QWidget
@@ -54,12 +54,13 @@ class Workspace(QObject):
         self.study_inputs.replaced.connect(self._swap)
         self._window = window
         self._successors: WeakKeyDictionary[Dataset, Dataset] = WeakKeyDictionary()
+        self.unlisted: WeakSet[Dataset] = WeakSet()  # offered only where they are chosen
         self._shared: dict[Any, object] = {}
 
     @property
     def own_datasets(self) -> list[Dataset]:
-        """The open datasets that are not built-in samples."""
-        return [one for one in self.datasets if not one.is_sample]
+        """The open datasets that are neither built-in samples nor unlisted."""
+        return [one for one in self.datasets if not (one.is_sample or one in self.unlisted)]
 
     def add(self, dataset: Dataset, replacing: Dataset | None = None) -> Dataset:
         """Offer a dataset on every page. Pages that had chosen `replacing` now have this one.
@@ -69,10 +70,8 @@ class Workspace(QObject):
         if (current := self.current(dataset)) is not None:
             dataset = current
         else:
-            self.datasets[:] = [
-                *(self.datasets if dataset.is_sample else self.own_datasets),
-                dataset,
-            ]
+            staying = [one for one in self.datasets if dataset.is_sample or not one.is_sample]
+            self.datasets[:] = [*staying, dataset]
             self.datasets_changed.emit()
             if not dataset.is_sample:
                 self.own_data_opened.emit()
@@ -86,6 +85,11 @@ class Workspace(QObject):
         if (current := self.current(dataset)) is not None:
             self.datasets.remove(current)
             self.datasets_changed.emit()
+
+    def unlist(self, dataset: Dataset) -> None:
+        """Offer a dataset only on the pages that have chosen it."""
+        self.unlisted.add(dataset)
+        self.datasets_changed.emit()
 
     def reopen(self, datasets: Iterable[Dataset]) -> None:
         """Offer these datasets in place of all that are open."""
@@ -156,6 +160,10 @@ class DatasetOpener(QObject):
         self.runner = JobRunner(self)  # the window shows its progress in the status bar
         self.runner.failed.connect(self._on_failed)
         self.runner.cancelled.connect(self._on_cancelled)
+
+    @property
+    def opening(self) -> bool:
+        return self._batch is not None
 
     def browse_files(self, then: Then) -> None:
         self.open_paths(choose_files(self._window, "Open data, and its labels if any"), then)

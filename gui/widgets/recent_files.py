@@ -29,6 +29,11 @@ def note_recent(path: Path) -> None:
     _keep([path.absolute(), *_recent()])
 
 
+def last_gallery() -> Path | None:
+    """The gallery that was last opened or saved."""
+    return next((path for path in _recent() if path.suffix.lower() == GALLERY_SUFFIX), None)
+
+
 def note_dataset(dataset: Dataset, path: Path) -> None:
     """List the path by which a dataset was opened, unless it may be one person's."""
     if dataset.people > 1 or (not dataset.people and len(dataset) >= _MIN_UNLABELLED):
@@ -75,7 +80,10 @@ def _recent() -> list[Path]:
 
 
 def _keep(paths: Iterable[Path]) -> None:
-    remember(_KEY, "\n".join([*dict.fromkeys(map(str, paths))][:_MAX_FILES]))
+    listed = [*dict.fromkeys(paths)]
+    # However many datasets follow it, the last gallery stays on offer.
+    gallery = [path for path in listed if path.suffix.lower() == GALLERY_SUFFIX][:1]
+    remember(_KEY, "\n".join(map(str, dict.fromkeys([*listed[:_MAX_FILES], *gallery]))))
 
 
 class RecentMenu(QMenu):

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 
 PLOTTING_MODULE = "engine.documents.chart_export"  # brings matplotlib, which loads slowly
 _MAX_ABREAST = 4
+_PHOTO_SIDE = 240
 _MAX_LINE_LENGTH = 24  # characters
 _STALE = "The inputs or settings have changed since this result. Run again to bring it up to date."
 _DROP_HINT = "Drop embeddings or photos anywhere in this window, or open them on the left."
@@ -163,19 +164,20 @@ class HeadlinesView(QWidget):
         if (headlines, photos) != self._shown:
             self._shown = (headlines, photos)
             discard(self._parts)
-            self._parts = [*map(PhotoView, photos), _tiles(headlines)]
+            self._parts = [PhotoView(photo, _PHOTO_SIDE) for photo in photos]
+            self._parts.append(_tiles(headlines, 1 if photos else _MAX_ABREAST))
             for part in self._parts:
                 self._layout.addWidget(part)
                 part.show()
         self.setVisible(bool(headlines or photos))
 
 
-def _tiles(headlines: tuple[Headline, ...]) -> QWidget:
+def _tiles(headlines: tuple[Headline, ...], abreast: int) -> QWidget:
     tiles = QWidget()
     grid = QGridLayout(tiles)
     grid.setContentsMargins(0, 0, 0, 0)
     grid.setSpacing(8)
-    rows = -(-len(headlines) // _MAX_ABREAST)
+    rows = -(-len(headlines) // abreast)
     for place, headline in enumerate(headlines):
         row, column = divmod(place, -(-len(headlines) // rows))
         grid.addWidget(_tile(headline), row, column)

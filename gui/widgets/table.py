@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 from PySide6.QtGui import QFont, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 
+from engine.core.wording import natural_key
 from engine.documents.document import Column, FaceRow, Photo, Table, cell_text
 from engine.documents.text_export import TABLE_FORMATS, save_table, table_csv
 from gui.widgets.card import Card
@@ -122,7 +123,7 @@ def _sorted(rows: Sequence[int], column: Column, descending: bool) -> list[int]:
     numbers = [row for row in others if cells[row] is not None and cells[row] == cells[row]]
     missing = [row for row in others if cells[row] is None or cells[row] != cells[row]]
     numbers.sort(key=cells.__getitem__, reverse=descending)
-    texts.sort(key=lambda row: cells[row].casefold(), reverse=descending)
+    texts.sort(key=lambda row: natural_key(cells[row]), reverse=descending)
     return numbers + texts + missing
 
 

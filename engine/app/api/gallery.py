@@ -47,7 +47,7 @@ class Gallery:
 
     @property
     def names(self) -> list[str]:
-        """Who is enrolled, in alphabetical order."""
+        """Who is enrolled, in alphabetical order, with s2 before s10."""
         if self._gallery.contents is None:
             return []
         return self._gallery.current().people.sorted_names()
@@ -95,13 +95,18 @@ class Gallery:
         summarise = partial(search.summarise_search, found)
         return Result(summarise, partial(search.present_search, found, {}), {"data": data}, chosen)
 
-    def calibrate(self, data: Data | None = None, **settings: Any) -> Result:
-        """Set the thresholds from labelled `data`, or without it for another `fmr`."""
+    def calibrate(
+        self, data: Data | None = None, *, estimate: bool = False, **settings: Any
+    ) -> Result:
+        """Set the thresholds from labelled `data`, or without it for another `fmr`.
+
+        Without data, `estimate` takes what too few enrolled people suggest.
+        """
         values = {"fmr": self._gallery.current().target_fmr} | settings
         chosen, labelled = as_settings(CalibrationSettings, values), as_optional_dataset(data)
         with as_guest() as progress:
             if labelled is None:
-                thresholds.take_target(self._gallery, chosen.fmr, progress)
+                thresholds.take_target(self._gallery, chosen.fmr, progress, estimate=estimate)
             else:
                 calibration.calibrate(self._gallery, labelled, settings=chosen, progress=progress)
         return self._listing(labelled)
@@ -127,6 +132,10 @@ class Gallery:
     def remove(self, *names: str | int) -> None:
         """Remove all of these people, or nobody if one of them is not enrolled."""
         enrollment.remove(self._gallery, [*map(str, names)])
+
+    def rename(self, old: str | int, new: str | int) -> None:
+        """Give a person another name, which nobody else may have."""
+        enrollment.rename(self._gallery, str(old), str(new))
 
     def rekey(self, passphrase: str) -> None:
         """Encrypt the file under a new passphrase and a new key."""

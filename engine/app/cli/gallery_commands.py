@@ -42,6 +42,7 @@ from engine.gallery.reports.probes import Portraits
 from engine.gallery.reports.search import present_search, summarise_search
 from engine.gallery.reports.verification import present_verification, summarise_verification
 from engine.gallery.settings import (
+    ESTIMATE,
     NO_RECOVERY,
     OLD_COPIES,
     WHAT_AN_EXPORT_REVEALS,
@@ -157,7 +158,7 @@ def _configure_identify(parser: ArgumentParser) -> None:
 
 
 def _configure_gallery(parser: ArgumentParser) -> None:
-    """`antipode gallery`: list, remove, rekey, calibrate and export."""
+    """`antipode gallery`: list, remove, rename, rekey, calibrate and export."""
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
     def add(name: str, run: Callable[[Namespace, Progress], Outcome], help: str) -> ArgumentParser:
@@ -170,16 +171,21 @@ def _configure_gallery(parser: ArgumentParser) -> None:
     add("list", _list, "Show who is enrolled, the encoder and the thresholds.")
     removing = add("remove", _remove, "Remove people, leaving nothing of their records.")
     removing.add_argument("names", nargs="+", metavar="NAME", help="As “gallery list” shows it.")
+    renaming = add("rename", _rename, "Give a person another name.")
+    renaming.add_argument("old", metavar="OLD", help="As “gallery list” shows it.")
+    renaming.add_argument("new", metavar="NEW", help="A name that nobody else has.")
     add("rekey", _rekey, f"Set a new passphrase and a new data key. {NEW} replaces the prompt.")
     calibrating = add(
         "calibrate",
         _calibrate,
         "Set the thresholds: from DATA (at the gallery's own target FMR unless --fmr is given), "
-        "from the stored calibration (--fmr alone), or as typed.",
+        "from the stored calibration (--fmr alone), from few enrolled people (--estimate), or as "
+        "typed.",
     )
     calibrating.add_argument("data", type=Path, nargs="?", metavar="DATA", help="Labelled rows.")
     add_settings(calibrating, CalibrationSettings)
     add_settings(calibrating, ThresholdSettings)
+    calibrating.add_argument("--estimate", action="store_true", help=ESTIMATE)
     add_data_options(calibrating)
     exporting = add("export", _export, "Write names and negative templates, unencrypted.")
     exporting.epilog = WHAT_AN_EXPORT_REVEALS
@@ -197,6 +203,14 @@ def _remove(arguments: Namespace, progress: Progress) -> Outcome:
     gallery = _open_gallery(arguments.gallery, progress)
     removed, contents = remove(gallery, arguments.names, progress)
     return _brief(arguments, {"removed": removed, "total": len(contents.people)})
+
+
+def _rename(arguments: Namespace, progress: Progress) -> Outcome:
+    from engine.gallery.enrollment import rename
+
+    gallery = _open_gallery(arguments.gallery, progress)
+    contents = rename(gallery, arguments.old, arguments.new, progress)
+    return _brief(arguments, {"renamed": 1, "total": len(contents.people)})
 
 
 def _rekey(arguments: Namespace, progress: Progress) -> Outcome:
@@ -225,19 +239,21 @@ def _set_thresholds(arguments: Namespace, progress: Progress) -> tuple[Contents,
 
     settings = read_settings(arguments, CalibrationSettings)
     typed = read_settings(arguments, ThresholdSettings)
-    measured = arguments.data is not None or "fmr" in arguments
+    measured = arguments.data is not None or "fmr" in arguments or arguments.estimate
+    if arguments.estimate and arguments.data is not None:
+        raise InputError("--estimate is for a gallery that has no DATA to calibrate on.")
     if measured == (typed.threshold is not None):
-        raise InputError("Give either DATA and/or --fmr, or else --threshold.")
+        raise InputError("Give either DATA, --estimate and/or --fmr, or else --threshold.")
     if measured and "method" in arguments:
-        raise InputError("--method goes with --threshold. A calibration sets both thresholds.")
+        raise InputError("--method goes with --threshold. A calibration sets all thresholds.")
     opening, reading, working = progress.split(1, 1, 8)
     gallery = _open_gallery(arguments.gallery, opening)
     if typed.threshold is not None:
         return type_threshold(gallery, typed.method, typed.threshold, working), None
-    if arguments.data is None:
-        return take_target(gallery, settings.fmr, working), None
     if "fmr" not in arguments:
         settings = replace(settings, fmr=gallery.current().target_fmr)
+    if arguments.data is None:
+        return take_target(gallery, settings.fmr, working, estimate=arguments.estimate), None
     data = read_data(arguments.data, arguments, reading)
     return calibrate(gallery, data, settings=settings, progress=working), data
 

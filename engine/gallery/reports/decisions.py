@@ -40,7 +40,9 @@ def score_citations(*methods: str) -> tuple[str, ...]:
 
 def threshold_headline(label: str, method: str, decision: Decision) -> Headline:
     if decision.threshold is None:
-        return Headline(label, "None", "not calibrated")
+        suggested = decision.suggestion
+        detail = f"{score_text(method, suggested[0])} suggested" if suggested else "not calibrated"
+        return Headline(label, "None", detail)
     return Headline(label, score_text(method, decision.threshold), _fmr_text(decision))
 
 
@@ -54,6 +56,8 @@ def _fmr_text(decision: Decision) -> str:
             return f"typed; no false match in {counted(pairs, 'pair')}"
         return f"typed; FMR {percent(decision.fmr)} measured" if pairs else "typed; FMR unknown"
     stated = f"FMR {round_percent(decision.target)}"
+    if decision.likely_worst is not None:
+        return f"a rough estimate for {stated}; may be {rough_percent(decision.likely_worst)}"
     if decision.point:
         return f"{stated} on {counted(calibrated, 'impostor pair')}"
     how = "on" if enrolled >= impostors_needed(decision.target) else "estimated from"
@@ -63,7 +67,15 @@ def _fmr_text(decision: Decision) -> str:
 def threshold_notes(method: str, decision: Decision) -> tuple[Note, ...]:
     """Why there is no threshold, why it is not the calibrated one, or that a typed one is lax."""
     calibrated, enrolled, fmr = decision.calibrated, decision.enrolled, decision.fmr
-    if decision.threshold is None:
+    if suggested := decision.suggestion:
+        text = (
+            "There is no threshold, so probes get a score but no accept or reject. The enrolled "
+            f"people suggest {score_text(method, suggested[0])}. {_doubt(decision, suggested[1])} "
+            "Take it with “Use suggested threshold” (gallery calibrate --estimate)."
+        )
+    elif decision.likely_worst is not None:
+        text = f"The threshold is an estimate. {_doubt(decision, decision.likely_worst)}"
+    elif decision.threshold is None:
         text = (
             f"There is no threshold, so probes get a score but no accept or reject. "
             f"{_ways_to_a_threshold(decision)}, or type a threshold (Enrollment › Threshold, or "
@@ -84,7 +96,24 @@ def threshold_notes(method: str, decision: Decision) -> tuple[Note, ...]:
     return (Note(text, warning=True),)
 
 
-def _ways_to_a_threshold(decision: Decision) -> str:
+def _doubt(decision: Decision, worst: float) -> str:
+    """How far an estimated threshold can be trusted, and how to get a better one."""
+    assert decision.enrolled is not None
+    assert decision.target is not None
+    pairs = decision.enrolled.pairs
+    return (
+        f"That aims to accept {round_percent(decision.target)} of impostors, but it could well be "
+        f"{rough_percent(worst)}, and {pairs:,} pairs of people confirm nothing below "
+        f"{rough_percent(3 / pairs)}. {_ways_to_a_threshold(decision, 'or ')} for a firm one."
+    )
+
+
+def rough_percent(fraction: float) -> str:
+    """A rate that is known only roughly, to two digits."""
+    return round_percent(float(f"{fraction:.2g}"))
+
+
+def _ways_to_a_threshold(decision: Decision, last: str = "") -> str:
     calibration, target = decision.calibration, decision.target
     assert target is not None
     people = max(CROWD, math.ceil(0.5 + math.sqrt(0.25 + 2 * impostors_needed(target))))
@@ -98,10 +127,11 @@ def _ways_to_a_threshold(decision: Decision) -> str:
             f"{calibration.impostor_pairs:,} impostor pairs cannot support an FMR of "
             f"{round_percent(target)}. Take an FMR of "
             f"{round_percent(calibration.points[0].target)} or more, calibrate on more data, "
-            f"enroll about {more}"
+            f"{last}enroll about {more}"
         )
     return (
-        f"Calibrate on data of at least {CROWD} people known to be different, enroll about {more}"
+        f"Calibrate on data of at least {CROWD} people known to be different, "
+        f"{last}enroll about {more}"
     )
 
 
@@ -122,7 +152,9 @@ def calibration_chart(
         caption = f"Calibrated on {_pairs(calibration)}."
     if (enrolled := decision.enrolled) and decision.basis != "calibration":
         narrow = calibration.edges[1] - calibration.edges[0] if calibration else None
-        layers.append(outline(enrolled.edges[:-1], narrow, "Enrolled people", enrolled.counts))
+        layers.append(
+            outline(enrolled.edges[:-1], narrow, "Between enrolled people", enrolled.counts)
+        )
     if decision.threshold is not None:
         layers.append(Rule("x", decision.threshold, label="Threshold", colour="ink"))
     axes = Axis(f"{SCORES[method].title} score"), Axis("Share of comparisons", percent=True)
@@ -158,16 +190,6 @@ def targets_table(calibrations: dict[str, Calibration]) -> Table:
         "the threshold has a margin, and the FMR shown is the target."
     )
     return Table("Thresholds at each target", columns, caption)
-
-
-def false_match_text(decision: Decision, comparisons: int) -> str:
-    """What a threshold for one comparison would do to a search, where its FMR is known."""
-    if not decision.fmr:
-        return ""
-    chance = 1 - (1 - decision.fmr) ** comparisons
-    rounded = round_percent(float(f"{chance:.2g}"))
-    share = "nearly all" if chance > 0.99 else f"up to about {rounded} of"
-    return f" Against this many people, {share} strangers would pass it."
 
 
 def _pairs(calibration: Calibration) -> str:

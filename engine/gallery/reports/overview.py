@@ -134,10 +134,11 @@ def summarise_enrollment(done: Enrollment) -> Summary:
 def _decision_summary(contents: Contents, method: str) -> Summary:
     decision = contents.decision(method)
     point, calibration, enrolled = decision.point, decision.calibration, decision.enrolled
-    threshold = decision.threshold
+    threshold, suggested = decision.threshold, decision.suggestion
     return {
         "threshold": threshold,
         "basis": decision.basis,
+        "suggested": {"threshold": suggested[0], "fmr_may_be": suggested[1]} if suggested else None,
         "target_fmr": decision.target,
         "fmr": decision.fmr,
         "fnmr": point.fnmr if point else None,

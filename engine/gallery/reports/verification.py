@@ -102,14 +102,15 @@ def _count_headlines(result: Verification) -> tuple[Headline, ...]:
 
 def _charts(result: Verification) -> tuple[Chart, ...]:
     scores = np.array([one.score for one in result.verdicts if one.score is not None])
-    if not len(scores) or result.decision.calibration is None:
+    calibration = result.decision.calibration
+    if not len(scores) or not (calibration or result.decision.enrolled):
         return ()
     layer: Layer
     if len(scores) == 1:
         layer = Rule("x", scores[0], "solid", label="This probe", colour="ink")
     else:
-        narrow = result.decision.calibration.edges
-        layer = decisions.outline(scores, narrow[1] - narrow[0], "These probes")
+        narrow = calibration.edges[1] - calibration.edges[0] if calibration else None
+        layer = decisions.outline(scores, narrow, "These probes")
     title = "Where the score falls" if len(scores) == 1 else "Where the scores fall"
     return (decisions.calibration_chart(title, result.method, result.decision, [layer]),)
 

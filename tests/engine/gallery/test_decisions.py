@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from scipy.stats import nbinom
 
+from engine.core.errors import InputError
 from engine.data.dataset import assemble
 from engine.gallery.calibration import calibrate
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import identify, verify
 from engine.gallery.reports.overview import present_gallery, summarise_gallery
+from engine.gallery.reports.search import summarise_search
 from engine.gallery.reports.verification import present_verification
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.settings import CalibrationSettings, IdentifySettings, VerifySettings
@@ -258,3 +260,52 @@ def test_real_means_of_five_photos_get_their_own_rates(real_dataset, enroll):
     assert measured_fmr(gallery, strangers, "negative") == pytest.approx(point.fmr, rel=0.3)
     probes = test.subset(np.concatenate([rows[5:] for rows in albums]))
     assert 1 - accepted(gallery, probes, "negative") == pytest.approx(point.fnmr, abs=0.008)
+
+
+def test_a_dozen_people_suggest_a_threshold_that_gives_way_to_a_firm_one(enroll):
+    gallery, population = Gallery(), Population("a")
+    enroll(gallery, population(4))
+    with pytest.raises(InputError, match="five enrolled people"):
+        take_target(gallery, None, estimate=True)
+    offered = summarise_gallery(enroll(gallery, population(8, first=4)).contents)
+    suggested = offered["thresholds"]["negative"]["suggested"]
+    assert offered["threshold"] is None
+    assert "66 pairs" in present_gallery("", gallery.contents).notes[0].text
+
+    decision = take_target(gallery, None, estimate=True).decision("negative")
+    assert (decision.basis, decision.threshold) == ("estimate", suggested["threshold"])
+    assert decision.fmr == suggested["fmr_may_be"] > 0.001
+    assert measured_fmr(gallery, population.strangers(), "negative") <= decision.fmr
+    assert accepted(gallery, population(12), "negative") == 1
+    assert (
+        enroll(gallery, population(80, first=12)).contents.decision("negative").basis == "enrolled"
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("people", "offset"), [(12, 0), (400, 0), (400, 1.5)])
+def test_a_search_calls_few_strangers_enrolled_at_any_size(enroll, people, offset):
+    gallery, population = Gallery(), Population("b", offset)
+    enroll(gallery, population(people), Population("a")(400) if offset else None)
+
+    def found(probes):
+        search = identify(gallery, probes, settings=IdentifySettings())
+        return np.mean([one["probably_enrolled"] for one in summarise_search(search)["results"]])
+
+    assert found(population.strangers()) <= 0.08
+    assert found(population(people)) >= 0.95
+
+
+def test_a_renamed_person_keeps_their_template(saved, reopen, cli):
+    before = saved.contents.people
+    assert cli.json("gallery", "rename", saved.path, "Person 0003", " Person 10000")["total"] == 40
+    assert "already" in cli.error("gallery", "rename", saved.path, "Person 0004", "Person 0005")
+    assert "Not enrolled" in cli.error("gallery", "rename", saved.path, "Person 0003", "Bo")
+    after = reopen(saved).contents.people
+    assert after.places["Person 10000"] == before.places["Person 0003"]
+    assert np.array_equal(after.negatives.words, before.negatives.words)
+    cli.json("gallery", "rename", saved.path, "Person 0004", "person 200")
+    assert cli.json("gallery", "list", saved.path)["identities"][-2:] == [
+        "person 200",
+        "Person 10000",
+    ]

@@ -18,6 +18,7 @@ from engine.methods.settings import EncoderSettings
 from gui.gallery.enroll_page import EnrollPage
 from gui.gallery.matching_pages import ProbePage, SearchPage
 from gui.widgets.preferences import remember
+from gui.widgets.recent_files import note_recent
 
 NAMES = ["<b>Ada</b>", *(f"Person {number:02}" for number in range(1, 40))]
 FACES = np.random.default_rng(0).standard_normal((40, 48))
@@ -349,23 +350,72 @@ def test_the_pages_import_no_heavy_library():
     assert loaded.split() == []
 
 
-def test_enroll_from_one_photo_and_verify_from_another(user, window, page, real_data):
+def test_the_daily_job_takes_three_clicks_each(user, qtbot, window, page, real_data):
     remember("photos/recognizer", str(real_data / "models" / "mobilefacenet.onnx"))
     remember("photos/detector", str(min((real_data / "models").glob("yunet_*.onnx"))))
     folders = sorted((real_data / "photos" / "lfw-fold1").iterdir())
-    albums = [photos for folder in folders if len(photos := sorted(folder.iterdir())) > 1]
-    user.drop(window, albums[0][0])
-    user.click(page.primary_button)
+    albums = [photos for folder in folders if len(photos := sorted(folder.iterdir())) > 2][:6]
+    for number, album in enumerate(albums):
+        user.will_choose(*album[:2])
+        user.click(page.photos_button)
+        user.type(page.form.field("name").editor, f"s{number}")
+        user.click(page.primary_button)
+    assert figures(page)["People"] == "6"
+    user.click(page.suggestion_button)
 
     probe_page = window.page(ProbePage)
     window.show_page(probe_page)
-    probe_page.form.set_values({"claim": albums[0][0].name, "threshold": 0.793})
-    for photo, decision in ((albums[0][1], "Accepted"), (albums[1][0], "Rejected")):
-        user.drop(window, photo)
-        user.click(probe_page.primary_button)
+    user.type(probe_page.form.field("claim").editor, "s0")
+    for photo, decision in ((albums[0][2], "Accepted"), (albums[1][2], "Rejected")):
+        user.drop(window, photo, wait=False)
+        assert probe_page.results.document is None
+        user.wait()
         assert figures(probe_page)["Decision"] == decision
         probe, portrait = probe_page.results.document.photos
         assert (probe.path, len(probe.box), portrait.path) == (str(photo), 4, str(albums[0][0]))
+
+
+def test_a_single_probe_is_checked_by_enter_and_joins_no_menu(
+    user, qtbot, window, page, enrolled, tmp_path
+):
+    probe_page = window.page(ProbePage)
+    window.show_page(probe_page)
+    claim = probe_page.form.field("claim").editor
+    for number in (1, 2):
+        np.save(tmp_path / f"probe{number}.npy", FACES[number])
+        user.drop(window, tmp_path / f"probe{number}.npy")
+        user.type(claim, NAMES[number])
+        assert probe_page.results.document is None  # least of all the last probe's decision
+        qtbot.keyClick(claim, Qt.Key.Key_Return)
+        user.wait()
+        assert figures(probe_page)["Negative score"] == "1.0000"
+    menu = page.form.field("data").choice.editor
+    assert [menu.itemText(place) for place in range(1, menu.count())] == ["people.npz"]
+    assert [one.title for one in page.workspace.datasets] == ["people.npz", "probe2.npy"]
+
+
+def test_the_last_gallery_is_offered_at_the_next_start(user, window, stored, tmp_path):
+    assert not window.page(EnrollPage).form.field("gallery").reopen_button.isVisible()
+    note_recent(stored.path)
+    for number in range(12):
+        note_recent(tmp_path / f"{number}.npz")
+    later = user.open_window({"Enrollment": (EnrollPage,)}).page(EnrollPage)
+    will_type(user, "secret words")
+    user.press(later, "Open lab.gallery")
+    assert figures(later)["People"] == "40"
+    assert not later.form.field("gallery").reopen_button.isVisible()
+
+
+def test_a_person_is_renamed_from_the_list(user, qtbot, page, enrolled):
+    def retype(dialog):
+        dialog.setTextValue("Person 100")
+        dialog.accept()
+
+    click_row(qtbot, page.results.section.tables[0].view, 1)
+    user.on_dialog(retype)
+    user.press(page, "Rename…")
+    listed = page.results.section.tables[0].view.rows.table.columns[0].cells
+    assert listed == [NAMES[0], *NAMES[2:], "Person 100"]
 
 
 def test_the_sample_is_enrolled_with_the_protection_just_chosen(user, page):
