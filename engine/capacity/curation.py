@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.capacity.curation_settings import CurationSettings
 from engine.capacity.groups import group_rows
-from engine.capacity.leakage import RealSearch
+from engine.capacity.leakage import Chance, RealSearch
 from engine.capacity.matchers import Matcher
 from engine.capacity.measuring import PreparedSet, prepare_inputs
 from engine.capacity.prediction import Prediction
@@ -62,7 +62,7 @@ _TEXTS = {
     Reason.REAL_IDENTITY: "identity resembles a real person",
     Reason.NO_GROUP: "no group to balance by",
     Reason.SMALL_GROUP: "group too small",
-    Reason.REPEATED_IDENTITY: "identity repeats a kept one",
+    Reason.REPEATED_IDENTITY: "identity matches a kept one",
     Reason.LOOKALIKE: "look-alike of a kept face",
     Reason.SURPLUS: "surplus in balancing",
 }
@@ -75,6 +75,7 @@ class Curation:
 
     data: Dataset  # with the predicted attribute, if there is one
     real: Dataset | None
+    matched_by_chance: float | None  # the share of real faces that match a stranger among them
     settings: CurationSettings
     matcher: Matcher
     reasons: Integers  # a `Reason` for each row
@@ -137,8 +138,10 @@ def curate(
     matcher = choose_matchers([data], reference, shared, calibrating)[0][0]
 
     curator = _Curator(prepared, matcher.strictest - _ROUNDING)
+    by_chance = None
     if search is not None:
-        curator.drop_real(search, searching.named("Searching the real set"))
+        chance = curator.drop_real(search, searching.named("Searching the real set"))
+        by_chance = chance.strangers.share_from(matcher.strictest)
     if prepared.people is not None:
         curator.drop_strays(prepared.people, progress)
     curator.drop_real_identities()
@@ -146,7 +149,9 @@ def curate(
     curator.explain_rest(groups is not None, explaining.named("Finding look-alikes"))
     people = None if prepared.people is None else curator.person
     verdicts = curator.reasons, curator.partners, curator.cosines
-    return Curation(data, real, settings, matcher, *verdicts, people, groups, exhausted, prediction)
+    return Curation(
+        data, real, by_chance, settings, matcher, *verdicts, people, groups, exhausted, prediction
+    )
 
 
 def _groups(prepared: PreparedSet, balance: str | None) -> Labels | None:
@@ -175,8 +180,8 @@ class _Curator:
         self._own = ~prepared.repeated  # the photos that make up their identity
         self._chosen = np.zeros(count, np.bool_)
 
-    def drop_real(self, search: RealSearch, progress: Progress) -> None:
-        """Drop what matches a real face, and all that the search for leaked faces would flag."""
+    def drop_real(self, search: RealSearch, progress: Progress) -> Chance:
+        """Drop what matches a real face or would be flagged as leaked. Returns the chance level."""
         rows = self._candidates()
         measuring, searching = progress.split(search.chance_pairs(), search.search_pairs(len(rows)))
         chance = search.measure_chance(measuring)
@@ -186,6 +191,7 @@ class _Curator:
         found = self.reasons[rows] != Reason.KEPT
         self.partners[rows[found]] = nearest.rows[found]
         self.cosines[rows[found]] = nearest.cosines[found]
+        return chance
 
     def drop_strays(self, people: Labels, progress: Progress) -> None:
         for members in people.groups():

@@ -119,7 +119,7 @@ class Section(Struct, frozen=True):
     charts: tuple[Chart, ...] = ()
     tables: tuple[Table, ...] = ()
     notes: tuple[Note, ...] = ()
-    faces: tuple[FaceSheet, ...] = ()  # between the charts and the tables
+    faces: tuple[FaceSheet, ...] = ()
 
     @property
     def chart_rows(self) -> list[list[Chart]]:

@@ -72,7 +72,7 @@ class NotesView(QWidget):
 
 
 class SectionView(QWidget):
-    """One section of a document: its notes, its plots two abreast, its faces, then its tables.
+    """One section of a document: its notes, its faces, its plots two abreast, then its tables.
 
     Cards are reused from one section to the next, so that results fill in without flicker.
     """
@@ -93,8 +93,8 @@ class SectionView(QWidget):
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(8)
         self._layout.addWidget(self._notes)
-        self._layout.addLayout(self._grid, 1)
         self._layout.addLayout(self._sheets)
+        self._layout.addLayout(self._grid, 1)
         self._layout.addStretch()
 
     def show_section(self, section: Section) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from engine.capacity.curation import REAL_REASONS, Curation, Reason
 from engine.capacity.leakage import MAX_PAIRS
 from engine.capacity.prediction import marked
+from engine.capacity.reports.common import figures
 from engine.capacity.reports.prediction import (
     prediction_method,
     prediction_note,
@@ -16,7 +17,7 @@ from engine.capacity.reports.prediction import (
 )
 from engine.core.arrays import Integers
 from engine.core.serialisation import Summary
-from engine.core.wording import counted, listed, round_percent
+from engine.core.wording import counted, listed, percent, round_percent
 from engine.data.dataset import Dataset
 from engine.documents.charts import Axis, Bars, Chart
 from engine.documents.document import Column, Document, FaceSheet, Headline, Note, Section, Table
@@ -76,6 +77,7 @@ def summarise_curation(curation: Curation) -> Summary:
         "reasons": {reason.text: count for reason, count in counts.items()},
         "threshold": curation.matcher.strictest,
         "thresholds_from": curation.matcher.name,
+        "matched_by_chance": curation.matched_by_chance,
         "identities": None if people is None else {"given": given, "kept": kept},
         "groups": {
             one.name: {"given": one.given, "kept": one.kept, "kept_people": one.people}
@@ -120,8 +122,9 @@ def _headlines(curation: Curation) -> Iterator[Headline]:
     if curation.real is not None:
         resembling = sum(counts.get(one, 0) for one in (*REAL_REASONS, Reason.REAL_IDENTITY))
         copies = counted(counts.get(Reason.COPY, 0), "near copy", "near copies")
-        detail = f"left out, with {copies}; no kept face matches {curation.real.title}"
-        yield Headline("Resembling real faces", counted(resembling, "photo"), detail)
+        chance = percent(curation.matched_by_chance)
+        detail = f"with {copies}. By chance, {chance} of real faces match a stranger too"
+        yield Headline("Left out as like real faces", counted(resembling, "photo"), detail)
     if sizes := [one.people for one in _group_counts(curation) if one.people]:
         groups = f"{sizes[0]:,} in each of {counted(len(sizes), 'group')}"
         limit = f"limited by {listed(curation.exhausted, 3)}"
@@ -132,8 +135,8 @@ def _notes(curation: Curation) -> Iterator[Note]:
     data, settings = curation.data, curation.settings
     if not len(curation.kept):
         yield Note(
-            "Every face resembles a real one. Check that the real set is another set, and that "
-            "the threshold is this extractor's.",
+            "Every face resembles a real one. Check that the real set is another set. The larger "
+            "it is, the more strangers match it, and the higher the threshold has to be.",
             warning=True,
         )
     if data.identities_from_folders and not (settings.folders_are_people or settings.unconditional):
@@ -188,9 +191,9 @@ def _kept_sections(curation: Curation) -> Iterator[Section]:
         *(Column(title, [*map(one.text, shown)]) for title, one in labels.items() if one),
     )
     together: dict[str, list[int]] = {}
+    heads = people or curation.groups
     for row in shown:
-        name = (people or curation.groups or data.identity_labels).text(row) if columns[1:] else ""
-        together.setdefault(name or "", []).append(row)
+        together.setdefault((heads.text(row) if heads else None) or "", []).append(row)
     faces = ((name, [face_of(data, row) for row in rows]) for name, rows in together.items())
     sheets = face_sheets("Kept faces", faces, cut)
     yield Section("Kept", tables=(Table("Kept photos", columns, cut),), faces=sheets)
@@ -206,11 +209,7 @@ def _left_out_sections(curation: Curation) -> Iterator[Section]:
         Column("Photo", [*map(curation.data.row_name, rows)]),
         Column("Reason", [Reason(curation.reasons[row]).text for row in rows]),
         Column("Compared with", [one and one[0].row_name(one[1]) for one in partners]),
-        Column(
-            "Cosine",
-            [one and float(curation.cosines[row]) for one, row in zip(partners, rows, strict=True)],
-            "number",
-        ),
+        figures("Cosine", curation.cosines[rows]),
     )
     caption = f"Up to {_EXAMPLES} for each reason, the clearest cases first. {_ALL_LISTED}"
     sheets = (one for reason, some in examples.items() for one in _sheets(curation, reason, some))
