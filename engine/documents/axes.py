@@ -62,8 +62,8 @@ def _fitted(axis: Axis, padded: _Range, data: _Range) -> _Range:
         return max(low, _DET_LIMITS[0]), min(high, _DET_LIMITS[1])
     if axis.scale != "linear" or low > high or not data[0] <= data[1]:
         return padded
-    if axis.whole:
-        return max(low, data[0] - 0.5), min(high, data[1] + 0.5)
+    if axis.whole and data[0] >= 1:
+        return max(low, 0.01), high  # there is no rank 0
     if axis.percent and data[0] >= 0 and data[1] <= 1:
         margin = 0.02 * (high - low)  # so that a curve at 0 or 100 % clears the frame
         return max(low, -margin), min(high, 1 + margin)

@@ -26,7 +26,7 @@ class Mark:
 
 def marks(chart: Chart) -> list[Mark]:
     """The mark of each layer."""
-    curves = _curve_marks([one for one in chart.layers if isinstance(one, Line) and one.label])
+    curves = _curve_marks([one for one in chart.layers if isinstance(one, Line)])
     found = []
     for layer in chart.layers:
         place = _place(layer, chart.layers)
@@ -67,8 +67,9 @@ def _series(line: Line) -> tuple[str, str]:
 
 def _curve_marks(lines: Sequence[Line]) -> dict[tuple[str, str], Mark]:
     """Dashes for solid curves, and markers where dashes run out or already mean something."""
-    solid = [line for line in lines if line.stroke == "solid"]
     strokes = {line.stroke for line in lines}
+    lines = [line for line in lines if line.label]
+    solid = [line for line in lines if line.stroke == "solid"]
     # The last pattern is too like a dotted line to stand beside one.
     patterns = _CURVE_DASHES[: 1 if "dashed" in strokes else 3 if "dotted" in strokes else None]
     found = {}

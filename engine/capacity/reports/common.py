@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
-from msgspec import structs
 from numpy.typing import ArrayLike
 
 from engine.capacity.diversity import Vendi
@@ -26,7 +25,6 @@ from engine.documents.charts import (
     Line,
     Points,
     Rule,
-    Stroke,
 )
 from engine.documents.document import Cell, Column, Format, Note, Section, Table
 
@@ -38,7 +36,6 @@ DIVERSITY = "Diversity"  # the title of the first section
 HUES = 7  # the palette's eighth is the grey of ceilings
 CAPACITY_AXIS = Axis("Capacity (people)", "log10")
 CEILING = "Whole-sphere ceiling"
-_STROKES: tuple[Stroke, ...] = ("solid", "dashed", "dotted")
 PUBLISHED_NOTE = Note(
     "“As published” repeats the paper's procedure, which takes a wrong area for caps wider than "
     "a hemisphere, interpolates on a coarse grid of thresholds, and stops at 10,000 rows. Use it "
@@ -66,8 +63,7 @@ class EstimateSeries:
         return self.number % HUES
 
     def line(self, x: Doubles, y: Doubles, *, markers: bool = False) -> Line:
-        stroke = _STROKES[self.number // HUES % len(_STROKES)]
-        return Line(x, y, stroke, markers, label=self.name, colour=self.colour)
+        return Line(x, y, markers=markers, label=self.name, colour=self.colour)
 
 
 @dataclass(frozen=True)
@@ -318,11 +314,9 @@ def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
     ceilings = np.array([one.estimate.reading.log10_ceiling for one in shown])
     layers: list[Layer] = [Bars(names, capacities, label="All rows", colour=_ALL_ROWS)]
     caption = f"At {point_text(shown[0].estimate.reading)}."
-    lowest = float(np.nan_to_num(capacities).min())
     if size := equal_size(shown):
         low, median, high = equal_size_capacities(shown)
         layers.append(Bars(names, median, low, high, label=f"{size:,} rows", colour=_EQUAL_ROWS))
-        lowest = float(np.nanmin([lowest, *low]))
         caption += " Whiskers span the repeated subsets."
     if (ceilings == ceilings[0]).all():
         layers.append(Rule("x", float(ceilings[0]), "dotted", label=CEILING, colour="reference"))
@@ -330,11 +324,7 @@ def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
         layers.append(Bars(names, ceilings, label=CEILING, colour="reference"))
     if len(series) > len(shown):
         caption += f" These are the first {len(shown)}; the table has all."
-    # A logarithmic axis has no zero, and starting at 1 would hide the differences.
-    limits = max(0.0, (lowest - 0.5) // 1), max(1.0, float(np.nanmax([*ceilings, 0])) + 0.2)
-    return Chart(
-        title, structs.replace(CAPACITY_AXIS, limits=limits), Axis(""), tuple(layers), caption
-    )
+    return Chart(title, CAPACITY_AXIS, Axis(""), tuple(layers), caption)
 
 
 def equal_size_columns(series: Sequence[SetSeries], missing: str) -> list[Column]:

@@ -17,7 +17,6 @@ from engine.documents.charts import (
     Histogram,
     Layer,
     Line,
-    Stroke,
     ThresholdLine,
 )
 from engine.documents.document import Cell, Column, Headline, Note, Table
@@ -279,19 +278,17 @@ def curves_det_chart(title: str, curves: Sequence[tuple[str, Colour, ErrorCurve]
     """A DET chart of curves that each come with a label and a colour."""
     curves = [entry for entry in curves if entry[2].genuine and entry[2].impostor]
     lines = [
-        Line(curve.fmr, curve.fnmr, _stroke(place), label=label, colour=colour)
-        for place, (label, colour, curve) in enumerate(curves)
+        Line(curve.fmr, curve.fnmr, label=label, colour=colour) for label, colour, curve in curves
     ]
     left = _lowest_rate([curve.impostor for *_, curve in curves])
     bottom = _lowest_rate([curve.genuine for *_, curve in curves])
-    # The plot reaches to where the worst curve meets its left edge.
+    # The plot reaches at most to where the worst curve meets its left edge.
     highest = max((line.y[line.x <= 10 * left].min() for line in lines), default=0.0)
     crossing = max((np.maximum(line.x, line.y).min() for line in lines), default=0.0)
-    right = 0.5 if crossing < 0.3 else 0.99
     top = 0.5 if highest < 0.4 and crossing < 0.3 else 0.99
     return Chart(
         title,
-        Axis("False match rate", "deviate", (left, right), percent=True),
+        Axis("False match rate", "deviate", (left, 0.99), percent=True),
         Axis("False non-match rate", "deviate", (max(bottom, 1e-4), top), percent=True),
         tuple(lines),
         _separation_caption(lines),
@@ -335,12 +332,6 @@ def open_set_chart(searches: Sequence[tuple[str, Colour, ErrorCurve, Doubles]]) 
     if lines:
         x = Axis("False positive identification rate", "log", percent=True)
         yield Chart("Open set: FNIR against FPIR", x, Axis("FNIR", percent=True), tuple(lines))
-
-
-def _stroke(place: int) -> Stroke:
-    """The stroke of a chart's line, which changes when the colours repeat after eight."""
-    strokes: tuple[Stroke, ...] = "solid", "dashed", "dotted"
-    return strokes[place // 8 % len(strokes)]
 
 
 def _shares(counts: Array) -> Doubles:

@@ -76,8 +76,10 @@ def test_ticks_are_round_and_apart_on_any_range(scale):
 @pytest.mark.parametrize("continued", [False, True])
 def test_twelve_curves_differ_without_colour(continued):
     lines = [Line(STEPS, STEPS, label=f"System {n}", colour=n) for n in range(12)]
-    lines += [Line(STEPS, STEPS, "dashed", label="Forecast")] * continued
-    assert len(set(marks(Chart("", PLAIN, PLAIN, tuple(lines))))) == len(lines)
+    lines += [Line(STEPS, STEPS, "dashed")] * continued
+    found = marks(Chart("", PLAIN, PLAIN, tuple(lines)))
+    assert len(set(found)) == len(lines)
+    assert any(mark.dashes for mark in found[:12]) != continued  # there dashes mean a forecast
 
 
 @pytest.mark.parametrize(("scale", "bars"), [("linear", 2), ("log", 0), ("log10", 0)])
