@@ -12,7 +12,7 @@ _RESAMPLES = 1000
 _SHUFFLES = 400
 _FALSE_ALARMS = 0.025
 _LEAST_GAIN = 0.04  # of the way from guessing to perfect reading
-_LATE_SHARE = 0.2  # of the gain must come from the last doubling, or the curve has levelled off
+_LATE_SHARE = 0.2  # of the gain: with clearly less from its last doubling, a curve is level
 SHARES = (0.125, 0.25, 0.5)
 """The parts of the attacker's people at which the learning curve is measured, besides all."""
 
@@ -130,6 +130,7 @@ class LearningCurve:
 
     points: tuple[CurvePoint, ...]
     needed_gain: float  # over the last two doublings, to count as more than noise
+    late_error: float  # the standard error of the last doubling's gain
 
     @classmethod
     def measure(
@@ -138,15 +139,15 @@ class LearningCurve:
         """`rerun` gives the result at one of `SHARES`, and `best` is that of all the people."""
         found = [*map(rerun, SHARES), best]
         # Both points are scored on the same people, so the difference is resampled as one.
-        noise = float(np.std(best.resampled - found[-3].resampled))
+        error, late_error = (float(np.std(best.resampled - one.resampled)) for one in found[-3:-1])
         points = (CurvePoint(count, one.result) for count, one in zip(people, found, strict=True))
-        return cls(tuple(points), max(2 * noise, _LEAST_GAIN * room))
+        return cls(tuple(points), max(2 * error, _LEAST_GAIN * room), late_error)
 
     @property
     def rises(self) -> bool:
         quarter, half, whole = (point.strongest.advantage for point in self.points[-3:])
         gain = whole - quarter
-        return gain > self.needed_gain and whole - half > _LATE_SHARE * gain
+        return gain > self.needed_gain and whole - half + self.late_error > _LATE_SHARE * gain
 
 
 @dataclass(frozen=True)

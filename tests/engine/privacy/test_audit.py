@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 
 from engine.app.analyses import AUDIT, EVALUATION, TRADEOFF
+from engine.app.api import antipode
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Cancelled, Progress
 from engine.data.dataset import assemble
 from engine.data.sample import POPULATION, sample_dataset
+from engine.data.unit_rows import UnitRows
 from engine.privacy import attacks
-from engine.privacy.audit import audit
+from engine.privacy.audit import Bench, audit
+from engine.privacy.cohort import split_cohorts
 from engine.privacy.settings import AuditSettings, TradeoffSettings
 from engine.privacy.tradeoff import compare_schemes
 from engine.verification.settings import EvaluationSettings
@@ -136,6 +139,8 @@ def test_a_quantity_is_read_in_its_units_until_it_is_erased():
     assert summary["chance"] == pytest.approx(8, rel=0.15)
     assert summary["unprotected"]["strongest"] == min(summary["unprotected"]["tests"].values()) < 3
     assert summary["protected"]["strongest"] > 0.85 * summary["chance"]
+    assert summary["erased"]["strongest"] > 0.8 * summary["chance"]
+    assert "from negative templates after erasing trait (strength 1)" in summary["verdict"]
 
 
 @pytest.mark.slow
@@ -150,6 +155,61 @@ def test_a_point_of_the_trade_off_is_the_audit_of_its_settings(run, planted):
     assert max(one["strongest"] for one in (linear, strong, eliminated)) < 0.65 < plain["strongest"]
     assert noiseless["eer"] == summary["unprotected"]["eer"] < shuffled["eer"]
     assert noiseless["recovery_cosine"] > 0.999
+
+
+@pytest.mark.slow
+def test_several_attributes_and_runs_are_the_audits_of_each():
+    data = sample_dataset(POPULATION).subset(np.arange(500))
+
+    def summary(attribute, **values):
+        return antipode.audit(data, attribute, scheme="noise", **values).summary()
+
+    both, alone = summary(["gender", "age"], runs=2), [summary("age", seed=seed) for seed in (0, 1)]
+    assert [one["attribute"] for one in (both, *both["attributes"])] == ["gender", "gender", "age"]
+    assert "attributes" not in alone[0]
+    pooled = both["attributes"][1]["unprotected"]
+    for key in ("strongest", "eer"):
+        values = [one["unprotected"][key] for one in alone]
+        assert pooled[key] == pytest.approx(np.mean(values))
+        assert pooled["spread"][key]["values"] == values
+        assert pooled["spread"][key]["sd"] == pytest.approx(np.std(values, ddof=1))
+
+
+@pytest.mark.slow
+def test_own_templates_are_attacked_as_they_are(planted):
+    key = np.random.default_rng(1).standard_normal((12, 96))
+    by_file = antipode.audit(planted, "trait", protected=planted.embeddings @ key > 0)
+    found = by_file.summary()
+    by_function = antipode.audit(planted, "trait", protect=lambda rows: rows @ key > 0).summary()
+    assert found["protected"] == by_function["protected"]
+    assert (found["scheme"], found["positive"]) == ("protected", None)
+    assert found["verdict"].startswith("Trait can be read from your templates")
+    assert "Negative" not in str(by_file)
+    # The transposed key, which the attacker lacks, brings back less than this.
+    guessed = np.sign(planted.embeddings @ key) @ np.linalg.pinv(key)
+    assert found["recovery_cosine"] > np.vecdot(UnitRows.of(guessed)[:], planted.unit[:]).mean()
+    with pytest.raises(InputError, match="audited as they are"):
+        antipode.audit(planted, "trait", protected=guessed, erase="trait")
+
+
+@pytest.mark.slow
+def test_templates_of_noise_give_nothing_away(planted):
+    """The way back is learnt from the training people, which must not show in any figure."""
+    random = np.random.default_rng(2)
+    found = antipode.audit(
+        planted, "trait", protect=lambda rows: random.standard_normal((len(rows), 700))
+    ).summary()
+    assert not found["protected"]["leaks"]
+    assert abs(found["recovery_cosine"]) < 0.1
+    assert found["d_sys"] < 0.2
+
+
+def test_a_leak_in_a_direction_that_hardly_varies_is_found():
+    data = population(lambda faces, _: np.abs(faces[:, 0]) > 0.67, count=2400, photos=1)
+    turn = np.linalg.qr(np.random.default_rng(3).standard_normal((12, 12)))[0]
+    damped = replace(data, embeddings=np.float32(data.embeddings * [0.002, *[1] * 11] @ turn))
+    cohorts = split_cohorts(damped, None, None, ["trait"], 0, SILENT)
+    assert Bench(cohorts, 0).unprotected(SILENT).readings["trait"].strongest.value > 0.65
 
 
 def test_a_tiny_fitting_set_does_not_pass_for_protection(planted):

@@ -14,7 +14,7 @@ from engine.methods.negation import negate
 from engine.pairwise.packing import pack, unpack
 from engine.pairwise.scorers import CosineScorer
 from engine.privacy import cohort as cohorts
-from engine.privacy.attacks import VOTERS, vote
+from engine.privacy.attacks import VOTERS, solve_columns, vote
 from engine.privacy.cohort import split_cohorts
 from engine.privacy.linkability import linkability
 from engine.privacy.reading import AttackMetric, Reading
@@ -100,6 +100,15 @@ def test_a_quantity_is_measured_against_the_training_median(sample):
     )
     result = metric.measure(ages + 3).result
     assert (result.value, result.advantage) == pytest.approx((3, cohort.facts.chance - 3))
+
+
+def test_conjugate_gradients_solve_each_column():
+    random = np.random.default_rng(7)
+    rows, goals = (random.standard_normal((80, n), np.float32) for n in (6, 3))
+    goals[:, 2] = 0
+    system = rows @ rows.T + 20 * np.eye(80, dtype=np.float32)
+    solved = solve_columns(system.__matmul__, goals, SILENT)
+    assert solved == pytest.approx(np.linalg.solve(system, goals), abs=0.005)
 
 
 def test_votes_match_a_plain_count():

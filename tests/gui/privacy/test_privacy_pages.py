@@ -40,7 +40,7 @@ def test_only_the_chosen_protection_has_a_say(open_page, user):
     choose_few_people(page)
     user.click(page.primary_button)
     assert "Choose an attribute" in user.reads(page.form)
-    page.form.set_values({"attribute": "region", "erase": ["age"], "scheme": "noise"})
+    page.form.set_values({"attribute": ["region"], "erase": ["age"], "scheme": "noise"})
     assert not page.form.field("erase").isVisible()
     user.click(page.primary_button)
     assert list(page.finding.result.findings) == ["cosine", "noise"]
@@ -51,7 +51,8 @@ def test_only_the_chosen_protection_has_a_say(open_page, user):
 def test_a_point_goes_to_enrollment_by_mouse_and_by_keyboard(open_page, user, qtbot):
     page = open_page(TradeoffPage)
     choose_few_people(page)
-    page.form.set_values({"attribute": "gender", "schemes": ["negative"], "lengths": [256]})
+    small = {"schemes": ["negative"], "lengths": [256], "erasures": [1]}
+    page.form.set_values({"attribute": "gender", **small})
     user.click(page.primary_button)
     chosen = []
     page.workspace.encoder_chosen.connect(lambda settings, _: chosen.append(settings))
@@ -87,10 +88,36 @@ def audit(open_page, user, page_type, **paths):
     page = open_page(page_type, EnrollPage)
     for name, path in paths.items():
         user.drop(page.form.field(name), path)
-    small = {"schemes": ["negative"], "lengths": [256], "length": 256}
-    page.form.set_values({"attribute": "gender", **small})
+    small = {"schemes": ["negative"], "lengths": [256], "length": 256, "erasures": []}
+    attribute = ["gender"] if page_type is PrivacyPage else "gender"
+    page.form.set_values({"attribute": attribute, **small})
     user.click(page.primary_button)
     return page, page.window().page(EnrollPage)
+
+
+@pytest.mark.slow
+def test_a_sign_projection_goes_through_both_pages_by_mouse(open_page, user, files, tmp_path):
+    embeddings, path = np.load(files["data"])["embeddings"], tmp_path / "signs.npy"
+    np.save(path, embeddings @ np.random.default_rng(0).standard_normal((128, 256)) > 0)
+    privacy = open_page(PrivacyPage, TradeoffPage)
+    user.drop(privacy.form.field("data"), files["data"])
+    user.drop(privacy.form.field("protected"), path)
+    assert not any(privacy.form.field(name).isVisible() for name in ("scheme", "erase"))
+    user.click(privacy.form.field("attribute").boxes["gender"])
+    user.click(privacy.primary_button)
+    assert "from your templates (signs.npy)" in user.reads(privacy)
+    assert not privacy.enroll_button.isEnabled()
+
+    page = privacy.window().page(TradeoffPage)
+    privacy.window().show_page(page)
+    page.form.set_values({**privacy.form.inputs(), "attribute": "gender"})
+    for box in page.form.field("schemes").boxes.values():
+        user.click(box)
+    user.click(page.primary_button)
+    layers = page.results.section.plots[0].chart.layers
+    [point] = (layer for layer in layers if layer.label == "Your templates (signs.npy)")
+    audited = privacy.finding.result.findings["protected"]
+    assert (*point.x, *point.y) == (audited.readings["gender"].strongest.value, audited.eer)
 
 
 def enroll_with_first_point(page):

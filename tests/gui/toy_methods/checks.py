@@ -46,8 +46,9 @@ def test_they_can_be_audited(cli, tmp_path, options, described):
 
 def test_a_tradeoff_varies_the_listed_setting(cli):
     options = "--schemes", "rounding,mirror", "--level-counts", "3,30", "--lengths", 64
+    options += "--erasures", "1"
     points = cli.json("tradeoff", PEOPLE, "--attribute", "gender", *options)["points"]
-    assert [one["scheme"] for one in points] == ["rounding"] * 2 + ["mirror"] * 3
+    assert [one["scheme"] for one in points] == ["rounding"] * 2 + ["mirror"] * 2
     assert [one["settings"] for one in points[:2]] == [{"levels": 3}, {"levels": 30}]
 
 
