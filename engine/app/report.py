@@ -45,11 +45,7 @@ class Reported:
     @classmethod
     def of(cls, document: Document, provenance: Provenance, settings_type: type[Settings]) -> Self:
         """From a provenance with all settings. Those that its version lacked stay out."""
-        inputs = {
-            name: one.sources or one.outlines or one.files
-            for name, one in provenance.inputs.items()
-        }
-        applied = settings_type.in_effect(provenance.settings | inputs)
+        applied = provenance.in_effect(settings_type)
         settings = {name: applied[name] for name in applied if name in provenance.settings}
         return cls(document, structs.replace(provenance, settings=settings), settings_type)
 
@@ -164,7 +160,8 @@ def _with_findings(result: Reported, document: Document) -> Document:
     """The document with sentences that open its report: on what data, and what came of it."""
     data = [*_data_sentence(result)]
     if document.findings:
-        return structs.replace(document, findings=(*document.findings, *data))
+        notes = tuple(note for note in document.notes if note.text not in document.findings)
+        return structs.replace(document, findings=(*document.findings, *data), notes=notes)
     sentences = map(_sentence, document.headlines)
     return structs.replace(document, findings=(*sentences, *data), headlines=())
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from engine.capacity.matchers import PRESET_CHOICES, PRESET_DIMENSION, SINGLE_PRESETS
-from engine.core.settings import Settings, seed_setting, setting, when_set
+from engine.core.settings import Settings, Values, seed_setting, setting, when_set
 from engine.data.attributes import band_width_setting
 from engine.data.dataset import MAX_FEATURES
 
@@ -42,6 +42,10 @@ def _thresholds_setting() -> tuple[float, ...]:
 def _intra_angle_setting(otherwise: str) -> float | None:
     explanation = f"The half-angle in radians that one person covers. Unless set, {otherwise}."
     return setting(None, "Intra-class angle φ", explanation, unset="Auto", **_HALF_ANGLE)
+
+
+def _draws_subsets(values: Values) -> bool:
+    return when_set("sample_curve", "by", "equal_size")(values) or len(values["data"] or ()) > 1
 
 
 def _as_published_setting() -> bool:
@@ -158,7 +162,13 @@ class CapacitySettings(Settings):
         advanced=True,
     )
     repeats: int = setting(
-        10, "Repeats", "The random subsets drawn at each size.", low=2, high=200, advanced=True
+        10,
+        "Repeats",
+        "The random subsets drawn at each size.",
+        low=2,
+        high=200,
+        applies=_draws_subsets,
+        advanced=True,
     )
     seed: int = seed_setting()
 

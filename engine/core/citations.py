@@ -42,10 +42,6 @@ DCFACE = (
     "Model. IEEE/CVF Conference on Computer Vision and Pattern Recognition (CVPR), 12715–12725, "
     "2023. arXiv:2304.07060."
 )
-VENDI = (
-    "Friedman and Dieng: The Vendi Score: A Diversity Evaluation Metric for Machine Learning. "
-    "Transactions on Machine Learning Research, 2023. arXiv:2210.02410."
-)
 YUNET = (
     "Wu, Peng and Yu: YuNet: A Tiny Millisecond-level Face Detector. Machine Intelligence "
     "Research 20, 656–665, 2023. doi:10.1007/s11633-023-1423-y."
@@ -63,6 +59,13 @@ BY_TERM = {
     "Wilson's interval": "Wilson: Probable Inference, the Law of Succession, and Statistical "
     "Inference. Journal of the American Statistical Association 22(158), 209–212, 1927. "
     "doi:10.1080/01621459.1927.10502953.",
-    "Vendi": VENDI,
+    "Vendi": "Friedman and Dieng: The Vendi Score: A Diversity Evaluation Metric for Machine "
+    "Learning. Transactions on Machine Learning Research, 2023. arXiv:2210.02410.",
+    "expectation propagation": "Minka: Expectation Propagation for Approximate Bayesian Inference. "
+    "Uncertainty in Artificial Intelligence (UAI), 362–369, 2001. arXiv:1301.2294.",
+    "random forest": "Breiman: Random Forests. Machine Learning 45(1), 5–32, 2001. "
+    "doi:10.1023/A:1010933404324.",
+    "least-squares SVM": "Suykens and Vandewalle: Least Squares Support Vector Machine "
+    "Classifiers. Neural Processing Letters 9(3), 293–300, 1999. doi:10.1023/A:1018628609742.",
 }
 """Tools that many analyses share. A report cites each one that it names."""

@@ -162,7 +162,7 @@ class Settings:
 
         Args:
             values: Settings and inputs by name. Missing settings take their defaults. Inputs may
-                be the data or any record of it, since only their presence counts.
+                be the data or a tuple of records of it, since only their number counts.
         """
         defaults = {name: one.default for name, one in cls.declared().items()}
         known = defaultdict(lambda: None, defaults | dict(values))

@@ -30,15 +30,15 @@ from engine.documents.report_layout import Chapter, Report
 _MARGIN = 50
 _WIDTH = A4[0] - 2 * _MARGIN - 12  # a frame has padding of its own
 _FONT, _BOLD_FONT = "DejaVuSans", "DejaVuSans-Bold"
-_CELL_POINTS, _CELL_PADDING = 7, 4
+_CELL_POINTS, _TIGHT_CELL_POINTS, _CELL_PADDING = 7, 6, 4
 _MAX_CELL_LENGTH = 400  # characters; a cell cannot be split across pages
-_MAX_WORD_WIDTH = 80  # a longer name may be broken, so that its table stays in one piece
+_MAX_WORD_WIDTH = 64  # a longer name may be broken, so that its table stays in one piece
 _HASH = re.compile("[0-9a-f]{64}")
 _NUMBER_INDENT = 5  # keeps numbers off the text in the next column
 _FIGURE_GAP, _MAX_FIGURE_HEIGHT = 14, 560
 _FIGURE_POINTS = 7
 _FACE, _FACE_IN_TABLE = 60, 40
-_ROWS_KEPT_TOGETHER = 16
+_MAX_HEIGHT_KEPT_TOGETHER = 330
 _EVERYWHERE = (0, 0), (-1, -1)
 _SIDES = "LEFT", "RIGHT", "TOP", "BOTTOM"
 _Pictures = Mapping[Photo, bytes]
@@ -124,6 +124,11 @@ def _markup(text: str) -> str:
     return escape(unbroken(legible(text)), quote=False)
 
 
+@cache
+def _cell_style(name: str, points: float) -> ParagraphStyle:
+    return _styles()[name].clone(name, fontSize=points, leading=points + 2)
+
+
 def _paragraph(text: str, style: str, lead: str = "") -> platypus.Flowable:
     """Text in a style, after an optional `lead` in bold."""
     opening = f"<b>{_markup(lead.rstrip('.'))}.</b> " if lead else ""
@@ -170,6 +175,8 @@ def _chapter(chapter: Chapter, pictures: _Pictures, progress: Progress) -> list[
     if not blocks:
         return [platypus.CondPageBreak(330), heading]
     # No heading or caption is left behind at a page's foot, and no short table is cut.
+    if len(section.notes) == 1 and section.charts:
+        blocks[:2] = [blocks[0] + blocks[1]]
     blocks[0].insert(0, heading)
     return [flowable for block in blocks for flowable in _kept_together(block)]
 
@@ -241,12 +248,16 @@ def _sheet(sheet: FaceSheet, pictures: _Pictures) -> Iterator[list[platypus.Flow
 
 
 def _table(table: Table, pictures: _Pictures) -> Iterator[list[platypus.Flowable]]:
-    kind = platypus.LongTable if table.row_count > _ROWS_KEPT_TOGETHER else platypus.Table
+    row_height = 12 if len(table.text_columns) == len(table.columns) else _FACE_IN_TABLE
+    is_long = table.row_count * row_height > _MAX_HEIGHT_KEPT_TOGETHER
+    kind = platypus.LongTable if is_long else platypus.Table
+    is_tight = sum(_width_range(one, _CELL_POINTS)[1] for one in table.columns) > _WIDTH
+    points = _TIGHT_CELL_POINTS if is_long and is_tight else _CELL_POINTS
     block = [_paragraph(table.caption, "above", table.title)]
-    for columns in _fitting_groups(list(table.columns)):
-        cells = zip(*(_cells(column, pictures) for column in columns), strict=True)
+    for columns in _fitting_groups(list(table.columns), points):
+        cells = zip(*(_cells(column, pictures, points) for column in columns), strict=True)
         grid = kind(
-            [*map(list, cells)], _widths(columns), repeatRows=1, hAlign="LEFT", spaceAfter=8
+            [*map(list, cells)], _widths(columns, points), repeatRows=1, hAlign="LEFT", spaceAfter=8
         )
         grid.setStyle(
             [
@@ -267,26 +278,29 @@ def _texts(column: Column) -> list[str]:
     return [cell_text(column, cell)[:_MAX_CELL_LENGTH] for cell in column.cells]
 
 
-def _cells(column: Column, pictures: _Pictures) -> list[platypus.Flowable | str]:
+def _cells(column: Column, pictures: _Pictures, points: float) -> list[platypus.Flowable | str]:
+    def cell(text: str, style: str) -> platypus.Flowable:
+        return platypus.Paragraph(_markup(text), _cell_style(style, points))
+
     if column.format == "photo":
         faces = (
             _face(Photo(str(one)), pictures, _FACE_IN_TABLE) if one else "" for one in column.cells
         )
-        return [_paragraph(column.title, "cell"), *faces]
+        return [cell(column.title, "cell"), *faces]
     style = "cell" if column.format == "text" else "number"
-    styles = [style, *("best" if column.is_best(cell) else style for cell in column.cells)]
-    return list(map(_paragraph, (column.title, *_texts(column)), styles))
+    styles = [style, *("best" if column.is_best(one) else style for one in column.cells)]
+    return list(map(cell, (column.title, *_texts(column)), styles))
 
 
-def _width_range(column: Column) -> tuple[float, float]:
+def _width_range(column: Column, points: float) -> tuple[float, float]:
     """The width at which no number or short word is broken, and that at which no cell wraps."""
     if column.format == "photo":
         return _FACE_IN_TABLE + 2 * _CELL_PADDING, _FACE_IN_TABLE + 2 * _CELL_PADDING
     font = _FONT if column.best is None else _BOLD_FONT
 
     def widest(texts: Iterable[str]) -> float:
-        points: float = max(stringWidth(text, font, _CELL_POINTS) for text in {*texts, "00000"})
-        return min(_WIDTH, points + 2 * _CELL_PADDING + 2)
+        width: float = max(stringWidth(text, font, points) for text in {*texts, "00000"})
+        return min(_WIDTH, width + 2 * _CELL_PADDING + 2)
 
     title, texts = unbroken(column.title).split(" "), [*map(unbroken, _texts(column))]
     if column.format != "text":
@@ -296,8 +310,8 @@ def _width_range(column: Column) -> tuple[float, float]:
     return max(least, widest(title)), widest([*title, *texts])
 
 
-def _widths(columns: list[Column]) -> list[float]:
-    least, most = zip(*map(_width_range, columns), strict=True)
+def _widths(columns: list[Column], points: float) -> list[float]:
+    least, most = zip(*(_width_range(one, points) for one in columns), strict=True)
     if sum(most) <= _WIDTH:
         spare = min(30.0, (_WIDTH - sum(most)) / len(columns))
         return [width + spare for width in most]
@@ -307,9 +321,9 @@ def _widths(columns: list[Column]) -> list[float]:
     return [low + share * (high - low) for low, high in zip(least, most, strict=True)]
 
 
-def _fitting_groups(columns: list[Column]) -> Iterator[list[Column]]:
+def _fitting_groups(columns: list[Column], points: float) -> Iterator[list[Column]]:
     """Cut a table that is too wide for the page into parts that repeat its first column."""
-    first, *widths = (_width_range(column)[0] for column in columns)
+    first, *widths = (_width_range(column, points)[0] for column in columns)
     group, used = columns[:1], first
     for column, width in zip(columns[1:], widths, strict=True):
         if used + width > _WIDTH and len(group) > 1:

@@ -134,6 +134,12 @@ def require_same_choices(
         )
 
 
+def as_applied(settings: EnrollSettings, contents: Contents) -> EnrollSettings:
+    """The settings with the gallery's own encoder and target, which no later enrollment changes."""
+    target = {"fmr": contents.target_fmr}
+    return EnrollSettings.from_values(settings.values() | _encoder_choices(contents) | target)
+
+
 def _encoder_choices(contents: Contents) -> dict[str, Any]:
     """The settings that had an effect on the encoder."""
     encoder, origin = contents.encoder, contents.origin

@@ -99,7 +99,7 @@ SOFT = Score(
     stroke="dashed",
     citation=citations.NEGATIVE_TEMPLATES,
     fit=SoftScore,
-    definition="The soft score weighs the same negatives by the probe's real values.",
+    definition="The soft score weighs a negative reference by the probe's real values.",
     gallery=GalleryUse(
         explanation="The soft score weighs each position of the stored negative template by how "
         "unlikely its bin is under the probe's real values. An unrelated face scores about 0.",
@@ -117,7 +117,7 @@ DECODED = Score(
     citation=citations.NEGATIVE_TEMPLATES,
     fit=DecodedScore,
     definition="The decoded score is a cosine between the probe and the embedding that is rebuilt "
-    "from the same negative.",
+    "from a negative reference by expectation propagation.",
     gallery=GalleryUse(
         explanation="The decoded score rebuilds the embedding from the stored negative template, "
         "in memory only, and takes its cosine to the probe. The enrolled sample scores nearly 1, "

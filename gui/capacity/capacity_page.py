@@ -97,11 +97,6 @@ class CapacityPage(LivePage["CapacityResult"]):
             return None
         return partial(recount, revision.result, **revision.request.inputs)
 
-    def on_changed(self, name: str) -> None:
-        super().on_changed(name)
-        if name == "real":
-            self.form.show_field("leakage", self.form.value("real") is not None)
-
     def _add_settings(self) -> None:
         self.form.add_settings(CapacitySettings, "leakage")
         self.add_slider("at", 0.0, 0.9)
@@ -110,7 +105,6 @@ class CapacityPage(LivePage["CapacityResult"]):
         self.form.add_settings(CapacitySettings)
         # Here the headline does not wait for these, as a command's output would.
         self.form.set_values({"distinct": True, "sample_curve": True})
-        self.form.show_field("leakage", False)
 
     def _follow_finding(self) -> None:
         self.export_button.setVisible(bool(self._exports()))

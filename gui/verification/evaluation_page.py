@@ -10,12 +10,10 @@ from PySide6.QtWidgets import QMenu
 from engine.app.analyses import EVALUATION, Request
 from engine.core.progress import Progress
 from engine.data.sample import POPULATION
-from engine.methods.registry import MethodSettings, methods_named
-from engine.methods.settings import EncoderSettings
+from engine.methods.registry import methods_named
 from engine.verification.settings import (
     EXPORT_FORMATS,
     EvaluationSettings,
-    PairSettings,
     score_files,
 )
 from engine.verification.several import Several, changing_each
@@ -112,15 +110,9 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         protocol, methods = form.value("protocol"), methods_named(form.value("methods"))
         for name in filter(None, _PROTOCOLS):
             form.show_field(name, name == protocol)
-        for name in PairSettings.declared():
-            form.show_field(name, protocol == "pairs")
-        used = {name for method in methods for name in method.setting_names}
-        for name in (*EncoderSettings.declared(), *MethodSettings.declared()):
-            form.show_field(name, name in used)
         fitted = any(method.needs_fitting_set for method in methods)
         form.show_field("fit", protocol != "folds" and fitted)
         form.show_field("dev", protocol != "folds")
-        form.show_field("band_width", form.value("by") is not None)
 
     def _redraw(self, finding: "Finding[Evaluated]") -> None:
         """Show the result with the chosen axis. That changes no figure, so it needs no new run."""

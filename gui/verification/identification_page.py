@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from engine.app.analyses import IDENTIFICATION
 from engine.data.sample import POPULATION
 from engine.methods.registry import SCORES
-from engine.methods.settings import EncoderSettings
 from engine.verification.settings import IdentificationSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
@@ -45,8 +44,5 @@ class IdentificationPage(AnalysisPage["Identification | Several[Identification]"
         self.run()
 
     def on_changed(self, name: str) -> None:
-        encoded = not SCORES.keys().isdisjoint(self.form.value("methods"))
-        for field in ("fit", *EncoderSettings.declared()):
-            self.form.show_field(field, encoded)
-        self.form.show_field("strangers", self.form.value("probes") is None)
+        self.form.show_field("fit", not SCORES.keys().isdisjoint(self.form.value("methods")))
         super().on_changed(name)

@@ -74,6 +74,3 @@ class ScoresPage(AnalysisPage["ScoreReport | Several[ScoreReport]"]):
         shown = self.form.value("files")
         for name in (*_ONE_FILE, *_TWO_FILES):
             self.form.show_field(name, name in shown)
-        for name in ("matrix", "label_column", "identity_columns", "person_from"):
-            self.form.show_field(name, shown == _ONE_FILE)
-        self.form.show_field("impostor_histogram", shown == _TWO_FILES)

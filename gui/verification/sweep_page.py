@@ -39,8 +39,3 @@ class SweepPage(AnalysisPage["Sweep"]):
     def try_sample(self) -> None:
         self.form.set_values({"data": self.workspace.sample(POPULATION), "fit": None})
         self.run()
-
-    def on_changed(self, name: str) -> None:
-        super().on_changed(name)
-        if name == "enlarge":
-            self.form.show_field("lengths", self.form.value(name) != "none")

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from engine.app.analyses import TEMPLATES
 from engine.core.deferred import deferred
 from engine.data.sample import POPULATION
-from engine.methods.settings import EncoderSettings
 from engine.verification.settings import TEMPLATE_FORMATS, InspectionSettings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
@@ -46,12 +45,6 @@ class TemplatesPage(AnalysisPage["TemplateInspection"]):
     def try_sample(self) -> None:
         self.form.set_values({"data": self.workspace.sample(POPULATION), "rows_hold": "auto"})
         self.run()
-
-    def on_changed(self, name: str) -> None:
-        super().on_changed(name)
-        if name == "rows_hold":
-            for setting in EncoderSettings.declared():
-                self.form.show_field(setting, self.form.value(name) != "positives")
 
     def _export(self) -> None:
         finding = self.finding

@@ -12,7 +12,7 @@ from engine.documents.report_layout import APPENDIX, ReportSettings, has_faces, 
 from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.text import button, label, tooltip, without_mnemonic
 
-_OPENING = "A report opens with what was found, its date and its contents. Then it has:"
+_OPENING = "After what was found, the date and the contents, include:"
 _MAX_LIST_HEIGHT = 420
 
 
@@ -42,7 +42,7 @@ class ReportDialog(QDialog):
         buttons.addWidget(button("Cancel", self.reject))
         buttons.addWidget(self.save_button)
         layout = QVBoxLayout(self)
-        layout.addWidget(label(_OPENING))
+        layout.addWidget(label(_OPENING, wrap=False))
         layout.addWidget(self._checklist(distinct_titles(documents)), 1)
         layout.addLayout(buttons)
         self.save_button.setDefault(True)

@@ -15,6 +15,7 @@ from engine.app.api.result import Result
 from engine.core.workers import as_guest
 from engine.data.dataset import Dataset
 from engine.gallery import calibration, enrollment, export, gallery, matching, thresholds
+from engine.gallery.create import as_applied
 from engine.gallery.reports import overview, search, verification
 from engine.gallery.settings import (
     CalibrationSettings,
@@ -75,7 +76,7 @@ class Gallery:
             partial(overview.summarise_enrollment, done),
             partial(overview.present_enrollment, self._gallery.title, done, listed=False),
             {"data": people, "fit": fitting},
-            chosen,
+            as_applied(chosen, done.contents),
         )
 
     def verify(self, probes: Data, **settings: Any) -> Result:

@@ -27,6 +27,7 @@ from engine.core.settings import Settings
 from engine.data.dataset import Dataset
 from engine.documents.document import Document, Headline, Note
 from engine.gallery.contents import Contents
+from engine.gallery.create import as_applied
 from engine.gallery.database import NameTaken, require_gallery, require_vacant
 from engine.gallery.export import export_templates, require_export_format
 from engine.gallery.gallery import Gallery
@@ -118,7 +119,12 @@ def _run_enroll(arguments: Namespace, progress: Progress) -> Outcome:
             # Another program created it meanwhile. Its encoder holds, so start again with that.
             done = enroll_in(Gallery.open(path, passphrase, working))
     document = present_enrollment(path.name, done, listed=False)
-    return Outcome(summarise_enrollment(done), document, {"data": data, "fit": fit}, settings)
+    return Outcome(
+        summarise_enrollment(done),
+        document,
+        {"data": data, "fit": fit},
+        as_applied(settings, done.contents),
+    )
 
 
 def _configure_probe_command(

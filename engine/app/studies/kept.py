@@ -146,7 +146,7 @@ class KeptComparison:
                 yield _Difference(name, declared.label, texts)
 
     def _in_effect(self, provenance: Provenance) -> dict[str, Any]:
-        return self._analysis.settings_type.in_effect(provenance.settings | provenance.inputs)
+        return provenance.in_effect(self._analysis.settings_type)
 
     def _settings_table(self) -> Table:
         columns = (

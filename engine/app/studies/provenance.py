@@ -77,6 +77,13 @@ class Provenance(Struct, frozen=True):
     version: str
     day: date | None = None  # on which it was computed; unknown in older studies
 
+    def in_effect(self, settings_type: type[Settings]) -> dict[str, Any]:
+        """The settings that took effect. Those that its version lacked take their defaults."""
+        inputs = {
+            name: one.outlines or one.sources or one.files for name, one in self.inputs.items()
+        }
+        return settings_type.in_effect(self.settings | inputs)
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class UnreadDataset(Dataset):

@@ -18,6 +18,7 @@ def reported(entry: Entry) -> Reported:
     assert entry.document is not None
     title = f"{entry.document.title} ({entry.name})" if entry.name else entry.document.title
     settings_type = analysis_named(entry.analysis).settings_type
+    settings_type.from_values(entry.provenance.settings)  # refuses values that were spoilt
     return Reported.of(replace(entry.document, title=title), entry.provenance, settings_type)
 
 

@@ -34,7 +34,7 @@ from engine.capacity.reports.common import (
     threshold_chart,
     threshold_columns,
 )
-from engine.capacity.reports.headlines import headlines
+from engine.capacity.reports.headlines import findings, headlines
 from engine.capacity.results import CapacityResult
 from engine.capacity.settings import PARTS
 from engine.core import citations
@@ -79,6 +79,7 @@ def present_capacity(result: CapacityResult) -> Document:
         _joined(sections),
         method=tuple(method),
         citations=tuple(cited),
+        findings=tuple(findings(result, sets)),
     )
 
 

@@ -42,6 +42,26 @@ def headlines(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Headli
     return tuple(tiles or (_bound(one.name, one) for one in sets[:MAX_TILES]))
 
 
+def findings(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[str]:
+    """The sentences that open a report: each matcher's ranking, and what its figure means."""
+    rankings = [ranked for _, lot in by_matcher(sets) if (ranked := standings(result, lot))]
+    for ranked in rankings:
+        figures = listed([*map(_figure, ranked)], MAX_NAMED)
+        order = " from the most diverse down," * (len(ranked) > 1)
+        yield f"At {ranked[0].read_at},{order} {figures}. {ties_text(ranked)}".strip()
+    if rankings:
+        yield "Effective people are how many equally likely people would match as often."
+    if rankings and len(sets) == 1:
+        bound = bound_text(sets[0].estimate.reading.log10_capacity)
+        yield f"The upper bound from the angles between its faces is {bound} people."
+
+
+def _figure(one: Standing) -> str:
+    people = people_text(one, "effective people")
+    verb = "has" if people.endswith("effective people") else "is"
+    return f"{one.name} {verb} {people} ({interval_text(one)})"
+
+
 def _of_one_set(result: CapacityResult, one: SetSeries) -> Iterator[Headline]:
     for standing in standings(result, [one]):
         own, pairs = standing.figures, "of pairs match"

@@ -87,7 +87,25 @@ def present_audit(audit: Audit) -> Document:
         ),
         citations=(*citations_of(schemes, settings.encoder), *CITATIONS),
         assumptions=assumptions_of(audit.facts, audit.own),
+        findings=(*(note.text for note in _verdicts(audit, wordings)), *_face_findings(audit)),
     )
+
+
+def _face_findings(audit: Audit) -> Iterator[str]:
+    """Sentences on what the protection costs in errors, and on recovering the face."""
+    unprotected, protected = audit.finished(COSINE), audit.finished(audit.method)
+    if unprotected is None or protected is None:
+        return
+    if protected.eer is not None:
+        before = percent(unprotected.eer)
+        yield f"The EER is {percent(protected.eer)}, against {before} unprotected."
+    if recovery := protected.recovery:
+        at = f"at FMR {round_percent(RECOVERY_FMR)}"
+        passing = f", and {percent(recovery.accepted)} of them pass for the person {at}"
+        yield (
+            f"Embeddings recovered from the templates have a cosine of {recovery.cosine:.3f} to "
+            f"the true ones{passing if recovery.accepted is not None else ''}."
+        )
 
 
 def _title(audit: Audit) -> str:

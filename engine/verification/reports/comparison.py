@@ -56,11 +56,16 @@ class SideBySide:
         return replace(
             document,
             headlines=tuple(map(self._headline, few)),
-            findings=tuple(filter(None, (self._ranking(), self._verdict()))),
+            findings=self.findings(),
             notes=(*self.notes(), *document.notes),
             sections=(replace(first, tables=first.tables + tables), *others, *document.sections),
             method=tuple(dict.fromkeys([*document.method, PAIRED_METHOD])),
         )
+
+    def findings(self) -> tuple[str, ...]:
+        """The ranking and its verdict, to open a report with. A lone system has none."""
+        ranking = self._ranking() if len(self._systems) > 1 else ""
+        return tuple(filter(None, (ranking, self._verdict())))
 
     def notes(self) -> Iterator[Note]:
         """Whether the differences are real, in words, and where they could not be paired."""

@@ -273,7 +273,7 @@ def present_evaluation(result: Evaluation) -> Document:
         sections=tuple(_sections(result, series)),
         method=(
             f"{protocol} The seed is {settings.seed}.",
-            *encoder_paragraphs(setup, settings.encoder),
+            *encoder_paragraphs(setup, settings.encoder, result.methods),
             *([setup.own.description] if setup.own else ()),
             RATES_METHOD,
             f"{INTERVALS_METHOD} They do not cover the encoder's random draw.",
@@ -283,6 +283,8 @@ def present_evaluation(result: Evaluation) -> Document:
         assumptions=tuple(
             text for one in (setup.pair_list, setup.own) if one for text in one.assumptions
         ),
+        # A pair list is quoted by its accuracy, which the headlines have.
+        findings=() if setup.pair_list else SideBySide(evaluation_systems(result)).findings(),
     )
 
 

@@ -63,11 +63,12 @@ def present_identification(result: Identification) -> Document:
         ),
         method=(
             f"{protocol} The seed is {result.settings.seed}.",
-            *encoder_paragraphs(result.setup, encoder),
+            *encoder_paragraphs(result.setup, encoder, result.methods),
             _METHOD,
             *[PAIRED_METHOD] * (len(searches) > 1),
         ),
         citations=citations_of(result.methods, encoder),
+        findings=compared.findings(),
     )
 
 

@@ -1,7 +1,7 @@
 """How an experiment was set up, in words and as JSON."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict
 
 from engine.core.serialisation import Summary
@@ -46,7 +46,9 @@ def fitting_sentence(setup: Setup) -> str:
     return ""
 
 
-def encoder_paragraphs(setup: Setup, settings: EncoderSettings) -> tuple[str, ...]:
+def encoder_paragraphs(
+    setup: Setup, settings: EncoderSettings, methods: Collection[str]
+) -> tuple[str, ...]:
     facts = setup.encoder
     if facts is None:
         return ()
@@ -56,7 +58,9 @@ def encoder_paragraphs(setup: Setup, settings: EncoderSettings) -> tuple[str, ..
             f" Before encoding, {' and '.join(settings.erase)} was erased "
             f"({erasure_title(settings.erasure)}); cosine scores are of the embeddings as given."
         )
-    definitions = " ".join(score.definition for score in SCORES.values() if score.definition)
+    definitions = " ".join(
+        score.definition for name, score in SCORES.items() if name in methods and score.definition
+    )
     return (
         f"Templates have L = {facts.length:,} positions and k = {facts.bins} bins, "
         f"{_ENLARGEMENTS[settings.enlarge]}. {definitions}{erased}",

@@ -69,7 +69,8 @@ def test_a_study_without_a_required_input_gets_a_message(cli, tmp_path):
         ("audit", {"scheme": "pe-miu"}, "block_size", "bins noise_cosine"),
         ("tradeoff", {"schemes": ["pe-miu"]}, "seed", "lengths"),
         ("scores", {"genuine": "a", "impostor": "b"}, "impostor_histogram", "matrix"),
-        ("capacity", {}, "quantile", "leakage smallest_group"),
+        ("capacity", {}, "quantile", "leakage smallest_group repeats"),
+        ("capacity", {"data": ("one", "two")}, "repeats", "fmrs"),
     ],
 )
 def test_settings_without_effect_are_known(analysis, values, listed, left_out):

@@ -165,6 +165,14 @@ def test_a_study_is_shown_and_reported_from_its_stored_results(cli, tmp_path, mo
         assert entry["document"]["title"] in text_of(tmp_path / "api.html")
 
 
+@pytest.mark.slow
+def test_a_later_enrollment_reports_the_encoder_that_it_used(tmp_path):
+    gallery, data = antipode.Gallery(), oracle.faces(40)
+    gallery.enroll(data, rows="1-80", length=256, bins=3)
+    gallery.enroll(data, only_new=True).save_report(tmp_path / "r.html")
+    assert "Template length 256 --length Bins 3 --bins" in text_of(tmp_path / "r.html")
+
+
 def test_report_options_need_a_report(cli, tmp_path):
     save_dataset(oracle.faces(4), tmp_path / "faces.npz")
     assert "needs --report" in cli.error("inspect", tmp_path / "faces.npz", "--report-faces")

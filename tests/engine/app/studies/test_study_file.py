@@ -13,6 +13,7 @@ from typing import get_args
 import pytest
 from msgspec.structs import replace
 
+from engine.app.studies.datasets import stand_ins
 from engine.app.studies.replay import entry_request
 from engine.app.studies.study import Study, read_study, record_entry, save_study
 from engine.core.errors import InputError
@@ -96,3 +97,18 @@ def test_a_number_that_is_not_finite_does_not_spoil_the_file(tmp_path):
     (entry,) = read_study(tmp_path / "study").entries
     assert to_json(entry.document.sections[0].charts[0].layers) == to_json(SCORES.layers)
     assert cell_text(Column("", [], "log10"), math.inf) == "∞"
+
+
+def test_format_2_keeps_names_and_outlines():
+    path = FORMAT_1.with_stem("format-2-outlines")
+    study = read_study(path)
+    assert holds(json.loads(to_json(study)), json.loads(path.read_bytes())["study"])
+    (dataset,) = stand_ins(study).values()
+    assert (dataset.title, dataset.dimension) == ("Our lab", 128)
+    assert "gender" in dataset.attributes
+
+
+def test_show_refuses_a_spoilt_setting(cli, tmp_path):
+    path = tmp_path / FORMAT_1.name
+    path.write_bytes(FORMAT_1.read_bytes().replace(b'"seed":7', b'"seed":[7]', 1))
+    assert "whole number" in cli.error("show", path)
