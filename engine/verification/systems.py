@@ -13,6 +13,8 @@ from engine.core.arrays import Array, Doubles
 from engine.metrics.curve import ErrorCurve
 from engine.metrics.rates import Interval
 
+_DECIMALS = 10  # of a change in a rate; further ones would only double a study's size
+
 
 class SystemRate(Struct, frozen=True):
     """One figure of a system, such as its EER. `value` is None if the data cannot support it."""
@@ -71,7 +73,7 @@ class Participants:
 
     def arranged(self, changes: Doubles | None) -> Doubles | None:
         """A number for each of the result's people, in the order of `digests`."""
-        return None if changes is None else changes[self._order]
+        return None if changes is None else changes[self._order].round(_DECIMALS)
 
 
 def _digest(content: bytes) -> int:

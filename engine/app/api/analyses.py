@@ -1,6 +1,7 @@
 """The experiments as functions. Their `settings` are the command's options, with _ for -."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -19,8 +20,10 @@ from engine.app.api.arguments import (
     as_settings,
 )
 from engine.app.api.result import Result
+from engine.app.studies.study import record_entry
 from engine.core.arrays import Doubles
 from engine.core.errors import InputError
+from engine.core.progress import SILENT
 from engine.core.workers import as_guest
 from engine.data.dataset import Dataset
 from engine.methods.own import Protect
@@ -99,8 +102,7 @@ def error_rates(
         found = measure_arrays(
             _scores(genuine, "genuine"), _scores(impostor, "impostor"), chosen, progress
         )
-    scores = analyses.SCORES
-    return Result(partial(scores.summarise, found), partial(scores.present, found), None, chosen)
+    return _result(Request(analyses.SCORES, {}, chosen), found)
 
 
 def audit(
@@ -170,9 +172,19 @@ def _run(analysis: Analysis[Any], inputs: Mapping[str, Input], values: Mapping[s
     settings = as_settings(analysis.settings_type, values)
     with as_guest() as progress:
         found = Request(analysis, inputs, settings).run(progress)
-    summarise, present = partial(analysis.summarise, found), partial(analysis.present, found)
     recorded = {name: given for name, given in inputs.items() if not callable(given)}
-    return Result(summarise, present, recorded, settings)
+    return _result(Request(analysis, recorded, settings), found)
+
+
+def _result(request: Request[Any], found: object) -> Result:
+    analysis, since = request.analysis, time.time()
+    return Result(
+        partial(analysis.summarise, found),
+        partial(analysis.present, found),
+        request.inputs,
+        request.settings,
+        entry=lambda: record_entry(request, (found, analysis.present(found)), since, SILENT),
+    )
 
 
 def _own(protected: Data | None, protect: Protect | None) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from engine.app.api.arguments import load, sample
 from engine.app.api.curation import CuratedSet, curate
 from engine.app.api.encoder import Encoder
 from engine.app.api.gallery import Gallery
-from engine.app.api.result import Result
+from engine.app.api.result import Result, compare
 from engine.app.api.study import Study
 from engine.core.errors import InputError
 from engine.data.dataset import Dataset
@@ -35,6 +35,7 @@ __all__ = [
     "__version__",
     "audit",
     "capacity",
+    "compare",
     "curate",
     "error_rates",
     "evaluate",

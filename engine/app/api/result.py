@@ -9,10 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from engine.app.analyses import Input
 from engine.app.api.arguments import PathLike, as_path, as_settings
 from engine.app.assumptions import with_assumptions
 from engine.app.report import Reported, write_report
+from engine.app.studies.kept import KeptComparison
+from engine.app.studies.study import Entry
+from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.core.serialisation import Summary, to_json
 from engine.core.settings import Settings
@@ -39,7 +44,9 @@ class Result:
         inputs: Mapping[str, Input] | None = None,
         settings: Settings | None = None,
         results: Callable[[], Sequence[Reported]] | None = None,
+        entry: Callable[[], Entry] | None = None,
     ) -> None:
+        self._entry = entry  # of an experiment, by which it is compared with others
         self._results = results  # a study's, to report in place of the document
         self._summarise, self._present = summarise, present
         self._inputs, self._settings, self._time = inputs or {}, settings, time.time()
@@ -124,3 +131,17 @@ class Result:
     @cached_property
     def _document(self) -> Document:
         return with_assumptions(self._present(), self._inputs)
+
+
+def compare(results: Mapping[str, Result] | Sequence[Result]) -> Result:
+    """Set results of one experiment side by side, as the window does with kept ones.
+
+    Args:
+        results: Two or more, by their names. Those of a list are named by what differs.
+    """
+    named = results.items() if isinstance(results, Mapping) else [("", one) for one in results]
+    entries = [replace(one._entry(), name=str(name)) for name, one in named if one._entry]
+    if len(entries) < max(2, len(results)) or len({one.analysis for one in entries}) > 1:
+        raise InputError("Give two or more results of one experiment, such as of `evaluate`.")
+    compared = KeptComparison(entries)
+    return Result(compared.summary, compared.document, results=lambda: [compared.reported()])

@@ -1,5 +1,6 @@
 """The commands that run one analysis. Their options are made from its declarations."""
 
+import time
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict, replace
 from functools import partial
@@ -19,6 +20,7 @@ from engine.app.analyses import (
     one_or_several,
 )
 from engine.app.cli.command import Outcome, require_writable, set_runner
+from engine.app.cli.keeping import add_keep_options
 from engine.app.cli.options import (
     add_data_options,
     add_settings,
@@ -26,6 +28,7 @@ from engine.app.cli.options import (
     read_many,
     read_settings,
 )
+from engine.app.studies.study import record_entry
 from engine.capacity.matchers import ALL_PRESETS, lies_in_extractor_folder
 from engine.capacity.settings import CapacitySettings
 from engine.core.errors import InputError
@@ -97,6 +100,7 @@ def _add_settings_and_reading(parser: ArgumentParser, analysis: Analysis[Any]) -
     add_settings(parser, analysis.settings_type)
     if datasets := [one.name for one in analysis.inputs if one.kind != "file"]:
         add_data_options(parser, *datasets[1:])
+    add_keep_options(parser)
 
 
 def _read_inputs(
@@ -134,10 +138,9 @@ def _read_request(
 
 
 def _outcome(request: Request[Any], result: object) -> Outcome:
-    analysis = request.analysis
-    return Outcome(
-        analysis.summarise(result), analysis.present(result), request.inputs, request.settings
-    )
+    summary, document = request.analysis.summarise(result), request.analysis.present(result)
+    entry = partial(record_entry, request, (result, document), time.time())
+    return Outcome(summary, document, request.inputs, request.settings, entry=entry)
 
 
 def _run_analysis(analysis: Analysis[Any], arguments: Namespace, progress: Progress) -> Outcome:

@@ -13,8 +13,10 @@ from msgspec import structs
 from engine.app.analyses import Input
 from engine.app.assumptions import with_assumptions
 from engine.app.cli.figures import add_figure_options, check_figure_options, write_figures
+from engine.app.cli.keeping import check_keep_options, keep
 from engine.app.cli.options import add_settings, read_settings
 from engine.app.report import Reported, require_report_format, write_report
+from engine.app.studies.study import Entry
 from engine.core.errors import InputError
 from engine.core.files import announce_output, file_use, protect_inputs
 from engine.core.progress import Progress
@@ -33,6 +35,7 @@ _OUTPUT_OPTIONS = (
     "export_scores",
     "export_distinct",
     "copy_to",
+    "keep",
 )
 _MAX_ROWS = 50
 
@@ -46,6 +49,7 @@ class Outcome:
     inputs: Mapping[str, Input] = field(default_factory=dict)
     settings: Settings | None = None
     results: Callable[[], Sequence[Reported]] | None = None  # a study's, to report in its place
+    entry: Callable[[Progress], Entry] | None = None  # of an analysis, for a study to keep
 
     def noting(self, note: Note) -> "Outcome":
         """The same outcome with a further note, such as one on a file that was written."""
@@ -117,6 +121,7 @@ def run_and_print(arguments: Namespace) -> None:
     elif name := next((one for one in ReportSettings.declared() if one in arguments), None):
         raise InputError(f"--{name.replace('_', '-')} needs --report FILE.", name)
     check_figure_options(arguments)
+    check_keep_options(arguments)
     status = _StatusLine()
     progress = Progress(status.show)
     outcome: Outcome | None = None
@@ -124,6 +129,8 @@ def run_and_print(arguments: Namespace) -> None:
     try:
         found: Outcome = arguments.run(arguments, progress)
         outcome = replace(found, document=with_assumptions(found.document, found.inputs))
+        if outcome.entry and arguments.keep:
+            keep(outcome.entry(progress), arguments)
         if arguments.report:
             _report(outcome, arguments, progress)
         if arguments.figures:

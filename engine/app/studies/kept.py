@@ -70,6 +70,7 @@ class KeptComparison:
 
         named = zip(self.names, self._entries, strict=True)
         return {
+            "analysis": self._analysis.name,
             "systems": [{"name": name, **(one.summary or {})} for name, one in named],
             "differences": SideBySide(self._systems()).summary(),
             "differing": {one.name: one.texts for one in self._differences},

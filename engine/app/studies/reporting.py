@@ -48,7 +48,8 @@ def summarise_study(study: Study) -> Summary:
         "analyses": [
             {"analysis": one.analysis, "name": one.name or None, "result": one.summary}
             for one in found
-        ]
+        ],
+        "comparisons": [one.summary() for one in kept_comparisons(study.entries)],
     }
 
 

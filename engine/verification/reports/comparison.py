@@ -1,5 +1,6 @@
 """Systems side by side: their curves on one plot, one table of figures, and their differences."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -134,7 +135,7 @@ class SideBySide:
 
     def _headline(self, system: System) -> Headline:
         rate = system.rates[0]
-        label = f"{self.label(system)}: {rate.title}"
+        label = f"{rate.title} of {self.label(system)}"
         if _is_rough(system):
             return Headline(label, NOT_ENOUGH_DATA)
         return rate_headline(label, rate.value, rate.interval)
@@ -155,15 +156,16 @@ class SideBySide:
     def _difference_table(self, figure: tuple[str, str]) -> Table:
         key, title = figure
         rows = [(one, one.rates[key]) for one in self._differences if key in one.rates]
+        digits = _digits([rate for _, rate in rows])
         return Table(
             f"Differences in {title}",
             (
                 Column("First", [self.label(one.first) for one, _ in rows]),
                 Column("Second", [self.label(one.second) for one, _ in rows]),
-                Column("Difference", [rate.value for _, rate in rows], "percent"),
+                Column("Difference", [100 * rate.value for _, rate in rows], "number", digits),
                 Column(
                     "Paired 95 % interval",
-                    [_interval_text(rate) for _, rate in rows],
+                    [rate.interval and _span(rate.interval, digits) for _, rate in rows],
                     help="From resampling the same people for both.",
                 ),
                 Column("Better", [self._better(one, rate) for one, rate in rows]),
@@ -207,8 +209,12 @@ class SideBySide:
             return f"“{better}” and “{worse}” may differ by chance alone"
         if not rate.favours_first:
             better, worse = worse, better
-        low, high = (_points(end) for end in sorted(map(abs, rate.interval)))
-        return f"“{better}” beats “{worse}” by {_points(abs(rate.value))} points ({low} to {high})"
+        digits = _digits([rate])
+        gain, span = (
+            _points(abs(rate.value), digits),
+            _span(sorted(map(abs, rate.interval)), digits),
+        )
+        return f"“{better}” beats “{worse}” by {gain} points ({span})"
 
     def _named(self, pairs: Sequence[SystemDifference]) -> str:
         if len(pairs) == len(self._differences) > 1:
@@ -226,12 +232,18 @@ def _badness(system: System) -> float:
     return 1.0 if rate.value is None else -rate.value if rate.higher_is_better else rate.value
 
 
-def _points(fraction: float) -> str:
-    return percent(fraction).removesuffix(" %").replace("-", "−")
+def _digits(rates: Sequence[RateDifference]) -> int:
+    """The decimals of percentage points that give the narrowest interval two digits."""
+    halves = [(one.interval[1] - one.interval[0]) / 2 for one in rates if one.interval]
+    return max(1, -1 - math.floor(math.log10(min(halves)))) if halves else 3
 
 
-def _interval_text(rate: RateDifference) -> str | None:
-    return rate.interval and " to ".join(map(_points, rate.interval)) + " %"
+def _points(fraction: float, digits: int) -> str:
+    return f"{100 * fraction:z.{digits}f}".replace("-", "−")
+
+
+def _span(ends: Sequence[float], digits: int) -> str:
+    return " to ".join(_points(end, digits) for end in ends)
 
 
 def _difference_summary(found: SystemDifference, by_run: bool) -> Summary:

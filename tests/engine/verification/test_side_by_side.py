@@ -184,6 +184,33 @@ def test_a_stored_system_is_the_same_system():
     assert reopened.interval == fresh.interval
 
 
+def test_results_are_kept_by_commands_and_compared_in_python(cli, tmp_path):
+    data, study = tmp_path / "faces.npz", tmp_path / "k.antipode-study"
+    save_dataset(DATA, data)
+    options = "evaluate", data, "--methods", "negative", "--length", "128", "--keep", study
+    cli.json(*options, "--bins", "3", "--keep-as", "three")
+    for bins in ("8", "3"):
+        cli.json(*options, "--bins", bins)
+    (shown,) = cli.json("show", study)["comparisons"]
+    results = [antipode.evaluate(data, methods="negative", length=128, bins=k) for k in (8, 3)]
+    compared = antipode.compare(results).summary()
+    assert [one["name"] for one in shown["systems"]] == ["Bins 8", "three"]
+    assert shown["differing"] == compared["differing"] == {"bins": ["8", "3"]}
+    assert shown["differences"][0]["interval"] == compared["differences"][0]["interval"]
+    with pytest.raises(InputError, match="of one experiment"):
+        antipode.compare([results[0], antipode.error_rates([2, 3], [1, 2])])
+
+
+def test_results_of_other_people_are_not_paired():
+    results = {
+        seed: antipode.evaluate(DATA, methods="soft", length=64, seed=seed) for seed in (0, 1)
+    }
+    compared = antipode.compare(results)
+    (difference,) = compared.summary()["differences"]
+    assert (difference["paired"], difference["interval"]) == (False, None)
+    assert "“0” and “1” cannot be paired" in str(compared)
+
+
 def test_paired_intervals_of_a_share_hold_the_truth():
     """Each person has their own chance of being found, which the second system lowers by 0.05."""
     random, held = np.random.default_rng(0), []
