@@ -31,7 +31,8 @@ from engine.documents.document import Column, FaceSheet, Note, Section, Table
 from engine.documents.faces import face_sheets
 
 _Searched = Sequence[tuple[SetSeries, Leakage]]
-_WORTH_A_LOOK = 0.55  # a ratio that a second photo of one person reaches, and hardly a stranger
+_SAME_PERSON = 0.5  # a ratio that a second photo of one person reaches, and hardly a stranger
+_SEVERAL = 3  # one or two people recur in any two sets from one source
 _RATIO = (
     "The distance ratio is a face's distance to the nearest real face, divided by the distance "
     "from that real face to its own fifth-nearest neighbour"
@@ -72,22 +73,24 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> list[Note]:
 def _verdict(one: SetSeries, nearest: Nearest, chance: Chance) -> Note | None:
     """A warning for near copies or an excess of close faces, and a remark for what is in doubt."""
     unusual, expected = chance.unusual(nearest), percent(chance.expected_share)
-    findings = []
+    same, findings = int((nearest.ratios <= _SAME_PERSON).sum()), []
     if copies := int(nearest.copies.sum()):
         findings.append(counted(copies, "near copy", "near copies"))
+    elif same >= _SEVERAL:
+        findings.append(f"{same:,} faces are as close as a second photo of the same person")
     if chance.exceeds(nearest, chance.expected_share):
         share = percent(float(unusual.mean()))
         findings.append(f"{share} of its faces are unusually close, where chance gives {expected}")
     if findings:
         text = f"{one.name} may leak faces of {chance.title} (see Leakage): {'; '.join(findings)}."
         return Note(text, warning=True)
-    if nearest.ratios.min() > _WORTH_A_LOOK and not chance.exceeds(nearest, UNUSUAL_SHARE):
+    if not same and not chance.exceeds(nearest, UNUSUAL_SHARE):
         return None
-    remedy = "" if chance.repeat_cosine is None else " Its identities would sharpen the test."
+    remedy = "" if chance.repeat_cosine is None else ", perhaps because people recur in it"
     return Note(
-        f"{one.name} has {counted(int(unusual.sum()), 'face')} unusually close to real ones (see "
-        f"Leakage). That is no clear excess: {expected} of {chance.title} are as close to each "
-        f"other.{remedy}"
+        f"{one.name} has {counted(int(unusual.sum()), 'face')} unusually close to real ones, the "
+        f"closest at cosine {nearest.cosines[nearest.ratios.argmin()]:.2f}: check the pairs under "
+        f"Leakage. Within {chance.title}, {expected} are as close{remedy}."
     )
 
 

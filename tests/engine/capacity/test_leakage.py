@@ -76,6 +76,19 @@ def test_faces_that_all_look_alike_are_no_leak_and_hide_none(faces):
     assert sum(int(pair["generated"][4:]) % 5 == 2 for pair in found["closest"][:20]) >= 18
 
 
+@pytest.mark.parametrize(("count", "warned"), [(1, False), (3, True)])
+def test_a_few_noisy_copies_are_named_though_they_are_no_excess(faces, count, warned):
+    real_rows, made = (faces.rows(300, 256, seed, crowding=0) for seed in (0, 1))
+    made[:count] = real_rows[:count] + 0.68 * made[:count]
+    notes = CAPACITY.present(
+        result := run(faces.dataset(made), real=faces.dataset(real_rows))
+    ).notes
+    found = CAPACITY.summarise(result)["datasets"][0]["leakage"]
+    assert (found["excess"], found["near_copies"]) == (False, 0)
+    assert ("as close as a second photo" in warnings(result)) == warned
+    assert "Leakage" in repr(notes)
+
+
 @pytest.mark.parametrize("count", [2, 3, 7])
 def test_a_copy_is_found_in_a_tiny_real_set(faces, count):
     real_rows = faces.rows(count)
