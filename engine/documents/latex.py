@@ -11,7 +11,7 @@ from engine.documents.document import Column, Table, cell_text
 # In characters of a small font, on the page of a two-column journal:
 _COLUMN_WIDTH, _PAGE_WIDTH, _GAP, _MIN_WRAPPED = 56, 112, 2, 14
 _LINES_PER_PAGE = 42
-_HEADER = r"% Needs \usepackage{booktabs,graphicx}"
+_HEADER = r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit."
 _UNICODE_HEADER = (
     r"% \unicodetext{A}{B} sets A under XeLaTeX or LuaLaTeX, given a font that has it, and else B.",
     r"\providecommand{\unicodetext}[2]{\ifdefined\Umathchar#1\else#2\fi}",
@@ -87,6 +87,7 @@ def table_latex(table: Table) -> str:
             r"  \centering",
             rf"  \caption{{{_escaped(_one_line(caption))}}}",
             r"  \smallskip\small\setlength{\tabcolsep}{4pt}",
+            r"  \providecommand{\resizebox}[3]{#3}",
             r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"  \begin{{tabular}}{{{''.join(sides)}}}",
             *[r"    \toprule", _row(heading, sides, "b"), r"    \midrule"],
