@@ -19,6 +19,7 @@ REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 pin_numeric_threads()
 threadpool_limits(1)  # for the libraries that are loaded already
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["ANTIPODE_MODELS"] = str(Path(__file__).with_name("no-models"))  # fetched or not
 settings.register_profile(
     "repeatable",
     derandomize=True,

@@ -22,7 +22,7 @@ from engine.core.progress import Progress
 from engine.core.settings import Setting, Settings
 from engine.core.wording import counted, listed
 from engine.core.workers import run_all
-from engine.data.photo_settings import MODEL_SOURCES
+from engine.data.photo_settings import MODEL_SETTINGS
 from engine.data.source import AUTO, Source
 from engine.documents.document import Document, Headline, Note, Photo, Section, Table, text_table
 from engine.documents.report_layout import REFERENCES, REPEATING, ReportSettings, arrange
@@ -204,8 +204,8 @@ def _size(outline: Outline) -> str:
 def _references(results: Sequence[Reported]) -> Section:
     cited = [text for one in results for text in one.document.citations]
     records = [record for one in results for record in one.provenance.inputs.values()]
-    if any(one.photos and one.photos.detector for record in records for one in record.sources):
-        cited.append(citations.YUNET)
+    detectors = {one.detector for record in records for one in record.outlines}
+    cited += [work for name, work in citations.DETECTORS.items() if name in detectors]
     wording = "\n".join(text for one in results for text in _own_words(one.document))
     for term, work in citations.BY_TERM.items():
         if re.search(rf"(?<!\w){term}(?!\w)", wording):
@@ -260,7 +260,7 @@ def _reading_options(source: Source) -> Iterator[str]:
         prefix = "labels-" if group == "labels_format" else ""
         for name, declared in options.declared().items() if isinstance(options, Settings) else ():
             if (value := getattr(options, name)) != declared.default:
-                text = Path(value).name if name in MODEL_SOURCES else declared.format(value)
+                text = Path(value).name if name in MODEL_SETTINGS else declared.format(value)
                 yield f"--{prefix}{name.replace('_', '-')} {text}"
 
 

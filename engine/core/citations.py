@@ -42,10 +42,12 @@ DCFACE = (
     "Model. IEEE/CVF Conference on Computer Vision and Pattern Recognition (CVPR), 12715–12725, "
     "2023. arXiv:2304.07060."
 )
-YUNET = (
-    "Wu, Peng and Yu: YuNet: A Tiny Millisecond-level Face Detector. Machine Intelligence "
-    "Research 20, 656–665, 2023. doi:10.1007/s11633-023-1423-y."
-)
+DETECTORS = {
+    "YuNet": "Wu, Peng and Yu: YuNet: A Tiny Millisecond-level Face Detector. Machine Intelligence "
+    "Research 20, 656–665, 2023. doi:10.1007/s11633-023-1423-y.",
+    "SCRFD": "Guo, Deng, Lattas and Zafeiriou: Sample and Computation Redistribution for Efficient "
+    "Face Detection. arXiv:2105.04714, 2021.",
+}
 
 BY_TERM = {
     "FNMR": "ISO/IEC 19795-1:2021: Information Technology — Biometric Performance Testing and "

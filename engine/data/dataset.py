@@ -48,6 +48,11 @@ class Extractor:
     family: str | None = None  # "arcface", "adaface", "sface"…; decides which presets can apply
 
 
+def fingerprints(*extractors: Extractor | None) -> tuple[str, ...]:
+    """Those of the extractors that are known, for `Source.like`."""
+    return tuple(one.fingerprint for one in extractors if one)
+
+
 def require_same_extractor(
     first: Extractor | None,
     second: Extractor | None,
@@ -94,6 +99,8 @@ class Dataset:
     photo_folder: Path | None = None  # `names` are relative to it
     face_boxes: Floats | None = None  # n × (left, top, width, height) as shares of the photo
     identities_from_folders: bool = False  # a guess, which capacity takes only once confirmed
+    detector: str = ""  # the kind that found the faces, such as "YuNet"
+    convention_found: bool = False  # not chosen by the user, so a gallery's may take its place
     several_faces: tuple[str, ...] = ()  # names of the photos that show more than one face
     read_at: float = field(default_factory=time.time)  # a file changed later is not this data
     warnings: tuple[str, ...] = ()  # notes that must not be missed

@@ -116,6 +116,9 @@ class Source:
     labels_format: TableFormat = field(default_factory=TableFormat)  # of every labels file
     others: tuple[Path, ...] = ()  # with `path`, loose photos or files of one embedding: a row each
     title: str | None = field(default=None, compare=False)  # the user's name for the dataset
+    # Fingerprints of embeddings that photos will be compared with. The first that the recogniser
+    # can have made gives the convention, unless `photos` names one.
+    like: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def paths(self) -> tuple[Path, ...]:

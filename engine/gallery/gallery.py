@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
+from engine.data.dataset import Extractor
 from engine.gallery.contents import Contents
 
 if TYPE_CHECKING:
@@ -33,6 +34,11 @@ class Gallery:
         gallery = cls()
         gallery._file = _file_type().open(path, passphrase, progress.named("Unlocking"))
         return gallery
+
+    @property
+    def extractor(self) -> Extractor | None:
+        """What made its embeddings, if that is known."""
+        return self.contents.extractor if self.contents else None
 
     @property
     def path(self) -> Path | None:

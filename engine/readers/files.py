@@ -18,9 +18,10 @@ PHOTO_FORMATS = {
     "PPM": (".pgm", ".ppm", ".pnm"),
     "GIF": (".gif",),
     "JPEG2000": (".jp2",),
+    "AVIF": (".avif",),
 }
 """Pillow's decoders that may be used, and the endings of their files."""
-UNREAD_SUFFIXES = (".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")
+UNREAD_SUFFIXES = (".heic", ".heif", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw")
 """Photos all the same, so they are skipped with a reason and not passed over as stray files."""
 PHOTO_SUFFIXES = (
     *(suffix for group in PHOTO_FORMATS.values() for suffix in group),

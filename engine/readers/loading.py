@@ -8,7 +8,7 @@ from engine.core.errors import InputError
 from engine.core.files import protect_inputs
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import legible
-from engine.data.dataset import Dataset, Extractor
+from engine.data.dataset import Dataset, Extractor, fingerprints
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import sample_dataset
 from engine.data.source import AUTO, NOBODY, Layout, Role, Source
@@ -23,6 +23,7 @@ from engine.readers.sources import (
     attribute_donor,
     expand_sources,
     extractor_family,
+    model_files,
     reads_photos,
     source_files,
 )
@@ -54,6 +55,23 @@ def load_dataset(source: Source, progress: Progress = SILENT) -> Dataset:
         return finish_loading(source, plans, started, building)
 
 
+def read_like(dataset: Dataset, extractor: Extractor | None, progress: Progress) -> Dataset:
+    """The dataset, read again if only a convention that nobody chose keeps it from `extractor`."""
+    source, like = dataset.source, fingerprints(extractor)
+    if not (dataset.convention_found and source and source.photos and like):
+        return dataset
+    from engine.readers.photos.models import load_models  # late: Pillow is slow
+
+    if like == fingerprints(dataset.extractor):
+        return dataset
+    if not load_models(source.photos, progress.muted()).convention_behind(like):
+        return dataset
+    photos = replace(source.photos, convention=AUTO)
+    again = load_dataset(replace(source, photos=photos, like=like), progress)
+    # A part of what was read must not grow back to the whole.
+    return again if again.names == dataset.names else dataset
+
+
 def resolve_source(source: Source) -> Source:
     """The same source with absolute paths, and with photo settings exactly if it is photos."""
     assert source.path is not None
@@ -83,19 +101,24 @@ def split_progress(source: Source, progress: Progress) -> list[Progress]:
 
 def finish_loading(source: Source, plans: Plans, started: float, progress: Progress) -> Dataset:
     """The dataset, unless a doubt remains or arises. `started` is when reading began."""
-    assert source.path is not None
+    path = source.path
+    assert path is not None
     protect_inputs(source_files(source))
     _require_settled(plans)
     building, joining = progress.split(19, 1)
     if source.photos:
         dataset = _photos(source, building)
+        # What was found takes the place of `auto`, so that a study repeats without a search.
+        assert dataset.source is not None
+        source = replace(source, photos=dataset.source.photos, like=())
+        protect_inputs(model_files(source))
     elif plans.data is None:
         files = zip(source.paths, building.split(*[1] * len(source.paths)), strict=True)
         parts = [load_dataset(Source(path), share) for path, share in files]
         dataset = join_vectors(source.paths, parts)
     else:
-        dataset = _with_extractor(build_dataset(plans.data, building), source.path)
-        if donor := attribute_donor(source.path):
+        dataset = _with_extractor(build_dataset(plans.data, building), path)
+        if donor := attribute_donor(path):
             dataset = _with_donated_labels(dataset, plans, donor, joining)
         dataset = _with_gender_note(dataset, plans)
     dataset, origin = with_all_labels(dataset, plans, source, joining)
@@ -122,7 +145,7 @@ def _photos(source: Source, progress: Progress) -> Dataset:
 
     assert source.path is not None
     assert source.photos is not None
-    dataset = load_photos(source.path, source.photos, progress, source.others)
+    dataset = load_photos(source.path, source.photos, progress, source.others, source.like)
     choice, warnings = source.layout.person_folder, dataset.warnings
     if choice == AUTO:
         guessed = dataset.identities_from_folders

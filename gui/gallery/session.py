@@ -51,6 +51,7 @@ class GallerySession(QObject):
         self.runner = JobRunner(self)  # opens and saves
         self.runner.failed.connect(self._report)
         self.writers = [self.runner]
+        workspace.gallery_extractor = lambda: self.gallery.extractor
         self.portraits: dict[str, str] = {}  # of those enrolled since the gallery came to the front
         self.switched.connect(lambda: self.portraits.clear())
 

@@ -10,6 +10,8 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFormLayout,
+    QHBoxLayout,
+    QLabel,
     QLineEdit,
     QVBoxLayout,
     QWidget,
@@ -19,40 +21,46 @@ from engine.core.deferred import deferred
 from engine.core.errors import InputError
 from engine.core.wording import counted, listed
 from engine.data.photo_settings import (
+    ALIGNED,
     AUTO,
     CENTRE,
     CONVENTIONS,
     IDENTITY,
     IGNORE,
     LARGEST,
-    MODEL_SOURCES,
+    MODEL_SETTINGS,
     SKIP,
     PhotoSettings,
 )
+from engine.data.source import Source
 from engine.readers.files import joint_title
 from engine.readers.photos.folders import FolderOutline, outline_folder
 from gui.widgets.fields import ChoiceField, FileField, FormField, SwitchField, setting_field
+from gui.widgets.file_dialogs import choose_folder
 from gui.widgets.jobs import JobRunner
 from gui.widgets.preferences import recall, remember
-from gui.widgets.text import label, show_text, tooltip
+from gui.widgets.text import label, show_text, tool_button, tooltip
+from resources.default_models import SFACE, YUNET, DefaultModel
 
 _ATTRIBUTE = "attribute"
 _MEANINGS = {IDENTITY: "People", _ATTRIBUTE: "An attribute", IGNORE: "Nothing"}
 _EXAMPLES = 3
 _load_models = deferred("engine.readers.photos.models:load_models")
+_check_photos = deferred("engine.readers.photos.checking:check_photos")
 _DECLARED = PhotoSettings.declared()
 _REMEMBERED = ("recognizer", "detector", "convention", "several_faces", "face_confidence")
 _MODEL_FILES = "ONNX models (*.onnx);;All files (*)"
 _WIDTH = 600
 _WELCOME = (
     "Reading photos takes two model files: a recogniser, which turns a face into an embedding, and "
-    "a detector, which finds the face. Antipode includes no models and downloads nothing. "
-    "OpenCV's are free: save the .onnx file from each of these pages, and choose them below.\n\n"
-    f"Recogniser (SFace): {MODEL_SOURCES['recognizer']}\n"
-    f"Detector (YuNet): {MODEL_SOURCES['detector']}"
+    "a detector, which finds the face. They did not come with this installation, and Antipode "
+    "downloads nothing. Choose your own, or an InsightFace pack's folder. OpenCV's are free: save "
+    "the .onnx file from each of these pages, and choose them below.\n\n"
+    f"Recogniser (SFace): {SFACE.page}\n"
+    f"Detector (YuNet): {YUNET.page}"
 )
-_CONVENTIONS = {AUTO: "Find it from the model"} | {
-    key: f"{way.title}: {way.meaning}" for key, way in CONVENTIONS.items()
+_CONVENTIONS = {AUTO: "Find it out"} | {
+    key: f"{way.meaning} ({key})" for key, way in CONVENTIONS.items()
 }
 _RULES = {
     CENTRE: "Take the one nearest the centre",
@@ -121,34 +129,48 @@ class LevelsEditor(QWidget):
         return () if meanings == self._guess and IDENTITY in meanings else meanings
 
 
-def ask_photo_settings(parent: QWidget, paths: Sequence[Path]) -> PhotoSettings | None:
-    """The settings with which to read photos or a folder, or None for Cancel."""
-    known = _recall_settings()
-    if not paths[0].is_dir() and _models_at_hand(known):
-        return known
-    return PhotoDialog(parent, known, paths).answer()
+def ask_how_to_read(
+    parent: QWidget, source: Source, question: InputError | None = None
+) -> Source | None:
+    """The source with its photo settings, or None for Cancel.
+
+    A folder is checked on a sample first, so that reading it asks nothing more. Loose photos are
+    read as the last ones were, unless doing so has raised a `question`.
+    """
+    known = source.photos if question and source.photos else _recall_settings()
+    if not (question or source.paths[0].is_dir()) and _models_at_hand(known):
+        return replace(source, photos=known)
+    dialog = PhotoDialog(parent, known, source)
+    if question:
+        dialog.show_problem(str(question), question.field or "")
+    settings = dialog.answer()
+    return replace(source, photos=settings) if settings else None
 
 
 def edit_photo_settings(parent: QWidget) -> None:
     """Change what is remembered for the next photos."""
-    PhotoDialog(parent, _recall_settings(), ()).answer()
+    PhotoDialog(parent, _recall_settings(), Source()).answer()
 
 
 class PhotoDialog(QDialog):
-    """Asks for models and rules, and closes only once the models have been found to work."""
+    """Asks for models and rules, and closes only once they have worked on some of the photos."""
 
-    def __init__(self, parent: QWidget, known: PhotoSettings, paths: Sequence[Path]) -> None:
+    def __init__(self, parent: QWidget, known: PhotoSettings, source: Source) -> None:
         super().__init__(parent)
+        self._source, paths = source, source.paths
         self.setWindowTitle(f"Read {joint_title(paths)}" if paths else "Photo settings")
         self._answer: PhotoSettings | None = None
         self.fields: dict[str, FormField] = {
-            "recognizer": FileField("Recogniser", _MODEL_FILES, "Such as SFace"),
-            "detector": FileField("Detector", _MODEL_FILES, "YuNet"),
+            "recognizer": FileField("Recogniser", _MODEL_FILES, _when_blank(SFACE)),
+            "detector": FileField("Detector", _MODEL_FILES, _when_blank(YUNET)),
             "convention": ChoiceField(_CONVENTIONS),
             "several_faces": ChoiceField(_RULES),
             "face_confidence": setting_field(_DECLARED["face_confidence"]),
         }
-        self.aligned = SwitchField("These are aligned 112×112 crops: do not detect faces")
+        self.aligned = SwitchField("These are aligned crops: do not detect faces")
+        self.aligned.changed.connect(self._on_edited)
+        self.pack_button = tool_button("Pack…", "Choose an InsightFace folder, such as buffalo_l")
+        self.pack_button.clicked.connect(self._browse_pack)
         self.levels = LevelsEditor()
         self.problem = label(role="problem")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
@@ -160,7 +182,7 @@ class PhotoDialog(QDialog):
         self._checker, self._lister = JobRunner(self), JobRunner(self)
         self._checker.busy_changed.connect(self._show_checking)
         for runner in (self._checker, self._lister):
-            runner.failed.connect(self._show_problem)
+            runner.failed.connect(self.show_problem)
             self.finished.connect(runner.cancel)
 
         layout = QVBoxLayout(self)
@@ -168,8 +190,9 @@ class PhotoDialog(QDialog):
         if not _models_at_hand(known):
             layout.addWidget(label(_WELCOME))
         layout.addLayout(self._form(known))
-        if paths and paths[0].is_dir():
+        if paths:
             layout.addWidget(self.aligned)
+        if paths and paths[0].is_dir():
             layout.addWidget(self.levels)
             self._lister.start(partial(outline_folder, paths[0]), self.levels.show_outline)
         layout.addWidget(self.problem)
@@ -196,10 +219,20 @@ class PhotoDialog(QDialog):
             field.set_value(getattr(known, name))
             field.setToolTip(tooltip(_DECLARED[name].help))
             field.changed.connect(self._on_edited)
-            form.addRow(_DECLARED[name].label, field)
+            row = QHBoxLayout()
+            row.addWidget(field, 1)
+            if name == "recognizer":
+                row.addWidget(self.pack_button)
+            form.addRow(caption := QLabel(_DECLARED[name].label), row)
+            caption.setBuddy(field)
         # One model's convention must not pass to the next unnoticed.
         self.fields["recognizer"].changed.connect(lambda: self.fields["convention"].set_value(AUTO))
         return form
+
+    def _browse_pack(self) -> None:
+        if folder := choose_folder(self, "Choose a pack of models"):
+            self.fields["recognizer"].set_value(folder)
+            self.fields["detector"].set_value(None)
 
     def _on_edited(self) -> None:
         self._checker.cancel()
@@ -209,30 +242,35 @@ class PhotoDialog(QDialog):
         try:
             settings = self._settings()
         except InputError as error:
-            self._show_problem(str(error), error.field or "")
+            self.show_problem(str(error), error.field or "")
         else:
             self.problem.hide()
-            self._checker.start(partial(_load_models, settings), lambda _: self._accept(settings))
+            source = replace(self._source, photos=settings)
+            check = (
+                partial(_check_photos, source) if source.path else partial(_load_models, settings)
+            )
+            self._checker.start(check, lambda _: self._accept(settings))
 
     def _settings(self) -> PhotoSettings:
         values = {name: field.value() for name, field in self.fields.items()}
-        if not values["recognizer"]:
+        if not (values["recognizer"] or SFACE.installed):
             raise InputError("Choose the recogniser's .onnx file.", "recognizer")
-        for name in MODEL_SOURCES:
+        for name in MODEL_SETTINGS:
             values[name] = values[name] and str(values[name].absolute())
+        values["alignment"] = ALIGNED if self.aligned.value() else AUTO
         return PhotoSettings.from_values(values | {"folder_levels": self.levels.value()})
 
     def _accept(self, settings: PhotoSettings) -> None:
         for name in _REMEMBERED:
             remember(f"photos/{name}", _DECLARED[name].format(getattr(settings, name)))
-        self._answer = replace(settings, detector=None) if self.aligned.value() else settings
+        self._answer = settings
         self.accept()
 
     def _show_checking(self, checking: bool) -> None:
         self.action_button.setEnabled(not checking)
-        self.action_button.setText("Checking the models…" if checking else self._action)
+        self.action_button.setText("Checking…" if checking else self._action)
 
-    def _show_problem(self, message: str, name: str) -> None:
+    def show_problem(self, message: str, name: str) -> None:
         show_text(self.problem, message)
         if name in self.fields:
             self.fields[name].setFocus()
@@ -250,4 +288,10 @@ def _recall_settings() -> PhotoSettings:
 
 def _models_at_hand(settings: PhotoSettings) -> bool:
     paths = filter(None, (settings.recognizer, settings.detector))
-    return bool(settings.recognizer) and all(Path(path).is_file() for path in paths)
+    return bool(settings.recognizer or SFACE.installed) and all(Path(one).exists() for one in paths)
+
+
+def _when_blank(default: DefaultModel) -> str:
+    return (
+        f"{default.title}, which is included" if default.installed else f"Such as {default.title}"
+    )

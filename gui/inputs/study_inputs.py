@@ -92,7 +92,7 @@ class StudyInputs(QObject):
                 return
         for stale in stale_inputs:
             self.accepted.emit(stale.path)
-        sources = [source for record in part.datasets for source in record.sources]
+        sources = [source for record in part.datasets for source in record.sources_as_read]
         self.runner.start(partial(load_sources, sources), partial(self._take, part))
 
     def _relocate(self, old: Path, new: Path) -> None:

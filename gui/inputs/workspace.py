@@ -15,15 +15,17 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 
 from engine.app.studies.datasets import renamed
 from engine.core.deferred import deferred
+from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, Extractor, fingerprints
+from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import sample_dataset
 from engine.data.source import Source
 from engine.documents.document import Document
 from engine.readers.inspection import DatasetInspection, inspect_dataset, present_inspection
 from engine.readers.preview import Preview
 from gui.inputs.details_dialog import DetailsDialog
-from gui.inputs.photo_options import ask_photo_settings
+from gui.inputs.photo_options import ask_how_to_read
 from gui.inputs.preview_dialog import PreviewDialog
 from gui.inputs.study_inputs import StudyInputs
 from gui.widgets.file_dialogs import choose_files, choose_folder
@@ -55,6 +57,7 @@ class Workspace(QObject):
         self._window = window
         self._successors: WeakKeyDictionary[Dataset, Dataset] = WeakKeyDictionary()
         self.unlisted: WeakSet[Dataset] = WeakSet()  # offered only where they are chosen
+        self.gallery_extractor: Callable[[], Extractor | None] = lambda: None
         self._shared: dict[Any, object] = {}
 
     @property
@@ -141,6 +144,7 @@ class _Batch:
     paths: Sequence[Path]
     then: Then
     waiting: deque[Source] = field(default_factory=deque)
+    reading: Source | None = None
     opened: list[Dataset] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -207,9 +211,11 @@ class DatasetOpener(QObject):
         batch.waiting.extend(sources)
         self._open_next(batch)
 
-    def _open_next(self, batch: _Batch) -> None:
+    def _open_next(self, batch: _Batch, question: InputError | None = None) -> None:
         while batch.waiting:
-            if source := self._with_photo_settings(batch.waiting.popleft()):
+            source = batch.reading = self._with_photo_settings(batch.waiting.popleft(), question)
+            question = None
+            if source:
                 self.runner.start(partial(_open_or_preview, source), partial(self._take, batch))
                 return
         self._end_batch()
@@ -217,11 +223,15 @@ class DatasetOpener(QObject):
             self._inspect(batch.opened[0], always_show=False)
         self._begin_next()
 
-    def _with_photo_settings(self, source: Source) -> Source | None:
+    def _with_photo_settings(self, source: Source, question: InputError | None) -> Source | None:
         if source.photos is None:
             return source
-        settings = ask_photo_settings(self._window, source.paths)
-        return replace(source, photos=settings) if settings else None
+        # A few loose photos say too little about a model, so they follow what is open.
+        followed = () if source.paths[0].is_dir() else self._workspace.datasets
+        like = fingerprints(
+            self._workspace.gallery_extractor(), *(one.extractor for one in followed)
+        )
+        return ask_how_to_read(self._window, replace(source, like=like), question)
 
     def _take(self, batch: _Batch, result: Dataset | Preview) -> None:
         dataset = self._confirm(result) if isinstance(result, Preview) else result
@@ -229,10 +239,17 @@ class DatasetOpener(QObject):
             batch.opened.append(dataset)
         self._open_next(batch)
 
-    def _on_failed(self, message: str) -> None:
+    def _on_failed(self, message: str, setting: str) -> None:
         if self._batch is None:
             tell(self._window, message)
             self._begin_next()
+        elif (
+            self._batch.reading
+            and self._batch.reading.photos
+            and setting in PhotoSettings.declared()
+        ):
+            self._batch.waiting.appendleft(self._batch.reading)
+            self._open_next(self._batch, InputError(message, setting))
         else:
             self._batch.problems.append(message)
             self._open_next(self._batch)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from engine.core.settings import Setting, Settings
 from engine.core.workers import as_guest
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, Extractor, fingerprints
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.source import Source
@@ -38,13 +39,24 @@ def load(
     Raises:
         InputError: If the file is broken, or could be read in two ways.
     """
+    return _load(path, labels, options)
+
+
+def _load(
+    path: PathLike,
+    labels: PathLike | Iterable[PathLike] | None,
+    options: Mapping[str, Any],
+    like: Extractor | None = None,
+) -> Dataset:
     values = _values(Source.options() | PhotoSettings.declared(), options)
     files = [labels] if isinstance(labels, str | os.PathLike) else labels or ()
     source = Source(as_path(path), tuple(map(as_path, files)), PhotoSettings.from_values(values))
     with as_guest() as progress:
-        dataset = load_dataset(source.with_options(values), progress)
+        dataset = load_dataset(
+            replace(source.with_options(values), like=fingerprints(like)), progress
+        )
     for warning in dataset.warnings:
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)
     return dataset
 
 
@@ -61,6 +73,20 @@ def as_dataset(data: Data) -> Dataset:
     if isinstance(data, Dataset):
         return data
     return load(data) if isinstance(data, str | os.PathLike) else Dataset.from_arrays(data)
+
+
+def as_dataset_like(
+    data: Data, like: Extractor | None, photo_options: Mapping[str, Any]
+) -> Dataset:
+    """As `as_dataset`. Photos take the input convention of `like`, if it is their recogniser's."""
+    if isinstance(data, str | os.PathLike):
+        return _load(data, None, photo_options, like)
+    return as_dataset(data)
+
+
+def take_photo_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Remove the options that say how photos are read from `given`, and return them."""
+    return {name: given.pop(name) for name in PhotoSettings.declared() if name in given}
 
 
 def as_optional_dataset(data: Data | None) -> Dataset | None:

@@ -6,10 +6,10 @@ from typing import Any, Self
 from engine.app.api.arguments import (
     Data,
     PathLike,
-    as_dataset,
-    as_optional_dataset,
+    as_dataset_like,
     as_path,
     as_settings,
+    take_photo_options,
 )
 from engine.app.api.result import Result
 from engine.core.workers import as_guest
@@ -29,7 +29,8 @@ from engine.gallery.settings import (
 class Gallery:
     """People stored as negative templates. A new one is in memory until it is saved.
 
-    Each method is the command of its name, and its `settings` are that command's options.
+    Each method is the command of its name, and its `settings` are that command's options. Among
+    them are those for photos, such as `recognizer`, where a path is given.
     """
 
     def __init__(self) -> None:
@@ -61,8 +62,10 @@ class Gallery:
             fit: What the first enrollment fits and calibrates on. Default: `data`.
             **settings: Such as `name="Ada"`, `replace=True`, `fmr=0.001` or `erase="gender"`.
         """
+        photos, like = take_photo_options(settings), self._gallery.extractor
         chosen = as_settings(EnrollSettings, settings)
-        people, fitting = as_dataset(data), as_optional_dataset(fit)
+        fitting = None if fit is None else as_dataset_like(fit, like, photos)
+        people = as_dataset_like(data, like or (fitting.extractor if fitting else None), photos)
         with as_guest() as progress:
             done = enrollment.enroll(
                 self._gallery,
@@ -81,7 +84,7 @@ class Gallery:
 
     def verify(self, probes: Data, **settings: Any) -> Result:
         """Check probes, shape (n, d) or (d,), against their own identities or one `claim`."""
-        chosen, data = as_settings(VerifySettings, settings), as_dataset(probes)
+        data, chosen = self._read(probes, settings), as_settings(VerifySettings, settings)
         with as_guest() as progress:
             found = matching.verify(self._gallery, data, settings=chosen, progress=progress)
         summarise = partial(verification.summarise_verification, found)
@@ -90,7 +93,7 @@ class Gallery:
 
     def identify(self, probes: Data, **settings: Any) -> Result:
         """List the `top` candidates for probes of shape (n, d) or (d,)."""
-        chosen, data = as_settings(IdentifySettings, settings), as_dataset(probes)
+        data, chosen = self._read(probes, settings), as_settings(IdentifySettings, settings)
         with as_guest() as progress:
             found = matching.identify(self._gallery, data, settings=chosen, progress=progress)
         summarise = partial(search.summarise_search, found)
@@ -103,8 +106,9 @@ class Gallery:
 
         Without data, `estimate` takes what too few enrolled people suggest.
         """
+        labelled = None if data is None else self._read(data, settings)
         values = {"fmr": self._gallery.current().target_fmr} | settings
-        chosen, labelled = as_settings(CalibrationSettings, values), as_optional_dataset(data)
+        chosen = as_settings(CalibrationSettings, values)
         with as_guest() as progress:
             if labelled is None:
                 thresholds.take_target(self._gallery, chosen.fmr, progress, estimate=estimate)
@@ -121,6 +125,9 @@ class Gallery:
     def describe(self) -> Result:
         """The people, the encoder and the thresholds, as `antipode gallery list` gives them."""
         return self._listing()
+
+    def _read(self, data: Data, settings: dict[str, Any]) -> Dataset:
+        return as_dataset_like(data, self._gallery.extractor, take_photo_options(settings))
 
     def _listing(self, calibrated_on: Dataset | None = None) -> Result:
         contents = self._gallery.current()

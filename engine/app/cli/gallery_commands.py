@@ -91,14 +91,15 @@ def _run_enroll(arguments: Namespace, progress: Progress) -> Outcome:
     from engine.gallery.enrollment import Enrollment, enroll
 
     settings, path = read_settings(arguments, EnrollSettings), arguments.gallery
-    opening, reading, reading_fit, working = progress.split(1, 1, 1, 7)
+    opening, reading_fit, reading, working = progress.split(1, 1, 1, 7)
     try:
         require_vacant(path)
         gallery, passphrase = Gallery(), _new_passphrase(CURRENT)
     except NameTaken:
         gallery, passphrase = _open_gallery(path, opening), ""
-    data = read_data(arguments.data, arguments, reading)
     fit = read_optional_data(arguments, reading_fit, "fit")
+    like = gallery.extractor or (fit.extractor if fit else None)
+    data = read_data(arguments.data, arguments, reading, like=like)
 
     def enroll_in(target: Gallery) -> Enrollment:
         try:
@@ -140,7 +141,7 @@ def _configure_probe_command(
         settings = read_settings(arguments, settings_type)
         opening, reading, scoring = progress.split(1, 1, 2)
         gallery = _open_gallery(arguments.gallery, opening)
-        data = read_data(arguments.data, arguments, reading)
+        data = read_data(arguments.data, arguments, reading, like=gallery.extractor)
         result = job(gallery, data, settings=settings, progress=scoring)
         return Outcome(summarise(result), present(result, {}), {"data": data}, settings)
 
@@ -260,7 +261,7 @@ def _set_thresholds(arguments: Namespace, progress: Progress) -> tuple[Contents,
         settings = replace(settings, fmr=gallery.current().target_fmr)
     if arguments.data is None:
         return take_target(gallery, settings.fmr, working, estimate=arguments.estimate), None
-    data = read_data(arguments.data, arguments, reading)
+    data = read_data(arguments.data, arguments, reading, like=gallery.extractor)
     return calibrate(gallery, data, settings=settings, progress=working), data
 
 

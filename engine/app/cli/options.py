@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from engine.core.progress import Progress
 from engine.core.settings import Setting, Settings
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, Extractor, fingerprints
 from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Source
 from engine.documents.document import Document, Note
@@ -102,9 +102,18 @@ def add_data_options(parser: ArgumentParser, *others: str) -> None:
     add_photo_options(parser)
 
 
-def read_data(path: Path, arguments: Namespace, progress: Progress, other: str = "") -> Dataset:
-    """Load DATA, or the dataset that `add_data_options` was told of as `other`."""
-    return _load(Source(path), arguments, progress, other)
+def read_data(
+    path: Path,
+    arguments: Namespace,
+    progress: Progress,
+    other: str = "",
+    like: Extractor | None = None,
+) -> Dataset:
+    """Load DATA, or the dataset that `add_data_options` was told of as `other`.
+
+    Photos take the input convention of `like`, if it is of the same recogniser.
+    """
+    return _load(Source(path, like=fingerprints(like)), arguments, progress, other)
 
 
 def read_optional_data(arguments: Namespace, progress: Progress, other: str) -> Dataset | None:
@@ -132,8 +141,8 @@ def _load(source: Source, arguments: Namespace, progress: Progress, other: str) 
 
     given = _under(vars(arguments), f"{other}_" if other else "")
     labels = tuple(given["labels"] or source.labels)
-    source = Source(source.path, labels, read_photo_settings(arguments)).with_options(given)
-    dataset = load_dataset(source, progress)
+    source = Source(source.path, labels, read_photo_settings(arguments), like=source.like)
+    dataset = load_dataset(source.with_options(given), progress)
     if dataset.warnings:
         notes = tuple(Note(text, warning=True) for text in dataset.warnings)
         print(document_text(Document("", notes=notes)).strip(), file=sys.stderr)

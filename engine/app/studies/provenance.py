@@ -1,5 +1,6 @@
 """What it takes to repeat a result: its inputs with their hashes, its settings and the version."""
 
+import dataclasses
 import hashlib
 import math
 import time
@@ -18,7 +19,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.settings import Settings
 from engine.core.wording import counted
-from engine.data.dataset import Dataset, Extractor
+from engine.data.dataset import Dataset, Extractor, fingerprints
 from engine.data.source import Source
 from engine.readers.sources import source_files
 
@@ -43,6 +44,7 @@ class Outline(Struct, frozen=True):
     attributes: tuple[str, ...] = ()
     extractor: Extractor | None = None
     identities_from_folders: bool = False
+    detector: str = ""
 
     def __str__(self) -> str:
         if not self.dimension:
@@ -61,6 +63,12 @@ class InputRecord(Struct, frozen=True):
     outlines: tuple[
         Outline, ...
     ] = ()  # of each source, then of data in memory; none in older studies
+
+    @property
+    def sources_as_read(self) -> list[Source]:
+        """The sources. Photos left to `auto` take the convention that their outline had."""
+        like = fingerprints(*(outline.extractor for outline in self.outlines))
+        return [dataclasses.replace(source, like=like) for source in self.sources]
 
     @property
     def kind(self) -> InputKind:
@@ -112,6 +120,7 @@ def outline_of(dataset: Dataset) -> Outline:
         tuple(dataset.attributes),
         dataset.extractor,
         dataset.identities_from_folders,
+        dataset.detector,
     )
 
 

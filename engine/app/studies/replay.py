@@ -67,7 +67,9 @@ def entry_request(entry: Entry, datasets: Mapping[Source, Dataset]) -> Request[A
 def repeat_study(study: Study, progress: Progress) -> list[Repetition]:
     """Load a study's data and run each entry. Raises InputError if any cannot be run."""
     loading, *shares = progress.muted().split(0.3, *[1] * len(study.entries))
-    datasets = load_sources((one for record in study.records for one in record.sources), loading)
+    datasets = load_sources(
+        (one for record in study.records for one in record.sources_as_read), loading
+    )
     requests = [entry_request(entry, datasets) for entry in study.entries]
     repetitions = []
     for entry, request, share in zip(study.entries, requests, shares, strict=True):

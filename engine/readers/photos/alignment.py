@@ -7,6 +7,7 @@ from PIL import Image
 
 from engine.core.arrays import Bytes, Doubles
 
+Size = tuple[int, int]  # width and height
 SIDE = 112
 TEMPLATE = np.array(
     [
@@ -54,11 +55,24 @@ class View:
         return np.asarray(photo.transform(size, Image.Transform.AFFINE, matrix, sampling))
 
 
-def aligned_view(landmarks: Doubles) -> View:
-    """The recogniser's crop: the least-squares similarity from the landmarks to the template."""
+def aligned_view(landmarks: Doubles, side: int = SIDE) -> View:
+    """The recogniser's crop: the least-squares similarity from the landmarks to the template.
+
+    With another `side` it shows the same, in more or fewer pixels.
+    """
     points = landmarks @ _X_AND_Y
     middle = points.mean()
     points -= middle
     step = complex(np.vdot(points, points) / np.vdot(points, _OFFSETS))
     # YuNet and the template count from the first pixel's centre.
-    return View(step, complex(middle - step * _MIDDLE + _PIXEL_CENTRE * (1 - step)), SIDE)
+    origin = complex(middle - step * _MIDDLE + _PIXEL_CENTRE * (1 - step))
+    return View(step * (SIDE / side), origin, side)
+
+
+def fitted(square: Image.Image, size: Size) -> Bytes:
+    """An aligned square at a recogniser's size. A narrow one, such as 96×112, loses its sides."""
+    width, height = size
+    if square.height % height:
+        square = square.resize((height, height), Image.Resampling.BILINEAR)
+    left = (height - width) // 2
+    return np.asarray(square.reduce(square.height // height))[:, left : left + width]

@@ -1,6 +1,7 @@
 """From a photo's file to upright 8-bit RGB pixels, or to a thumbnail that is never stored."""
 
 import math
+import struct
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from engine.readers.files import PHOTO_FORMATS, UNREAD_SUFFIXES
 MAX_PIXELS = 120_000_000
 _TOO_LARGE = f"more than {MAX_PIXELS // 10**6} megapixels"
 _HEAD_TO_FACE = 1.25
+_OUTLIERS = 0.002
 _DEEP_MODES = ("I", "I;16", "I;16L", "I;16B", "F")
 
 
@@ -27,7 +29,11 @@ class Decoded(NamedTuple):
     """An upright RGB photo."""
 
     image: Image.Image
-    reduced: bool  # the file holds more pixels
+    length: int  # of the longer side in the file
+
+    @property
+    def reduced(self) -> bool:
+        return max(self.image.size) < self.length
 
 
 def read_photo(path: Path, side: int) -> Decoded:
@@ -43,9 +49,11 @@ def read_photo(path: Path, side: int) -> Decoded:
             width, height = (math.ceil(edge * side / length) for edge in image.size)
             image.draft(None, (width, height))
             image.load()
-            with suppress(SyntaxError):  # damaged metadata, which viewers ignore too
+            # Viewers ignore damaged metadata too. A mistyped tag fails only once the pixels have
+            # been turned, as Pillow writes the tags back.
+            with suppress(SyntaxError, TypeError, ValueError, AttributeError, struct.error):
                 ImageOps.exif_transpose(image, in_place=True)
-            return Decoded(_as_rgb(image), reduced=max(image.size) < length)
+            return Decoded(_as_rgb(image), length)
     except (UnusablePhoto, MemoryError):
         raise
     # Decoders raise many kinds of error on damaged files.
@@ -77,7 +85,8 @@ def _as_rgb(image: Image.Image) -> Image.Image:
 def _eight_bits(image: Image.Image) -> Image.Image:
     """Pillow would clip deep grey at 255. Cameras store 10 to 16 bits in the same 16."""
     values = np.nan_to_num(np.asarray(image, np.float32))
-    brightest = float(values.max())
+    # Hot pixels and glints lie far above the rest, and must not set the depth.
+    brightest = float(np.quantile(values, 1 - _OUTLIERS, method="lower"))
     white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14) if brightest < 2**bits), 2**16 - 1)
     values *= 255 / white
     return Image.fromarray(values.round().clip(0, 255).astype(np.uint8))

@@ -12,7 +12,7 @@ from engine.core.progress import Progress
 from engine.core.wording import counted, legible
 from engine.data.dataset import MAX_ROWS
 from engine.data.photo_settings import IDENTITY, IGNORE
-from engine.readers.files import is_photo, walk_files
+from engine.readers.files import common_folder, is_photo, walk_files
 from engine.readers.vocabulary import name_occasions
 
 Texts = list[str | None]
@@ -86,6 +86,17 @@ def outline_folder(path: Path, progress: Progress) -> FolderOutline:
     folder = list_photos(path, progress)
     levels = (sorted(filter(None, set(folder.level(number)))) for number in range(folder.depth))
     return FolderOutline(len(folder.names), tuple(levels), folder.guess_levels())
+
+
+def gather_photos(path: Path, others: Sequence[Path], progress: Progress) -> PhotoFolder:
+    """The photos in a folder, or a photo and any `others`."""
+    if not path.exists():
+        raise InputError(f"There is no photo or folder {path}.")
+    if path.is_dir():
+        # "." and ".." have no name to show.
+        return list_photos(path.resolve(), progress.named("Listing photos"))
+    # Where loose photos happen to lie, such as Desktop and Downloads, names nobody.
+    return PhotoFolder(*common_folder([path.absolute(), *others]), loose=True)
 
 
 def list_photos(folder: Path, progress: Progress) -> PhotoFolder:

@@ -1,8 +1,9 @@
-"""Reading an ONNX file without letting it name other files, and rewriting it to run faster."""
+"""Reading an ONNX file with no weights but those beside it, and rewriting it to run faster."""
 
 import hashlib
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,10 @@ _INTEGER_ATTRIBUTE = 2
 _FIRST_VERSION_WITH_CONSTANTS = 4
 MAX_BYTES = 2**31 - 1  # the format's own limit
 _GIT_POINTER = b"version https://git-lfs"
+
+
+def declared_shape(value: Proto) -> list[int]:
+    return [size.dim_value for size in value.type.tensor_type.shape.dim]
 
 
 def free_image_size(model: Proto) -> None:
@@ -98,17 +103,67 @@ class ModelFile:
             raise self.problem(
                 "is not an ONNX model, or its download broke off. Choose a whole .onnx file."
             )
-        if any(tensor.data_location or tensor.external_data for tensor in tensors(self.model)):
-            raise self.problem(
-                "keeps its weights in other files, and a model may not read files. Export it as "
-                "a single file, without external data."
-            )
-        self.digest = hashlib.sha256(content).hexdigest()
+        self._hash = hashlib.sha256(content)
+        self._take_in_weights(len(content))
         fix_weights(self.model)
 
     @property
-    def output_names(self) -> set[str]:
-        return {value.name for value in self.model.graph.output}
+    def digest(self) -> str:
+        """The SHA-256 of the file, followed by the weights that it keeps in other files."""
+        return self._hash.hexdigest()
+
+    @property
+    def output_names(self) -> list[str]:
+        return [value.name for value in self.model.graph.output]
+
+    @property
+    def input_shape(self) -> list[int]:
+        """As declared, with 0 or less for a free size."""
+        return next(map(declared_shape, self.model.graph.input), [])
+
+    def _take_in_weights(self, size: int) -> None:
+        """Copy external weights into the model, so that onnxruntime never opens a file."""
+        self.weight_files: set[Path] = set()
+        for tensor in tensors(self.model):
+            if not (tensor.data_location or tensor.external_data):
+                continue
+            entries = {entry.key: entry.value for entry in tensor.external_data}
+            path = self._beside(entries.get("location", ""))
+            start, length = self._extent(path, entries)
+            if (size := size + length) > MAX_BYTES:
+                raise self.problem("has over 2 GB of weights. Choose a smaller model.")
+            with path.open("rb") as stream:
+                stream.seek(start)
+                tensor.raw_data = weights = stream.read(length)
+            self._hash.update(weights)
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+            self.weight_files.add(path)
+
+    def _beside(self, location: str | bytes) -> Path:
+        name = location.removeprefix("./") if isinstance(location, str) else ""
+        path = self.path.parent / name
+        # A hub's cache links both files into one other folder, which is then the model's own.
+        homes = (self.path.parent.resolve(), self.path.resolve().parent)
+        plain = name not in ("", ".", "..") and not set(name) & set("/\\:\0")
+        if not plain or Path(os.path.realpath(path)).parent not in homes:
+            raise self.problem(
+                "keeps weights outside its own folder, and a model may not read files there. "
+                "Export it as one file, or with its weights in a file beside it."
+            )
+        if not path.is_file():
+            raise self.problem(f"keeps its weights in {name}. Put that file beside it.")
+        return path
+
+    def _extent(self, path: Path, entries: dict[str, str]) -> tuple[int, int]:
+        """Where in their file a tensor's weights start, and how many bytes they are."""
+        size = path.stat().st_size
+        with suppress(ValueError):
+            start = int(entries.get("offset", 0))
+            length = int(entries.get("length", size - start))
+            if 0 <= start <= start + length <= size:
+                return start, length
+        raise self.problem(f"needs more weights than {path.name} holds. Copy both files again.")
 
     def open(self) -> Session:
         with self.blamed():

@@ -1,28 +1,46 @@
-"""The user's two models, loaded, checked and kept for the next photo."""
+"""The two models: chosen, loaded, checked and kept for the next photo."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, Self, TypeVar, cast
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.workers import run_detached
 from engine.data.dataset import Extractor
-from engine.data.photo_settings import CONVENTIONS, MODEL_SOURCES, Convention, PhotoSettings
-from engine.readers.photos.detector import Detector
-from engine.readers.photos.recogniser import Recogniser, settle_convention
+from engine.data.photo_settings import ALIGNED, CONVENTIONS, DETECT, Convention, PhotoSettings
+from engine.readers.photos.alignment import SIDE
+from engine.readers.photos.conventions import presumed_convention
+from engine.readers.photos.cropping import NOT_A_CROP, Crop, crop_face, read_aligned
+from engine.readers.photos.decoding import UnusablePhoto
+from engine.readers.photos.detector import Detector, open_detector
+from engine.readers.photos.face_pattern import CLEAR_MATCH, FAINT_MATCH, FAIR_MATCH
+from engine.readers.photos.packs import sort_pack, the_one
+from engine.readers.photos.recogniser import Recogniser
+from resources.default_models import FETCH_COMMAND, SFACE, YUNET
 
+Loaded = TypeVar("Loaded", bound=Recogniser | Detector)
+_last: dict[object, tuple[Recogniser | Detector, list[tuple[int, ...]]]] = {}
 _ALIGNMENT = "five points, ArcFace template"
+# The cosine of a picture with itself upside down: under 0.35 for a face, and mostly over 0.45 for
+# anything else, in which a recogniser sees nobody either way.
+_NO_FACE_LIKENESS = 0.45
 
 
 @dataclass(frozen=True)
 class Models:
-    """A recogniser with its input convention, and a detector unless photos are aligned crops."""
+    """A recogniser, a detector unless photos are aligned crops, and the settings that name them."""
 
+    settings: PhotoSettings  # with files for models, and never `auto` for the convention
     recogniser: Recogniser
-    convention: Convention
     detector: Detector | None
+
+    @property
+    def convention(self) -> Convention:
+        return CONVENTIONS[self.settings.convention]
 
     @property
     def extractor(self) -> Extractor:
@@ -33,26 +51,90 @@ class Models:
         name = f"{self.recogniser.name} ({way.title} input, {fingerprint[:8]})"
         return Extractor(name, fingerprint)
 
+    def using(self, **settings: Any) -> Self:
+        return replace(self, settings=replace(self.settings, **settings))
+
+    def convention_behind(self, fingerprints: Collection[str]) -> str | None:
+        """The convention of the first of these fingerprints that is this recogniser's."""
+        ours = {self.using(convention=key).extractor.fingerprint: key for key in CONVENTIONS}
+        return next((ours[one] for one in fingerprints if one in ours), None)
+
+    def crop(self, path: Path) -> Crop:
+        """The aligned face of a photo, or what must pass `require_face`. Raises `UnusablePhoto`."""
+        if self.detector:
+            return crop_face(path, self.detector, self.settings, self.recogniser.size)
+        return read_aligned(path, self.recogniser.size)
+
+    def require_face(self, crop: Crop) -> None:
+        """Refuse a square that shows no aligned face. Of a doubtful one the recogniser is asked."""
+        if crop.match >= CLEAR_MATCH:
+            return
+        usual_size = crop.length % SIDE == 0 or crop.length == self.recogniser.size[1]
+        if crop.match >= (FAINT_MATCH if usual_size else FAIR_MATCH):
+            views = [crop.pixels, crop.pixels[::-1]]
+            if self.recogniser.likeness(views, self.convention)[0] < _NO_FACE_LIKENESS:
+                return
+        raise UnusablePhoto(NOT_A_CROP)
+
 
 def load_models(settings: PhotoSettings, progress: Progress) -> Models:
-    """The models that the settings name. The last of each kind is kept until its file changes."""
-    if not settings.recognizer:
-        raise InputError(
-            "Photos need a face recogniser and, unless they are aligned crops, a detector: name "
-            "two ONNX files with --recognizer and --detector. OpenCV's are at "
-            f"{MODEL_SOURCES['recognizer']} and {MODEL_SOURCES['detector']}.",
-            "recognizer",
-        )
-    recogniser, detector = Path(settings.recognizer), settings.detector
+    """The models that the settings name, or else the default ones.
+
+    What is left to `auto` is only presumed: `settle_reading` checks it against the photos.
+    """
 
     def load() -> Models:
+        named = _name_files(settings)
+        recogniser = _kept(Recogniser, Path(named.recognizer or ""))
         return Models(
-            *_recogniser(recogniser, _version(recogniser), settings.convention),
-            _detector(Path(detector), _version(Path(detector))) if detector else None,
+            replace(named, convention=presumed_convention(recogniser, settings.convention)),
+            recogniser,
+            _kept(open_detector, Path(named.detector)) if named.detector else None,
         )
 
     progress.report(0)
     return run_detached(load, progress)
+
+
+def _name_files(settings: PhotoSettings) -> PhotoSettings:
+    """The settings with a file for each model that may be used."""
+    recogniser = settings.recognizer or SFACE.installed
+    if not recogniser:
+        raise InputError(
+            "Photos need a face recogniser and, unless they are aligned crops, a detector. Fetch "
+            f"OpenCV's with {FETCH_COMMAND}, or name two ONNX files with --recognizer and "
+            f"--detector. OpenCV's are at {SFACE.page} and {YUNET.page}.",
+            "recognizer",
+        )
+    detector, alignment = settings.detector, settings.alignment
+    if alignment == ALIGNED:
+        detector = None
+    elif detector:
+        detector, alignment = _from_pack(detector, "detector"), DETECT
+    elif Path(recogniser).is_dir() and _pack(Path(recogniser))["detector"]:
+        detector = _from_pack(recogniser, "detector")
+    else:
+        detector = YUNET.installed
+    if alignment == DETECT and not detector:
+        raise InputError(
+            f"Faces cannot be detected without a detector, such as {YUNET.page}.", "detector"
+        )
+    recogniser = _from_pack(recogniser, "recognizer")
+    return replace(settings, recognizer=recogniser, detector=detector, alignment=alignment)
+
+
+def _from_pack(chosen: str, field: str) -> str:
+    path = Path(chosen)
+    return the_one(path, _pack(path)[field], field) if path.is_dir() else chosen
+
+
+def _pack(folder: Path) -> dict[str, list[Path]]:
+    return _sorted_pack(folder, tuple(map(_version, sorted(folder.glob("*")))))
+
+
+@lru_cache(2)
+def _sorted_pack(folder: Path, _: object) -> dict[str, list[Path]]:
+    return sort_pack(folder)
 
 
 def _version(path: Path) -> tuple[int, ...]:
@@ -63,12 +145,10 @@ def _version(path: Path) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-@lru_cache(1)
-def _recogniser(path: Path, _: tuple[int, ...], convention: str) -> tuple[Recogniser, Convention]:
-    recogniser = Recogniser(path)
-    return recogniser, CONVENTIONS[settle_convention(recogniser, convention)]
-
-
-@lru_cache(1)
-def _detector(path: Path, _: tuple[int, ...]) -> Detector:
-    return Detector(path)
+def _kept(open_model: Callable[[Path], Loaded], path: Path) -> Loaded:
+    """The last model of this kind, unless it is another or one of its files has changed."""
+    model, versions = _last.get(open_model, (None, []))
+    if not model or model.files[0] != path or [*map(_version, model.files)] != versions:
+        model = open_model(path)
+        _last[open_model] = model, [*map(_version, model.files)]
+    return cast(Loaded, model)

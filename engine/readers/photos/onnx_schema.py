@@ -49,13 +49,16 @@ _MESSAGES: dict[str, dict[str, tuple[int, str | list[str]]]] = {
         "float_data": (4, ["float"]),
         "name": (8, "string"),
         "raw_data": (9, "bytes"),
-        "external_data": (13, ["bytes"]),
+        "external_data": (13, ["Entry"]),
         "data_location": (14, "int32"),
     },
+    "Entry": {"key": (1, "string"), "value": (2, "string")},
     "SparseTensor": {"values": (1, "Tensor"), "indices": (2, "Tensor")},
     "Value": {"name": (1, "string"), "type": (2, "Type")},
     "Type": {"tensor_type": (1, "TensorType")},
-    "TensorType": {"elem_type": (1, "int32"), "shape": (2, "bytes")},
+    "TensorType": {"elem_type": (1, "int32"), "shape": (2, "Shape")},
+    "Shape": {"dim": (1, ["Dimension"])},
+    "Dimension": {"dim_value": (1, "int64")},
 }
 
 

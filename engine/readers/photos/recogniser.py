@@ -1,67 +1,90 @@
-"""Any ONNX model that turns a 112×112 crop into an embedding, and the input that it expects.
-
-Its input convention is found from the model and from drawn faces of nobody. The photos have no say,
-so one probe and a whole folder are always treated alike.
-"""
+"""Any ONNX model that turns an aligned crop into an embedding."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from engine.core.arrays import Array, Bytes, Floats
-from engine.core.errors import InputError
 from engine.core.workers import blocks
-from engine.data.photo_settings import AUTO, CONVENTIONS, MODEL_SOURCES, Convention
-from engine.readers.photos import detector
-from engine.readers.photos.alignment import SIDE, TEMPLATE
-from engine.readers.photos.model_file import ModelFile, replace_prelu
+from engine.data.photo_settings import Convention
+from engine.readers.photos.alignment import SIDE, TEMPLATE, fitted
+from engine.readers.photos.detector import detector_kind
+from engine.readers.photos.model_file import ModelFile, declared_shape, replace_prelu
+from resources.default_models import SFACE
 
 _NUMBER_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
 _MAX_BATCH = 256
+_MIN_SIDE, _MAX_SIDE = 32, 1024
 _MIN_FEATURES = 8  # fewer outputs are an age, a gender or the like
-_REMEDY = f"Choose a {SIDE}×{SIDE} face recogniser, such as {MODEL_SOURCES['recognizer']}."
+_LANDMARK_LENGTHS = (136, 204, 212, 3309)  # 68 or 106 points, and InsightFace's mesh
+_REMEDY = f"Choose a face recogniser, such as {SFACE.page}."
 _ZOOM = 2  # drawn large and reduced, for soft edges
 _DRAWN_FACES = 6
-# A spread is 1 − the mean cosine of the drawn faces. For a MobileFaceNet it is about 0.3 with
-# its own scaling, and about 0.01 or less with pixels 127 times too large or too small.
-_CLEARLY_APART = 0.05
-_MUCH_BETTER = 4
-_ALL_ALIKE = 0.002
+
+
+def declares_embedding(file: ModelFile) -> bool:
+    """Whether a model takes one picture and may give an embedding, by its declared shapes."""
+    lengths = [max(declared_shape(value), default=0) for value in file.model.graph.output]
+    return len(file.model.graph.input) == 1 and any(
+        length <= 0 or (length >= _MIN_FEATURES and length not in _LANDMARK_LENGTHS)
+        for length in lengths
+    )
 
 
 class Recogniser:
     """Turns aligned face crops into embeddings with an ONNX model. Threads may share one.
 
     Args:
-        path: An ONNX file that takes 112×112 pictures. Any other is an `InputError`.
+        path: An ONNX file that takes colour pictures. Any other is an `InputError`.
     """
 
     def __init__(self, path: Path) -> None:
         file = ModelFile(path, "recognizer")
-        if file.output_names.issuperset(detector.OUTPUTS):
+        if detector_kind(file):
             raise file.problem(f"is a face detector, not a recogniser. {_REMEDY}")
         replace_prelu(file.model)
         self.name, self.digest = path.name, file.digest
+        self.files = (path, *sorted(file.weight_files))
+        self._spreads: dict[Convention, float] = {}
         self._session = file.open()
         self._read_input(file)
         self._read_outputs(file)
 
     def embed(self, crops: Sequence[Bytes], convention: Convention) -> Floats:
-        """Embeddings of shape (crops, dimension), from RGB crops of shape (112, 112, 3)."""
+        """Embeddings of shape (crops, dimension), from RGB crops of this model's `size`."""
+        channels = (3,) if self._channels_last else (3, 1, 1)
+        offset, scale = (np.resize(one, channels) for one in (convention.offset, convention.scale))
         embeddings = np.empty((len(crops), self.dimension), np.float32)
         for rows in blocks(len(crops), self.batch):
             batch = self._blank_batch()
             for place, crop in enumerate(crops[rows]):
                 pixels = crop if convention.channels == "RGB" else crop[..., ::-1]
                 batch[place] = pixels if self._channels_last else pixels.transpose(2, 0, 1)
-            batch -= convention.offset
-            batch /= convention.scale
+            batch -= offset
+            batch /= scale
             output = self._session.run([self._output], {self._input: batch})[0]
             embeddings[rows] = output.reshape(self.batch, -1)[: rows.stop - rows.start]
         return embeddings
+
+    def likeness(self, crops: Sequence[Bytes], convention: Convention) -> Floats:
+        """The cosine of the first crop with each of the others; 1 where there is none."""
+        embeddings = self.embed(crops, convention)
+        with np.errstate(all="ignore"):
+            embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
+            return np.asarray(np.nan_to_num(embeddings[1:] @ embeddings[0], nan=1))
+
+    def spread(self, convention: Convention) -> float:
+        """1 − the mean cosine of some drawn faces, which is about 0 under a very wrong scaling."""
+        scaling = Convention("RGB", convention.offset, convention.scale)
+        if scaling not in self._spreads:
+            self._spreads[scaling] = 1 - mean_cosine(self.embed(self.drawn_faces(), scaling))
+        return self._spreads[scaling]
+
+    def drawn_faces(self) -> list[Bytes]:
+        """Some faces of nobody, at this model's size."""
+        return [fitted(Image.fromarray(drawn_face(one)), self.size) for one in range(_DRAWN_FACES)]
 
     def _blank_batch(self) -> Array:
         return np.zeros((self.batch, *self._picture_shape), self._number_type)
@@ -73,10 +96,11 @@ class Recogniser:
         batch, *shape = (size if isinstance(size, int) else None for size in inputs[0].shape)
         self._input, self._number_type = inputs[0].name, _NUMBER_TYPES[inputs[0].type]
         self._channels_last = shape[-1] == 3
-        self._picture_shape = (SIDE, SIDE, 3) if self._channels_last else (3, SIDE, SIDE)
-        if any(
-            size not in (None, ours) for size, ours in zip(shape, self._picture_shape, strict=True)
-        ):
+        channels, height, width = (shape[-1], *shape[:-1]) if self._channels_last else shape
+        height, width = height or width or SIDE, width or height or SIDE
+        self.size = (width, height)
+        self._picture_shape = (height, width, 3) if self._channels_last else (3, height, width)
+        if channels not in (None, 3) or not _MIN_SIDE <= width <= height <= _MAX_SIDE:
             sizes = "×".join(str(size or "any") for size in shape)
             raise file.problem(f"takes pictures of {sizes} numbers. {_REMEDY}")
         # Given the choice, one at a time: it fits the processor's cache, and is no slower.
@@ -95,6 +119,8 @@ class Recogniser:
         if chosen is None:
             raise file.problem(f"does not give one embedding for each picture. {_REMEDY}")
         self._output, self.dimension = self._session.get_outputs()[chosen].name, lengths[chosen]
+        if self.dimension in _LANDMARK_LENGTHS and self.size[1] != SIDE:
+            raise file.problem(f"gives a face's landmarks, not its embedding. {_REMEDY}")
         self.gives_norm = lengths == [self.dimension, 1]
 
     def _row_length(self, output: object) -> int:
@@ -137,46 +163,6 @@ def drawn_face(number: int) -> Bytes:
     oval(x, y, lips, vary(2.5, 7), skin * (0.8, 0.55, 0.6))
     oval(x, y, lips, vary(0.5, 2), 0.25 * skin)
     return np.asarray(picture.filter(ImageFilter.BoxBlur(_ZOOM)).reduce(_ZOOM))
-
-
-def settle_convention(recogniser: Recogniser, asked: str) -> str:
-    """The key in `CONVENTIONS` to use. Refuses one under which all faces look alike."""
-    spread = cache(lambda key: _spread(recogniser, key))
-    centred = "adaface" if _looks_like_adaface(recogniser) else "arcface"
-    first = centred if asked == AUTO else asked
-    if spread(first) >= _CLEARLY_APART:
-        return first
-    other = centred if first == "sface" else "sface"
-    if max(spread(first), spread(other)) < _ALL_ALIKE:
-        raise InputError(
-            f"{recogniser.name} makes all faces look alike under every input convention. Check "
-            "that it is a face recogniser, and that its export works.",
-            "recognizer",
-        )
-    if spread(other) < _MUCH_BETTER * spread(first):
-        return first
-    if asked == AUTO:
-        return other
-    raise InputError(
-        f"With the {CONVENTIONS[asked].title} input convention, {recogniser.name} makes all faces "
-        f"look alike (mean cosine {1 - spread(asked):.3f} between different test faces). "
-        f"Choose the convention {other}, or {AUTO}.",
-        "convention",
-    )
-
-
-def _looks_like_adaface(recogniser: Recogniser) -> bool:
-    """Swapped channels harm too little to be seen in a few faces, so this goes by other signs.
-
-    AdaFace's network returns the norm beside the embedding. Its CVLface editions take RGB.
-    """
-    name = recogniser.name.lower()
-    return "cvlface" not in name and (recogniser.gives_norm or "adaface" in name)
-
-
-def _spread(recogniser: Recogniser, convention: str) -> float:
-    faces = [drawn_face(number) for number in range(_DRAWN_FACES)]
-    return 1 - mean_cosine(recogniser.embed(faces, CONVENTIONS[convention]))
 
 
 def mean_cosine(embeddings: Floats) -> float:

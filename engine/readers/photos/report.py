@@ -9,11 +9,11 @@ from engine.data.dataset import Dataset
 from engine.documents.document import Column, Document, Headline, Note, Section, Table
 
 _METHOD = (
-    "Faces were found with YuNet, in a reduced copy of the photo and then in an upright close view "
+    "Faces were found with {}, in a reduced copy of the photo and then in an upright close view "
     "of the chosen face. A least-squares similarity mapped its five landmarks onto the ArcFace "
-    "template, and the 112×112 crop was sampled bilinearly."
+    "template, and the crop was sampled bilinearly."
 )
-_ALIGNED_METHOD = "The photos were taken to be aligned 112×112 crops."
+_ALIGNED_METHOD = "The photos were taken to be crops that are aligned to the ArcFace template."
 
 
 def present_embedding(dataset: Dataset, destination: Path) -> Document:
@@ -27,7 +27,7 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
         ),
     )
     tables = (skipped, _several_faces(dataset))
-    detected = dataset.source and dataset.source.photos and dataset.source.photos.detector
+    detector = dataset.detector
     return Document(
         f"Embeddings of {dataset.title}",
         (
@@ -39,10 +39,10 @@ def present_embedding(dataset: Dataset, destination: Path) -> Document:
         tuple(map(Note, dataset.notes)),
         tuple(Section(one.title, tables=(one,)) for one in tables if one.row_count),
         method=(
-            _METHOD if detected else _ALIGNED_METHOD,
+            _METHOD.format(detector) if detector else _ALIGNED_METHOD,
             f"The recogniser was {dataset.extractor.name}.",
         ),
-        citations=(citations.YUNET,) if detected else (),
+        citations=(citations.DETECTORS[detector],) if detector else (),
     )
 
 

@@ -120,7 +120,7 @@ def test_a_wrong_model_keeps_the_dialog_open_and_is_not_remembered(
         browse(user, dialog, "recognizer", folder / "male/1.png")
         confirm(user, dialog)
         qtbot.waitUntil(lambda: "not an ONNX model" in user.reads(dialog), timeout=60_000)
-        browse(user, dialog, "recognizer", model)
+        browse(user, dialog, "recognizer", saved(recogniser(picky=True), Path(model)))
         dialog.fields["convention"].set_value("sface")
         confirm(user, dialog)
         qtbot.waitUntil(lambda: "look alike" in user.reads(dialog), timeout=60_000)

@@ -69,8 +69,8 @@ def test_damaged_metadata_does_not_lose_the_photo(tmp_path, suffix):
 
 def test_a_large_jpeg_is_decoded_no_larger_than_needed(tmp_path):
     Image.new("RGB", (2400, 1600)).save(path := tmp_path / "large.jpg")
-    image, reduced = read_photo(path, 500)
-    assert (image.size, reduced) == ((600, 400), True)
+    photo = read_photo(path, 500)
+    assert (photo.image.size, photo.reduced) == ((600, 400), True)
     assert not read_photo(path, 1300).reduced
 
 

@@ -125,7 +125,7 @@ def test_only_crops_do_without_a_detector(tmp_path, tiny):
     Image.fromarray(drawn_face(0).repeat(2, axis=0).repeat(2, axis=1)).save(tmp_path / "224.png")
     expected = load_photos(write_crops(tmp_path, "112.png") / "112.png", tiny)
     assert (load_photos(tmp_path / "224.png", tiny).embeddings == expected.embeddings).all()
-    Image.fromarray(drawn_face(0)).resize((250, 250)).save(tmp_path / "250.png")
+    Image.fromarray(drawn_face(0)).resize((250, 300)).save(tmp_path / "250.png")
     with pytest.raises(InputError, match="needs a face detector"):
         load_photos(tmp_path / "250.png", tiny)
 

@@ -1,5 +1,6 @@
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,10 @@ from engine.data.photo_settings import PhotoSettings
 from engine.readers.photos.model_file import ModelFile
 from engine.readers.photos.models import load_models
 from engine.readers.photos.recogniser import drawn_face
-from tests.engine.readers.photos.tiny_models import model_of, recogniser, saved
+from tests.engine.readers.photos.tiny_models import model_of, saved
+from tests.engine.readers.photos.tiny_models import recogniser as any_recogniser
 
+recogniser = partial(any_recogniser, picky=True)
 FACES = np.array([drawn_face(number) for number in range(5)])
 PLANES = FACES.transpose(0, 3, 1, 2).astype(np.float32)
 
@@ -130,7 +133,7 @@ def constant():
 @pytest.mark.parametrize(
     ("model", "complaint"),
     [
-        (recogniser(side=224), "takes pictures of 3×224×224"),
+        (recogniser(side=16), "takes pictures of 3×16×16"),
         (recogniser(batch=100_000), "limit is 256"),
         (reducing("Relu"), "does not give one embedding"),
         (reducing("GlobalAveragePool"), "does not give one embedding"),
@@ -170,11 +173,43 @@ def test_a_failed_download_is_explained(tmp_path, content, complaint):
         load_models(PhotoSettings(str(path)), SILENT)
 
 
-def test_weights_in_another_file_are_refused(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    onnx.save(recogniser(), "split.onnx", save_as_external_data=True, location="weights.bin")
+def split(folder, location="model.onnx.data", seed=0):
+    """A model with its weights in a file beside it, which it then says is at `location`."""
+    folder.mkdir(exist_ok=True)
+    (folder / "model.onnx.data").unlink(missing_ok=True)
+    model = recogniser(seed=seed)
+    onnx.save(model, folder / "model.onnx", save_as_external_data=True, location="model.onnx.data")
+    for tensor in model.graph.initializer:
+        for entry in tensor.external_data:
+            entry.value = location if entry.key == "location" else entry.value
+    return PhotoSettings(saved(model, folder / "model.onnx"))
+
+
+def test_weights_beside_the_model_are_read_and_part_of_its_fingerprint(tmp_path, load):
+    first = load_models(settings := split(tmp_path / "own"), SILENT)
+    np.testing.assert_array_equal(embed(first), embed(load(recogniser())))
+    load_models(settings, SILENT)
+    split(tmp_path / "other", seed=1)
+    (tmp_path / "other/model.onnx.data").replace(weights := tmp_path / "own/model.onnx.data")
+    assert load_models(settings, SILENT).extractor != first.extractor
+    weights.write_bytes(weights.read_bytes()[:-1])
+    with pytest.raises(InputError, match="needs more weights than"):
+        load_models(settings, SILENT)
+    weights.unlink()
+    with pytest.raises(InputError, match="Put that file beside it"):
+        load_models(settings, SILENT)
+
+
+@pytest.mark.parametrize("route", ["../other/model.onnx.data", "absolute", "link", "sub/w", ".."])
+def test_weights_in_another_folder_are_refused(tmp_path, route):
+    split(tmp_path / "other")
+    elsewhere = tmp_path / "other/model.onnx.data"
+    settings = split(tmp_path / "own", str(elsewhere) if route == "absolute" else route)
+    (tmp_path / "own/link").symlink_to(elsewhere)
+    (tmp_path / "own/sub").mkdir()
+    (tmp_path / "own/sub/w").write_bytes(elsewhere.read_bytes())
     with pytest.raises(InputError, match="may not read files"):
-        load_models(PhotoSettings("split.onnx"), SILENT)
+        load_models(settings, SILENT)
 
 
 def routes_to_tensors(descriptor, behind=()):

@@ -27,7 +27,8 @@ def portrait(lfw):
 def read(tmp_path, real_settings):
     def read(image, exif=b"", **settings):
         image.save(tmp_path / "photo.jpg", quality=95, exif=exif)
-        return load_photos(tmp_path / "photo.jpg", replace(real_settings, **settings))
+        chosen = replace(real_settings, convention="arcface", **settings)
+        return load_photos(tmp_path / "photo.jpg", chosen)
 
     return read
 

@@ -11,8 +11,16 @@ FEATURES = 16
 
 
 def recogniser(
-    *, batch="n", side=112, scales_itself=False, channels_last=False, norm=False, seed=0
+    *,
+    picky=False,
+    batch="n",
+    side=112,
+    scales_itself=False,
+    channels_last=False,
+    norm=False,
+    seed=0,
 ):
+    """Random weights favour no convention, so unless it is `picky` all are the same to it."""
     random = np.random.default_rng(seed)
     weights = {
         "offset": 127.5 if scales_itself else 0,
@@ -21,13 +29,18 @@ def recogniser(
         "slopes": random.uniform(-0.5, 2, (FEATURES, 1, 1)),
         "mixing": random.normal(size=(16 * FEATURES, FEATURES)),
     }
+    if not picky:
+        weights |= {"ones": np.ones(3), "zeros": np.zeros(3)}
+        weights["kernels"][:, 2] = weights["kernels"][:, 0]
     order = [0, 3, 1, 2] if channels_last else [0, 1, 2, 3]
     nodes = [
         helper.make_node("Transpose", ["data"], ["planes"], perm=order),
         helper.make_node("Sub", ["planes", "offset"], ["centred"]),
         helper.make_node("Mul", ["centred", "factor"], ["scaled"]),
         # Saturates on pixels that are far too large, which then all look alike.
-        helper.make_node("Tanh", ["scaled"], ["bounded"]),
+        helper.make_node("Tanh", ["scaled"], ["bounded"])
+        if picky
+        else helper.make_node("InstanceNormalization", ["scaled", "ones", "zeros"], ["bounded"]),
         helper.make_node("Conv", ["bounded", "kernels"], ["maps"], strides=[side // 4] * 2),
         helper.make_node("PRelu", ["maps", "slopes"], ["active"]),
         helper.make_node("Flatten", ["active"], ["flat"]),
