@@ -134,7 +134,9 @@ def _holds(recogniser: Recogniser, presumed: str, scores: Scores, progress: Prog
         return False
     if not open_rivals:
         return True
-    drawn = _score(recogniser, presumed, [presumed, *open_rivals], recogniser.drawn_faces(), progress)
+    drawn = _score(
+        recogniser, presumed, [presumed, *open_rivals], recogniser.drawn_faces(), progress
+    )
     return all(_sureness(lead) >= 2 for lead in _leads(presumed, drawn).values())
 
 
