@@ -32,7 +32,7 @@ def plan(inputs: PartInputs) -> Iterator[PartStep]:
             yield one.step("Comparing identities", pairs, _separate, counts=True)
 
 
-def identity_rows(dataset: Dataset, groups: Sequence[Integers], progress: Progress) -> UnitRows:
+def _identity_rows(dataset: Dataset, groups: Sequence[Integers], progress: Progress) -> UnitRows:
     """A row for each identity. The product of two is the mean cosine between their photos.
 
     So a threshold for single photos fits them. It would not fit means at unit length, which have
@@ -47,7 +47,7 @@ def _separate(one: PreparedSet, known: MeasuredSet, progress: Progress) -> Measu
     threshold = known.counted_at[0]
     groups = [one.rows[own] for own in one.people.subset(one.rows).groups()]
     averaging, searching, counting = progress.split(1, 2, 1)
-    identities = identity_rows(one.dataset, groups, averaging)
+    identities = _identity_rows(one.dataset, groups, averaging)
     cosines, nearest = nearest_matches(identities, None, searching)
     distinct = len(distinct_rows(identities, threshold, counting))
     return known.adding(Separation(nearest, cosines, threshold, distinct))

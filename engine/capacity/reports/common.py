@@ -312,11 +312,11 @@ def bar_chart(title: str, series: Sequence[SetSeries]) -> Chart:
     names = tuple(one.name for one in shown)
     capacities = np.array([one.estimate.reading.log10_capacity for one in shown])
     ceilings = np.array([one.estimate.reading.log10_ceiling for one in shown])
-    layers: list[Layer] = [Bars(names, capacities, label="All rows", colour=_ALL_ROWS)]
+    layers: list[Layer] = [Bars(names, capacities, label="All photos", colour=_ALL_ROWS)]
     caption = f"At {point_text(shown[0].estimate.reading)}."
     if size := equal_size(shown):
         low, median, high = equal_size_capacities(shown)
-        layers.append(Bars(names, median, low, high, label=f"{size:,} rows", colour=_EQUAL_ROWS))
+        layers.append(Bars(names, median, low, high, label=f"{size:,} photos", colour=_EQUAL_ROWS))
         caption += " Whiskers span the repeated subsets."
     if (ceilings == ceilings[0]).all():
         layers.append(Rule("x", float(ceilings[0]), "dotted", label=CEILING, colour="reference"))
@@ -334,7 +334,7 @@ def equal_size_columns(series: Sequence[SetSeries], missing: str) -> list[Column
         return []
     low, median, high = equal_size_capacities(series)
     return [
-        figures(f"Capacity at {size:,} rows", median, "log10", missing=missing),
+        figures(f"Capacity at {size:,} photos", median, "log10", missing=missing),
         figures("Lowest", low, "log10"),
         figures("Highest", high, "log10"),
     ]

@@ -134,7 +134,7 @@ def _groups_table(groups: Sequence[SetSeries], settings: CapacitySettings) -> Ta
     ]
     caption = f"At {' or '.join(dict.fromkeys(map(point_text, readings)))}."
     if any(one.measured.angles.identities for one in groups):
-        caption += " A person belongs to the group of most of their rows."
+        caption += " A person belongs to the group of most of their photos."
     if len(set(titles)) == 1:
         caption = f"The groups of {titles[0]}. {caption}"
     return Table(f"Capacity by {settings.by}", tuple(columns), caption)

@@ -73,13 +73,13 @@ def _summary_table(labelled: Sequence[tuple[SetSeries, Identities]]) -> Table:
     columns = [
         Column("Set", [one.name for one, _ in labelled]),
         Column("Identities", [len(people.names) for people in everyone], "count"),
-        Column("With two rows", [len(people.measured) for people in everyone], "count"),
+        Column("With two photos", [len(people.measured) for people in everyone], "count"),
         Column("Consistent", [*consistent], "percent"),
         angle_column("Narrowest", (people.measured.min() for people in everyone)),
         angle_column("Median", (people.intra_angle for people in everyone)),
         angle_column("Widest", (people.measured.max() for people in everyone)),
     ]
-    caption = "An identity is consistent if all its rows match each other at the threshold."
+    caption = "An identity is consistent if all its photos match each other at the threshold."
     separations = [one.population.find(Separation) for one, _ in labelled]
     if counted_at := dict.fromkeys(f"{one.threshold:.4g}" for one in separations if one):
         columns.insert(
@@ -96,7 +96,7 @@ def _identity_table(one: SetSeries, people: Identities, limit: int) -> Table:
     order = np.argsort(-people.half_angles, kind="stable")[:limit]
     columns = [
         Column("Identity", [people.names[person] for person in order.tolist()]),
-        Column("Rows", people.samples[order].tolist(), "count"),
+        Column("Photos", people.samples[order].tolist(), "count"),
         angle_column("Half its widest angle", people.half_angles[order].tolist()),
         figures("Mean cosine", people.mean_cosines[order].tolist()),
     ]

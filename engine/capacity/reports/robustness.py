@@ -47,7 +47,7 @@ def _sample_size_section(result: CapacityResult, sets: Sequence[SetSeries]) -> S
             charts.append(bar_chart(f"Sets at equal size{ending}", lot))
     if equal_size(sets):
         tables.append(_equal_size_table(sets))
-    note = Note("θ grows with the number of rows, so a larger set gets the higher bound.")
+    note = Note("θ grows with the number of photos, so a larger set gets the higher bound.")
     return Section(_TITLE, tuple(charts), tuple(tables), (note,)) if charts else None
 
 
@@ -71,16 +71,16 @@ def _sample_chart(title: str, sets: Sequence[SetSeries], quantile: float) -> Cha
     span = np.unique([float(subsets.size) for one in sets for subsets in _curve(one)])
     caption = f"{_read_at(sets)} The median and range of random subsets, with φ held fixed."
     layers += ceiling_lines(sets, span)
-    return Chart(title, Axis("Rows", "log"), CAPACITY_AXIS, tuple(layers), caption)
+    return Chart(title, Axis("Photos", "log"), CAPACITY_AXIS, tuple(layers), caption)
 
 
 def _equal_size_table(sets: Sequence[SetSeries]) -> Table:
     readings = [one.estimate.reading for one in sets]
     columns = (
         Column("Set", [one.name for one in sets]),
-        Column("Rows", [one.population.samples for one in sets], "count"),
-        figures("Capacity, all rows", (one.log10_capacity for one in readings), "log10"),
-        *equal_size_columns(sets, "too few rows"),
+        Column("Photos", [one.population.samples for one in sets], "count"),
+        figures("Capacity, all photos", (one.log10_capacity for one in readings), "log10"),
+        *equal_size_columns(sets, "too few photos"),
         figures("Ceiling", (one.log10_ceiling for one in readings), "log10"),
     )
     return Table("Sets at equal size", columns, "The median, lowest and highest of the subsets.")
