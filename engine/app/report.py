@@ -31,6 +31,7 @@ REPORT_FORMATS = {".html": "Web page", ".pdf": "PDF"}
 _EVERYTHING = ReportSettings()
 _FACE_PIXELS = 192
 _INPUT_LABELS = {"data": "Dataset", "fit": "Fitting set"}
+_MEASURE = re.compile(r"[−-]?(\d+\.\d+|[\d.]+ %)")  # as opposed to a count or a word
 _UNSET = "Settings that are not listed were off, left to Antipode, or without effect."
 
 
@@ -168,7 +169,7 @@ def _with_findings(result: Reported, document: Document) -> Document:
 
 def _sentence(headline: Headline) -> str:
     detail = f" ({headline.detail.rstrip('.')})" if headline.detail else ""
-    verb = " came to" if re.match(r"[−-]?\d", headline.value) else ":"
+    verb = " came to" if _MEASURE.fullmatch(headline.value) else ":"
     return f"{headline.label}{verb} {headline.value}{detail}."
 
 

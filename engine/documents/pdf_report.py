@@ -234,17 +234,24 @@ def _face(photo: Photo, pictures: _Pictures, side: float) -> platypus.Flowable:
 
 
 def _sheet(sheet: FaceSheet, pictures: _Pictures) -> Iterator[list[platypus.Flowable]]:
-    abreast = int(_WIDTH // (_FACE + _CELL_PADDING))
-    block = [_paragraph(sheet.caption, "above", sheet.title)]
+    """The sheet line by line. Short rows, such as pairs, stand side by side."""
+    most = int(_WIDTH // (_FACE + _CELL_PADDING))
+    length = max(1, min(most, max((len(row.photos) for row in sheet.rows), default=1)))
+    width = length * (_FACE + _CELL_PADDING)
+    stacks: list[list[platypus.Flowable]] = []
     for row in sheet.rows:
-        block.append(_paragraph(row.caption, "faint"))
         cells = [
             [_face(one, pictures, _FACE), _paragraph(one.caption[:_MAX_CELL_LENGTH], "face")]
             for one in row.photos
         ]
-        for start in range(0, len(cells), abreast):
-            yield [*block, _abreast(cells[start : start + abreast], _FACE, _CELL_PADDING)]
-            block = []
+        for start in range(0, len(cells), length):
+            caption = [_paragraph(row.caption, "faint")] if row.caption and not start else []
+            stacks.append([*caption, _abreast(cells[start : start + length], _FACE, _CELL_PADDING)])
+    abreast = max(1, int((_WIDTH + _FIGURE_GAP) // (width + _FIGURE_GAP)))
+    block = [_paragraph(sheet.caption, "above", sheet.title)]
+    for start in range(0, len(stacks), abreast):
+        yield [*block, _abreast(stacks[start : start + abreast], width, _FIGURE_GAP)]
+        block = []
 
 
 def _table(table: Table, pictures: _Pictures) -> Iterator[list[platypus.Flowable]]:

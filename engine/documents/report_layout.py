@@ -28,7 +28,7 @@ from engine.documents.document import (
 Item = TypeVar("Item", Chart, FaceSheet, Table)
 METHOD, REFERENCES, REPEATING, APPENDIX = "Method", "References", "How to repeat this", "Appendix"
 MAX_ROWS = 1000
-_SHORT_TABLE, _SHORT_SHEET = 16, 6  # rows; what has more is a long list
+_SHORT_TABLE, _SHORT_SHEET = 16, 14  # rows and faces; what has more is a long list
 
 
 @dataclass(frozen=True)
@@ -266,7 +266,7 @@ class _Layout:
 def _split(section: Section, staying: Table | None) -> tuple[Section, Section]:
     """A section without its long lists, and those alone."""
     tables = [one.row_count > _SHORT_TABLE and one is not staying for one in section.tables]
-    sheets = [len(one.rows) > _SHORT_SHEET for one in section.faces]
+    sheets = [sum(len(row.photos) for row in one.rows) > _SHORT_SHEET for one in section.faces]
 
     def part(base: Section, long: bool) -> Section:
         return replace(

@@ -49,14 +49,17 @@ class KeptComparison:
         self._differences = [*self._differing_inputs(), *self._differing_settings()]
         self.names = distinct_names([self._name(place) for place in range(len(entries))])
 
+    @property
+    def named_entries(self) -> list[tuple[str, Entry]]:
+        return list(zip(self.names, self._entries, strict=True))
+
     def document(self) -> Document:
         """The overlaid curves and paired differences, if the results have any, and what differs."""
         # Late, since they bring SciPy.
         from engine.verification.reports.comparison import SideBySide
         from engine.verification.reports.several import merged_document
 
-        named = zip(self.names, self._entries, strict=True)
-        documents = {name: one.document for name, one in named if one.document}
+        documents = {name: one.document for name, one in self.named_entries if one.document}
         merged = merged_document(f"Comparison of {listed(self.names, 3)}", documents)
         tables = (self._settings_table(),) if self._differences else ()
         if all(one.systems for one in self._entries):
@@ -68,10 +71,9 @@ class KeptComparison:
         """As the JSON of several inputs, with the settings that differ."""
         from engine.verification.reports.comparison import SideBySide
 
-        named = zip(self.names, self._entries, strict=True)
         return {
             "analysis": self._analysis.name,
-            "systems": [{"name": name, **(one.summary or {})} for name, one in named],
+            "systems": [{"name": name, **(one.summary or {})} for name, one in self.named_entries],
             "differences": SideBySide(self._systems()).summary(),
             "differing": {one.name: one.texts for one in self._differences},
         }
@@ -84,7 +86,7 @@ class KeptComparison:
         """Each input once, and the settings that all share. The document has the others."""
         inputs: dict[str, InputRecord] = {}
         differing = {one.name for one in self._differences}
-        for name, entry in zip(self.names, self._entries, strict=True):
+        for name, entry in self.named_entries:
             for field, record in entry.provenance.inputs.items():
                 inputs[f"{field} of {name}" if field in differing else field] = record
         first = self._entries[0].provenance
@@ -98,7 +100,7 @@ class KeptComparison:
         """Every entry's systems under its name. One that no difference touched is there once."""
         systems = [
             replace(one, run=f"{name}, {one.run}" if one.run else name)
-            for name, entry in zip(self.names, self._entries, strict=True)
+            for name, entry in self.named_entries
             for one in entry.systems
         ]
         methods = {
@@ -158,9 +160,7 @@ class KeptComparison:
         return Table("What differs", (labels, *columns))
 
     def _curveless_note(self) -> Iterator[Note]:
-        older = [
-            name for name, one in zip(self.names, self._entries, strict=True) if not one.systems
-        ]
+        older = [name for name, one in self.named_entries if not one.systems]
         if len(older) < len(self.names):
             yield Note(
                 f"{listed(older)} came from an older study, without what an overlay and a paired "

@@ -24,8 +24,12 @@ def reported(entry: Entry) -> Reported:
 
 def study_results(entries: Sequence[Entry]) -> list[Reported]:
     """The stored results, each once, after the comparisons of kept ones. No input is read."""
-    comparisons = (one.reported() for one in kept_comparisons(entries))
-    results = [*comparisons, *map(reported, found_entries(entries))]
+    comparisons = [*kept_comparisons(entries)]
+    names = {id(one): name for compared in comparisons for name, one in compared.named_entries}
+    results = [one.reported() for one in comparisons]
+    results += (
+        reported(replace(one, name=names.get(id(one), one.name))) for one in found_entries(entries)
+    )
     if not results:
         raise InputError("The study holds no result yet. Run an experiment first.")
     return results
