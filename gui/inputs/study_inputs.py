@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
 from engine.app.analyses import Input
-from engine.app.studies.datasets import renamed, unread_dataset
+from engine.app.studies.datasets import in_place_of, unread_dataset
 from engine.app.studies.locations import StaleInput, find_moves, find_stale_inputs, moved
 from engine.app.studies.provenance import (
     InputRecord,
@@ -111,8 +111,7 @@ class StudyInputs(QObject):
         }
         for dataset in self._unread():
             if dataset.source and dataset.source in loaded:
-                read, title = loaded[dataset.source], dataset.source.title
-                self.replaced.emit(dataset, renamed(read, title) if title else read)
+                self.replaced.emit(dataset, in_place_of(dataset.source, loaded[dataset.source]))
         self._serve()
 
     def _unread(self) -> list[UnreadDataset]:

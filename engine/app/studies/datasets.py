@@ -57,6 +57,13 @@ def renamed(dataset: Dataset, title: str) -> Dataset:
     return replace(dataset, title=title, source=source)
 
 
+def in_place_of(stored: Source, read: Dataset) -> Dataset:
+    """The dataset that was read from a study's source, under the study's name for it."""
+    # Reading fills in automatic choices, and stored results know their input without those.
+    read = replace(read, source=read.source and replace(read.source, photos=stored.photos))
+    return renamed(read, stored.title) if stored.title else read
+
+
 def is_sample(one: Dataset | Path) -> bool:
     """Whether a dataset or a score file is one of the built-in synthetic ones."""
     return one in sample_score_paths() if isinstance(one, Path) else one.is_sample
