@@ -4,6 +4,7 @@ Every model is a regression, on a quantity or on group membership. Its settings 
 come from cross-validation among the training people, and never from a scoring row's label.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from heapq import nlargest
@@ -13,7 +14,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeRegressor
 
-from engine.core.arrays import Array, Doubles, Floats, Integers
+from engine.core.arrays import Array, Floats, Integers
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_all, run_detached
 from engine.data.splits import row_weights
@@ -32,6 +33,7 @@ _NEIGHBOURS = (5, 25, 101)
 _TREES = 32
 _LEAF_SHARE = 0.002
 _POOLED = 3  # which single candidate comes first is partly luck
+_TELLING = 2  # standard errors of a correlation
 VOTERS = (1, 5, 11, 51, 101, 201)
 
 
@@ -121,24 +123,28 @@ class _Training:
 
     def quality(self, answers: _Answers) -> float:
         """How well held-out answers correlate with the goals; it varies less than accuracy does."""
-        given, goals = answers.held_out[self.own], self.goals[self.own]
         weights = self.weights[self.own]
+        given, goals = answers.held_out[self.own], self.goals[self.own]
         given = given - np.average(given, axis=0, weights=weights)
-        size = float(np.sqrt(weights @ np.square(given).sum(axis=1)))
-        return float(weights @ np.vecdot(given, goals)) / (size or 1)
+        sizes = math.prod(float(weights @ np.vecdot(one, one)) for one in (given, goals))
+        return float(weights @ np.vecdot(given, goals)) / (math.sqrt(sizes) or 1)
 
-    def decide(self, held_out: Doubles, answers: Doubles) -> Array:
-        """Turn answers into guesses, by a rule that is fitted on the own rows' `held_out` answers.
-
-        A model's own threshold favours the larger group, which would hide a faint leak.
-        """
-        truth, centre = self.lesson.targets[self.own], held_out.mean(axis=0)
-        held_out, answers = held_out - centre, answers - centre
+    def decide(self, answers: _Answers) -> Array:
+        """Turn answers into guesses, by a rule that is fitted on the held-out ones."""
+        truth, held_out = self.lesson.targets[self.own], answers.held_out[self.own]
         if self.lesson.numeric:
-            slope = np.linalg.lstsq(held_out, truth - truth.mean())[0]
-            return np.asarray(answers @ slope + np.median(truth - held_out @ slope))
-        rule = LogisticRegression(class_weight="balanced", max_iter=2000)
-        return np.asarray(rule.fit(held_out, truth).predict(answers))
+            centred = held_out - held_out.mean()
+            slope = np.linalg.lstsq(centred, truth - truth.mean())[0].clip(0)
+            return np.asarray(answers.scoring @ slope + np.median(truth - held_out @ slope))
+        people = len(np.unique(self.lesson.people[self.own]))
+        if self.quality(answers) * math.sqrt(people) > _TELLING:
+            rule = LogisticRegression(class_weight="balanced", max_iter=2000)
+            return np.asarray(rule.fit(held_out, truth).predict(answers.scoring))
+        # A rule that is fitted on noise could turn a faint leak upside down, and so hide it.
+        scoring = answers.scoring - answers.scoring.mean(axis=0)
+        return np.asarray(
+            scoring.argmax(axis=1) if scoring.shape[1] > 1 else 1 * (scoring[:, 0] > 0)
+        )
 
     def ridge(
         self,
@@ -298,12 +304,11 @@ def classify(
     """A guess for each of the view's `scoring` rows, from the best few candidates together."""
     training = _Training(lesson, scoring, seed, progress.quiet())
     best = nlargest(_POOLED, CLASSIFIERS[family](view, training), key=training.quality)
-    held_out, answers = [], []
-    for one in best:
-        spread = float(one.held_out[training.own].std()) or 1.0
-        held_out.append(one.held_out[training.own] / spread)
-        answers.append(one.scoring / spread)
-    return training.decide(np.mean(held_out, 0, np.float64), np.mean(answers, 0, np.float64))
+    spreads = [float(one.held_out[training.own].std()) or 1.0 for one in best]
+    shares = 1 / (len(best) * np.array(spreads))
+    held_out = np.tensordot(shares, [one.held_out for one in best], 1)
+    answers = np.tensordot(shares, [one.scoring for one in best], 1)
+    return training.decide(_Answers(held_out, answers))
 
 
 def vote(scorer: Scorer, labels: Array, numeric: bool, progress: Progress) -> list[Array]:

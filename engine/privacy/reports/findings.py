@@ -177,9 +177,9 @@ def title_of(method: Method, settings: AuditSettings, own: OwnFacts | None = Non
     parts = [method.audit_title]
     if method.encoded:
         parts[0] += f" after erasing {erased_title(encoder)}" if encoder.erase else ""
-        if (encoder.length, encoder.bins) != (usual.length, usual.bins):
-            parts += [f"L = {encoder.length}"] * (encoder.enlarge != "none")
-            parts.append(f"k = {encoder.bins}")
+        if encoder.length != usual.length and encoder.enlarge != "none":
+            parts.append(f"L = {encoder.length}")
+        parts += [f"k = {encoder.bins}"] * (encoder.bins != usual.bins)
         parts += [f"enlargement {encoder.enlarge}"] * (encoder.enlarge != usual.enlarge)
     return ", ".join(filter(None, [*parts, method.describe(settings.own_settings)]))
 

@@ -69,15 +69,15 @@ def _name(result: Tradeoff, point: TradeoffPoint) -> str:
 
 def _headlines(result: Tradeoff, wording: Wording) -> Iterator[Headline]:
     def headline(label: str, findings: Findings, detail: str) -> Headline:
-        eer = "" if findings.eer is None else f" at EER {percent(findings.eer)}"
+        eer = "" if findings.eer is None else f"EER {percent(findings.eer)}; "
         spread = plus_minus(findings, wording.strongest, 1 if wording.numeric else 100)
-        return Headline(label, wording.text(wording.strongest(findings)) + eer, spread + detail)
+        return Headline(label, wording.text(wording.strongest(findings)), spread + eer + detail)
 
-    guessing = f"{wording.rule_label}: {wording.text(wording.chance)}"
+    guessing = f"guessing {wording.text(wording.chance)}"
     yield headline(f"{wording.subject}, unprotected", result.unprotected, guessing)
     for point in result.points_of(OWN):
         yield headline(OWN.title, point.findings, result.own.title if result.own else "")
-    for ours, label in ((True, "with Antipode's encoder"), (False, "of other schemes")):
+    for ours, label in ((True, "with the encoder"), (False, "of other schemes")):
         if points := [one for one in _tried(result) if one.findings.method.encoded == ours]:
             least = min(points, key=lambda one: wording.reading(one.findings).strongest.advantage)
             yield headline(f"Least leakage {label}", least.findings, _name(result, least))
@@ -98,13 +98,13 @@ def _chart(result: Tradeoff, wording: Wording, points: Sequence[TradeoffPoint]) 
     spread_out = eers.min() > 0 and eers.max() > _LOG_SPAN * eers.min()
     runs = result.unprotected.runs
     bars = f"span the {len(runs)} runs" if runs else "are 95 % intervals of the leakage"
-    numbers = " Numbers on curves are strengths of erasure." * bool(result.points_of(ERASED))
+    curves = " Curves join strengths of erasure." * bool(result.points_of(ERASED))
     return Chart(
         "EER against the strongest test",
         Axis(f"{wording.subject}: {wording.name.lower()}", percent=not wording.numeric),
         Axis("EER", "log" if spread_out else "linear", percent=True),
         (*layers, wording.rule()),
-        f"Lower and nearer to the dashed line is better. Bars {bars}.{numbers}",
+        f"Lower and nearer to the dashed line is better. Bars {bars}.{curves}",
         wide=True,
     )
 
@@ -164,10 +164,13 @@ def _leakage(wording: Wording, findings: Findings) -> tuple[float, float, float]
 def _text(result: Tradeoff, point: TradeoffPoint) -> str:
     """What stands beside a point: whatever tells it from the others of its series."""
     method, encoder = point.findings.method, point.settings.encoder
+    if method is COSINE:
+        return "unprotected"
     if method is OWN and result.own:
         return result.own.title
-    parts = [f"{encoder.erasure:g}" if encoder.erase else ""]
+    parts = [f"strength {encoder.erasure:g}" if encoder.erase else ""]
     if method.encoded:
+        parts[0] = parts[0] or "no erasure"
         tried = [one.encoder for one in result.settings.candidates() if one.method is method]
         parts += [f"L = {encoder.length}"] * (len({one.length for one in tried}) > 1)
         parts += [f"k = {encoder.bins}"] * (len({one.bins for one in tried}) > 1)

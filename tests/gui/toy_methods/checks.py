@@ -31,7 +31,7 @@ def test_evaluate_takes_their_settings_and_reports_them(cli, tmp_path):
     ("options", "described"),
     [
         (("rounding", "--levels", 5), "Rounding, levels 5"),
-        (("mirror", "--reach", 3, *SHORT), "Mirror, L = 256, k = 4, reach 3"),
+        (("mirror", "--reach", 3, *SHORT), "Mirror, L = 256, reach 3"),
     ],
 )
 def test_they_can_be_audited(cli, tmp_path, options, described):
