@@ -19,6 +19,11 @@ from engine.verification.systems import System
 
 _NAMED_BY = 2  # so many of the settings that differ make up a name
 _MAX_VALUE = 36  # characters of a value in a name
+_PAIRED_BY_NAMES = Note(
+    "These results are of different datasets, and are paired only because their people have the "
+    "same names. To match the photos too, give the datasets to one run.",
+    warning=True,
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,10 @@ class KeptComparison:
         merged = merged_document(f"Comparison of {listed(self.names, 3)}", documents)
         tables = (self._settings_table(),) if self._differences else ()
         if all(one.systems for one in self._entries):
-            return SideBySide(self._systems()).opening(merged, *tables)
+            compared = SideBySide(self._systems())
+            if compared.pairs_any and any(one.name == "data" for one in self._differences):
+                merged = replace(merged, notes=(_PAIRED_BY_NAMES, *merged.notes))
+            return compared.opening(merged, *tables)
         section = Section("Comparison", tables=(_headline_table(documents), *tables))
         return replace(merged, notes=(*self._curveless_note(), *merged.notes), sections=(section,))
 

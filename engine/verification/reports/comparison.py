@@ -44,6 +44,10 @@ class SideBySide:
         self._runs = {one.run for one in systems}
         self._methods = [*dict.fromkeys(one.method for one in systems)]
 
+    @property
+    def pairs_any(self) -> bool:
+        return any(one.is_paired for one in self._differences)
+
     def label(self, system: System) -> str:
         """What tells the system from the others: its run, its method or both."""
         run = system.run if len(self._runs) > 1 else ""

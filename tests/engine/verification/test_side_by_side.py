@@ -201,6 +201,15 @@ def test_results_are_kept_by_commands_and_compared_in_python(cli, tmp_path):
         antipode.compare([results[0], antipode.error_rates([2, 3], [1, 2])])
 
 
+def test_kept_results_of_different_datasets_say_that_only_names_pair_them(tmp_path):
+    for name, features in (("a", 32), ("b", 12)):
+        save_dataset(recogniser(name, features=features), tmp_path / f"{name}.npz")
+    results = [antipode.evaluate(tmp_path / f"{name}.npz", methods="cosine") for name in "ab"]
+    text = str(antipode.compare(results))
+    assert "“a.npz” beats “b.npz”" in text
+    assert "paired only because their people have the same names" in text
+
+
 def test_results_of_other_people_are_not_paired():
     results = {
         seed: antipode.evaluate(DATA, methods="soft", length=64, seed=seed) for seed in (0, 1)
