@@ -107,18 +107,15 @@ class SideBySide:
         return Table(
             "Systems side by side",
             (Column("System" if len(self._runs) > 1 else "Method", [*names]), *columns),
-            f"Each {missed} is at the {at} in its heading. The best of each column is in bold.",
+            f"Each {missed} is at the {at} in its heading. The best of each column is marked.",
         )
 
     def differences_section(self, *notes: Note) -> Iterator[Section]:
-        """A table for each figure, of the systems that both have it."""
-        titles = {
-            key: one.rate.title for two in self._differences for key, one in two.rates.items()
-        }
-        if titles:
-            yield Section(
-                DIFFERENCES, (), tuple(map(self._difference_table, titles.items())), notes
-            )
+        """A table for the figure to quote and one for the rest, of the systems that have them."""
+        keys = [*dict.fromkeys(key for two in self._differences for key in two.rates)]
+        if keys:
+            tables = (self._difference_table(part) for part in (keys[:1], keys[1:]) if part)
+            yield Section(DIFFERENCES, (), tuple(tables), notes)
 
     def summary(self) -> list[Summary]:
         """The `differences` of the JSON, where a system is named by its run or else its method."""
@@ -157,13 +154,16 @@ class SideBySide:
         searches = [(*curve, cmc) for curve, cmc in zip(curves, cmcs, strict=True)]
         return cmc_chart(f"Closed set: CMC{suffix}", searches), *open_set_chart(searches)
 
-    def _difference_table(self, figure: tuple[str, str]) -> Table:
-        key, title = figure
-        rows = [(one, one.rates[key]) for one in self._differences if key in one.rates]
+    def _difference_table(self, keys: Sequence[str]) -> Table:
+        rows = [
+            (one, one.rates[key]) for key in keys for one in self._differences if key in one.rates
+        ]
+        figures = [Column("Figure", [rate.rate.title for _, rate in rows])] * (len(keys) > 1)
         digits = _digits([rate for _, rate in rows])
         return Table(
-            f"Differences in {title}",
+            f"Differences in {'the other figures' if figures else rows[0][1].rate.title}",
             (
+                *figures,
                 Column("First", [self.label(one.first) for one, _ in rows]),
                 Column("Second", [self.label(one.second) for one, _ in rows]),
                 Column("Difference", [100 * rate.value for _, rate in rows], "number", digits),
