@@ -59,7 +59,9 @@ class Setting:
 
     def format(self, value: Any) -> str:
         """The text that `parse` turns back into the value."""
-        values = () if value is None else value if self.many else (value,)
+        # A study may hold one text for a setting that has since become a list.
+        listed = self.many and not isinstance(value, str)
+        values = () if value is None else value if listed else (value,)
         return ", ".join(self._format_one(self.as_number(one)) for one in values)
 
     def as_number(self, value: Any) -> Any:

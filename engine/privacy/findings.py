@@ -75,7 +75,7 @@ def mean_of(runs: Sequence[Pooled]) -> Pooled:
     first: Any = runs[0]
     given: list[Any] = [one for one in runs if one is not None]
     mean = first
-    if type(first) in (int, float):
+    if isinstance(first, float) or type(first) is int:
         mean = fmean(given) if isinstance(first, float) else round(fmean(given))
     elif isinstance(first, dict):
         mean = {key: mean_of([one.get(key) for one in given]) for key in first}

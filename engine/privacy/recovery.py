@@ -156,7 +156,7 @@ def learn_way_back(templates: Floats, unit: Floats, progress: Progress) -> WayBa
 def _solve(system: Floats, targets: Floats) -> Floats:
     """Solve a positive definite system by halves.
 
-    LAPACK's solver holds the GIL and would freeze the window. Products do not, and do most of this.
+    Most of the work is then float32 products, where NumPy's solver would take float64 throughout.
     """
     if len(system) <= _SOLVED_AT_ONCE:
         return np.asarray(np.linalg.solve(system, targets), np.float32)

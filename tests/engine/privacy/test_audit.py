@@ -246,6 +246,11 @@ def test_bad_settings_are_refused(planted, values, field, complaint):
     assert refusal.value.field == field
 
 
+def test_a_study_with_one_attribute_as_text_still_opens():
+    assert AuditSettings.from_values({"attribute": "age"}).attribute == ("age",)
+    assert AuditSettings.declared()["attribute"].format("age") == "age"
+
+
 def test_too_few_people_and_too_many_points_are_refused():
     sample = sample_dataset(POPULATION)
     with pytest.raises(InputError, match=r"13 people \(7 “female” and 6 “male”\).* at least 10"):
