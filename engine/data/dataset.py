@@ -97,6 +97,7 @@ class Dataset:
     extractor: Extractor | None = None
     source: Source | None = None
     photo_folder: Path | None = None  # `names` are relative to it
+    photo_hashes: Mapping[str, str] = field(default_factory=dict)  # of some, from a saved file
     face_boxes: Floats | None = None  # n × (left, top, width, height) as shares of the photo
     identities_from_folders: bool = False  # a guess, which capacity takes only once confirmed
     detector: str = ""  # the kind that found the faces, such as "YuNet"
@@ -164,6 +165,11 @@ class Dataset:
     @property
     def people(self) -> int:
         return len(self.identities.values) if self.identities else 0
+
+    @property
+    def noun(self) -> str:
+        """What users call one of its rows."""
+        return "photo" if self.photo_folder else "sample"
 
     @property
     def is_sample(self) -> bool:

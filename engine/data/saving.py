@@ -1,6 +1,7 @@
 """Writing a dataset as the clean .npz that `load_dataset` reads back whole."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from engine.core.files import replacing
 from engine.core.serialisation import to_json
 from engine.data.dataset import Dataset, Extractor
 from engine.data.labels import Labels
+from engine.data.photo_files import photo_hashes
 
 PROVENANCE_KEY = "antipode"
 FACE_BOXES_KEY = "antipode_face_boxes"
@@ -24,6 +26,7 @@ class SavedMetadata:
     photo_folder: Path | None = None
     identities_from_folders: bool = False
     attributes: tuple[str, ...] = ()  # array `attribute_key(name)` holds each, whatever its name
+    photo_hashes: Mapping[str, str] = field(default_factory=dict)
 
 
 def attribute_key(name: str) -> str:
@@ -41,6 +44,7 @@ def save_dataset(dataset: Dataset, path: Path, rows: Integers | None = None) -> 
         dataset.photo_folder and dataset.photo_folder.absolute(),
         dataset.identities_from_folders,
         tuple(dataset.attributes),
+        photo_hashes(dataset),
     )
     arrays: dict[str, Any] = {"embeddings": dataset.embeddings}
     if dataset.names is not None:

@@ -119,6 +119,7 @@ class Source:
     # Fingerprints of embeddings that photos will be compared with. The first that the recogniser
     # can have made gives the convention, unless `photos` names one.
     like: tuple[str, ...] = field(default=(), compare=False)
+    photo_folder: Path | None = field(default=None, compare=False)  # where a file's photos now lie
 
     @property
     def paths(self) -> tuple[Path, ...]:

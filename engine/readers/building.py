@@ -61,6 +61,7 @@ def build_dataset(plan: RolePlan, progress: Progress) -> Dataset:
         warnings=tuple(plan.warnings),
         extractor=saved.extractor,
         photo_folder=saved.photo_folder,
+        photo_hashes=saved.photo_hashes,
         face_boxes=boxes[dataset.input_rows] if boxes is not None and fitting else None,
         identities_from_folders=(saved.identities_from_folders and not plan.paths) or guessed,
     )

@@ -9,6 +9,7 @@ from engine.core.files import protect_inputs
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import legible
 from engine.data.dataset import Dataset, Extractor, fingerprints
+from engine.data.photo_files import follow_photos
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import sample_dataset
 from engine.data.source import AUTO, NOBODY, Layout, Role, Source
@@ -131,7 +132,8 @@ def finish_loading(source: Source, plans: Plans, started: float, progress: Progr
     # Last, since the backslash of an escape would pass for a Windows path's.
     names = dataset.names and [*map(legible, dataset.names)]
     dataset = replace(dataset, title=source.title or legible(dataset.title), names=names)
-    return replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
+    dataset = replace(dataset, source=source, columns=columns, warnings=warnings, read_at=started)
+    return follow_photos(dataset, progress)
 
 
 def _require_settled(plans: Plans) -> None:

@@ -1,9 +1,11 @@
 """Enrolling people, above the list of those who are enrolled."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from engine.app.assumptions import with_assumptions
 from engine.core.progress import Progress
+from engine.core.wording import counted
 from engine.data.dataset import Dataset
 from engine.data.sample import POPULATION
 from engine.gallery.gallery import Gallery
@@ -81,6 +83,15 @@ class EnrollPage(GalleryPage):
             self.form.set_hint("name", _WHOSE if nameless else "")
             if nameless:
                 self._name.editor.setFocus()
+
+    def step_with(self, datasets: Sequence[Dataset]) -> str:
+        data = self.dataset()
+        if data is None:
+            return super().step_with(datasets)
+        if data is self.personal and not data.people:
+            return "Type whom this shows on the left, and press Enter."
+        whom = counted(data.people, "person", "people") if data.people else f"each {data.noun}"
+        return f"Press Enroll to store {whom} in the gallery."
 
     def may_close(self) -> bool:
         return self.session.may_discard(self.window().close)

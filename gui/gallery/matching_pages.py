@@ -1,6 +1,6 @@
 """The pages that compare probes with the gallery: with whom they claim to be, or with everyone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import QStringListModel, Qt
@@ -37,6 +37,15 @@ class MatchingPage(GalleryPage):
         self.session.changed.connect(self._follow_gallery)
         self.session.probed.connect(self._offer_probes)
         workspace.opener.runner.busy_changed.connect(self._follow_opener)
+
+    @property
+    def awaits_result(self) -> bool:
+        return self.workspace.opener.opening or (self.runner.busy and self.personal is not None)
+
+    def step_with(self, datasets: Sequence[Dataset]) -> str:
+        if self.session.gallery.contents is None:
+            return "Open a gallery on the left, or enroll somebody under Enrollment."
+        return super().step_with(datasets)
 
     def run(self) -> None:
         inputs, settings = self.form.inputs(), self.form.settings(self.settings_type)
@@ -135,6 +144,11 @@ class ProbePage(MatchingPage):
             self._close_needless_list, Qt.ConnectionType.QueuedConnection
         )
         self.session.changed.connect(self._offer_names)
+
+    def step_with(self, datasets: Sequence[Dataset]) -> str:
+        if self.session.gallery.contents and not (self.form.value("claim") or datasets[0].people):
+            return "Type whom this claims to show, and press Enter."
+        return super().step_with(datasets)
 
     def take_probe(self) -> None:
         assert self.personal is not None

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QMenu
 from engine.app.studies.provenance import UnreadDataset, outline_of
 from engine.core.wording import listed
 from engine.data.dataset import Dataset
+from gui.inputs.overview import show_details
 from gui.inputs.workspace import Workspace
 from gui.widgets.fields import ChecklistField, ChoiceField, FormField
 from gui.widgets.file_dialogs import dropped_paths
@@ -27,8 +28,7 @@ def short_description(dataset: Dataset) -> str:
 def add_dataset_actions(menu: QMenu, workspace: Workspace, dataset: Dataset) -> None:
     """Add what can be done with an open dataset."""
     title = without_mnemonic(dataset.title)
-    show_details = partial(workspace.opener.show_details, dataset)
-    menu.addAction(f"Details and labels of {title}…", show_details)
+    menu.addAction(f"Details and labels of {title}…", partial(show_details, workspace, dataset))
     if not dataset.is_sample:
         menu.addAction(f"Rename {title}…", partial(workspace.rename, dataset))
     menu.addAction(f"Close {title}", partial(workspace.close, dataset))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
@@ -36,7 +37,7 @@ class StudyInputs(QObject):
 
     replaced = Signal(object, object)  # an unread dataset, and what takes its place
     relocated = Signal(object)  # new paths by old ones
-    accepted = Signal(Path)  # an input is used although it has changed
+    doubted = Signal(Path)  # an input is missing or has changed
 
     def __init__(self, window: QWidget, datasets: list[Dataset]) -> None:
         super().__init__(window)
@@ -65,6 +66,23 @@ class StudyInputs(QObject):
         if not self.runner.busy:
             self._serve()
 
+    def locate(self) -> None:
+        """Ask where each moved input is now, and check it there. No dataset is read."""
+
+        def ask_again(stale_inputs: list[StaleInput]) -> None:
+            if self._ask_about(stale_inputs) == "moved":
+                self.locate()
+            else:
+                if not stale_inputs:
+                    tell(
+                        self._window,
+                        "No input that the study has yet to read is missing or changed.",
+                    )
+                self._serve()
+
+        if not self.runner.busy:
+            self.runner.start(partial(find_stale_inputs, self._unread_part()), ask_again)
+
     def _records(self, wanted: Wanted) -> tuple[InputRecord, ...]:
         needed = members(*wanted())
         files = (self._unchecked[one] for one in self._unchecked if one in needed)
@@ -81,23 +99,31 @@ class StudyInputs(QObject):
             self.runner.start(partial(find_stale_inputs, part), partial(self._resolve, part))
 
     def _resolve(self, part: Study, stale_inputs: list[StaleInput]) -> None:
+        match self._ask_about(stale_inputs):
+            case "given up":
+                self._waiting.clear()
+            case "moved":
+                self._serve()
+            case "accepted":
+                sources = [source for record in part.datasets for source in record.sources]
+                self.runner.start(partial(load_sources, sources), partial(self._take, part))
+
+    def _ask_about(
+        self, stale_inputs: list[StaleInput]
+    ) -> Literal["given up", "moved", "accepted"]:
+        """Ask about each, until one has moved: then all must be checked anew."""
         for stale in stale_inputs:
+            self.doubted.emit(stale.path)
             place = _ask_location(self._window, stale)
             if place is None:
-                self._waiting.clear()
-                return
+                return "given up"
             if place != stale.path or stale.missing:
                 self._relocate(stale.path, place)
-                self._serve()
-                return
-        for stale in stale_inputs:
-            self.accepted.emit(stale.path)
-        sources = [source for record in part.datasets for source in record.sources_as_read]
-        self.runner.start(partial(load_sources, sources), partial(self._take, part))
+                return "moved"
+        return "accepted"
 
     def _relocate(self, old: Path, new: Path) -> None:
-        records = (*(one.record for one in self._unread()), *self._unchecked.values())
-        moves = find_moves(Study(records), old, new)
+        moves = find_moves(self._unread_part(), old, new)
         files = [moved(one, moves) for one in self._unchecked.values()]
         self._unchecked = {one.files[0].path: one for one in files}
         for dataset in self._unread():
@@ -116,6 +142,9 @@ class StudyInputs(QObject):
 
     def _unread(self) -> list[UnreadDataset]:
         return [one for one in self._datasets if isinstance(one, UnreadDataset)]
+
+    def _unread_part(self) -> Study:
+        return Study((*(one.record for one in self._unread()), *self._unchecked.values()))
 
     def _give_up(self, message: str) -> None:
         self._waiting.clear()

@@ -16,15 +16,12 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 from engine.app.studies.datasets import renamed
 from engine.core.deferred import deferred
 from engine.core.errors import InputError
-from engine.core.progress import Progress
 from engine.data.dataset import Dataset, Extractor, fingerprints
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import sample_dataset
 from engine.data.source import Source
-from engine.documents.document import Document
-from engine.readers.inspection import DatasetInspection, inspect_dataset, present_inspection
 from engine.readers.preview import Preview
-from gui.inputs.details_dialog import DetailsDialog
+from gui.inputs.folder_queue import FolderQueue
 from gui.inputs.photo_options import ask_how_to_read
 from gui.inputs.preview_dialog import PreviewDialog
 from gui.inputs.study_inputs import StudyInputs
@@ -54,7 +51,7 @@ class Workspace(QObject):
         self.opener = DatasetOpener(self, window)
         self.study_inputs = StudyInputs(window, self.datasets)
         self.study_inputs.replaced.connect(self._swap)
-        self._window = window
+        self.window = window
         self._successors: WeakKeyDictionary[Dataset, Dataset] = WeakKeyDictionary()
         self.unlisted: WeakSet[Dataset] = WeakSet()  # offered only where they are chosen
         self.gallery_extractor: Callable[[], Extractor | None] = lambda: None
@@ -103,7 +100,7 @@ class Workspace(QObject):
         """Ask for a dataset's new name."""
         question = "Results keep the old name until they are run again.\n\nNew name:"
         typed, confirmed = QInputDialog.getText(
-            self._window, "Rename dataset", question, text=dataset.title
+            self.window, "Rename dataset", question, text=dataset.title
         )
         title = " ".join(typed.split())
         # It may have been read while the question was open.
@@ -111,9 +108,16 @@ class Workspace(QObject):
         if not confirmed or current is None or title in ("", current.title):
             return
         if any(one.title == title for one in self.datasets):
-            tell(self._window, f"Another open dataset is called “{title}”. Choose another name.")
+            tell(self.window, f"Another open dataset is called “{title}”. Choose another name.")
         else:
             self._swap(current, renamed(current, title))
+
+    def follow_photos(self, dataset: Dataset, located: Dataset) -> None:
+        """Take the same dataset with its photos in their new place. That outdates no result."""
+        if dataset in self.datasets:
+            self._swap(dataset, located)
+            old = dataset.photo_folder
+            self.study_inputs.relocated.emit({old: located.photo_folder} if old else {})
 
     def current(self, dataset: Dataset) -> Dataset | None:
         """The open dataset that this one has become by reading or renaming, if there is one."""
@@ -145,6 +149,7 @@ class _Batch:
     then: Then
     waiting: deque[Source] = field(default_factory=deque)
     reading: Source | None = None
+    folders: list[Source] = field(default_factory=list)  # of photos, with their questions answered
     opened: list[Dataset] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -152,22 +157,29 @@ class _Batch:
 class DatasetOpener(QObject):
     """Opens files and folders into the workspace, one request after another.
 
+    Folders of photos only ask their questions in turn, and are then left to the `FolderQueue`.
     Each method ends by calling `then` with the datasets that were opened, if any were.
     """
+
+    handed_over = Signal(object)  # the datasets that a request opened, which may be none
 
     def __init__(self, workspace: Workspace, window: QWidget) -> None:
         super().__init__(window)
         self._workspace, self._window = workspace, window
         self._batch: _Batch | None = None
+        self._handing_over = False
         self._queued: deque[Callable[[], None]] = deque()
         self._opened_as: WeakKeyDictionary[Dataset, Path] = WeakKeyDictionary()
         self.runner = JobRunner(self)  # the window shows its progress in the status bar
         self.runner.failed.connect(self._on_failed)
         self.runner.cancelled.connect(self._on_cancelled)
+        self.folders = FolderQueue(self)
+        self.folders.read.connect(workspace.add)
+        self.folders.emptied.connect(self._report_folders)
 
     @property
     def opening(self) -> bool:
-        return self._batch is not None
+        return self._batch is not None or self._handing_over
 
     def browse_files(self, then: Then) -> None:
         self.open_paths(choose_files(self._window, "Open data, and its labels if any"), then)
@@ -184,22 +196,13 @@ class DatasetOpener(QObject):
         if paths:
             self._queue(begin)
 
-    def show_details(self, dataset: Dataset) -> None:
-        """Show what was read and how, with ways to correct it, add labels, save or close it."""
-        workspace = self._workspace
-
-        def show() -> None:
-            self._inspect(workspace.current(dataset) or dataset, always_show=True)
-
-        workspace.study_inputs.when_read(lambda: [workspace.current(dataset)], show)
-
     def keep_private(self, dataset: Dataset) -> None:
         """Keep a dataset out of the recent files."""
         if path := self._opened_as.pop(dataset, None):
             forget_recent(path)
 
     def _queue(self, begin: Callable[[], None]) -> None:
-        """Let a request wait its turn: the one under way may have been embedding for hours."""
+        """Let a request wait its turn."""
         self._queued.append(begin)
         self._begin_next()
 
@@ -215,12 +218,12 @@ class DatasetOpener(QObject):
         while batch.waiting:
             source = batch.reading = self._with_photo_settings(batch.waiting.popleft(), question)
             question = None
-            if source:
+            if source and source.photos and source.paths[0].is_dir():
+                batch.folders.append(source)
+            elif source:
                 self.runner.start(partial(_open_or_preview, source), partial(self._take, batch))
                 return
         self._end_batch()
-        if len(batch.opened) == 1:
-            self._inspect(batch.opened[0], always_show=False)
         self._begin_next()
 
     def _with_photo_settings(self, source: Source, question: InputError | None) -> Source | None:
@@ -256,20 +259,48 @@ class DatasetOpener(QObject):
 
     def _on_cancelled(self) -> None:
         self._queued.clear()
+        if self._batch:
+            self._batch.folders.clear()
         self._end_batch()
 
     def _end_batch(self) -> None:
         """Hand over what has been opened, also if the rest was cancelled."""
         batch, self._batch = self._batch, None
-        if batch and batch.opened:
-            for dataset in batch.opened:
-                if path := _chosen_path(dataset, batch.paths):
-                    self._opened_as[dataset] = path
-            batch.then([self._workspace.add(dataset) for dataset in batch.opened])
-            for dataset in filter(self._opened_as.__contains__, batch.opened):
-                note_dataset(dataset, self._opened_as[dataset])
-        if batch and batch.problems:
+        if batch is None:
+            return
+        for dataset in batch.opened:
+            self._workspace.add(dataset)
+        if batch.folders:
+            self.folders.add(batch.folders, partial(self._hand_over, batch))
+            self.handed_over.emit([])
+        else:
+            self._hand_over(batch)
+        if batch.problems:
             tell(self._window, "\n\n".join(batch.problems))
+
+    def _hand_over(self, batch: _Batch, folders: Sequence[Dataset] = ()) -> None:
+        # While the last folder was read, the others may have been renamed or closed.
+        current = map(self._workspace.current, (*batch.opened, *folders))
+        opened = [one for one in current if one is not None]
+        for dataset in opened:
+            if path := _chosen_path(dataset, batch.paths):
+                self._opened_as[dataset] = path
+        if opened:
+            self._handing_over = True
+            try:
+                batch.then(opened)
+            finally:
+                self._handing_over = False
+        for dataset in filter(self._opened_as.__contains__, opened):
+            note_dataset(dataset, self._opened_as[dataset])
+        self.handed_over.emit(opened)
+
+    def _report_folders(self, problems: list[str], previews: list[Preview]) -> None:
+        for dataset in map(self._confirm, previews):
+            if dataset is not None:
+                self._workspace.add(dataset)
+        if problems:
+            tell(self._window, "\n\n".join(problems))
 
     def _confirm(self, preview: Preview) -> Dataset | None:
         dialog = PreviewDialog(self._window, preview)
@@ -277,24 +308,13 @@ class DatasetOpener(QObject):
         dialog.deleteLater()
         return dialog.dataset
 
-    def _inspect(self, dataset: Dataset, *, always_show: bool) -> None:
-        def show(details: tuple[DatasetInspection, Document]) -> None:
-            found, document = details
-            if always_show or found.duplicates or dataset.skipped or dataset.warnings:
-                dialog = DetailsDialog(self._window, dataset, document)
-                dialog.correction_wanted.connect(partial(self._correct, dataset))
-                dialog.closing_wanted.connect(partial(self._workspace.close, dataset))
-                dialog.show()
-            self._begin_next()
-
-        self._queue(lambda: self.runner.start(partial(_details, dataset), show))
-
-    def _correct(self, dataset: Dataset) -> None:
+    def correct(self, dataset: Dataset) -> None:
+        """Let the user change how a dataset is read, or add labels to it."""
         corrected = self._confirm(Preview(dataset.source)) if dataset.source else None
         if corrected is not None:
             if path := self._opened_as.get(dataset):
                 self._opened_as[corrected] = path
-            self.show_details(self._workspace.add(corrected, replacing=dataset))
+            self.handed_over.emit([self._workspace.add(corrected, replacing=dataset)])
 
 
 def _chosen_path(dataset: Dataset, chosen: Sequence[Path]) -> Path | None:
@@ -302,8 +322,3 @@ def _chosen_path(dataset: Dataset, chosen: Sequence[Path]) -> Path | None:
     own, *others = dataset.source.paths if dataset.source else [Path()]
     holders = [path for path in chosen if own.is_relative_to(path.absolute())]
     return None if others else max(holders, default=None)
-
-
-def _details(dataset: Dataset, progress: Progress) -> tuple[DatasetInspection, Document]:
-    found = inspect_dataset(dataset, progress)
-    return found, present_inspection(found)

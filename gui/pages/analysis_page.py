@@ -52,7 +52,7 @@ class AnalysisPage(Page, Generic[Result]):
         # Behind the result on show, also one that is filling in or that a study kept:
         self.shown_request: Request[Result] | None = None
         self.edited = False  # whether the form has moved on from the result or running job
-        self.kept = KeptResults(self.results, self.result_column)
+        self.kept = KeptResults(self.results, self.front, self.result_column)
         self.kept.failed.connect(self.show_problem)
         self.finding_changed.connect(self._offer_to_keep)
         self.form.changed.connect(self._show_applying)

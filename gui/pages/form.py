@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from engine.app.analyses import DeclaredInput, Input
@@ -140,6 +141,7 @@ class Form(QScrollArea):
         self._rows[name].wanted = shown
         self._rows[name].setVisible(self._rows[name].shown)
         self._line_up_systems()
+        self._explain_terms()
 
     def show_applying(self, settings_type: type[Settings]) -> None:
         """Hide the settings that would have no effect, given the rest of the form."""
@@ -155,6 +157,7 @@ class Form(QScrollArea):
             if row.applies != (name in applying):
                 row.applies = name in applying
                 row.setVisible(row.shown)
+        self._explain_terms()
 
     def set_hint(self, name: str, text: str) -> None:
         """Show a faint line under the field."""
@@ -180,6 +183,11 @@ class Form(QScrollArea):
         rows = self._rows.items()
         return {name: row.value() for name, row in rows if row.field.is_input and row.shown}
 
+    def first_missing(self) -> str | None:
+        """The title of the first input that a run needs and that is not chosen."""
+        rows = (row for name, row in self._rows.items() if name in self._required)
+        return next((row.title for row in rows if row.shown and not row.is_filled), None)
+
     def first_dataset_field(self) -> DatasetField | None:
         fields = (row.field for row in self._rows.values() if row.shown)
         return next((field for field in fields if isinstance(field, DatasetField)), None)
@@ -199,6 +207,18 @@ class Form(QScrollArea):
     def clear_problems(self) -> None:
         for row in self._rows.values():
             show_text(row.problem, "")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._explain_terms()
+
+    def _explain_terms(self) -> None:
+        """Explain each term of art under the first field that shows it."""
+        rows = [row for row in self._rows.values() if row.shown and self.isVisible()]
+        before = None
+        for row in sorted(rows, key=self._advanced.isAncestorOf):
+            row.terms.explain(row.texts, before)
+            before = row.terms
 
     def _add_row(self, name: str, row: FormRow, *, advanced: bool = False) -> None:
         self._rows[name] = row
@@ -243,6 +263,7 @@ class Form(QScrollArea):
         show_text(self._rows[name].problem, "")
         self._describe(name)
         self._line_up_systems()
+        self._explain_terms()
         self.changed.emit(name)
 
     def _describe(self, name: str) -> None:

@@ -27,10 +27,10 @@ class KeptResults(QWidget):
     changed = Signal()
     failed = Signal(str, str)
 
-    def __init__(self, latest: ResultView, column: QVBoxLayout) -> None:
+    def __init__(self, latest: ResultView, holder: QWidget, column: QVBoxLayout) -> None:
         super().__init__(visible=False)
         self.entries: list[Entry] = []
-        self._latest_view, self._column = latest, column
+        self._latest_view, self._holder, self._column = latest, holder, column
         self._view: ResultView | None = None  # of all but the latest, made when first needed
         self._latest: Recorder | None = None
         self._names: list[str] = []
@@ -61,7 +61,7 @@ class KeptResults(QWidget):
 
     @property
     def shown_view(self) -> ResultView:
-        return self._view if self._view and self._latest_view.isHidden() else self._latest_view
+        return self._view if self._view and self._holder.isHidden() else self._latest_view
 
     def set_latest(self, record: Recorder | None) -> None:
         """Bring the page's own result to the front. `record` is None unless it is complete."""
@@ -145,9 +145,9 @@ class KeptResults(QWidget):
                 self._view = ResultView("", "", lambda: None)
                 self._column.addWidget(self._view, 1)
             self._view.show_stored(shown, "")
-        self._latest_view.setVisible(place == _LATEST or not shown)
+        self._holder.setVisible(place == _LATEST or not shown)
         if self._view:
-            self._view.setVisible(self._latest_view.isHidden())
+            self._view.setVisible(self._holder.isHidden())
 
     def _act_on_current(self, action: Callable[[int], None]) -> None:
         action(self.tabs.currentIndex())

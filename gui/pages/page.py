@@ -5,15 +5,20 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import ClassVar, TypeVar
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedWidget, QVBoxLayout, QWidget
 
+from engine.app.studies.datasets import only_samples
+from engine.app.studies.provenance import UnreadDataset, members
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.data.dataset import Dataset
+from gui.inputs.overview import DatasetOverview
 from gui.inputs.workspace import Workspace
 from gui.pages.form import Form
 from gui.pages.rows import vertical
+from gui.widgets.guidance import NextStep, NextStepBar
 from gui.widgets.jobs import JobBar, JobRunner
 from gui.widgets.results import ResultView
 from gui.widgets.text import button, label, show_text
@@ -35,6 +40,7 @@ class Page(QWidget):
     purpose: ClassVar[str]  # shown while there is no result
     action: ClassVar[str]  # on the primary button
     help_page: ClassVar[str]  # the file in docs/ that F1 opens
+    needs_people = False  # whether its first dataset should have identities
 
     wants_attention = Signal()  # asks the window to bring this page to the front
 
@@ -47,15 +53,45 @@ class Page(QWidget):
         self.primary_button = button(self.action, self.trigger, "Ctrl+Enter", role="primary")
         self.job_bar = JobBar(self.runner)
         self.results = ResultView(self.title, self.purpose, lambda: self.guarded(self.try_sample))
+        self.next_step = NextStepBar()
+        self.after_sample: NextStep | None = None  # what its sample's result leads to
+        self.overview: DatasetOverview | None = None  # made when first needed
+        self._fresh: Dataset | None = None  # just opened, and so shown before an older result
+        self.front, self._blank = QStackedWidget(), QWidget()  # the result, the data, or nothing
         self._lay_out()
         self.runner.failed.connect(self.show_problem)
         self.runner.busy_changed.connect(self._follow_runner)
         self.form.changed.connect(self.on_changed)
+        self.results.changed.connect(self._put_result_first)
+        workspace.opener.handed_over.connect(self._put_data_first)
+        self.form.changed.connect(self._arrange)
+        # Queued, so that the result has arrived, or the fields have followed.
+        for signal in (self.runner.busy_changed, workspace.dataset_swapped):
+            signal.connect(self._arrange, Qt.ConnectionType.QueuedConnection)
 
     @property
     def shown_results(self) -> ResultView:
         """The view in front, which may be of an earlier result."""
         return self.results
+
+    @property
+    def awaits_result(self) -> bool:
+        """Whether a result is so near that showing anything else would only flash."""
+        return False
+
+    def step_with(self, datasets: Sequence[Dataset]) -> str:
+        """What to do next, now that these are chosen."""
+        if missing := self.form.first_missing():
+            return f"Choose “{missing}” on the left, and press {self.action}."
+        lists_pairs = any(
+            isinstance(one, Path) for one in members(*self.form.chosen_inputs().values())
+        )
+        if self.needs_people and not (datasets[0].people or lists_pairs):
+            return (
+                f"This page needs to know who each {datasets[0].noun} shows. Add that with "
+                "“Columns and labels…”."
+            )
+        return f"Press {self.action}. {self.purpose}"
 
     def run(self) -> None:
         """The primary action. It may raise InputError, which is shown beside its field."""
@@ -105,6 +141,53 @@ class Page(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.results.drop_hint.setVisible(self.form.first_dataset_field() is not None)
+        self._arrange()
+
+    def _put_data_first(self, opened: Sequence[Dataset]) -> None:
+        self._fresh = next((one for one in self._own_datasets() if one in opened), self._fresh)
+        self._arrange()
+
+    def _put_result_first(self) -> None:
+        self._fresh = None
+        self._arrange()
+
+    def _own_datasets(self) -> list[Dataset]:
+        """The chosen datasets, but for samples and those that a study has not read yet."""
+        chosen = dict.fromkeys(members(*self.form.chosen_inputs().values()))
+        read = (
+            one for one in chosen if isinstance(one, Dataset) and not isinstance(one, UnreadDataset)
+        )
+        return [one for one in read if not one.is_sample]
+
+    def _arrange(self, *_: object) -> None:
+        """Show the result, or else the chosen data, or else the invitation; and the next step."""
+        datasets, has_result = self._own_datasets(), self.results.document is not None
+        if self.overview and self.overview.dataset not in datasets:
+            self.overview.show_datasets(())  # so that a closed dataset is freed
+        if not self.isVisible():
+            return
+        step = None
+        if self.awaits_result and not has_result:
+            overview = self.overview
+            if overview is None or overview.dataset is None or overview.isHidden():
+                self.front.setCurrentWidget(self._blank)
+        elif datasets and (self._fresh in datasets or not has_result):
+            self._show_overview(datasets)
+            back = "Back to the result" * has_result
+            step = NextStep(self.step_with(datasets), back, self._put_result_first)
+        else:
+            self.front.setCurrentWidget(self.results)
+            inputs = self.form.chosen_inputs().values()
+            if has_result and (not inputs or only_samples(inputs)):
+                step = self.after_sample
+        self.next_step.show_step(step)
+
+    def _show_overview(self, datasets: Sequence[Dataset]) -> None:
+        if self.overview is None:
+            self.overview = DatasetOverview(self.workspace)
+            self.front.addWidget(self.overview)
+        self.overview.show_datasets(datasets, self._fresh)
+        self.front.setCurrentWidget(self.overview)
 
     def _follow_runner(self) -> None:
         self.primary_button.setEnabled(not self.runner.writing)
@@ -128,5 +211,10 @@ class Page(QWidget):
         layout.setSpacing(0)
         layout.addWidget(column)
         self.result_column = vertical(None, spacing=0)
-        self.result_column.addWidget(self.results, 1)
-        layout.addLayout(self.result_column, 1)
+        self.front.addWidget(self.results)
+        self.front.addWidget(self._blank)
+        self.result_column.addWidget(self.front, 1)
+        right = vertical(None, spacing=0)
+        right.addLayout(self.result_column, 1)
+        right.addWidget(self.next_step)
+        layout.addLayout(right, 1)

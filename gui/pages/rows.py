@@ -5,13 +5,14 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from engine.app.analyses import one_or_several
 from engine.data.dataset import Dataset
 from engine.verification.alignment import show_same_people
 from gui.inputs.dataset_field import DatasetField
 from gui.widgets.fields import FormField
+from gui.widgets.guidance import TermsLabel
 from gui.widgets.text import label, tool_button, tooltip
 
 
@@ -26,11 +27,12 @@ class FormRow(QWidget):
         self.wanted = True  # by the page
         self.applies = True  # by the setting's declaration
         self.hint, self.problem = label(role="faint"), label(role="problem")
+        self.terms = TermsLabel()
         self._head, self._column = QHBoxLayout(), vertical(self, spacing=3)
         if title:
             self._head.addWidget(label(title), 1)
             self._column.addLayout(self._head)
-        for widget in (field, self.hint, self.problem):
+        for widget in (field, self.hint, self.terms, self.problem):
             self._column.addWidget(widget)
         self.hint.hide()
         self.problem.hide()
@@ -40,6 +42,12 @@ class FormRow(QWidget):
     @property
     def shown(self) -> bool:
         return self.wanted and self.applies
+
+    @property
+    def texts(self) -> list[str]:
+        """The words that it shows."""
+        chosen = (box.currentText() for box in self.findChildren(QComboBox))
+        return [self.title, *chosen, *(box.text() for box in self.findChildren(QCheckBox))]
 
     @property
     def is_filled(self) -> bool:

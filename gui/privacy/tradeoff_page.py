@@ -29,6 +29,7 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
         "them. Click a point of negative templates to enroll with its settings."
     )
     action = "Compare"
+    needs_people = True
     help_page = "privacy.md"
     analysis = TRADEOFF
 

@@ -1,23 +1,58 @@
 """Offline help, from the same files as the manual, and the About box."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from PySide6.QtCore import QEvent, Qt, QUrl
-from PySide6.QtGui import QColor, QImage, QTextCursor, QTextDocument, QTextFormat, QTextTable
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QKeySequence,
+    QShortcut,
+    QTextBlock,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QTextTable,
+)
 from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
+    QLineEdit,
     QListWidget,
     QMessageBox,
     QTextBrowser,
+    QTextEdit,
+    QVBoxLayout,
     QWidget,
 )
 
 from engine import __version__
 from engine.core import citations
+from engine.core.wording import counted
+from gui.widgets.text import label, show_text
 from gui.widgets.theme import current_theme
 from resources import MANUAL
 
+_MARK = "#ffe066"
 _PICTURE_WIDTH = 680
 _FIRST_PAGES = ("window.md", "enrollment.md", "verification.md", "capacity.md", "privacy.md")
+
+
+@dataclass(frozen=True)
+class _Passage:
+    """What stands under one heading of the manual."""
+
+    page: str
+    place: int  # among the page's headings
+    label: str
+    text: str  # in lower case
+
+    def weight(self, words: list[str]) -> tuple[int, bool, int]:
+        heading = self.label.rpartition("›")[2].casefold()
+        in_heading = sum(word in heading for word in words)
+        return in_heading, " ".join(words) in self.text, sum(map(self.text.count, words))
 
 
 class _ManualView(QTextBrowser):
@@ -33,7 +68,7 @@ class _ManualView(QTextBrowser):
 
 
 class HelpWindow(QDialog):
-    """Shows the manual's pages beside a list of them."""
+    """Shows the manual's pages beside a list of them, or of the passages that a search finds."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -42,7 +77,6 @@ class HelpWindow(QDialog):
         self._pages = [*_FIRST_PAGES, *others]
         self.contents = QListWidget()
         self.contents.setAccessibleName("Contents")
-        self.contents.setFixedWidth(230)
         self.contents.setWordWrap(True)
         self.contents.addItems([_title(name) for name in self._pages])
         self.contents.currentRowChanged.connect(self._show_row)
@@ -50,16 +84,44 @@ class HelpWindow(QDialog):
         self.view.document().setDocumentMargin(18)
         # Links lead to other pages of the manual only: the program opens no connection.
         self.view.anchorClicked.connect(lambda link: self.show_page(link.fileName()))
+        self._passages = [one for name in self._pages for one in _passages(name)]
+        self._hits: list[_Passage] = []
+        self.search = QLineEdit(placeholderText="Search the manual", clearButtonEnabled=True)
+        self.search.setAccessibleName("Search the manual")
+        self.search.textChanged.connect(self._find)
+        self.search.returnPressed.connect(self._next_hit)
+        QShortcut(QKeySequence.StandardKey.Find, self, self.begin_search)
+        self.found = QListWidget()
+        self.found.setWordWrap(True)
+        self.found.setSpacing(3)
+        self.found.hide()
+        self.found.setAccessibleName("Search results")
+        self.found.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.found.currentRowChanged.connect(self._show_hit)
+        self._count = label(role="faint")
+        side = QWidget()
+        side.setFixedWidth(250)
+        column = QVBoxLayout(side)
+        column.setContentsMargins(0, 0, 0, 0)
+        for widget in (self.search, self._count, self.contents, self.found):
+            column.addWidget(widget)
+        self._count.hide()
         layout = QHBoxLayout(self)
-        layout.addWidget(self.contents)
+        layout.addWidget(side)
         layout.addWidget(self.view, 1)
         self.resize(1020, 660)
 
     def show_page(self, name: str) -> None:
         if name in self._pages:
+            self.search.clear()
             self.contents.setCurrentRow(self._pages.index(name))
         self.show()
         self.raise_()
+
+    def begin_search(self) -> None:
+        self.show_page("" if self.contents.currentRow() >= 0 else self._pages[0])
+        self.search.setFocus()
+        self.search.selectAll()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
@@ -69,6 +131,74 @@ class HelpWindow(QDialog):
     def _show_row(self, row: int) -> None:
         self.view.setMarkdown((MANUAL / self._pages[row]).read_text(encoding="utf-8"))
         _style(self.view.document())
+
+    def _find(self, text: str) -> None:
+        """List the passages that have all the words, those with most in their heading first."""
+        words = text.casefold().split()
+        hits = [one for one in self._passages if words and all(word in one.text for word in words)]
+        self._hits = sorted(hits, key=lambda one: one.weight(words), reverse=True)
+        self.view.setExtraSelections([])
+        self.found.clear()
+        self.found.addItems([one.label for one in self._hits])
+        self.found.setVisible(bool(words))
+        self.contents.setVisible(not words)
+        count = counted(len(hits), "passage") if hits else "No passage has all these words."
+        show_text(self._count, count if words else "")
+        self.found.setCurrentRow(0)
+
+    def _next_hit(self) -> None:
+        self.found.setCurrentRow((self.found.currentRow() + 1) % max(1, len(self._hits)))
+
+    def _show_hit(self, row: int) -> None:
+        """Go to the passage, and mark the words throughout its page."""
+        if not 0 <= row < len(self._hits):
+            return
+        hit, document = self._hits[row], self.view.document()
+        self.view.setExtraSelections([])
+        self.contents.setCurrentRow(self._pages.index(hit.page))
+        start = _headings(document)[hit.place].position()
+        marks = [mark for word in self.search.text().split() for mark in _marks(document, word)]
+        self.view.setExtraSelections(marks)
+        later = (one.cursor.selectionStart() for one in marks)
+        first = min((place for place in later if place >= start), default=start)
+        # From the end, so that the heading comes to lie at the top.
+        for place in (document.characterCount() - 1, start, first):
+            cursor = QTextCursor(document)
+            cursor.setPosition(place)
+            self.view.setTextCursor(cursor)
+
+
+def _passages(name: str) -> Iterator[_Passage]:
+    """A page cut at its headings. A # in a block of code starts none."""
+    parts: list[list[str]] = []
+    fenced = False
+    for line in (MANUAL / name).read_text(encoding="utf-8").splitlines():
+        fenced ^= line.startswith("```")
+        if not parts or (re.match("#+ ", line) and not fenced):
+            parts.append([])
+        parts[-1].append(line)
+    title = _title(name)
+    for place, lines in enumerate(parts):
+        heading = lines[0].lstrip("# ").replace("`", "")
+        yield _Passage(
+            name, place, f"{title} › {heading}" if place else title, " ".join(lines).casefold()
+        )
+
+
+def _headings(document: QTextDocument) -> list[QTextBlock]:
+    blocks = map(document.findBlockByNumber, range(document.blockCount()))
+    return [block for block in blocks if block.blockFormat().headingLevel()]
+
+
+def _marks(document: QTextDocument, word: str) -> Iterator[QTextEdit.ExtraSelection]:
+    cursor = document.find(word)
+    while not cursor.isNull():
+        mark = QTextEdit.ExtraSelection()
+        mark.cursor = cursor
+        mark.format.setBackground(QColor(_MARK))
+        mark.format.setForeground(QColor("black"))
+        yield mark
+        cursor = document.find(word, cursor)
 
 
 def _title(name: str) -> str:

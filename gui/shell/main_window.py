@@ -25,6 +25,7 @@ from gui.inputs.photo_options import edit_photo_settings
 from gui.inputs.workspace import Workspace
 from gui.pages.analysis_page import AnalysisPage
 from gui.pages.page import Page
+from gui.shell.guide import add_guidance
 from gui.shell.help import HelpWindow, show_about
 from gui.shell.studies import StudySession
 from gui.shell.tab_order import order_as_laid_out
@@ -53,6 +54,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.tabs)
         for title, page_types in tabs.items():
             self.tabs.addTab(self._build_tab(page_types), title)
+        add_guidance(self.tabs, self.pages)
         self.analysis_pages = [page for page in self.pages if isinstance(page, AnalysisPage)]
         self.study = StudySession(self, self.workspace, self.analysis_pages)
         self.galleries = self.workspace.shared(GallerySession)
@@ -62,6 +64,7 @@ class MainWindow(QMainWindow):
             owner.runner
             for owner in (
                 self.workspace.opener,
+                self.workspace.opener.folders,
                 self.workspace.study_inputs,
                 self.study,
                 self.galleries,
@@ -99,7 +102,9 @@ class MainWindow(QMainWindow):
         self.show_page(self.pages[(self.pages.index(self.current_page) + step) % len(self.pages)])
 
     def cancel(self) -> None:
-        for runner in (self.current_page.runner, *self._background):
+        """Stop the job of the page in front, or if it has none, those in the background."""
+        own = self.current_page.runner
+        for runner in [own] if own.busy else self._background:
             runner.cancel()
 
     @cached_property
@@ -180,6 +185,7 @@ def add_menus(window: MainWindow) -> None:
     _fill_view_menu(bar.addMenu("&View"), window)
     help_menu = bar.addMenu("&Help")
     _add(help_menu, "&Help on this page", window.show_help, "F1")
+    _add(help_menu, "&Search the manual", lambda: window.help_window.begin_search(), "Shift+F1")
     _add(help_menu, "&About Antipode", partial(show_about, window))
 
 
@@ -208,6 +214,7 @@ def _fill_file_menu(menu: QMenu, window: MainWindow) -> None:
     _add(menu, "&Open study…", study.browse)
     save_study = _add(menu, "&Save study", study.save)
     _add(menu, "Save study &as…", study.save_as, "Ctrl+Shift+S")
+    _add(menu, "&Locate the study's inputs…", window.workspace.study_inputs.locate)
     _add(
         menu, "R&eport the study…", lambda: study.report(window.current_page.shown_results.exporter)
     )

@@ -37,7 +37,10 @@ from gui.widgets.report_dialog import ReportDialog
 from gui.widgets.text import ask, tell
 
 _Recorder = Callable[[Progress], Entry]
-_CHANGED = "An input has changed or gone since this result was saved."
+_CHANGED = (
+    "An input has changed or gone since this result was saved. If it has moved, use "
+    "File → Locate the study's inputs."
+)
 
 
 class StudySession(QObject):
@@ -65,7 +68,7 @@ class StudySession(QObject):
         workspace.dataset_swapped.connect(self._note_swap)
         workspace.own_data_opened.connect(self._put_samples_away)
         workspace.study_inputs.relocated.connect(self._relocate)
-        workspace.study_inputs.accepted.connect(self._doubt)
+        workspace.study_inputs.doubted.connect(self._doubt)
         for name, page in self._pages.items():
             page.form.changed.connect(lambda _, name=name: self._note_form(name))
             page.finding_changed.connect(partial(self._note_finding, name))

@@ -49,6 +49,7 @@ class EvaluationPage(AnalysisPage["Evaluated"]):
         "side by side on the same pairs of a labelled dataset."
     )
     action = "Evaluate"
+    needs_people = True
     help_page = "verification.md"
     analysis = EVALUATION
 

@@ -24,6 +24,7 @@ class IdentificationPage(AnalysisPage["Identification | Several[Identification]"
         "names someone for a stranger."
     )
     action = "Measure"
+    needs_people = True
     help_page = "verification.md"
     analysis = IDENTIFICATION
 

@@ -24,6 +24,7 @@ class SweepPage(AnalysisPage["Sweep"]):
         "count, against those of the unprotected embeddings."
     )
     action = "Sweep"
+    needs_people = True
     help_page = "method-templates.md"
     analysis = SWEEP
 

@@ -14,8 +14,9 @@ from gui.widgets.text import tooltip
 from gui.widgets.theme import current_theme
 
 _SIDE, _GAP, _ROW_GAP = 88, 4, 18
-_MAX_HEIGHT = 440
-_CAPTION_WIDTH = 2 * (_SIDE + _GAP)  # that a caption may claim above a single face
+_MAX_HEIGHT = 380
+_AROUND = 340  # of the window's height; in a tall one, the faces get the rest
+_CAPTION_WIDTH = 2 * (_SIDE + _GAP)  # that a caption may claim for each face
 _Face = tuple[int, int]  # a row, and a place in it
 
 
@@ -117,14 +118,16 @@ class FacesView(QAbstractScrollArea):
         self._frames, left, top, bottom = [], 0, 0, 0
         for row in self.rows:
             width = min(len(row.photos), abreast) * cell.width()
-            if len(row.photos) == 1:
-                width = max(width, min(metrics.horizontalAdvance(row.caption) + 2, _CAPTION_WIDTH))
+            claim = min(
+                metrics.horizontalAdvance(row.caption) + 2, _CAPTION_WIDTH * len(row.photos)
+            )
+            width = max(width, min(claim, abreast * cell.width()))
             if left and left + width > room:
                 left, top = 0, bottom + _GAP
             height = text_height + -(-len(row.photos) // abreast) * cell.height()
             self._frames.append(QRect(left, top, width, height))
             left, bottom = left + width + _ROW_GAP, max(bottom, top + height)
-        shown = min(bottom, _MAX_HEIGHT)
+        shown = min(bottom, max(_MAX_HEIGHT, self.window().height() - _AROUND))
         self.setFixedHeight(shown)
         self.verticalScrollBar().setRange(0, bottom - shown)
         self.verticalScrollBar().setPageStep(shown)

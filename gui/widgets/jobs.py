@@ -158,10 +158,14 @@ class JobRunner(QObject):
 
 
 class JobBar(QWidget):
-    """A running job's stage, progress, time left and Cancel. Hidden while nothing runs."""
+    """A running job's stage, progress, time left and Cancel. Hidden while nothing runs.
 
-    def __init__(self, runner: JobRunner) -> None:
+    It appears only once a job has taken `patience` seconds.
+    """
+
+    def __init__(self, runner: JobRunner, patience: float = 0.0) -> None:
         super().__init__()
+        self._patience = patience
         self._stage = label(role="faint", wrap=False)
         self._stage.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._time_left = label(role="faint", wrap=False)
@@ -182,9 +186,11 @@ class JobBar(QWidget):
 
     def _start_or_stop(self, busy: bool) -> None:
         self._advance(0.0, "", 0.0)
-        self.setVisible(busy)
+        self.setVisible(busy and not self._patience)
 
     def _advance(self, fraction: float, stage: str, elapsed: float) -> None:
+        if elapsed > self._patience:
+            self.show()
         self._bar.setValue(round(fraction * _STEPS))
         self._stage.setText(f"{stage or 'Working'}…")
         self._time_left.setText(time_left(fraction, elapsed))

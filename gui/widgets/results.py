@@ -30,9 +30,11 @@ from engine.core.serialisation import to_json
 from engine.core.settings import Settings
 from engine.documents.charts import Chart
 from engine.documents.document import Document, Headline, Note, Photo, Section
+from engine.documents.glossary import section_texts
 from engine.documents.report_layout import ReportSettings
 from gui.widgets.exporter import Exporter
 from gui.widgets.faces import FacesCard
+from gui.widgets.guidance import TermsLabel
 from gui.widgets.photos import PhotoView
 from gui.widgets.report_dialog import ReportDialog
 from gui.widgets.table import TableCard
@@ -45,6 +47,7 @@ if TYPE_CHECKING:
 
 PLOTTING_MODULE = "engine.documents.chart_export"  # brings matplotlib, which loads slowly
 _MAX_ABREAST = 4
+_INVITATION_WIDTH = 760
 _PHOTO_SIDE = 240
 _MAX_LINE_LENGTH = 24  # characters
 _STALE = "The inputs or settings have changed since this result. Run again to bring it up to date."
@@ -209,6 +212,8 @@ def _breaking_at_commas(text: str) -> str:
 class ResultView(QWidget):
     """The right side of a page: an invitation while it is empty, and then a document."""
 
+    changed = Signal()  # a document was shown or taken away
+
     def __init__(self, title: str, purpose: str, try_sample: Callable[[], None]) -> None:
         super().__init__()
         self.document: Document | None = None
@@ -225,9 +230,11 @@ class ResultView(QWidget):
         self.section = SectionView(self.exporter)
         self._title = label(role="title")
         self._headlines, self._notes = HeadlinesView(), NotesView()
+        self._terms, self._section_terms = TermsLabel(), TermsLabel()
         self._head = QHBoxLayout()
         self._stack = QStackedWidget()
-        self._stack.addWidget(_invitation(title, purpose, self.drop_hint, self.sample_button))
+        self._invitation = _Invitation(title, purpose, self.drop_hint, self.sample_button)
+        self._stack.addWidget(self._invitation)
         self._stack.addWidget(self._document_area())
         layout = QVBoxLayout(self)
         layout.setContentsMargins(12, 8, 0, 0)
@@ -240,6 +247,10 @@ class ResultView(QWidget):
     @property
     def stale(self) -> bool:
         return self.banner.text() == _STALE
+
+    def introduce(self, widget: QWidget) -> None:
+        """Put a welcome above the invitation."""
+        self._invitation.introduce(widget)
 
     def add_button(self, text: str, action: Callable[[], object], help: str = "") -> QPushButton:
         """Add an action on the result, such as an export, beside "Report…"."""
@@ -264,11 +275,14 @@ class ResultView(QWidget):
         self._title.setText(document.title)
         self._headlines.show_headlines(document.headlines, document.photos)
         self._notes.show_notes(document.all_notes)
+        notes = (note.text for note in document.all_notes)
+        self._terms.explain([*map(str, document.headlines), *notes])
         self._list_sections([without_mnemonic(section.title) for section in document.sections])
         self._show_section()
         self.report_button.setEnabled(not partial)
         show_text(self.banner, "")
         self._stack.setCurrentIndex(1)
+        self.changed.emit()
 
     def show_stored(self, result: Reported, warning: str) -> None:
         """Show a result that a study kept, with the inputs that it had then."""
@@ -282,6 +296,7 @@ class ResultView(QWidget):
         self._show_section()
         show_text(self.banner, "")
         self._stack.setCurrentIndex(0)
+        self.changed.emit()
 
     def set_stale(self, stale: bool) -> None:
         show_text(self.banner, _STALE if stale and self.document else "")
@@ -316,9 +331,9 @@ class ResultView(QWidget):
 
     def _show_section(self) -> None:
         sections = self.document.sections if self.document else ()
-        self.section.show_section(
-            sections[self.section_tabs.currentIndex()] if sections else Section("")
-        )
+        section = sections[self.section_tabs.currentIndex()] if sections else Section("")
+        self._section_terms.explain(section_texts(section), self._terms)
+        self.section.show_section(section)
 
     def _document_area(self) -> QScrollArea:
         self._head.addWidget(self._title, 1)
@@ -328,7 +343,8 @@ class ResultView(QWidget):
         column.setContentsMargins(0, 0, 12, 12)
         column.setSpacing(8)
         column.addLayout(self._head)
-        for widget in (self._headlines, self._notes, self.section_tabs, self.section):
+        above = self._headlines, self._notes, self._terms
+        for widget in (*above, self.section_tabs, self._section_terms, self.section):
             column.addWidget(widget)
         column.setStretchFactor(self.section, 1)
         column.addStretch()
@@ -339,15 +355,23 @@ class ResultView(QWidget):
         return area
 
 
-def _invitation(title: str, purpose: str, hint: QLabel, sample_button: QPushButton) -> QWidget:
-    widget = QWidget()
-    layout = QVBoxLayout(widget)
-    layout.setContentsMargins(140, 0, 152, 60)
-    layout.setSpacing(12)
-    layout.addStretch()
-    for text in (label(title, "title"), label(purpose), hint):
-        text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        layout.addWidget(text)
-    layout.addWidget(sample_button, 0, Qt.AlignmentFlag.AlignCenter)
-    layout.addStretch()
-    return widget
+class _Invitation(QWidget):
+    def __init__(self, title: str, purpose: str, hint: QLabel, sample_button: QPushButton) -> None:
+        super().__init__()
+        terms, middle = TermsLabel(), QWidget(maximumWidth=_INVITATION_WIDTH)
+        self._column = QVBoxLayout(middle)
+        self._column.setSpacing(12)
+        self._column.addStretch()
+        for text in (label(title, "title"), label(purpose), terms, hint):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            self._column.addWidget(text)
+        terms.explain([purpose])
+        self._column.addWidget(sample_button, 0, Qt.AlignmentFlag.AlignCenter)
+        self._column.addStretch()
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 12, 60)
+        layout.addWidget(middle)
+
+    def introduce(self, widget: QWidget) -> None:
+        self._column.insertWidget(1, widget)
+        self._column.insertSpacing(2, 36)

@@ -11,9 +11,11 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.core.progress import SILENT
 from engine.core.settings import Setting, Settings
 from engine.core.workers import as_guest
 from engine.data.dataset import Dataset, Extractor, fingerprints
+from engine.data.photo_files import with_photos_in
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.source import Source
@@ -26,20 +28,26 @@ SettingsType = TypeVar("SettingsType", bound=Settings)
 
 
 def load(
-    path: PathLike, labels: PathLike | Iterable[PathLike] | None = None, **options: Any
+    path: PathLike,
+    labels: PathLike | Iterable[PathLike] | None = None,
+    *,
+    photo_folder: PathLike | None = None,
+    **options: Any,
 ) -> Dataset:
     """Read a file of embeddings, or embed a folder of photos.
 
     Args:
         path: Any input that the command line takes as DATA.
         labels: A file of identities or attributes to join to it, or a list of such files.
+        photo_folder: Where the photos behind a file of embeddings now lie.
         **options: The command line's reading options, such as `identity_column="person"`,
             `labels_header="no"` or `recognizer="model.onnx"`.
 
     Raises:
         InputError: If the file is broken, or could be read in two ways.
     """
-    return _load(path, labels, options)
+    dataset = _load(path, labels, options)
+    return with_photos_in(dataset, as_path(photo_folder), SILENT) if photo_folder else dataset
 
 
 def _load(

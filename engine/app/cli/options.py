@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from engine.core.progress import Progress
 from engine.core.settings import Setting, Settings
 from engine.data.dataset import Dataset, Extractor, fingerprints
+from engine.data.photo_files import with_photos_in
 from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Source
 from engine.documents.document import Document, Note
@@ -90,6 +91,12 @@ def add_data_options(parser: ArgumentParser, *others: str) -> None:
             metavar="FILE",
             help="Identities or attributes. Repeat it for several files.",
         )
+        group.add_argument(
+            f"--{prefix}photo-folder",
+            type=Path,
+            metavar="FOLDER",
+            help=SUPPRESS if prefix else "Where the photos behind a file of embeddings now lie.",
+        )
         for name, declared in Source.options().items():
             group.add_argument(
                 f"--{prefix}{name}".replace("_", "-"),
@@ -143,6 +150,8 @@ def _load(source: Source, arguments: Namespace, progress: Progress, other: str) 
     labels = tuple(given["labels"] or source.labels)
     source = Source(source.path, labels, read_photo_settings(arguments), like=source.like)
     dataset = load_dataset(source.with_options(given), progress)
+    if given["photo_folder"]:
+        dataset = with_photos_in(dataset, given["photo_folder"], progress)
     if dataset.warnings:
         notes = tuple(Note(text, warning=True) for text in dataset.warnings)
         print(document_text(Document("", notes=notes)).strip(), file=sys.stderr)

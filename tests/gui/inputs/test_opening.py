@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from gui.inputs.details_dialog import DetailsDialog
+from gui.inputs.overview import DetailsDialog, show_details
 from gui.pages.page import Page
 
 EMBEDDINGS = np.random.default_rng(0).standard_normal((6, 16)).astype(np.float32)
@@ -124,7 +124,7 @@ def test_labels_are_added_later(user, qtbot, page, features):
     labels = features.with_name("ids.txt")
     labels.write_text("\n".join(PEOPLE))
     user.drop(page.window(), features)
-    page.workspace.opener.show_details(page.data.value())
+    show_details(page.workspace, page.data.value())
     user.wait()
 
     def add(dialog):
@@ -140,15 +140,17 @@ def test_labels_are_added_later(user, qtbot, page, features):
     assert page.data.value().identities.texts() == PEOPLE
 
 
-def test_skipped_rows_bring_up_the_details(user, page, tmp_path):
+def test_skipped_rows_are_shown_on_the_page(user, page, tmp_path):
     np.save(tmp_path / "a.npy", np.vstack([EMBEDDINGS, np.zeros(16)]))
     user.drop(page.window(), tmp_path / "a.npy")
-    assert "all zeros" in user.reads(details(page))
+    assert "all zeros" in user.reads(page)
+    assert details(page) is None
     user.will_choose(tmp_path / "clean.npz")
-    user.press(details(page), "Save as .npz…")
+    user.press(page, "Save as .npz…")
     np.testing.assert_array_equal(np.load(tmp_path / "clean.npz")["embeddings"], EMBEDDINGS)
-    user.press(details(page), "Close dataset")
+    user.press(page, "Close dataset")
     assert page.workspace.datasets == []
+    assert "Drop embeddings" in user.reads(page)
 
 
 def test_a_broken_file_does_not_stop_the_others(user, page, tmp_path):
@@ -175,7 +177,7 @@ def test_several_labels_files_are_dropped_or_added(user, qtbot, page, features):
     for path, values in ((ids, PEOPLE), (ages, AGES), (genders, "001100")):
         path.write_text("\n".join(values))
     user.drop(page.window(), features, ids, ages)
-    page.workspace.opener.show_details(page.data.value())
+    show_details(page.workspace, page.data.value())
     user.wait()
 
     def add(dialog):

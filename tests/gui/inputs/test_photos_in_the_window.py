@@ -78,7 +78,7 @@ def test_a_person_is_enrolled_from_one_photo_and_verified_from_another(
         user.type(verifying.form.field("claim").editor, "Abel")
         user.click(verifying.primary_button)
         assert figures(verifying)["Decision"] == decision
-        (view,) = (one for one in verifying.findChildren(PhotoView) if one.isVisible())
+        view, _ = (one for one in verifying.findChildren(PhotoView) if one.isVisible())
         assert Path(view.photo.path) == photos / name
         assert view.photo.box == pytest.approx((0.32, 0.25, 0.38, 0.5), abs=0.07)
         qtbot.waitUntil(lambda view=view: view.thumbnails.get(view.photo.path) is not None)
