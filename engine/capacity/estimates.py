@@ -169,8 +169,8 @@ def _is_stated(settings: CapacitySettings) -> bool:
 
 def _obstacle(inter: float, intra: float, settings: CapacitySettings) -> str | None:
     if math.isnan(inter):
-        return f"too small: fewer than {settings.smallest_group:,} rows"
-    return "too small: no person with two rows" if math.isnan(intra) else None
+        return f"too small: fewer than {settings.smallest_group:,} photos"
+    return "too small: no person with two photos" if math.isnan(intra) else None
 
 
 def _fixed(settings: CapacitySettings) -> Mapping[str, object]:

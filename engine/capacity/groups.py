@@ -31,7 +31,7 @@ def plan(inputs: PartInputs) -> Iterator[PartStep]:
     grouped = {one: groups for one in inputs.sets if (groups := group_rows(one, settings.by))}
     if not grouped:
         inputs.sets[0].dataset.attribute(settings.by, "by")  # raises, naming those that it has
-        raise InputError(f"No row has a value of “{settings.by}”.", "by")
+        raise InputError(f"No photo has a value of “{settings.by}”.", "by")
     sizes = {one: _estimable_sizes(one, groups) for one, groups in grouped.items()}
     size = common_size([rows for own in sizes.values() for rows in own], settings)
     for one, groups in grouped.items():

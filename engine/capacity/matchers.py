@@ -103,7 +103,7 @@ def preset_matchers(
     if dimension != PRESET_DIMENSION:
         raise InputError(
             f"Presets are for {PRESET_DIMENSION}-d ArcFace or AdaFace features, and {title} has "
-            f"{dimension} per row. {remedy}",
+            f"{dimension} per photo. {remedy}",
             "preset",
         )
     asked = [one for one in _PRESETS if choice in (ALL_PRESETS, one.key, *one.key.split("/"))]

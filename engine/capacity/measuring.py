@@ -62,7 +62,7 @@ class PreparedSet:
         settings: CapacitySettings,
         progress: Progress,
     ) -> None:
-        dataset.require_rows(2, "an angle between rows", "data")
+        dataset.require_rows(2, "an angle between photos", "data")
         if real is not None:
             dataset.require_comparable(real, "real")
         self.dataset, self.title, self.real, self.settings = dataset, title, real, settings
@@ -148,7 +148,7 @@ class PreparedSet:
             return None
         if confirmed_people(dataset, settings) is None:
             return "sub-folders count as people only once you confirm it"
-        return "no identity has two different rows"
+        return "no identity has two different photos"
 
 
 def prepare_inputs(

@@ -91,7 +91,7 @@ class CapacitySettings(Settings):
     quantile: float = setting(
         0.05,
         "Quantile for θ",
-        "θ is half the angle at this quantile of each row's lowest cosine.",
+        "θ is half the angle at this quantile of each photo's lowest cosine.",
         low=0,
         high=1,
         percent=True,
@@ -134,7 +134,7 @@ class CapacitySettings(Settings):
     leakage: bool = setting(
         False,
         "Look for leaked real faces",
-        "Find each row's nearest match in the real set.",
+        "Find each photo's nearest match in the real set.",
         applies=when_set("real"),
     )
     as_published: bool = _as_published_setting()
@@ -148,7 +148,7 @@ class CapacitySettings(Settings):
     smallest_group: int = setting(
         20,
         "Smallest group",
-        "A group with fewer rows gets no estimate.",
+        "A group with fewer photos gets no estimate.",
         low=2,
         applies=when_set("by"),
         advanced=True,
@@ -156,7 +156,7 @@ class CapacitySettings(Settings):
     equal_size: int | None = setting(
         None,
         "Equal size",
-        "The number of rows at which sets and groups are compared; unless set, the smallest's.",
+        "The number of photos at which sets and groups are compared; unless set, the smallest's.",
         low=2,
         unset="Auto",
         advanced=True,

@@ -28,7 +28,9 @@ def explain(error: BaseException) -> str | None:
     if isinstance(error, InputError):
         return str(error)
     if is_out_of_memory(error):
-        return "There is not enough free memory for this. Close other programs or use fewer rows."
+        return (
+            "There is not enough free memory for this. Close other programs or use fewer samples."
+        )
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror or error}."

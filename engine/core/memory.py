@@ -47,7 +47,7 @@ def require_memory(name: str, size: int) -> None:
     if size > free:
         raise InputError(
             f"{name} needs about {size / 1e9:,.2f} GB of memory, and {free / 1e9:,.2f} GB is "
-            f"free. {remedy}, or use fewer rows."
+            f"free. {remedy}, or use fewer samples."
         )
 
 

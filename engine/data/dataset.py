@@ -223,7 +223,7 @@ class Dataset:
         self.require_rows(1, purpose, field)
         if self.identities is None or not self.identities.values:
             raise InputError(
-                f"{self.title} has no identities, and {purpose} needs to know who each row shows. "
+                f"{self.title} has no identities, and {purpose} needs to know who is shown. "
                 "Add a labels file with an identity column, or choose that column. If each "
                 "person has a folder, choose the column of paths.",
                 field,
@@ -237,7 +237,7 @@ class Dataset:
             failed = reason and f" ({len(self.skipped):,} skipped; the first: {reason})"
             failed += " besides exact repeats" * bool(self.repeats)
             raise InputError(
-                f"{self.title} has {len(self):,} usable row{'' if len(self) == 1 else 's'}"
+                f"{self.title} has {len(self):,} usable sample{'' if len(self) == 1 else 's'}"
                 f"{failed}, and {purpose} needs at least {least:,}.",
                 field,
             )
@@ -246,7 +246,7 @@ class Dataset:
         """Refuse embeddings of another dimension or recogniser."""
         if self.dimension != other.dimension:
             raise InputError(
-                f"{self.title} has {self.dimension} features per row but {other.title} has "
+                f"{self.title} has {self.dimension} features per sample but {other.title} has "
                 f"{other.dimension}. Both must come from the same feature extractor.",
                 field,
             )
@@ -342,7 +342,7 @@ def mean_faces(
             means[person] = faces.mean(axis=0, dtype=np.float64)
             if not means[person].any():
                 raise InputError(
-                    f"In {data.title}, {data.row_name(rows[0])} and that person's other rows "
+                    f"In {data.title}, {data.row_name(rows[0])} and that person's other samples "
                     "cancel each other out, so they cannot show one face. Check their labels.",
                     "data",
                 )

@@ -285,7 +285,7 @@ def _split(section: Section, staying: Table | None) -> tuple[Section, Section]:
 def _cut(sheet: FaceSheet) -> FaceSheet:
     if len(sheet.rows) <= MAX_ROWS:
         return sheet
-    caption = f"{sheet.caption} The first {MAX_ROWS:,} of {len(sheet.rows):,} rows.".strip()
+    caption = f"{sheet.caption} The first {MAX_ROWS:,} of {len(sheet.rows):,}.".strip()
     return replace(sheet, rows=sheet.rows[:MAX_ROWS], caption=caption)
 
 

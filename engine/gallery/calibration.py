@@ -53,7 +53,7 @@ def calibrate(
         raise InputError(
             f"Calibration needs at least {CROWD} people who are known to be different, and "
             f"{data.title} has fewer. Use more people, add identities, or say that each unlabelled "
-            "row is another person (--distinct-rows).",
+            "sample is another person (--distinct-rows).",
             "data",
         )
     for wish in wishes.values():

@@ -229,7 +229,7 @@ class Contents:
         """Refuse embeddings of another model than the gallery's."""
         if data.dimension != self.encoder.dimension:
             raise InputError(
-                f"{data.title} has {data.dimension} features per row, but the gallery was made "
+                f"{data.title} has {data.dimension} features per sample, but the gallery was made "
                 f"from {self.encoder.dimension}. Use the feature extractor that it was made with.",
                 field,
             )

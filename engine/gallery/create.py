@@ -45,7 +45,7 @@ def fit_for_gallery(
 
 def _require_crowd(data: Dataset, codes: Integers, what: str, field: str) -> None:
     if (people := count_people(codes)) < FEW_PEOPLE:
-        remedy = "" if data.people else ", say that each row is another person (--distinct-rows)"
+        remedy = "" if data.people else ", say that each sample is another person (--distinct-rows)"
         raise InputError(
             f"{what} must be fitted on at least {FEW_PEOPLE} people, or the gallery would give "
             f"their faces away. {data.title} has {people} that count. Choose a larger fitting "

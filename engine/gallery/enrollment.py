@@ -98,8 +98,8 @@ def enroll(
         gallery.create(done.contents)
     else:
         raise InputError(
-            f"The rows of {_quoted(names.values)} do not show one person. Nothing was enrolled. "
-            "Choose one person's rows, or trust the labels (--trust-labels).",
+            f"The samples of {_quoted(names.values)} do not show one person. Nothing was enrolled. "
+            "Choose one person's samples, or trust the labels (--trust-labels).",
             "trust_labels",
         )
     nameless = _skipped(chosen, np.flatnonzero(~names.known), "no identity or file name")
@@ -121,7 +121,9 @@ def _enrolled(
     others = _without(before, names)
     checked = check_labels(others, data, [albums[name] for name in names], trusted, checking)
     candidates = [names[person] for person in checked.persons]
-    held_back = dict.fromkeys(sorted({*names} - {*candidates}), "the rows do not show one person")
+    held_back = dict.fromkeys(
+        sorted({*names} - {*candidates}), "the samples do not show one person"
+    )
     everyone = *others.people.names, *candidates
     for place, owner in {} if trusted else checked.owners.items():
         held_back[candidates[place]] = f"the same face as “{everyone[owner]}”"
@@ -217,7 +219,9 @@ def _without_repeats(
     pairs = np.column_stack([names.codes, find_originals(data, progress)])
     original = np.zeros(len(data), bool)
     original[np.unique(pairs, axis=0, return_index=True)[1]] = True
-    repeats = _skipped(data, np.flatnonzero(names.known & ~original), "repeats another row exactly")
+    repeats = _skipped(
+        data, np.flatnonzero(names.known & ~original), "repeats another sample exactly"
+    )
     return [rows[original[rows]] for rows in names.groups()], repeats
 
 

@@ -114,7 +114,7 @@ def _require_fitting_labels(
     if misfits > max(1, len(shares) / 2):
         raise InputError(
             f"The labels of {data.title} do not fit its embeddings: for {misfits:,} of the "
-            f"{len(shares):,} people with several rows, many of them are no more alike than "
+            f"{len(shares):,} people with several samples, many of them are no more alike than "
             "strangers. Check that the labels are in the order of the rows. Nothing was changed. "
             "To go on all the same, trust the labels (--trust-labels).",
             "trust_labels",

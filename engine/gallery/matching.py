@@ -198,7 +198,9 @@ def _judge(
     probe: Probe, claim: str | None, score: float | None, limit: float | None, wolf: bool
 ) -> Verdict:
     if score is None:
-        reason = "the claimed identity is not enrolled" if claim else "the row claims no identity"
+        reason = (
+            "the claimed identity is not enrolled" if claim else "the sample claims no identity"
+        )
         return Verdict(probe, claim, None, False, reason)
     if wolf:
         return Verdict(probe, claim, score, False, "it passes as other enrolled people too")

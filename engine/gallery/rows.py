@@ -78,7 +78,7 @@ def enrolled_names(whole: Dataset, data: Dataset, name: str | None, distinct_row
     labels = Labels.from_texts(names)
     if not labels.values:
         raise InputError(
-            f"The rows of {data.title} have neither identities nor file names. Add a labels file, "
+            f"{data.title} has neither identities nor file names. Add a labels file, "
             "give a name if they show one person (--name), or say that each is another person "
             "(--distinct-rows).",
             "name",
@@ -97,8 +97,8 @@ def _require_one_person(data: Dataset, distinct_rows: bool) -> None:
     declared_different = distinct_rows and not data.people and len(data) > 1
     if data.people > 1 or declared_different:
         raise InputError(
-            f"These rows show {data.people or len(data):,} different people, and one name would "
-            "blend them into one template. Choose one person's rows, or give no name.",
+            f"These samples show {data.people or len(data):,} different people, and one name would "
+            "blend them into one template. Choose one person's samples, or give no name.",
             "name",
         )
 
@@ -111,7 +111,7 @@ def _require_different_files(data: Dataset, names: list[str | None]) -> None:
         if names[row] is not None and counts[names[row]] > 1:
             raise InputError(
                 f"Row {data.input_rows[row] + 1} of {data.title} has no identity, and its file "
-                f"name “{names[row]}” also names another row. Add identities, or give a name.",
+                f"name “{names[row]}” also names another sample. Add identities, or give a name.",
                 "name",
             )
 

@@ -31,8 +31,10 @@ _FIRST_GUESSES = ("01234567890", "abcdefghijklmnopqrstuvwxyz", "qwertyuiop", "pa
 
 
 def _rows() -> tuple[str, ...]:
-    explanation = "Use only these rows of the data, counted from 1, such as 3 or 10-20."
-    return setting((), "Rows", explanation, unset="All")
+    explanation = (
+        "Use only these photos or samples, by their place in the data, such as 3 or 10-20."
+    )
+    return setting((), "Which samples", explanation, unset="All")
 
 
 def _method() -> str:
@@ -58,14 +60,14 @@ class CalibrationSettings(Settings):
     )
     distinct_rows: bool = setting(
         False,
-        "Each unlabelled row is another person",
-        "Count rows without an identity as different people. If two of them do show one person, "
+        "Each unlabelled sample is another person",
+        "Count samples without an identity as different people. If two of them do show one person, "
         "the threshold comes out too high and genuine probes fail.",
     )
     trust_labels: bool = setting(
         False,
         "Trust the labels",
-        "Keep rows that do not seem to show their person, and faces that seem to be enrolled under "
+        "Keep samples that do not seem to show their person, and faces that seem enrolled under "
         "another name, as a twin's would.",
     )
 
@@ -76,7 +78,7 @@ class EnrollSettings(Settings):
 
     rows: tuple[str, ...] = _rows()
     name: str | None = setting(
-        None, "Name", "Enroll the rows as one person of this name.", unset="From the data"
+        None, "Name", "Enroll the samples as one person of this name.", unset="From the data"
     )
     replace: bool = setting(False, "Replace", "Overwrite people who are enrolled already.")
     only_new: bool = setting(False, "Only new", "Pass over people who are enrolled already.")

@@ -110,7 +110,7 @@ class Encoder:
         """The n × d rows that are enlarged: normalised, and erased if the encoder erases."""
         if embeddings.shape[1] != self.dimension:
             raise InputError(
-                f"The data has {embeddings.shape[1]} features per row, but the encoder was fitted "
+                f"The samples have {embeddings.shape[1]} features each, but the encoder was fitted "
                 f"on {self.dimension}. Both must come from the same feature extractor."
             )
         return _prepared(embeddings, self.eraser, normalise=self.enlargement is not None)

@@ -348,7 +348,7 @@ def _fit_steps(
 ) -> tuple[Step, ...]:
     if data.dimension > _MAX_FEATURES:
         raise InputError(
-            f"{data.title} has {data.dimension:,} features per row, and erasure takes at most "
+            f"{data.title} has {data.dimension:,} features per sample, and erasure takes at most "
             f"{_MAX_FEATURES:,}. Erase before the features are enlarged.",
             "erase",
         )

@@ -35,7 +35,7 @@ class CosineNoise(FittedScheme):
     def protect(self, unit: Floats, random: np.random.Generator) -> Floats:
         """Draw each template uniformly from the unit vectors at `cosine` to its embedding."""
         if unit.shape[1] < 2:
-            raise InputError("Cosine-sensitive noise needs at least 2 features per row.")
+            raise InputError("Cosine-sensitive noise needs at least 2 features per sample.")
         noise = random.standard_normal(unit.shape, np.float32)
         noise -= np.vecdot(noise, unit)[:, None] * unit
         noise *= (1 - self.cosine**2) ** 0.5 / np.linalg.norm(noise, axis=1, keepdims=True)

@@ -46,7 +46,7 @@ def doubt_identities(dataset: Dataset, origin: RolePlan) -> Doubt | None:
     if not (found.contradicted and found.structured):  # noise says nothing against any labels
         return None
     unlike = (
-        f"Rows with the same “{column.name}” in {origin.contents.name} are not alike as one "
+        f"Samples with the same “{column.name}” in {origin.contents.name} are not alike as one "
         "person's faces are"
     )
     name = origin.reference(column)
@@ -54,7 +54,7 @@ def doubt_identities(dataset: Dataset, origin: RolePlan) -> Doubt | None:
         order = ", or be in another order" if origin.order_assumed else ""
         return Doubt(
             f"{unlike}, so it may not say who they show{order}.",
-            f"--attribute-columns {name} if it describes the rows, or --identity-column {name} if "
+            f"--attribute-columns {name} if it describes them, or --identity-column {name} if "
             "these are people all the same",
         )
     return Doubt(
@@ -89,7 +89,7 @@ def doubt_folders(dataset: Dataset, paths: list[str]) -> Doubt | None:
     if name_occasions(people.values):
         reason = "they are not named as people are"
     elif own.contradicted:
-        reason = "the rows within each are not alike as one person's faces are"
+        reason = "the samples within each are not alike as one person's faces are"
     else:
         return None
     above = "2 if the folders above them are, " * any(people_in_paths(paths, "2"))

@@ -164,7 +164,7 @@ def _placeholder_warnings(dataset: Dataset) -> list[str]:
     people = dataset.identities
     counts = zip(people.values, people.counts().tolist(), strict=True) if people else ()
     return [
-        f"The {count:,} rows of {dataset.title} with the identity “{name}” count as one person. "
+        f"The {count:,} samples of {dataset.title} with the identity “{name}” count as one person. "
         "If they are strangers, leave their identity blank."
         for name, count in counts
         if count > 1 and name.lower() in ("-1", "unknown")

@@ -197,7 +197,7 @@ class InspectionSettings(Settings):
 
     rows_hold: str = setting(
         "auto",
-        "Rows hold",
+        "The file holds",
         "Embeddings are encoded first; ready-made positive templates are only negated. Unless "
         "this is set, rows of nothing but whole numbers from 0 to 15 are taken as templates.",
         choices=("auto", "embeddings", "positives"),
@@ -207,7 +207,11 @@ class InspectionSettings(Settings):
         lambda values: () if values["rows_hold"] == "positives" else EncoderSettings.declared(),
     )
     shown: int = setting(
-        12, "Rows to show", "The first rows that are drawn. Exports hold all.", low=1, high=500
+        12,
+        "Samples to show",
+        "The first samples that are drawn. Exports hold all.",
+        low=1,
+        high=500,
     )
     seed: int = seed_setting()
 

@@ -56,7 +56,7 @@ def inspect_templates(
     data.require_rows(1, "making templates", "data")
     if len(data) > MAX_ROWS:
         raise InputError(
-            f"{data.title} has {len(data):,} rows, and a full score matrix is limited to "
+            f"{data.title} has {len(data):,} samples, and a full score matrix is limited to "
             f"{MAX_ROWS:,}. Use a part of it, or measure its error rates with an evaluation.",
             "data",
         )
@@ -105,7 +105,7 @@ def _ready_made(data: Dataset, asked: EncoderSettings) -> PackedTemplates:
     if asked not in (EncoderSettings(), EncoderSettings(length=asked.length, bins=bins)):
         raise InputError(
             f"{data.title} holds ready-made templates with {bins} bins, which no encoder setting "
-            "can change. Leave those at their defaults or, if the rows are embeddings, say so.",
+            "can change. Leave those at their defaults or, if the samples are embeddings, say so.",
             "rows_hold",
         )
     return pack(data.embeddings.astype(np.uint8), bins)

@@ -51,7 +51,7 @@ class CapacityPage(LivePage["CapacityResult"]):
         self._add_settings()
         self._memory = ThresholdMemory(self.form, self.thresholds)
         self.export_button = self.results.add_button(
-            "Export distinct rows…",
+            "Export distinct photos…",
             self._export,
             "Save the distinct faces as a new dataset, without any that may be leaked.",
         )
@@ -142,5 +142,5 @@ class CapacityPage(LivePage["CapacityResult"]):
 
     def _save_distinct(self, dataset: Dataset, rows: Integers) -> None:
         name = f"{dataset.title} distinct"
-        if path := choose_destination(self, "Save distinct rows", name, {".npz": "Embeddings"}):
+        if path := choose_destination(self, "Save distinct photos", name, {".npz": "Embeddings"}):
             self.export(lambda _: save_dataset(dataset, path, rows), path)

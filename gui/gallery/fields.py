@@ -94,7 +94,7 @@ class RowsField(TextField):
         self._dataset = dataset
         self.editor.setClearButtonEnabled(True)
         self.editor.setMaxLength(2**31 - 1)  # Qt would cut a long list of rows short
-        self.choose_button = tool_button("Choose…", "Pick rows from a list.")
+        self.choose_button = tool_button("Choose…", "Pick samples from a list.")
         self.choose_button.clicked.connect(self._choose)
         self.choose_button.setEnabled(False)
         layout = self.layout()
@@ -119,8 +119,8 @@ class RowsDialog(CheckedDialog):
     def __init__(self, parent: QWidget, dataset: Dataset) -> None:
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
         self.view = TableView()
-        hint = label("Select with Ctrl or Shift, or double-click one row.", "faint")
-        super().__init__(parent, f"Rows of {dataset.title}", "", self.search, self.view, hint)
+        hint = label("Select with Ctrl or Shift, or double-click one sample.", "faint")
+        super().__init__(parent, f"Samples of {dataset.title}", "", self.search, self.view, hint)
         self.resize(720, 480)
         self.view.show_table(rows_table(dataset))
         self.view.horizontalHeader().setStretchLastSection(True)
@@ -136,7 +136,7 @@ class RowsDialog(CheckedDialog):
 
     def check(self) -> None:
         if not self.rows():
-            raise InputError("No row has that text.")
+            raise InputError("No sample has that text.")
 
     def _count(self) -> None:
-        self.action_button.setText(f"Use {counted(len(self.rows()), 'row')}")
+        self.action_button.setText(f"Use {counted(len(self.rows()), 'sample')}")

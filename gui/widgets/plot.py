@@ -206,7 +206,7 @@ class ChartCanvas(FigureCanvasQTAgg):
         else:
             height = round(suited * DOTS_PER_INCH)
             self.setMinimumHeight(height)
-            self.setMaximumHeight(round(1.6 * height))
+            self.setMaximumHeight(round(3 * height))
 
     def _pixel(self, position: QPointF) -> Doubles:
         ratio = self.devicePixelRatioF()

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
-from PySide6.QtGui import QFont, QKeyEvent, QKeySequence
+from PySide6.QtGui import QFont, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 
 from engine.core.wording import natural_key
@@ -29,7 +29,7 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROWS_IN_VIEW, _MAX_ROWS_IN_VIEW = 12, 100
 _ROWS_MEASURED = 40
-_MAX_COLUMN_WIDTH = 420
+_MAX_COLUMN_WIDTH = 340  # where room is short
 
 
 class TableModel(QAbstractTableModel):
@@ -136,6 +136,7 @@ class TableView(QTableView):
         self.rows = TableModel(self)
         self.setModel(self.rows)
         self._copier = JobRunner(self)
+        self._widths: list[int] = []  # that the columns' texts need
         self.rows.thumbnails.arrived.connect(self.viewport().update)
         self.clicked.connect(self._open_clicked)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -159,15 +160,32 @@ class TableView(QTableView):
             PHOTO_SIDE + 4 if has_photos else metrics.height() + 8
         )
         # Measured here, from a few cells: Qt would ask the model for every role of a thousand.
-        step = max(1, table.row_count // _ROWS_MEASURED)
-        for place, column in enumerate(table.columns):
+        step, self._widths = max(1, table.row_count // _ROWS_MEASURED), []
+        for column in table.columns:
             texts = [cell_text(column, cell) for cell in column.cells[::step] + column.cells[:20]]
             widths = (
                 [PHOTO_SIDE] if column.format == "photo" else map(metrics.horizontalAdvance, texts)
             )
             width = max([metrics.horizontalAdvance(column.title) + 2, *widths])
             width += 0 if column.best is None else width // 8  # bold is wider
-            self.setColumnWidth(place, min(_MAX_COLUMN_WIDTH, width + 22))
+            self._widths.append(width + 22)
+        self._spread_columns()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._spread_columns()
+
+    def _spread_columns(self) -> None:
+        """Fill the width: share out any spare room, or else cut the longest texts."""
+        room, widths = self.viewport().width(), self._widths
+        most = max(widths, default=0)
+        while most > _MAX_COLUMN_WIDTH and sum(min(most, one) for one in widths) > room:
+            most = max(_MAX_COLUMN_WIDTH, most * 19 // 20)
+        widths = [min(most, one) for one in widths]
+        spare = max(0, room - sum(widths)) // max(1, len(widths))
+        for place, width in enumerate(widths):
+            self.setColumnWidth(place, width + spare)
 
     def height_for(self, rows: int) -> int:
         """The height that shows that many rows, above a scroll bar."""

@@ -179,6 +179,6 @@ def test_a_generators_repeats_are_shown_and_the_right_rows_are_exported(cli, wor
     cli.json(*words(f"{command}clean.npz", sets))
     spoilt = data.subset(np.arange(len(data)).repeat(2))
     said = " ".join(cli.text(*words(f"{command}twice.npz", {"data": spoilt})).split())
-    assert "180 exact repeats among 360 rows" in said
+    assert "180 exact repeats among 360 photos" in said
     clean, twice = (np.load(tmp_path / f"{name}.npz")["filename"] for name in ("clean", "twice"))
     assert twice.tolist() == clean.tolist()

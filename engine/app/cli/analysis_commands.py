@@ -227,7 +227,7 @@ def _configure_capacity(parser: ArgumentParser) -> None:
         "--export-distinct",
         type=Path,
         metavar="FILE.npz",
-        help="Save the distinct rows, without any that --leakage flags.",
+        help="Save the distinct samples, without any that --leakage flags.",
     )
     _add_settings_and_reading(parser, CAPACITY)
     set_runner(parser, _run_capacity)
@@ -239,7 +239,9 @@ def _run_capacity(arguments: Namespace, progress: Progress) -> Outcome:
     settings, export = read_settings(arguments, CapacitySettings), arguments.export_distinct
     if export is not None:
         if export.suffix.lower() != ".npz":
-            raise InputError(f"The distinct rows are saved as .npz, so {export} cannot hold them.")
+            raise InputError(
+                f"The distinct samples are saved as .npz, so {export} cannot hold them."
+            )
         require_writable(export, arguments)
         settings = replace(settings, distinct=True)
     reading, working = progress.split(1, 4)
@@ -250,7 +252,7 @@ def _run_capacity(arguments: Namespace, progress: Progress) -> Outcome:
     if not stated and whole_folders and all(map(lies_in_extractor_folder, data)):
         settings = replace(settings, preset=ALL_PRESETS)
     if export is not None and len(data) > 1:
-        raise InputError("--export-distinct saves the rows of one set. Give one DATA.")
+        raise InputError("--export-distinct saves the samples of one set. Give one DATA.")
     request = Request(CAPACITY, inputs, settings)
     result = request.run(working)
     outcome = _outcome(request, result)

@@ -71,7 +71,10 @@ def _configure_inspect(parser: ArgumentParser) -> None:
     """`antipode inspect`: show how a dataset is read, and optionally save it as a clean .npz."""
     parser.add_argument("data", type=Path, metavar="DATA", help="Embeddings or photos.")
     parser.add_argument(
-        "--out", type=Path, metavar="FILE.npz", help="Also save the usable rows and their labels."
+        "--out",
+        type=Path,
+        metavar="FILE.npz",
+        help="Also save the usable samples and their labels.",
     )
     add_data_options(parser)
     set_runner(parser, _run_inspect)

@@ -189,7 +189,7 @@ def _configure_gallery(parser: ArgumentParser) -> None:
         "from the stored calibration (--fmr alone), from few enrolled people (--estimate), or as "
         "typed.",
     )
-    calibrating.add_argument("data", type=Path, nargs="?", metavar="DATA", help="Labelled rows.")
+    calibrating.add_argument("data", type=Path, nargs="?", metavar="DATA", help="Labelled samples.")
     add_settings(calibrating, CalibrationSettings)
     add_settings(calibrating, ThresholdSettings)
     calibrating.add_argument("--estimate", action="store_true", help=ESTIMATE)

@@ -126,7 +126,7 @@ def _distribution_chart(one: SetSeries) -> Chart:
     within = None if angles.identities is None else np.sort(angles.identities.measured)
     edges = even_edges(across) if within is None else even_edges(across, within)
     layers: list[Layer] = [
-        shares_histogram(across, edges, "Each row to its farthest", "inter"),
+        shares_histogram(across, edges, "Each photo to its farthest", "inter"),
         Rule("x", estimate.inter_angle, label="θ", colour="inter"),
     ]
     if within is not None:

@@ -38,7 +38,7 @@ CAPACITY_AXIS = Axis("Capacity (people)", "log10")
 CEILING = "Whole-sphere ceiling"
 PUBLISHED_NOTE = Note(
     "“As published” repeats the paper's procedure, which takes a wrong area for caps wider than "
-    "a hemisphere, interpolates on a coarse grid of thresholds, and stops at 10,000 rows. Use it "
+    "a hemisphere, interpolates on a coarse grid of thresholds, and stops at 10,000 photos. Use it "
     "to compare with the paper, and quote the exact figure."
 )
 THRESHOLD_AXIS = Axis("Cosine threshold")

@@ -167,7 +167,7 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...
     """All notes, the most pressing first."""
     least = result.settings.smallest_group
     findings = {
-        f"with fewer than {least} rows, θ is a rough guess": [
+        f"with fewer than {least} photos, θ is a rough guess": [
             one for one in sets if one.population.samples < least
         ],
         "φ comes from identities, but for the other sets from a threshold. To compare bounds, "
@@ -189,7 +189,7 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> tuple[Note, ...
         repeats = counted(sum(one.population.repeats for one in few), "exact repeat")
         notes.append(Note(f"Counted as look-alikes: {repeats} in {_names(few)}."))
     if skipped := [one for one in sets if one.measured.skipped]:
-        rows = counted(sum(one.measured.skipped for one in skipped), "unusable row")
+        rows = counted(sum(one.measured.skipped for one in skipped), "unusable photo")
         notes.append(Note(f"Left out: {rows} of {_names(skipped)}."))
     for role, count in (("reference", result.reference_repeats), ("real", result.real_repeats)):
         if count:
@@ -222,7 +222,7 @@ def _repeats_warning(one: SetSeries) -> Note | None:
     if _repeated_share(one) < _MANY_REPEATS:
         return None
     return Note(
-        f"{one.name} has {counted(whole.repeats, 'exact repeat')} among {whole.given:,} rows "
+        f"{one.name} has {counted(whole.repeats, 'exact repeat')} among {whole.given:,} photos "
         f"({percent(_repeated_share(one))}): a face was made or saved more than once. "
         "Repeats count as look-alikes, unless the whole set was joined to itself.",
         warning=True,
@@ -260,19 +260,19 @@ def _method(result: CapacityResult) -> Iterator[str]:
     yield _FORMULA
     intra = (
         "With identities, φ is half the median of the widest angle within each one that has two "
-        "rows; without, it is the δ of the strictest threshold."
+        "photos; without, it is the δ of the strictest threshold."
         if settings.intra_angle is None
         else f"φ was set to {settings.intra_angle:g} rad."
     )
     sources = dict.fromkeys(matcher.name for one in result.sets for matcher in one.matchers)
     yield (
-        f"θ is half the arccosine of the {round_percent(settings.quantile)} quantile of each row's "
-        f"lowest cosine to another row. {intra} Operating points: {', '.join(sources)}."
+        f"θ is half the arccosine of the {round_percent(settings.quantile)} quantile of each "
+        f"photo's lowest cosine to another photo. {intra} Operating points: {', '.join(sources)}."
     )
     if settings.sample_curve or settings.by or len(result.sets) > 1 or settings.equal_size:
         yield (
             f"Each subset size is drawn {settings.repeats} times without replacement (at most "
-            f"{LARGE_REPEATS} times above {LARGE_SUBSET:,} rows), with φ held fixed."
+            f"{LARGE_REPEATS} times above {LARGE_SUBSET:,} photos), with φ held fixed."
         )
 
 

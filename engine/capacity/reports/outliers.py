@@ -27,8 +27,8 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
     pairs = list(zip((one.estimate for one, _ in rows), without, strict=True))
     columns = (
         Column("Set", [one.name for one, _ in rows]),
-        Column("Row", [outlier.name for _, outlier in rows]),
-        Column("Share of minima", [outlier.share for _, outlier in rows], "percent"),
+        Column("Photo", [outlier.name for _, outlier in rows]),
+        Column("Farthest for", [outlier.share for _, outlier in rows], "percent"),
         angle_column("θ without", without),
         figures("Change (rad)", (angle - one.inter_angle for one, angle in pairs)),
         figures(
@@ -38,12 +38,12 @@ def _sections(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Sec
         ),
         figures("Ceiling", (one.reading.log10_ceiling for one, _ in pairs), "log10"),
     )
-    caption = "“Without” leaves out that row and those listed before it in its set."
+    caption = "“Without” leaves out that photo and those listed before it in its set."
     note = Note(
-        "θ rests on each row's farthest partner. If one row, such as a failed image, is the "
+        "θ rests on each photo's farthest partner. If one photo, such as a failed image, is the "
         "farthest for many, it sets the result alone."
     )
-    table = Table("Rows that supply most of the minima", columns, caption)
+    table = Table("Photos that are the farthest for most others", columns, caption)
     faces = ((one.name, [outlier.face for outlier in _outliers(one)]) for one in sets)
     sheets = face_sheets("Faces that are farthest from most others", faces)
     yield Section("Outliers", tables=(table,), notes=(note,), faces=sheets)
@@ -58,8 +58,9 @@ def _warning(one: SetSeries, quantile: float) -> Note | None:
             share = percent(sum(other.share for other in outliers[:count]))
             capacity = magnitude(float(one.estimate.log10_capacity(inter=angle)))
             return Note(
-                f"In {one.name}, {share} of the minima come from {counted(count, 'row')} (see "
-                f"Outliers). The rest give θ = {angle:.4f} and a capacity of {capacity}.",
+                f"In {one.name}, {share} of the photos are farthest from the same "
+                f"{counted(count, 'photo')} (see Outliers). "
+                f"The rest give θ = {angle:.4f} and a capacity of {capacity}.",
                 warning=True,
             )
     return None

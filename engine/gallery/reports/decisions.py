@@ -184,9 +184,11 @@ def targets_table(calibrations: dict[str, Calibration]) -> Table:
         Column("FNMR", [point.fnmr for _, point in listed], "percent", missing=NOT_ENOUGH_DATA),
     )
     rows = next(iter(calibrations.values())).rows_each
-    references = "single rows" if rows == 1 else f"means of {rows:.2g} rows on average, as enrolled"
+    references = (
+        "single photos" if rows == 1 else f"means of {rows:.2g} photos on average, as enrolled"
+    )
     caption = (
-        f"Rates on the calibration data, of single rows against {references}. Where pairs are few, "
+        f"Rates on the calibration data: single photos against {references}. Where pairs are few, "
         "the threshold has a margin, and the FMR shown is the target."
     )
     return Table("Thresholds at each target", columns, caption)

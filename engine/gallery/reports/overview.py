@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 PEOPLE_TABLE = "Enrolled people"
 _METHOD = (
-    "A person's rows are averaged, enlarged to L features, and each feature is cut into k bins. "
+    "A person's samples are averaged, enlarged to L features, and each feature is cut into k bins. "
     "That is the positive template, which is never stored. The gallery keeps a negative template: "
     "at each position one of the other k − 1 bins, drawn by the system's secure generator."
 )
@@ -68,14 +68,14 @@ def present_enrollment(title: str, done: Enrollment, *, listed: bool = True) -> 
         f"{done.replaced:,} replaced": done.replaced,
         f"{done.passed_over:,} known and passed over": done.passed_over,
         f"{len(done.held_back):,} held back": len(done.held_back),
-        f"{counted(len(done.skipped), 'row')} skipped": len(done.skipped),
+        f"{counted(len(done.skipped), 'sample')} skipped": len(done.skipped),
     }
     detail = ", ".join(text for text, count in counts.items() if count)
     sections = list(document.sections)
     if done.example:
         sections.insert(int(listed), Section("What is stored", (_example_chart(done),)))
     if done.skipped:
-        sections.append(Section("Skipped rows", tables=(_skipped_table(done),)))
+        sections.append(Section("Skipped samples", tables=(_skipped_table(done),)))
     if done.held_back:
         columns = Column("Name", [*done.held_back]), Column("Reason", [*done.held_back.values()])
         sections.append(Section("Held back", tables=(Table("Held back", columns),)))
@@ -156,7 +156,7 @@ def _people_table(contents: Contents) -> Table:
     moment = cache(lambda seconds: f"{datetime.fromtimestamp(seconds):%Y-%m-%d %H:%M}")
     columns = (
         Column("Name", [people.names[place] for place in order]),
-        Column("Rows", people.rows[order].tolist(), "count", help="Averaged into the template."),
+        Column("Samples", people.rows[order].tolist(), "count", help="Averaged into the template."),
         Column("Enrolled", list(map(moment, people.enrolled[order].tolist()))),
     )
     return Table(PEOPLE_TABLE, columns)
@@ -167,7 +167,7 @@ def _doubt_notes(done: Enrollment) -> tuple[Note, ...]:
     rows = [f"{one.row + 1:,}" for one in done.skipped if one.reason == STRAY_ROW]
     found = {
         f"Not enrolled: {wording.listed(people, 2)}.": people,
-        f"Rows left out, since they do not show their person: {wording.listed(rows)}.": rows,
+        f"Samples left out, since they do not show their person: {wording.listed(rows)}.": rows,
     }
     text = " ".join(sentence for sentence, some in found.items() if some)
     remedy = "If the labels are right, enroll again with “Trust the labels” (--trust-labels)."
@@ -202,7 +202,7 @@ def _calibration_sections(contents: Contents) -> list[Section]:
 
 def _details_section(contents: Contents) -> Section:
     encoder, origin = contents.encoder, contents.origin
-    fitted = f"{encoder.fitted_rows:,} rows of {encoder.fitted_people:,} people"
+    fitted = f"{encoder.fitted_rows:,} samples of {encoder.fitted_people:,} people"
     theory = f"from theory, centred on {fitted}" if encoder.centred else "from theory (few people)"
     facts = {
         "Recogniser": contents.extractor.name if contents.extractor else "not recorded in the data",
@@ -240,4 +240,4 @@ def _skipped_table(done: Enrollment) -> Table:
     rows = [(one.row + 1, one.name or one.identity, one.reason) for one in done.skipped]
     places, names, reasons = map(list, zip(*rows, strict=True))
     columns = Column("Row", places, "count"), Column("Name", names), Column("Reason", reasons)
-    return Table("Skipped rows", columns)
+    return Table("Skipped samples", columns)

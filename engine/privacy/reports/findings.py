@@ -208,11 +208,11 @@ def cohort_notes(attributes: Sequence[CohortFacts], small_fit: bool) -> Iterator
         yield Note(" ".join(doubts), warning=True)
     if not facts.has_identities:
         yield Note(
-            f"{facts.title} has no identities, so there is no EER or linkability, and each row "
+            f"{facts.title} has no identities, so there is no EER or linkability, and each sample "
             "counts as another person. If people recur, the tests read too much."
         )
     elif not facts.fit_has_identities:
-        yield Note("The fitting set has no identities, so only identical rows were kept apart.")
+        yield Note("The fitting set has no identities, so only identical samples were kept apart.")
     left_out = {
         "that failed to acquire": facts.failures,
         "repeating another exactly": facts.repeats,
@@ -231,7 +231,7 @@ def cohort_notes(attributes: Sequence[CohortFacts], small_fit: bool) -> Iterator
             yield Note(f"{lacking}, so that was read without outside faces.", warning=True)
     if facts.outside:
         left_out[f"of {facts.outside.title} that may show a tested person"] = facts.outside.shared
-    if parts := [f"{counted(rows, 'row')} {cause}" for cause, rows in left_out.items() if rows]:
+    if parts := [f"{counted(rows, 'sample')} {cause}" for cause, rows in left_out.items() if rows]:
         yield Note(f"Left out: {'; '.join(parts)}.")
 
 
@@ -264,7 +264,7 @@ def method_paragraphs(
     fitted = facts.fit_title or f"half of the people of {facts.title}"
     yield (
         f"{'The protection was fitted on' if schemes else 'Set aside was'} {fitted}, and "
-        f"{counted(facts.rows, 'row')} of other people were tested. The tests were trained on "
+        f"{counted(facts.rows, 'sample')} of other people were tested. The tests were trained on "
         f"{people(facts.training_people)} of those and scored on {facts.scoring_people:,} others. "
         "Intervals are 95 %, from resampling the scoring people. The EER is of all pairs."
     )

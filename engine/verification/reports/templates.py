@@ -88,10 +88,10 @@ def _headlines(result: TemplateInspection) -> Iterator[Headline]:
 def _notes(result: TemplateInspection) -> Iterator[Note]:
     encoder, data = result.encoder, result.data
     if encoder is None:
-        yield Note("The rows were read as ready-made positive templates, so nothing was fitted.")
+        yield Note("The samples were read as ready-made positive templates, so nothing was fitted.")
     else:
         yield Note(
-            "In-sample: the encoder was fitted on the very rows that are scored, so these scores "
+            "In-sample: the encoder was fitted on the very samples that are scored, so the scores "
             "may be better than other people's would be.",
             warning=True,
         )
@@ -102,10 +102,10 @@ def _notes(result: TemplateInspection) -> Iterator[Note]:
             features = counted(encoder.collapsed, "feature")
             yield Note(f"Ties left {features} with fewer bins in use.", warning=True)
     if len(result.shown_scores) < len(data):
-        yield Note(f"The pictures show the first {counted(len(result.shown_scores), 'row')}.")
+        yield Note(f"The pictures show the first {counted(len(result.shown_scores), 'sample')}.")
     yield from (Note(text, warning=True) for text in data.warnings)
     if data.skipped:
-        yield Note(f"Left out as failures to acquire: {counted(len(data.skipped), 'row')}.")
+        yield Note(f"Left out as failures to acquire: {counted(len(data.skipped), 'sample')}.")
     if result.repeats:
         repeats = counted(result.repeats, "exact repeat")
         yield Note(f"Left out of the fit and the error rates, though not of the matrix: {repeats}.")
@@ -137,7 +137,7 @@ def _best_matches(result: TemplateInspection, labels: tuple[str, ...]) -> Table:
         if result.data.identities:
             columns.append(Column(f"{side} shows", [labels[row] for row in rows]))
     scores = Column("Score", [float(others[row, at]) for at, row in enumerate(best)], "number")
-    return Table("Each probe's best other reference, among the rows shown", (*columns, scores))
+    return Table("Each probe's best other reference, among the samples shown", (*columns, scores))
 
 
 def _rates_section(result: TemplateInspection) -> tuple[Section, ...]:

@@ -179,7 +179,7 @@ def test_thresholds_never_cross_extractors(cli, faces, features, saved):
     [
         ("{made}", "no default"),
         ("{made} --thresholds 0.3 --reference {few}", "only one"),
-        ("{made} --preset arcface/lfw", "has 16 per row"),
+        ("{made} --preset arcface/lfw", "has 16 per photo"),
         ("{made} --thresholds 1.575", "1 − t/2"),
         ("{made} {wide} --thresholds 0.3", "same feature extractor"),
         ("{wide} --reference {few}", "same feature extractor"),

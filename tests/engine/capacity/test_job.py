@@ -102,7 +102,7 @@ def test_groups_are_estimated_alone_and_small_ones_say_so(faces):
     assert older["distinct"] == len(faces.distinct(rows[90:145], 0.7))
     assert young["equal_size"]["samples"] == older["equal_size"]["samples"] == 55
     assert older["equal_size"]["inter_angle"] == older["inter_angle"]
-    assert few["no_estimate"] == "too small: fewer than 20 rows"
+    assert few["no_estimate"] == "too small: fewer than 20 photos"
     assert math.isnan(few["points"][0]["log10_capacity"])
 
 
@@ -156,9 +156,9 @@ def test_the_angle_without_each_outlier_equals_a_fresh_run(faces, crowding):
 
 def test_one_outlier_cannot_set_the_result_unseen(faces):
     rows = faces.rows(2000, 64)
-    assert "minima" not in warnings(run(faces.dataset(rows)))
+    assert "Outliers" not in warnings(run(faces.dataset(rows)))
     spoilt = faces.dataset(np.vstack([rows, -np.ones((1, 64), np.float32)]))
-    assert f"1 row (see Outliers). The rest give θ = {faces.inter_angle(rows):.4f}" in warnings(
+    assert f"1 photo (see Outliers). The rest give θ = {faces.inter_angle(rows):.4f}" in warnings(
         run(spoilt)
     )
 

@@ -83,7 +83,7 @@ def test_rows_without_identities(faces, add):
     ("details", "values", "message"),
     [
         ({"labelled": False}, {}, "neither identities nor file names"),
-        ({"labelled": False, "names": ["1.jpg", "1.jpg"]}, {}, "also names another row"),
+        ({"labelled": False, "names": ["1.jpg", "1.jpg"]}, {}, "also names another sample"),
         ({}, {"name": "Both"}, "blend"),
         ({"labelled": False}, {"name": "Both", "distinct_rows": True}, "blend"),
         ({"labelled": False}, {"name": "é" * 129}, "longer than 256"),
@@ -174,7 +174,7 @@ def test_models_are_never_mixed(faces, add):
     for use in (add, scores, lambda *both: calibrate(*both, settings=CalibrationSettings())):
         with pytest.raises(InputError, match="from SFace but the gallery from ArcFace"):
             use(gallery, of("SFace", 2))
-        with pytest.raises(InputError, match=r"has 20 features per row.*48"):
+        with pytest.raises(InputError, match=r"has 20 features per sample.*48"):
             use(gallery, faces(1, dimension=20))
 
 

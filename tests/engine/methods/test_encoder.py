@@ -63,7 +63,7 @@ def test_bins_are_equally_common_in_the_fitting_data(encoder):
 
 
 def test_another_dimension_is_refused(encoder):
-    with pytest.raises(InputError, match=r"has 7 features per row.*fitted on 128"):
+    with pytest.raises(InputError, match=r"have 7 features each.*fitted on 128"):
         encoder.positives(np.ones((1, 7), np.float32))
 
 

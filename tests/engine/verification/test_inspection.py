@@ -66,7 +66,7 @@ def test_whole_numbers_can_be_declared_embeddings():
         (bins_between(0, 3), {"bins": 5}, "with 4 bins"),
         (bins_between(0, 3) / 2, {"rows_hold": "positives"}, "holds no positive templates"),
         (np.ones((5001, 2)), {}, "limited to 5,000"),
-        (np.zeros((3, 2)), {}, "0 usable rows"),
+        (np.zeros((3, 2)), {}, "0 usable samples"),
     ],
 )
 def test_unsuitable_input_is_refused(values, settings, complaint):

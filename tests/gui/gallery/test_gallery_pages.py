@@ -178,10 +178,10 @@ def test_a_looser_fmr_is_offered_and_a_failed_calibration_keeps_it(user, page, e
 def test_chosen_rows_and_known_names(user, qtbot, window, page, people):
     def pick(dialog):
         user.type(dialog.search, "person 1")
-        assert dialog.action_button.text() == "Use 10 rows"
+        assert dialog.action_button.text() == "Use 10 samples"
         click_row(qtbot, dialog.view, 1)
         click_row(qtbot, dialog.view, 3, Qt.KeyboardModifier.ShiftModifier)
-        user.press(dialog, "Use 3 rows", wait=False)
+        user.press(dialog, "Use 3 samples", wait=False)
 
     user.drop(window, people)
     user.on_dialog(pick)
