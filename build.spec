@@ -16,11 +16,13 @@ ROOT, DIST = Path(CONF["specpath"]), Path(CONF["distpath"])
 sys.path.insert(0, str(ROOT))
 
 from engine import __version__  # noqa: E402
+from resources.default_models import DEFAULT_MODELS  # noqa: E402
 from scripts.bundling.notices import notices  # noqa: E402
 from scripts.bundling.trimming import UNUSED_MODULES, trimmed  # noqa: E402
 
 ICON = str(ROOT / "resources" / "icon.png")
 MAX_ARCHIVE_BYTES = 300_000_000
+MODELS = [model for model in DEFAULT_MODELS if model.installed]
 
 
 def own_modules():
@@ -53,6 +55,7 @@ analysis = Analysis(
     hooksconfig={"matplotlib": {"backends": ["QtAgg", "Agg", "SVG", "PDF"]}},
 )
 binaries, files = trimmed(analysis.binaries, analysis.datas)
+files += [(f"resources/models/{model.file}", model.installed, "DATA") for model in MODELS]
 archive = PYZ(analysis.pure)
 
 
@@ -71,8 +74,10 @@ else:
 folder = COLLECT(*programs, binaries, files, name="Antipode", upx=False)
 
 sources = (source for _, source, _ in [*analysis.pure, *binaries])
+absent = {model.title for model in DEFAULT_MODELS if model not in MODELS}
+licences = [path for path in ROOT.glob("resources/licences/*") if path.stem not in absent]
 Path(folder.name, "THIRD-PARTY-NOTICES.txt").write_text(
-    notices(sources, ROOT / "resources" / "licences"), encoding="utf-8"
+    notices(sources, licences), encoding="utf-8"
 )
 if sys.platform == "darwin":
     BUNDLE(
@@ -98,5 +103,6 @@ else:
     with tarfile.open(packed, "w:xz", preset=1) as tar:
         tar.add(folder.name, "Antipode")
 print(f"Wrote {packed}: {packed.stat().st_size / 1e6:.0f} MB")
+print(f"Face models in it: {', '.join(model.title for model in MODELS) or 'none'}")
 if packed.stat().st_size > MAX_ARCHIVE_BYTES:
     sys.exit("The archive is over 300 MB. See what else scripts/bundling/trimming.py can drop.")

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from resources import RESOURCES
 
-FETCH_COMMAND = "antipode-fetch-models"
-
 
 def models_folder() -> Path:
     """Where the default models lie, if they were fetched."""
@@ -18,7 +16,7 @@ def models_folder() -> Path:
 class DefaultModel:
     """A file on the Hugging Face hub."""
 
-    title: str
+    title: str  # also the name of its file in `licences`
     repository: str
     file: str
     sha256: str
@@ -49,3 +47,4 @@ SFACE = DefaultModel(
     "face_recognition_sface_2021dec.onnx",
     "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
 )
+DEFAULT_MODELS = (YUNET, SFACE)

@@ -2,7 +2,8 @@
 
     python scripts/environment.py EXTRAS ARGUMENT...
 
-EXTRAS is a list such as "dev", or "-" for none. This script needs only the standard library.
+EXTRAS is a list such as "dev", or "-" for none. "models" in it fetches the default face models
+once. This script needs only the standard library.
 """
 
 import ctypes
@@ -88,11 +89,21 @@ def provide_packages(extras: list[str]) -> None:
             receipt.write_text(wanted)
 
 
+def provide_models() -> None:
+    sys.path.insert(0, str(ROOT))
+    from scripts.fetch_models import fetch_once
+
+    fetch_once()
+
+
 def main() -> None:
     extras, *arguments = sys.argv[1:]
     if sys.platform == "linux":
         provide_system_libraries()
-    provide_packages([] if extras == "-" else extras.split(","))
+    wanted = extras.split(",")
+    provide_packages([extra for extra in wanted if extra not in ("-", "models")])
+    if "models" in wanted:
+        provide_models()
     if os.name == "nt":
         sys.exit(subprocess.call([PYTHON, *arguments]))
     os.execv(PYTHON, [str(PYTHON), *arguments])

@@ -1,4 +1,4 @@
 @echo off
 rem Opens the window; with arguments, runs the command line.
 if not defined PYTHON set PYTHON=python
-"%PYTHON%" "%~dp0environment.py" - "%~dp0..\main.py" %*
+"%PYTHON%" "%~dp0environment.py" models "%~dp0..\main.py" %*

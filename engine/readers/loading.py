@@ -24,7 +24,6 @@ from engine.readers.sources import (
     attribute_donor,
     expand_sources,
     extractor_family,
-    model_files,
     reads_photos,
     source_files,
 )
@@ -112,7 +111,6 @@ def finish_loading(source: Source, plans: Plans, started: float, progress: Progr
         # What was found takes the place of `auto`, so that a study repeats without a search.
         assert dataset.source is not None
         source = replace(source, photos=dataset.source.photos, like=())
-        protect_inputs(model_files(source))
     elif plans.data is None:
         files = zip(source.paths, building.split(*[1] * len(source.paths)), strict=True)
         parts = [load_dataset(Source(path), share) for path, share in files]

@@ -84,14 +84,9 @@ def source_files(source: Source) -> list[Path]:
     if path.is_dir():
         names = filter(is_photo, walk_files(path)) if photos else npy_files(path)
         files = [path / name for name in names]
-    others = (attribute_donor(path), *source.labels, *model_files(source))
-    return [*files, *filter(None, others)]
-
-
-def model_files(source: Source) -> list[Path]:
-    """The models that read a source's photos."""
-    models = (source.photos.recognizer, source.photos.detector) if source.photos else ()
-    return [Path(model) for model in models if model]
+    models = (photos.recognizer, photos.detector) if photos else ()
+    others = (attribute_donor(path), *source.labels, *models)
+    return [*files, *(Path(other) for other in others if other)]
 
 
 def _bundles(folder: Path) -> list[Source]:

@@ -18,12 +18,15 @@ shared libraries in this folder, which you may replace. Their source is at downl
 """
 
 
-def notices(sources: Iterable[str], licence_folder: Path) -> str:
-    """`sources` are the paths from which the bundle's files were taken."""
+def notices(sources: Iterable[str], licences: Iterable[Path]) -> str:
+    """`sources` are the paths from which the bundle's files were taken.
+
+    `licences` are the texts that no package brings, each named after what it is for.
+    """
     paths = {Path(source) for source in sources if source}
     python = Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")
     parts = [
-        *((path.stem, [path]) for path in sorted(licence_folder.iterdir())),
+        *((path.stem, [path]) for path in sorted(licences)),
         (f"Python {sys.version.split()[0]}", [path for path in python if path.exists()]),
         *_python_packages(paths),
         *_debian_packages(paths),

@@ -23,7 +23,8 @@ _UNUSED_FILES = re.compile(
             # The C library of onnxruntime; its Python module holds a whole copy.
             r"libonnxruntime\.(so\.)?\d",
             r"mpl-data/(sample_data|images)/|sklearn/datasets/(data|descr|images)/|/tests/",
-            r"^resources/licences/|__pycache__",
+            # Of the models' folder, build.spec adds just the models.
+            r"^resources/(licences|models)/|__pycache__",
         ]
     )
 )

@@ -23,6 +23,7 @@ from engine.data.saving import save_dataset
 from engine.readers.files import holds_photos
 from engine.readers.inspection import inspect_dataset, present_inspection, summarise_inspection
 from engine.readers.photos.report import present_embedding, summarise_embedding
+from resources.default_models import SFACE
 
 _ROWS_LISTED = 20
 
@@ -55,6 +56,8 @@ def _run_embed(arguments: Namespace, progress: Progress) -> Outcome:
     require_writable(out, arguments)
     if photos.exists() and not holds_photos(photos):
         raise InputError(f"{photos} holds no photos. Choose a photo, or a folder of them.")
+    # With a model named, a folder that also holds .npy files stands for its photos.
+    vars(arguments).setdefault("recognizer", SFACE.installed)
     dataset = read_data(photos, arguments, progress)
     if not len(dataset):
         first = dataset.skipped[0]

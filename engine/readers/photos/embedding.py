@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.core.arrays import Floats, Integers
+from engine.core.files import protect_inputs
 from engine.core.memory import require_memory
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import counted, legible, listed
@@ -106,6 +107,7 @@ def load_photos(
     identities, attributes = folder.labels(levels)
     reading = settle_reading(folder, settings, like, checking)
     models = reading.models
+    protect_inputs([*models.recogniser.files, *(models.detector.files if models.detector else ())])
     rows = _embed(folder, models, working.named("Reading photos"))
     names = [legible(name) for name in folder.names]
     dataset = assemble(

@@ -20,7 +20,7 @@ from engine.readers.photos.detector import Detector, open_detector
 from engine.readers.photos.face_pattern import CLEAR_MATCH, FAINT_MATCH, FAIR_MATCH
 from engine.readers.photos.packs import sort_pack, the_one
 from engine.readers.photos.recogniser import Recogniser
-from resources.default_models import FETCH_COMMAND, SFACE, YUNET
+from resources.default_models import SFACE, YUNET
 
 Loaded = TypeVar("Loaded", bound=Recogniser | Detector)
 _last: dict[object, tuple[Recogniser | Detector, list[tuple[int, ...]]]] = {}
@@ -101,9 +101,9 @@ def _name_files(settings: PhotoSettings) -> PhotoSettings:
     recogniser = settings.recognizer or SFACE.installed
     if not recogniser:
         raise InputError(
-            "Photos need a face recogniser and, unless they are aligned crops, a detector. Fetch "
-            f"OpenCV's with {FETCH_COMMAND}, or name two ONNX files with --recognizer and "
-            f"--detector. OpenCV's are at {SFACE.page} and {YUNET.page}.",
+            "Photos need a face recogniser and, unless they are aligned crops, a detector. Name "
+            "them with --recognizer and --detector, or fetch OpenCV's free pair as the manual's "
+            f"page on photos says. They are at {SFACE.page} and {YUNET.page}.",
             "recognizer",
         )
     detector, alignment = settings.detector, settings.alignment

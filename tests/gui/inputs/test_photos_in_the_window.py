@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
@@ -11,6 +12,7 @@ from gui.gallery.matching_pages import ProbePage, SearchPage
 from gui.inputs.photo_options import edit_photo_settings
 from gui.widgets.photos import PhotoView
 from gui.widgets.preferences import recall, remember
+from resources.default_models import SFACE
 from tests.engine.readers.photos.tiny_models import recogniser, saved, write_crops
 
 
@@ -199,3 +201,46 @@ def test_another_recogniser_does_not_inherit_the_convention(user, window, model,
     user.on_dialog(choose)
     edit_photo_settings(window)
     assert recall("photos/convention") == "auto"
+
+
+def test_a_loose_photo_that_raises_a_question_asks_it(user, window, page, model, real_data):
+    def answer(dialog):
+        assert "needs a face detector" in user.reads(dialog)
+        browse(user, dialog, "detector", real_data / "models" / "yunet_n_dynamic.onnx")
+        confirm(user, dialog)
+
+    remember("photos/recognizer", model)
+    user.on_dialog(answer)
+    user.drop(window, real_data / "photos/lfw-fold1/Abel_Pacheco/Abel_Pacheco_0001.jpg")
+    assert (len(page.dataset()), page.dataset().detector) == (1, "YuNet")
+
+
+def test_a_probe_takes_the_open_gallerys_convention(user, window, page, model, folder):
+    remember("photos/recognizer", model)
+    remember("photos/convention", "magface")
+    user.drop(window, folder / "male/1.png")
+    user.type(page.form.field("name").editor, "Abel")
+    user.click(page.primary_button)
+    window.workspace.reopen([])
+
+    remember("photos/convention", "auto")
+    user.drop(window, folder / "female/1.png")
+    assert "MagFace" in page.dataset().extractor.name
+
+
+def test_default_models_need_no_choosing(user, window, page, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTIPODE_MODELS", str(tmp_path))
+    saved(recogniser(), SFACE.path)
+    user.drop(window, folder / "male/1.png")
+    assert page.dataset().extractor.name.startswith(SFACE.file)
+
+
+def test_a_pack_is_chosen_as_a_folder(user, window, model, tmp_path):
+    def choose(dialog):
+        user.will_choose(tmp_path)
+        user.click(dialog.pack_button, wait=False)
+        confirm(user, dialog)
+
+    user.on_dialog(choose)
+    edit_photo_settings(window)
+    assert recall("photos/recognizer") == str(tmp_path)

@@ -17,10 +17,12 @@ def pixels(path):
     return np.asarray(read_photo(path, 1000).image).astype(int)
 
 
-@pytest.mark.parametrize("suffix", ["png", "bmp", "tif", "ppm", "jp2", "JPG", "webp", "gif"])
+@pytest.mark.parametrize(
+    "suffix", ["png", "bmp", "tif", "ppm", "jp2", "JPG", "webp", "gif", "avif"]
+)
 def test_every_format_gives_the_picture(tmp_path, suffix):
     Image.fromarray(FACE).save(path := tmp_path / f"Zoë 顔.{suffix}")
-    lossy = suffix in ("JPG", "webp", "gif")
+    lossy = suffix in ("JPG", "webp", "gif", "avif")
     assert np.abs(pixels(path) - FACE).mean() <= (4 if lossy else 0)
 
 
@@ -30,6 +32,14 @@ def test_grey_keeps_its_shades_at_any_depth(tmp_path, suffix, bits):
     deep = (GREY * ((2**bits - 1) / 255)).round().astype(np.uint8 if bits == 8 else np.uint16)
     Image.fromarray(deep).save(path := tmp_path / f"grey.{suffix}")
     assert (pixels(path) == GREY[..., None]).all()
+
+
+@pytest.mark.parametrize("bits", [8, 12])
+def test_a_hot_pixel_does_not_darken_a_deep_photo(tmp_path, bits):
+    deep = (GREY * ((2**bits - 1) / 255)).round().astype(np.uint16)
+    deep[0, 0] = 2**16 - 1
+    Image.fromarray(deep).save(path := tmp_path / "hot.png")
+    assert (pixels(path)[1:] == GREY[1:, :, None]).all()
 
 
 def test_floating_point_and_cmyk_tiffs(tmp_path):
@@ -65,6 +75,24 @@ def test_exif_rotation_is_applied_once(tmp_path, suffix, orientation, stored):
 def test_damaged_metadata_does_not_lose_the_photo(tmp_path, suffix):
     Image.fromarray(FACE).save(path := tmp_path / f"odd.{suffix}", exif=b"Exif\0\0not TIFF at all")
     assert np.abs(pixels(path) - FACE).mean() < 4
+
+
+@pytest.mark.parametrize(
+    ("tag", "kind", "value"),
+    [
+        (0x011A, 2, b"72\0\0"),
+        (0x0128, 2, b"in\0\0"),
+        (0x010F, 11, b"\0\0\x80?"),
+        (0x0213, 9, b"\xff" * 4),
+    ],
+    ids=["text for a fraction", "text for a number", "a float for text", "negative"],
+)
+def test_a_mistyped_tag_loses_neither_the_photo_nor_its_rotation(tmp_path, tag, kind, value):
+    tags = struct.pack("<HHII", ORIENTATION, 3, 1, 6)
+    tags += struct.pack("<HHI", tag, kind, 3 if kind == 2 else 1) + value
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    Image.fromarray(np.rot90(FACE)).save(path := tmp_path / "odd.jpg", exif=exif, quality=95)
+    assert np.abs(pixels(path) - FACE).mean() < 3
 
 
 def test_a_large_jpeg_is_decoded_no_larger_than_needed(tmp_path):

@@ -74,3 +74,22 @@ def write_crops(folder, *names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(drawn_face(number)).save(folder / name)
     return folder
+
+
+def wanting(path, *, bgr=False, low=-1, high=1, side=112):
+    """The real recogniser at `path`, made to want another input than RGB from −1 to 1."""
+    factor = 2 / (high - low)
+    steps = model_of(
+        [
+            helper.make_node("Constant", [], ["order"], value_ints=[2, 1, 0] if bgr else [0, 1, 2]),
+            helper.make_node("Constant", [], ["size"], value_ints=[1, 3, 112, 112]),
+            helper.make_node("Gather", ["data", "order"], ["rgb"], axis=1),
+            helper.make_node("Resize", ["rgb", "", "", "size"], ["sized"], mode="linear"),
+            helper.make_node("Mul", ["sized", "factor"], ["stretched"]),
+            helper.make_node("Add", ["stretched", "shift"], ["usual"]),
+        ],
+        [1, 3, side, side],
+        {"usual": [1, 3, 112, 112]},
+        {"factor": factor, "shift": -1 - low * factor},
+    )
+    return onnx.compose.merge_models(steps, onnx.load(path), [("usual", "input")])
