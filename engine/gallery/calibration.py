@@ -34,7 +34,6 @@ from engine.methods.settings import CROWD
 from engine.metrics.curve import ErrorCurve, impostors_needed
 from engine.metrics.rates import MIN_GENUINE, score_histogram
 from engine.pairwise.packing import PackedTemplates
-from engine.readers.loading import read_like
 
 # Stored beside the target that was asked for, so that another can be taken without the data.
 _TARGETS = (1e-6, 1e-5, 1e-4, 2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 1e-2, 2e-2, 5e-2, 1e-1)
@@ -46,7 +45,6 @@ def calibrate(
 ) -> Contents:
     """New thresholds from `data`. If it cannot support the target, the old ones stay."""
     contents = gallery.current(progress)
-    data = read_like(data, contents.extractor, progress)
     contents.require_comparable(data)
     wishes = measure(contents, data, contents.people.rows, settings, progress)
     if not wishes:

@@ -21,7 +21,6 @@ from engine.gallery.rows import chosen_rows, enrolled_names, require_storable
 from engine.gallery.settings import STRAY_ROW, EnrollSettings
 from engine.gallery.thresholds import decided
 from engine.pairwise.packing import PackedTemplates, unpack
-from engine.readers.loading import read_like
 
 _SHOWN_POSITIONS = 64
 
@@ -64,8 +63,6 @@ def enroll(
     """
     if settings.replace and settings.only_new:
         raise InputError("Either replace known people or pass over them, not both.", "only_new")
-    if model := gallery.contents or fit:
-        data = read_like(data, model.extractor, progress)
     chosen = chosen_rows(data, settings.rows)
     chosen.require_rows(1, "enrollment", "data")
     # Beside a name and a fitting set, "each row is another person" can only mean the fitting set.

@@ -19,7 +19,6 @@ from engine.gallery.thresholds import SearchThreshold, search_threshold, typed
 from engine.gallery.wolves import Claims, passing_as_many
 from engine.methods.registry import GALLERY_SCORES
 from engine.pairwise.ranking import top_matches
-from engine.readers.loading import read_like
 
 _SHORT_LIST = 64  # at least
 _MAX_CANDIDATES = 5_000_000
@@ -159,7 +158,6 @@ def _prepare(
     gallery: Gallery, data: Dataset, rows: tuple[str, ...], progress: Progress
 ) -> tuple[Contents, Dataset]:
     contents = gallery.current(progress)
-    data = read_like(data, contents.extractor, progress)
     contents.require_comparable(data)
     return contents, chosen_rows(data, rows)
 

@@ -140,12 +140,19 @@ def _attempt(
             except Unsettled:  # by the rows, now that they are read
                 pass
             except InputError as error:
-                if not source.labels and not _has_choices(plans):
+                if _about_photos(error) or not (source.labels or _has_choices(plans)):
                     raise
                 return _preview(source, plans, str(error))
             return _preview(source, plans, "")
     except InputError as error:
+        if _about_photos(error):
+            raise
         return Preview(source, problem=str(error))
+
+
+def _about_photos(error: InputError) -> bool:
+    """Whether the photo settings answer it, which no preview offers."""
+    return error.field in PhotoSettings.declared()
 
 
 def _has_feature_columns(plans: Plans) -> bool:

@@ -13,7 +13,7 @@ from engine.gallery.reports.overview import present_enrollment
 from engine.gallery.rows import has_unlabelled_rows
 from engine.gallery.settings import EnrollSettings
 from engine.methods.settings import EncoderSettings
-from gui.gallery.gallery_page import GalleryPage, enroll
+from gui.gallery.gallery_page import GalleryPage, enroll, read_like
 from gui.gallery.management import Listing, Management
 from gui.gallery.session import SAMPLE_TITLE
 from gui.inputs.workspace import Workspace
@@ -112,11 +112,13 @@ class EnrollPage(GalleryPage):
 
         def work(progress: Progress) -> Listing:
             nonlocal enrolled
-            done = enroll(gallery, data, fit, settings=settings, progress=progress)
+            like = gallery.extractor or (fit.extractor if fit else None)
+            people = read_like(data, like, progress)
+            done = enroll(gallery, people, fit, settings=settings, progress=progress)
             enrolled = done.enrolled
             portraits.update(done.portraits)
             document = present_enrollment(gallery.title, done)
-            return Listing(done.contents, with_assumptions(document, {"data": data, "fit": fit}))
+            return Listing(done.contents, with_assumptions(document, {"data": people, "fit": fit}))
 
         def finish() -> None:
             self._last = None

@@ -17,6 +17,7 @@ from gui.pages.page import Page
 from gui.widgets.fields import TextField
 from gui.widgets.text import button
 
+read_like = deferred("engine.readers.loading:read_like")
 enroll = deferred("engine.gallery.enrollment:enroll")
 _FEW_PHOTOS = 20
 

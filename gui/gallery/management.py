@@ -41,6 +41,7 @@ _FIELDS = {
     "retarget": ("target",),
     "type": ("method", "threshold"),
 }
+_read_like = deferred("engine.readers.loading:read_like")
 _calibrate = deferred("engine.gallery.calibration:calibrate")
 _take_target = deferred("engine.gallery.thresholds:take_target")
 _type_threshold = deferred("engine.gallery.thresholds:type_threshold")
@@ -89,7 +90,10 @@ class ThresholdDialog(CheckedDialog):
                 raise InputError("Choose the calibration data.")
             settings = self.form.settings(CalibrationSettings)
             self.job = lambda progress: _calibrate(
-                gallery, data, settings=settings, progress=progress
+                gallery,
+                _read_like(data, gallery.extractor, progress),
+                settings=settings,
+                progress=progress,
             )
         elif way == "retarget":
             self.job = partial(_take_target, gallery, self.form.value("target"))

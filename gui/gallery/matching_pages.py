@@ -17,7 +17,7 @@ from engine.gallery.reports.probes import Portraits, find_portraits
 from engine.gallery.reports.search import present_search
 from engine.gallery.reports.verification import present_verification
 from engine.gallery.settings import EnrollSettings, IdentifySettings, VerifySettings
-from gui.gallery.gallery_page import GalleryPage, enroll
+from gui.gallery.gallery_page import GalleryPage, enroll, read_like
 from gui.gallery.session import SAMPLE_TITLE
 from gui.inputs.workspace import Workspace
 
@@ -57,7 +57,8 @@ class MatchingPage(GalleryPage):
         enrolled = dict(self.session.portraits)
 
         def work(progress: Progress) -> tuple[Document, Contents | None]:
-            result = job(gallery, data, settings=settings, progress=progress)
+            probes = inputs["data"] = read_like(data, gallery.extractor, progress)
+            result = job(gallery, probes, settings=settings, progress=progress)
             return present(result, {**find_portraits(albums), **enrolled}), gallery.contents
 
         def finish(outcome: tuple[Document, Contents | None]) -> None:

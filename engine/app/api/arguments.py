@@ -19,7 +19,7 @@ from engine.data.photo_files import with_photos_in
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import POPULATION, sample_dataset
 from engine.data.source import Source
-from engine.readers.loading import load_dataset
+from engine.readers.loading import load_dataset, read_like
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Data: TypeAlias = Dataset | PathLike | ArrayLike
@@ -89,7 +89,8 @@ def as_dataset_like(
     """As `as_dataset`. Photos take the input convention of `like`, if it is their recogniser's."""
     if isinstance(data, str | os.PathLike):
         return _load(data, None, photo_options, like)
-    return as_dataset(data)
+    with as_guest() as progress:
+        return read_like(as_dataset(data), like, progress)
 
 
 def take_photo_options(given: dict[str, Any]) -> dict[str, Any]:

@@ -7,12 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.core.arrays import Bytes
 from engine.core.errors import InputError
 from engine.core.progress import Progress
-from engine.core.wording import counted
 from engine.core.workers import blocks, run_all
-from engine.data.photo_settings import ALIGNED, AUTO, CONVENTIONS, DETECT, PhotoSettings
+from engine.data.photo_settings import ALIGNED, AUTO, DETECT, PhotoSettings
 from engine.data.source import Source
 from engine.readers.photos.alignment import SIDE
 from engine.readers.photos.conventions import MAX_FACES, known_convention, try_conventions
@@ -63,20 +61,23 @@ def settle_reading(
     count = len(folder.names)
     drawn = np.random.default_rng(0).choice(count, min(count, _MAX_OPENED), replace=False)
     sample = [folder.path / folder.names[row] for row in drawn]
-    notes = []
+    notes, reason = [], ""
+    if settings.convention == AUTO:
+        models, reason = _with_known_convention(models, like)
     if models.settings.alignment == AUTO:
         models = _with_alignment(models, sample, aligning)
         if models.detector is None:
             notes.append("The photos look like aligned crops, so no detector was used.")
     if settings.convention == AUTO:
-        key, reason = _find_convention(models, sample, like, trying)
-        models, way = models.using(convention=key), CONVENTIONS[key]
-        notes.append(f"{models.recogniser.name} was given {way.meaning} ({key}), {reason}.")
+        if not reason:
+            models, reason = _with_tried_convention(models, sample, trying)
+        given = f"{models.convention.meaning} ({models.settings.convention})"
+        notes.append(f"{models.recogniser.name} was given {given}, {reason}.")
     return PhotoReading(models, tuple(notes))
 
 
-def _with_alignment(models: Models, sample: list[Path], progress: Progress) -> Models:
-    def match(path: Path) -> Crop:
+def _look_aligned(models: Models, sample: list[Path], progress: Progress) -> bool:
+    def as_crop(path: Path) -> Crop:
         try:
             return read_aligned(path, models.recogniser.size)
         except UnusablePhoto as problem:
@@ -84,12 +85,19 @@ def _with_alignment(models: Models, sample: list[Path], progress: Progress) -> M
                 raise
             return Crop(np.empty(0, np.uint8), match=0)
 
-    crops = _first_crops(match, sample, progress)
+    crops = _first_crops(as_crop, sample, progress)
+    if not crops:
+        return True  # none can be read, and each will say why
+    match = float(np.median([crop.match for crop in crops]))
+    if len(crops) >= _FEW or any(crop.length != SIDE for crop in crops) or models.detector:
+        return match >= CLEAR_MATCH
     # A few faces may all match poorly, and a photo of just this size is rarely anything else.
-    few = len(crops) < _FEW and all(crop.length == SIDE for crop in crops)
-    if not crops or np.median([crop.match for crop in crops]) >= (
-        FAIR_MATCH if few else CLEAR_MATCH
-    ):
+    faces = sum(models.shows_face(crop, models.embed([crop.pixels])) for crop in crops)
+    return match >= FAIR_MATCH and 2 * faces > len(crops)
+
+
+def _with_alignment(models: Models, sample: list[Path], progress: Progress) -> Models:
+    if _look_aligned(models, sample, progress):
         return replace(models.using(alignment=ALIGNED, detector=None), detector=None)
     if models.detector:
         return models.using(alignment=DETECT)
@@ -103,21 +111,23 @@ def _with_alignment(models: Models, sample: list[Path], progress: Progress) -> M
     )
 
 
-def _find_convention(
-    models: Models, sample: list[Path], like: Collection[str], progress: Progress
-) -> tuple[str, str]:
-    """The key in `CONVENTIONS`, and the reason for it."""
+def _with_known_convention(models: Models, like: Collection[str]) -> tuple[Models, str]:
+    """With the convention that needs no trial and the reason for it, or else with no reason."""
     if key := models.convention_behind(like):
-        return key, "as for the embeddings that these are compared with"
-    if key := known_convention(models.recogniser):
-        return key, "as its makers do"
+        return models.using(convention=key), "as for the embeddings that these are compared with"
+    return models, "as its makers do" if known_convention(models.recogniser) else ""
+
+
+def _with_tried_convention(
+    models: Models, sample: list[Path], progress: Progress
+) -> tuple[Models, str]:
     cropping, trying = progress.split(1, 3)
     crops = _first_crops(models.crop, sample, cropping)
-    faces: list[Bytes] = [one.pixels for one in crops if one.match > FAINT_MATCH]
+    faces = [crop.pixels for crop in crops if crop.match > FAINT_MATCH]
     if not faces:
-        return models.settings.convention, "as is usual; there was no face to try it on"
+        return models, "as is usual; there was no face to try it on"
     key = try_conventions(models.recogniser, models.settings.convention, faces, trying)
-    return key, f"which did best in a trial on {counted(len(faces), 'face')}"
+    return models.using(convention=key), "which did best in a trial on these faces"
 
 
 def _first_crops(crop: Callable[[Path], Crop], paths: list[Path], progress: Progress) -> list[Crop]:

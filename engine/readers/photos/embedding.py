@@ -18,6 +18,7 @@ from engine.data.photo_settings import AUTO, IDENTITY, LARGEST, PhotoSettings
 from engine.data.source import Source
 from engine.readers.files import joint_title
 from engine.readers.photos.checking import PhotoReading, settle_reading
+from engine.readers.photos.cropping import NOT_A_CROP
 from engine.readers.photos.decoding import UnusablePhoto
 from engine.readers.photos.folders import PhotoFolder, gather_photos
 from engine.readers.photos.models import Models
@@ -148,16 +149,17 @@ def _embed(folder: PhotoFolder, models: Models, progress: Progress) -> _Rows:
         crops = {}
         for row in range(block.start, block.stop):
             progress.check()
-            path = folder.path / folder.names[row]
             try:
-                models.require_face(crop := models.crop(path))
+                crops[row] = models.crop(folder.path / folder.names[row])
             except UnusablePhoto as problem:
                 rows.failures[row] = str(problem)
+        embeddings = models.embed([crop.pixels for crop in crops.values()])
+        for (row, crop), embedding in zip(crops.items(), embeddings, strict=True):
+            if models.shows_face(crop, embedding):
+                rows.embeddings[row], rows.boxes[row] = embedding, crop.box
+                rows.faces[row], rows.turns[row] = crop.faces, crop.turns
             else:
-                crops[row], rows.boxes[row], rows.faces[row] = crop.pixels, crop.box, crop.faces
-                rows.turns[row] = crop.turns
-        embeddings = models.recogniser.embed(list(crops.values()), models.convention)
-        rows.embeddings[list(crops)] = embeddings
+                rows.failures[row] = NOT_A_CROP
 
     batch = models.recogniser.batch
     run_all(fill, blocks(count, batch * math.ceil(_PHOTOS_PER_TASK / batch)), progress)

@@ -16,7 +16,7 @@ _GRID = SIDE // 2
 _FACE = np.s_[19:52, 13:43]  # on that grid, from the brows to below the mouth
 # LFW's aligned crops have a median match of 0.46, and 99 % reach 0.09. The same photos unaligned
 # or on their side, and scenery, have medians of at most 0.05, and 95 % stay under 0.25.
-CLEAR_MATCH, FAIR_MATCH, FAINT_MATCH = 0.32, 0.15, 0.01
+SURE_MATCH, CLEAR_MATCH, FAIR_MATCH, FAINT_MATCH = 0.4, 0.32, 0.15, 0.01
 
 
 def pattern_match(pixels: Bytes) -> float:

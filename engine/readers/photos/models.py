@@ -1,12 +1,15 @@
 """The two models: chosen, loaded, checked and kept for the next photo."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
+import numpy as np
+
+from engine.core.arrays import Bytes, Floats
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.workers import run_detached
@@ -14,20 +17,19 @@ from engine.data.dataset import Extractor
 from engine.data.photo_settings import ALIGNED, CONVENTIONS, DETECT, Convention, PhotoSettings
 from engine.readers.photos.alignment import SIDE
 from engine.readers.photos.conventions import presumed_convention
-from engine.readers.photos.cropping import NOT_A_CROP, Crop, crop_face, read_aligned
-from engine.readers.photos.decoding import UnusablePhoto
+from engine.readers.photos.cropping import Crop, crop_face, read_aligned
 from engine.readers.photos.detector import Detector, open_detector
-from engine.readers.photos.face_pattern import CLEAR_MATCH, FAINT_MATCH, FAIR_MATCH
+from engine.readers.photos.face_pattern import FAIR_MATCH, SURE_MATCH
 from engine.readers.photos.packs import sort_pack, the_one
-from engine.readers.photos.recogniser import Recogniser
+from engine.readers.photos.recogniser import Recogniser, mean_cosine
 from resources.default_models import SFACE, YUNET
 
 Loaded = TypeVar("Loaded", bound=Recogniser | Detector)
 _last: dict[object, tuple[Recogniser | Detector, list[tuple[int, ...]]]] = {}
 _ALIGNMENT = "five points, ArcFace template"
-# The cosine of a picture with itself upside down: under 0.35 for a face, and mostly over 0.45 for
-# anything else, in which a recogniser sees nobody either way.
-_NO_FACE_LIKENESS = 0.45
+# A face has a cosine of about 0.05 with itself upside down. Anything else has 0.4 to 1, since a
+# recogniser sees nobody in it either way. The limit is higher for a crop that matches well.
+_UPSIDE_DOWN_LIMIT, _LEEWAY = 0.35, 0.12
 
 
 @dataclass(frozen=True)
@@ -60,21 +62,21 @@ class Models:
         return next((ours[one] for one in fingerprints if one in ours), None)
 
     def crop(self, path: Path) -> Crop:
-        """The aligned face of a photo, or what must pass `require_face`. Raises `UnusablePhoto`."""
+        """The aligned face of a photo, or what must pass `shows_face`. Raises `UnusablePhoto`."""
         if self.detector:
             return crop_face(path, self.detector, self.settings, self.recogniser.size)
         return read_aligned(path, self.recogniser.size)
 
-    def require_face(self, crop: Crop) -> None:
-        """Refuse a square that shows no aligned face. Of a doubtful one the recogniser is asked."""
-        if crop.match >= CLEAR_MATCH:
-            return
+    def shows_face(self, crop: Crop, embedding: Floats) -> bool:
+        """Whether a crop is of an aligned face. About a doubtful one the recogniser is asked."""
         usual_size = crop.length % SIDE == 0 or crop.length == self.recogniser.size[1]
-        if crop.match >= (FAINT_MATCH if usual_size else FAIR_MATCH):
-            views = [crop.pixels, crop.pixels[::-1]]
-            if self.recogniser.likeness(views, self.convention)[0] < _NO_FACE_LIKENESS:
-                return
-        raise UnusablePhoto(NOT_A_CROP)
+        if crop.match >= SURE_MATCH or (crop.match < FAIR_MATCH and not usual_size):
+            return crop.match >= SURE_MATCH
+        both_ways = np.vstack([embedding, self.embed([crop.pixels[::-1]])])
+        return mean_cosine(both_ways) < max(_UPSIDE_DOWN_LIMIT, crop.match + _LEEWAY)
+
+    def embed(self, crops: Sequence[Bytes]) -> Floats:
+        return self.recogniser.embed(crops, self.convention)
 
 
 def load_models(settings: PhotoSettings, progress: Progress) -> Models:

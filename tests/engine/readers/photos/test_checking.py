@@ -103,7 +103,7 @@ def test_grey_faces_raise_no_question_about_channels(photos, real_settings, tmp_
 
 
 def test_probes_take_the_gallerys_convention_even_a_wrong_one(
-    photos, magface, tmp_path, cli, monkeypatch
+    photos, lfw, magface, tmp_path, cli, monkeypatch
 ):
     models = {"recognizer": magface.recognizer, "detector": magface.detector}
     found, probe = antipode.load(photos, **models), min(photos.iterdir())
@@ -115,7 +115,8 @@ def test_probes_take_the_gallerys_convention_even_a_wrong_one(
     options = ["--gallery", path, *(f"--{name}={file}" for name, file in models.items())]
 
     assert "(arcface)" in cli.json("identify", probe, *options)["assumptions"][0]
-    assert cli.json("enroll", probe, "--name", "Ada", *options)["enrolled"] == 1
+    stranger = max(lfw.glob("*/*.jpg"))
+    assert cli.json("enroll", stranger, "--name", "Ada", *options)["enrolled"] == 1
     assert "cannot be compared" in cli.error("identify", probe, *options, "--convention=magface")
     assert gallery.identify(probe, **models).summary()
     assert gallery.identify(found).summary() == gallery.identify(photos, **models).summary()

@@ -1,10 +1,13 @@
 """Small ONNX recognisers with random weights, in the shapes in which real ones come."""
 
+from itertools import count
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
+from engine.readers.photos.face_pattern import SURE_MATCH, pattern_match
 from engine.readers.photos.recogniser import drawn_face
 
 FEATURES = 16
@@ -69,10 +72,11 @@ def saved(model, path):
 
 
 def write_crops(folder, *names):
-    """A different drawn face under each name."""
-    for number, name in enumerate(names):
+    """A different drawn face under each name. None is so doubtful that a recogniser is asked."""
+    faces = (face for face in map(drawn_face, count()) if pattern_match(face) >= SURE_MATCH)
+    for name, face in zip(names, faces, strict=False):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(drawn_face(number)).save(folder / name)
+        Image.fromarray(face).save(folder / name)
     return folder
 
 
