@@ -21,8 +21,8 @@ from scripts.bundling.notices import notices  # noqa: E402
 from scripts.bundling.trimming import UNUSED_MODULES, trimmed  # noqa: E402
 
 ICON = str(ROOT / "resources" / "icon.png")
-MAX_ARCHIVE_BYTES = 300_000_000
 MODELS = [model for model in DEFAULT_MODELS if model.installed]
+MAX_ARCHIVE_MB = 330 if MODELS else 300
 
 
 def own_modules():
@@ -104,5 +104,5 @@ else:
         tar.add(folder.name, "Antipode")
 print(f"Wrote {packed}: {packed.stat().st_size / 1e6:.0f} MB")
 print(f"Face models in it: {', '.join(model.title for model in MODELS) or 'none'}")
-if packed.stat().st_size > MAX_ARCHIVE_BYTES:
-    sys.exit("The archive is over 300 MB. See what else scripts/bundling/trimming.py can drop.")
+if packed.stat().st_size > MAX_ARCHIVE_MB * 1e6:
+    sys.exit(f"The archive is over {MAX_ARCHIVE_MB} MB. Drop more in scripts/bundling/trimming.py.")
