@@ -159,10 +159,18 @@ class Drawing:
         up = height - legend.height - _X_AXIS_HEIGHT * size
         self._write(axes.xaxis.label, wrapped(chart.x.title, size, across, most=4))
         self._write(axes.yaxis.label, wrapped(chart.y.title, size, up, most=4))
-        self._layout.execute(self._figure)
+        if min(across, up) > size:  # a window's plot is laid out before it has its size, too
+            self._fit_margins()
         self._figure.set_layout_engine("none")
         if self._point_texts:
             self._place_point_texts()
+
+    def _fit_margins(self) -> None:
+        before = self.axes.get_xticks()
+        self._layout.execute(self._figure)
+        # Ticks follow the axis's length, and a new one at its end needs room too.
+        if not np.array_equal(before, self.axes.get_xticks()):
+            self._layout.execute(self._figure)
 
     def _write(self, text: Text, words: str, scale: float = 1) -> None:
         font = font_for(words, scale * self._font_size)

@@ -329,13 +329,15 @@ def _widths(columns: list[Column], points: float) -> list[float]:
 
 
 def _fitting_groups(columns: list[Column], points: float) -> Iterator[list[Column]]:
-    """Cut a table that is too wide for the page into parts that repeat its first column."""
-    first, *widths = (_width_range(column, points)[0] for column in columns)
-    group, used = columns[:1], first
-    for column, width in zip(columns[1:], widths, strict=True):
-        if used + width > _WIDTH and len(group) > 1:
+    """Cut a table that is too wide for the page into parts that repeat what names a row."""
+    widths = [_width_range(column, points)[0] for column in columns]
+    repeats = len({*columns[0].cells}) < len(columns[0].cells)
+    keys = 2 if repeats and len(columns) > 2 and sum(widths[:2]) < _WIDTH / 2 else 1
+    group, used = columns[:keys], sum(widths[:keys])
+    for column, width in zip(columns[keys:], widths[keys:], strict=True):
+        if used + width > _WIDTH and len(group) > keys:
             yield group
-            group, used = columns[:1], first
+            group, used = columns[:keys], sum(widths[:keys])
         group.append(column)
         used += width
     yield group

@@ -73,6 +73,14 @@ def test_ticks_are_round_and_apart_on_any_range(scale):
             assert apart(labels), texts
 
 
+def test_the_last_tick_stays_on_the_page():
+    names = ("kept", "strays from its identity", "identity matches a kept one")
+    axes = drawn(
+        Axis("Photos"), PLAIN, Bars(names, np.array([241.0, 2, 335])), figure_size="single"
+    )
+    assert axes.get_xticklabels()[-1].get_window_extent().x1 < axes.figure.bbox.x1
+
+
 @pytest.mark.parametrize("continued", [False, True])
 def test_twelve_curves_differ_without_colour(continued):
     lines = [Line(STEPS, STEPS, label=f"System {n}", colour=n) for n in range(12)]
