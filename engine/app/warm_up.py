@@ -4,7 +4,8 @@ from importlib import import_module
 
 import numpy as np
 
-from engine.app.analyses import EVALUATION
+from engine.app.analyses import CURATION, EVALUATION
+from engine.capacity.curation_settings import CurationSettings
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.sample import POPULATION, sample_dataset
@@ -13,6 +14,7 @@ from engine.methods.encoder import fit_encoder
 from engine.methods.negation import negate
 from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import EncoderSettings
+from engine.pairwise.matches import distinct_steps, match_graph
 from engine.pairwise.packing import pack
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.tiles import score_matrix, score_pairs
@@ -20,6 +22,7 @@ from engine.verification.settings import EvaluationSettings
 
 _SHORT = EncoderSettings(length=256)
 _FEW_ROWS = 80
+_CROWDED = 0.2  # a cosine at which many of the sample's faces match
 
 
 def warm_encoding(progress: Progress) -> None:
@@ -46,6 +49,14 @@ def warm_evaluation(progress: Progress) -> None:
     """Run a whole evaluation, with groups."""
     settings = EvaluationSettings.from_values(_SHORT.values() | {"by": "gender"})
     EVALUATION.job(_few_rows(), settings=settings, progress=progress)
+
+
+def warm_capacity(progress: Progress) -> None:
+    """Count distinct faces, and curate a set."""
+    data = _few_rows()
+    distinct_steps(match_graph(data.unit, _CROWDED, progress), np.arange(len(data)))
+    settings = CurationSettings.from_values({"thresholds": (_CROWDED,), "unconditional": True})
+    CURATION.job(data, settings=settings, progress=progress)
 
 
 def fill_cache() -> None:

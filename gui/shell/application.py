@@ -158,3 +158,4 @@ def _load(progress: Progress) -> None:
     for child in multiprocessing.active_children():
         child.join()
     import_module(PLOTTING_MODULE)
+    warm_up.warm_capacity(progress)
