@@ -225,10 +225,10 @@ def _members(owner: type[Settings]) -> dict[str, Setting | type[Settings]]:
     return members
 
 
-def seed_setting() -> int:
-    """The `seed` field of every experiment."""
+def seed_setting(applies: Callable[[Values], object] | None = None) -> int:
+    """The `seed` field of every experiment. `applies` says when anything is drawn."""
     explanation = "Fixes every random choice, so that a run repeats."
-    return setting(0, "Seed", explanation, low=0, high=2**31 - 1, advanced=True)
+    return setting(0, "Seed", explanation, low=0, high=2**31 - 1, advanced=True, applies=applies)
 
 
 def runs_setting() -> int:

@@ -60,6 +60,11 @@ def methods_for_several(values: Mapping[str, Any]) -> dict[str, Any]:
     return {} if of_templates else {"methods": (COSINE.name,)}
 
 
+def _protects(values: Mapping[str, Any]) -> bool:
+    """Whether a method other than cosine is chosen. All of those draw at random."""
+    return any(name != COSINE.name for name in values["methods"])
+
+
 @dataclass(frozen=True)
 class PairSettings(Settings):
     """What a pair list means, where the data leaves doubt."""
@@ -135,7 +140,9 @@ class EvaluationSettings(Settings):
         False, "Logarithmic histograms", "Draw histograms on a logarithmic axis, to show the tails."
     )
     method_settings: MethodSettings = group(MethodSettings, read_by("methods"))
-    seed: int = seed_setting()
+    seed: int = seed_setting(
+        lambda values: _protects(values) or when_set("folds", "protected")(values)
+    )
     pair_settings: PairSettings = field(default_factory=PairSettings)
     protected_metric: str = metric_setting()
 
@@ -172,7 +179,7 @@ class IdentificationSettings(Settings):
     ranks: int = setting(
         20, "Ranks", "The last rank of the CMC curve.", low=1, high=200, advanced=True
     )
-    seed: int = seed_setting()
+    seed: int = seed_setting(lambda values: _protects(values) or values["probes"] is None)
 
     def __post_init__(self) -> None:
         super().__post_init__()

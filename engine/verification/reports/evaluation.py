@@ -272,11 +272,13 @@ def present_evaluation(result: Evaluation) -> Document:
         ),
         sections=tuple(_sections(result, series)),
         method=(
-            f"{protocol} The seed is {settings.seed}.",
+            protocol,
             *encoder_paragraphs(setup, settings.encoder, result.methods),
             *([setup.own.description] if setup.own else ()),
             RATES_METHOD,
-            f"{INTERVALS_METHOD} They do not cover the encoder's random draw.",
+            INTERVALS_METHOD
+            + " They do not cover the encoder's random draw."
+            * any(METHODS[name].encoded for name in result.methods),
             *[PAIRED_METHOD] * (len(series) > 1),
         ),
         citations=citations_of(result.methods, settings.encoder),

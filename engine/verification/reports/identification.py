@@ -62,7 +62,7 @@ def present_identification(result: Identification) -> Document:
             *compared.differences_section(*compared.notes()),
         ),
         method=(
-            f"{protocol} The seed is {result.settings.seed}.",
+            protocol,
             *encoder_paragraphs(result.setup, encoder, result.methods),
             _METHOD,
             *[PAIRED_METHOD] * (len(searches) > 1),

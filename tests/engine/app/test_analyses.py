@@ -63,7 +63,9 @@ def test_a_study_without_a_required_input_gets_a_message(cli, tmp_path):
     ("analysis", "values", "listed", "left_out"),
     [
         ("evaluation", {}, "length bins", "erasure block_size band_width pair_labels"),
-        ("evaluation", {"methods": ["cosine"], "erase": ["age"]}, "seed", "bins erase erasure"),
+        ("evaluation", {"methods": ["cosine"], "erase": ["age"]}, "fmr", "seed bins erase erasure"),
+        ("evaluation", {"methods": ["cosine"], "folds": 3}, "seed", "bins"),
+        ("identification", {"methods": ["cosine"], "probes": "a record"}, "ranks", "seed"),
         ("evaluation", {"erase": ["age"], "enlarge": "none"}, "erasure", "length"),
         ("identification", {"probes": "a record"}, "ranks", "strangers"),
         ("audit", {"scheme": "pe-miu"}, "block_size", "bins noise_cosine"),
