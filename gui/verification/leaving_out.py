@@ -63,7 +63,7 @@ class LeaveOutMenu(QMenu):
         self.clear()
         page = self._page
         if page.finding is None or page.results.stale:
-            self.addAction("Evaluate again first").setEnabled(False)
+            self.addAction("Evaluate again, to choose among its samples", page.trigger)
             return
         left_out: tuple[str, ...] = page.form.value("leave_out")
         for sample, count in self._samples(page.finding.result).most_common(_MAX_OFFERED):

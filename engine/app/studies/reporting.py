@@ -74,6 +74,6 @@ def present_study(
 def _sections(document: Document, result: Reported) -> Iterator[Section]:
     rows = [(one.label, one.value, one.detail) for one in document.headlines]
     figures = text_table(document.title, ("Figure", "Value", "Detail"), rows)
-    yield Section(document.title, tables=(figures,), notes=document.notes)
+    yield Section(document.title, tables=(figures,) if rows else (), notes=document.notes)
     yield from document.sections
     yield Section(document.title, tables=(settings_table(result, "Inputs and settings"),))

@@ -34,15 +34,17 @@ _UNPAIRED = {
 }
 _VERDICTS_IN_WORDS = 3
 _MAX_HEADLINES = 4
+_MAX_CURVES = 5  # in the first plot; more hide each other
 
 
 class SideBySide:
     """The parts of a document, and of JSON, that compare systems."""
 
     def __init__(self, systems: Sequence[System]) -> None:
-        self._systems, self._differences = systems, differences(systems)
-        self._runs = {one.run for one in systems}
+        self._runs, self._differences = {one.run for one in systems}, differences(systems)
         self._methods = [*dict.fromkeys(one.method for one in systems)]
+        # Those that are compared stand next to each other.
+        self._systems = sorted(systems, key=lambda one: self._methods.index(one.method))
 
     @property
     def pairs_any(self) -> bool:
@@ -122,11 +124,15 @@ class SideBySide:
         return [_difference_summary(one, len(self._runs) > 1) for one in self._differences]
 
     def _sections(self) -> Iterator[Section]:
-        """The overlay with the table, each method's own overlay, and the differences."""
-        yield Section("Comparison", self._charts(self._systems), (self.table(),))
+        """The overlay with the table, and the differences. A crowd is split by method."""
+        overall = self._charts(self._systems)
         groups = [[one for one in self._systems if one.method == name] for name in self._methods]
-        if len(groups) > 1 and (overlays := [group for group in groups if len(group) > 1]):
-            yield Section("By method", tuple(self._charts(one, apart=True)[0] for one in overlays))
+        overlays = [group for group in groups if len(group) > 1] if len(groups) > 1 else []
+        apart = tuple(self._charts(one, apart=True)[0] for one in overlays)
+        crowded = apart and len(self._systems) > _MAX_CURVES
+        yield Section("Comparison", apart if crowded else overall, (self.table(),))
+        if apart:
+            yield Section("All together", overall) if crowded else Section("By method", apart)
         yield from self.differences_section()
 
     def _ranking(self) -> str:
@@ -196,10 +202,10 @@ class SideBySide:
         if not judged:
             return "There are too few pairs or people to judge the differences." * bool(paired)
         real = sum(rate.is_real for _, rate in judged)
-        if len(judged) > _VERDICTS_IN_WORDS:
+        if len(judged) > _VERDICTS_IN_WORDS or (len(judged) > 1 and not real):
             return (
-                f"In {lead.title}, {real} of {counted(len(judged), 'difference')} "
-                f"{'is' if real == 1 else 'are'} beyond chance, by paired 95 % intervals."
+                f"In {lead.title}, {real or 'none'} of {counted(len(judged), 'difference')} "
+                f"{'are' if real > 1 else 'is'} beyond chance, by paired 95 % intervals."
             )
         return (
             f"In {lead.title}, by paired 95 % intervals: "

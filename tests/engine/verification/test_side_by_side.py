@@ -210,6 +210,15 @@ def test_kept_results_of_different_datasets_say_that_only_names_pair_them(tmp_pa
     assert "paired only because their people have the same names" in text
 
 
+@pytest.mark.slow
+def test_a_crowd_of_curves_is_shown_by_method_first():
+    compared = antipode.compare([antipode.evaluate(DATA, length=64, bins=k) for k in (3, 4)])
+    first, together, _ = compared.document.sections
+    assert [chart.legend for chart in first.charts] == [("Bins 3", "Bins 4")] * 3
+    assert first.tables[0].columns[0].cells[1:3] == ["Positive (Bins 3)", "Positive (Bins 4)"]
+    assert len(together.charts[0].legend) == 7
+
+
 def test_results_of_other_people_are_not_paired():
     results = {
         seed: antipode.evaluate(DATA, methods="soft", length=64, seed=seed) for seed in (0, 1)
