@@ -3,7 +3,6 @@
 import io
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -20,7 +19,7 @@ from engine.core.errors import InputError
 from engine.core.files import replacing
 from engine.core.progress import Progress
 from engine.core.settings import Setting, Settings
-from engine.core.wording import counted, listed
+from engine.core.wording import counted, distinct_names, listed
 from engine.core.workers import run_all
 from engine.data.photo_settings import MODEL_SETTINGS
 from engine.data.source import AUTO, Source
@@ -122,13 +121,8 @@ def write_report(
 
 def distinct_titles(documents: Sequence[Document]) -> list[Document]:
     """The documents, with a number after each title that has occurred before."""
-    seen: Counter[str] = Counter()
-    distinct = []
-    for one in documents:
-        seen[one.title] += 1
-        repeat = f" ({seen[one.title]})" if seen[one.title] > 1 else ""
-        distinct.append(structs.replace(one, title=one.title + repeat))
-    return distinct
+    titles = distinct_names([one.title for one in documents])
+    return [structs.replace(one, title=title) for one, title in zip(documents, titles, strict=True)]
 
 
 def settings_table(result: Reported, title: str) -> Table:
@@ -178,13 +172,18 @@ def _data_sentence(result: Reported) -> Iterator[str]:
     for name, record in result.provenance.inputs.items():
         roles.setdefault(name.partition(" of ")[0], []).extend(_input_names(record))
     parts = [
-        listed([*dict.fromkeys(names)])
-        + f" as the {result.input_label(role).lower()}" * bool(place)
+        listed([*dict.fromkeys(names)]) + f" {_role(result, role)}" * bool(place)
         for place, (role, names) in enumerate(roles.items())
         if names
     ]
     if parts:
         yield f"This rests on {parts[0]}{', with ' * (len(parts) > 1)}{listed(parts[1:])}."
+
+
+def _role(result: Reported, name: str) -> str:
+    """Words on what an input was for. Its label is a noun, or else reads on from "to"."""
+    label = result.input_label(name).lower()
+    return f"to {label}" if label.endswith(" from") else f"as the {label.removeprefix('your ')}"
 
 
 def _input_names(record: InputRecord) -> list[str]:

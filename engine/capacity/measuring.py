@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -17,7 +16,7 @@ from engine.capacity.results import CapacityResult, MeasuredSet, Population, rea
 from engine.capacity.settings import CapacitySettings
 from engine.core.arrays import Integers
 from engine.core.progress import Progress
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, dataset_names
 from engine.data.duplicates import find_originals, is_repeat, times_joined, without_repeats
 from engine.data.labels import Labels
 from engine.data.unit_rows import UnitRows
@@ -180,16 +179,9 @@ def prepare_inputs(
             reference = None if settings.preset or settings.thresholds else real
     sets = [
         PreparedSet(number, one, title, None if is_real[number] else real, settings, progress)
-        for number, (one, title) in enumerate(zip(data, _unique_titles(data), strict=True))
+        for number, (one, title) in enumerate(zip(data, dataset_names(data), strict=True))
     ]
     return PartInputs(sets, real, settings, reference, prediction)
-
-
-def _unique_titles(data: Sequence[Dataset]) -> Iterator[str]:
-    seen: Counter[str] = Counter()
-    for dataset in data:
-        seen[dataset.title] += 1
-        yield dataset.title + (f" ({seen[dataset.title]})" if seen[dataset.title] > 1 else "")
 
 
 def confirmed_people(dataset: Dataset, settings: CapacitySettings) -> Labels | None:

@@ -12,6 +12,8 @@ from engine.capacity.lookalikes import Rate, RealLookalikes, SetLookalikes
 from engine.capacity.results import MeasuredSet, Population
 from engine.capacity.settings import CapacitySettings
 
+LIKE_REAL = 2  # times the real rate, which a set must be shown to stay within
+
 
 @dataclass(frozen=True, eq=False)
 class Diversity:
@@ -47,6 +49,15 @@ class Diversity:
         """The limits of effective people. One that the sample does not set is infinite."""
         low, high = (1 / x if x > 0 else math.inf for x in (self.excess.high, self.excess.low))
         return low, high
+
+    @property
+    def is_like_real(self) -> bool:
+        """Whether the sample shows no excess, and is large enough to rule out a great one."""
+        return (
+            self.real is not None
+            and math.isnan(self.effective_people)
+            and self.rate.high <= LIKE_REAL * self.real.value
+        )
 
     @property
     def times_real(self) -> float:

@@ -1,8 +1,10 @@
-"""How numbers read, wherever they are shown."""
+"""How numbers and names read, wherever they are shown."""
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 NOT_ENOUGH_DATA = "not enough data"
 _DIGITS = re.compile("[0-9]+")
@@ -77,3 +79,21 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     """The first few names: "a, b and 3 more"."""
     shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def distinct_names(names: Sequence[str], paths: Sequence[Path | None] = ()) -> list[str]:
+    """The names, where equal ones gain the nearest folder that tells them apart, or a number."""
+    found = list(names)
+    for name in {name for name in names if names.count(name) > 1} if paths else ():
+        places = [place for place, one in enumerate(names) if one == name]
+        owners = [paths[place] for place in places]
+        folders = [one.absolute().parent.parts[::-1] if one else () for one in owners]
+        levels = (level for level in zip(*folders, strict=False) if len({*level}) > 1)
+        for place, folder in zip(places, next(levels, ()), strict=False):
+            found[place] = f"{folder}/{name}"
+    seen: Counter[str] = Counter()
+    for place, name in enumerate(found):
+        while found[place] in found[:place]:
+            seen[name] += 1
+            found[place] = f"{name} ({seen[name] + 1})"
+    return found

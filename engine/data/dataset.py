@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from engine.core.arrays import Array, Floats, Integers
 from engine.core.errors import InputError
 from engine.core.progress import SILENT, Progress
-from engine.core.wording import counted
+from engine.core.wording import counted, distinct_names
 from engine.core.workers import blocks
 from engine.data.labels import UNKNOWN, Labels
 from engine.data.source import ColumnUse, Source
@@ -347,3 +347,9 @@ def mean_faces(
                     "data",
                 )
     return means
+
+
+def dataset_names(datasets: Sequence[Dataset]) -> list[str]:
+    """Their titles, where equal ones gain the folder that tells them apart, or a number."""
+    paths = [one.source.path if one.source else None for one in datasets]
+    return distinct_names([one.title for one in datasets], paths)

@@ -1,7 +1,6 @@
 """One job run on several inputs, each of which is a system to set beside the others."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,8 @@ from typing import Any, Generic, TypeVar
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.settings import Settings
-from engine.data.dataset import Dataset
+from engine.core.wording import distinct_names
+from engine.data.dataset import Dataset, dataset_names
 from engine.verification.alignment import Alignment, align
 
 Result = TypeVar("Result")
@@ -103,8 +103,7 @@ def _system_names(columns: Mapping[str, Sequence[Any]]) -> list[str]:
     """A distinct name for each system, from its first input."""
     leads = next(iter(columns.values()))
     if isinstance(leads[0], Dataset):
-        paths = [one.source.path if one.source else None for one in leads]
-        return distinct_names([one.title for one in leads], paths)
+        return dataset_names(leads)
     names = [path.name for path in leads]
     for place, impostor in enumerate(columns.get("impostor", ())):
         # exp1_true.txt and exp1_false.txt are the system exp1.
@@ -115,21 +114,3 @@ def _system_names(columns: Mapping[str, Sequence[Any]]) -> list[str]:
 
 def _words(path: Path) -> list[str]:
     return re.findall(r"[^-_ ]+", path.stem)
-
-
-def distinct_names(names: Sequence[str], paths: Sequence[Path | None] = ()) -> list[str]:
-    """The names, where equal ones gain the nearest folder that tells them apart, or a number."""
-    found = list(names)
-    for name in {name for name in names if names.count(name) > 1} if paths else ():
-        places = [place for place, one in enumerate(names) if one == name]
-        owners = [paths[place] for place in places]
-        folders = [one.absolute().parent.parts[::-1] if one else () for one in owners]
-        levels = (level for level in zip(*folders, strict=False) if len({*level}) > 1)
-        for place, folder in zip(places, next(levels, ()), strict=False):
-            found[place] = f"{folder}/{name}"
-    seen: Counter[str] = Counter()
-    for place, name in enumerate(found):
-        while found[place] in found[:place]:
-            seen[name] += 1
-            found[place] = f"{name} ({seen[name] + 1})"
-    return found

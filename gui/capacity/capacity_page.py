@@ -13,7 +13,7 @@ from engine.capacity.settings import LIVE_SETTINGS, CapacitySettings
 from engine.core.arrays import Integers
 from engine.core.deferred import deferred
 from engine.core.progress import Progress
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, dataset_names
 from engine.data.sample import NARROW_GENERATOR, POPULATION, WIDE_GENERATOR
 from engine.data.saving import save_dataset
 from gui.capacity.generator_fields import GeneratorFields
@@ -135,8 +135,9 @@ class CapacityPage(LivePage["CapacityResult"]):
             return
         menu = self.export_menu
         menu.clear()
-        for dataset, rows in exports:
-            text = f"{without_mnemonic(dataset.title)} ({len(rows):,})…"
+        names = dataset_names([dataset for dataset, _ in exports])
+        for name, (dataset, rows) in zip(names, exports, strict=True):
+            text = f"{without_mnemonic(name)} ({len(rows):,})…"
             menu.addAction(text, partial(self._save_distinct, dataset, rows))
         menu.popup(self.export_button.mapToGlobal(self.export_button.rect().bottomLeft()))
 

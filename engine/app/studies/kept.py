@@ -1,5 +1,6 @@
 """Results of one analysis that were kept to be compared: their names, and what sets them apart."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +13,8 @@ from engine.app.studies.provenance import InputRecord, Provenance
 from engine.app.studies.study import Entry
 from engine.core.serialisation import Summary, to_json
 from engine.core.settings import Setting
-from engine.core.wording import listed
+from engine.core.wording import distinct_names, listed
 from engine.documents.document import Column, Document, Note, Section, Table, text_table
-from engine.verification.several import distinct_names
 from engine.verification.systems import System
 
 _NAMED_BY = 2  # so many of the settings that differ make up a name
@@ -72,8 +72,14 @@ class KeptComparison:
             if compared.pairs_any and any(one.name == "data" for one in self._differences):
                 merged = replace(merged, notes=(_PAIRED_BY_NAMES, *merged.notes))
             return compared.opening(merged, *tables)
-        section = Section("Comparison", tables=(_headline_table(documents), *tables))
-        return replace(merged, notes=(*self._curveless_note(), *merged.notes), sections=(section,))
+        section = Section("Comparison", tables=(*_headline_tables(documents), *tables))
+        differing = listed([one.label.lower() for one in self._differences])
+        return replace(
+            merged,
+            findings=(f"These results differ in: {differing}.",) if differing else (),
+            notes=(*self._curveless_note(), *merged.notes),
+            sections=(section,),
+        )
 
     def summary(self) -> Summary:
         """As the JSON of several inputs, with the settings that differ."""
@@ -187,11 +193,21 @@ def kept_comparisons(entries: Sequence[Entry]) -> Iterator[KeptComparison]:
             yield KeptComparison(kept)
 
 
-def _headline_table(documents: dict[str, Document]) -> Table:
+def _headline_tables(documents: dict[str, Document]) -> Iterator[Table]:
+    """The headline figures side by side, and then with their intervals and conditions."""
     values = [{one.label: one.value for one in own.headlines} for own in documents.values()]
     labels = dict.fromkeys(label for own in values for label in own)
     rows = [(label, *(own.get(label, "–") for own in values)) for label in labels]
-    return text_table("Results side by side", ("Figure", *documents), rows)
+    yield text_table("Results side by side", ("Figure", *documents), rows)
+    details = [
+        (label, name, one.value, one.detail)
+        for label in labels
+        for name, own in documents.items()
+        for one in own.headlines
+        if one.label == label and one.detail
+    ]
+    if details:
+        yield text_table("In detail", ("Figure", "Result", "Value", "Detail"), details)
 
 
 def _state(record: InputRecord | None) -> object:
@@ -218,4 +234,10 @@ def _text(declared: Setting, value: Any) -> str:
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= _MAX_VALUE else f"…{text[1 - _MAX_VALUE :]}"
+    """A long list by its first item, and any other long text by its end."""
+    if len(text) <= _MAX_VALUE:
+        return text
+    first, *others = re.split(", | and ", text)
+    if others and len(first) < _MAX_VALUE:
+        return f"{first} and {'others' if others[-1].endswith(' more') else f'{len(others)} more'}"
+    return f"…{text[1 - _MAX_VALUE :]}"

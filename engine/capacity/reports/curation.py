@@ -247,7 +247,7 @@ def _sheets(curation: Curation, reason: Reason, rows: list[int]) -> tuple[FaceSh
 
 def _method(curation: Curation) -> Iterator[str]:
     matcher = curation.matcher
-    fmr = f", FMR {round_percent(matcher.fmrs[0])}" if matcher.fmrs else ""
+    fmr = f", meant to give FMR {round_percent(matcher.fmrs[0])}" if matcher.fmrs else ""
     choice = (
         "Faces with the fewest matches were kept first, and then exchanged at random for others "
         "to make room for more."

@@ -131,7 +131,7 @@ def _forecast_table(title: str, own: Counted, settings: CapacitySettings) -> Tab
         "from fewer parts of a small set, and gives the median error."
     )
     if any(one.measured.angles.identities for one, _ in own):
-        caption += " For a set with identities, more photos means more of these same identities."
+        caption += " Further photos are taken to repeat identities as often as these do."
     return Table(title, text_table(title, heads, rows).columns, caption)
 
 

@@ -95,6 +95,8 @@ def interval_text(one: Standing) -> str:
     own = one.figures
     low, high = own.people_interval
     if _only_a_floor(one):
+        if own.real is not None:
+            return "too few photos to tell it from real people"
         return "false matches may be all there are" if own.rate.value else "no pair matches"
     if math.isfinite(high):
         ends = rough(low), rough(high)
@@ -105,9 +107,11 @@ def interval_text(one: Standing) -> str:
 
 
 def _only_a_floor(one: Standing) -> bool:
-    """Whether nothing says that its matches, few or between labelled identities, are not false."""
-    labelled = one.series.measured.angles.identities is not None
-    return one.figures.real is None and (labelled or math.isnan(one.figures.effective_people))
+    """Whether its matches may all be false: they are few, or between labelled identities."""
+    own, labelled = one.figures, one.series.measured.angles.identities is not None
+    if math.isnan(own.effective_people):
+        return not own.is_like_real and math.isfinite(own.people_interval[0])
+    return labelled and own.real is None
 
 
 def ties_text(ranked: Sequence[Standing]) -> str:

@@ -67,7 +67,9 @@ def _of_one_set(result: CapacityResult, one: SetSeries) -> Iterator[Headline]:
         own, pairs = standing.figures, "of pairs match"
         if people := one.measured.angles.identities:
             pairs = f"of pairs across {counted(len(people.names), 'identity', 'identities')} match"
-        detail = f"{_MEANING}: {interval_text(standing)}. At {standing.read_at}"
+        known = interval_text(standing)
+        known = f"{_MEANING}: {known}" if known[0].isdigit() else known.capitalize()
+        detail = f"{known}. At {standing.read_at}"
         yield Headline("Effective people", people_text(standing), detail)
         times = f", {_times_real(standing)}" if math.isfinite(own.times_real) else ""
         detail = f"{pairs}{times}. Vendi score {own.vendi.score:.1f}"
@@ -106,7 +108,9 @@ def _set_tile(one: Standing) -> Headline:
     if size is not None:
         count = one.distinct_at_equal_size
         distinct = f"{count:,.0f} distinct, " if math.isfinite(count) else ""
-        sentences.append(f"In {size:,} photos: {distinct}Vendi {own.vendi.at_equal_size:.1f}")
+        sentences.append(
+            f"In {counted(size, 'photo')}: {distinct}Vendi {own.vendi.at_equal_size:.1f}"
+        )
     sentences.append(f"Bound: at most {bound_text(one.series.estimate.reading.log10_capacity)}")
     label = f"{one.rank}. {one.name}"
     return Headline(label, people_text(one, "effective people"), ". ".join(sentences))

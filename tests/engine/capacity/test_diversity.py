@@ -125,6 +125,23 @@ def test_unlabelled_real_faces_give_thresholds_once_they_are_said_to_differ(face
     assert CAPACITY.present(result).headlines[0].value == "as diverse as real people"
 
 
+def test_a_few_photos_are_not_called_as_diverse_as_real_people(faces):
+    made, real = (faces.dataset(faces.rows(size, seed=size)) for size in (8, 200))
+    result = run(made, real=real, distinct_rows=True, thresholds=())
+    headline = CAPACITY.present(result).headlines[0]
+    assert headline.value.startswith("at least")
+    assert headline.detail.startswith("Too few photos")
+
+
+def test_files_of_one_name_are_told_apart_by_their_folders(cli, tmp_path):
+    paths = [tmp_path / folder / "faces.npy" for folder in ("gan", "diffusion")]
+    for path, people in zip(paths, (10, 100), strict=True):
+        path.parent.mkdir()
+        np.save(path, drawn(people, 200))
+    found = cli.json("capacity", *paths, "--thresholds", "0.5")["datasets"]
+    assert [one["name"] for one in found] == ["gan/faces.npy", "diffusion/faces.npy"]
+
+
 def test_sets_are_ranked_by_look_alikes_and_halves_of_one_tie(faces):
     wide = drawn(100, 800)
     parts = {"narrow": drawn(10, 2000), "one half": wide[:400], "other half": wide[400:]}
