@@ -127,8 +127,9 @@ def _sheet(sheet: FaceSheet, pictures: _Pictures) -> str:
         faces = (
             _element("div", [_face(one, pictures), _text("p", one.caption)]) for one in row.photos
         )
-        rows += [_text("p", row.caption), _element("div", faces, "faces")]
-    return _element("figure", [_caption("figcaption", sheet.title, sheet.caption), *rows])
+        rows.append(_element("div", [_text("p", row.caption), _element("div", faces, "faces")]))
+    caption = _caption("figcaption", sheet.title, sheet.caption)
+    return _element("figure", [caption, _element("div", rows, "sheet")])
 
 
 def _table(table: Table, pictures: _Pictures) -> str:

@@ -213,8 +213,8 @@ def test_kept_results_of_different_datasets_say_that_only_names_pair_them(tmp_pa
 @pytest.mark.slow
 def test_a_crowd_of_curves_is_shown_by_method_first():
     compared = antipode.compare([antipode.evaluate(DATA, length=64, bins=k) for k in (3, 4)])
-    first, together, _ = compared.document.sections
-    assert [chart.legend for chart in first.charts] == [("Bins 3", "Bins 4")] * 3
+    first, together, _ = compared._document.sections
+    assert [chart.legend for chart in first.charts] == [["Bins 3", "Bins 4"]] * 3
     assert first.tables[0].columns[0].cells[1:3] == ["Positive (Bins 3)", "Positive (Bins 4)"]
     assert len(together.charts[0].legend) == 7
 

@@ -121,7 +121,8 @@ def test_a_result_without_curves_is_kept_with_what_differs(user, open_page):
     user.wait()
     page.kept.tabs.setCurrentIndex(1)
     user.wait()
-    figures, differing = page.shown_results.document.sections[0].tables
+    figures, details, differing = page.shown_results.document.sections[0].tables
+    assert details.columns[3].cells[0] == first[0].detail
     assert figures.columns[1].cells == [one.value for one in first]
     assert differing.columns[2].cells == ["0.8"]
     page.kept.tabs.setCurrentIndex(2)
