@@ -12,7 +12,7 @@ from scipy.special import entr
 
 from engine.capacity.angles import common_size, random_rows, repeats_at
 from engine.capacity.lookalikes import SAMPLED_ROWS, RealLookalikes, SetLookalikes
-from engine.capacity.measuring import PartInputs, PartStep, PreparedSet, confirmed_people
+from engine.capacity.measuring import PartInputs, PartStep, PreparedSet, real_people
 from engine.capacity.results import MeasuredSet, PartMeasurement
 from engine.capacity.settings import CapacitySettings
 from engine.capacity.thresholds import reference_people, shows_fmr
@@ -24,7 +24,6 @@ from engine.data.dataset import Dataset
 from engine.data.labels import UNKNOWN
 from engine.data.splits import people_of
 from engine.data.unit_rows import UnitRows
-from engine.methods.settings import CROWD
 
 MAX_VENDI_SIDE = 2048  # a larger matrix's eigenvalues take seconds, and cannot be cancelled
 _BLOCK_ROWS = 4096
@@ -96,9 +95,7 @@ def real_faces(inputs: PartInputs) -> RealFaces | None:
     """
     real, reference, settings = inputs.real, inputs.reference, inputs.settings
     if real is not None:
-        # Pairs within one of many sub-folders are better left out, whether those are people or not.
-        named = confirmed_people(real, settings) is not None or real.people >= CROWD
-        people = people_of(real) if named else np.arange(len(real))
+        people = real_people(real, settings)
         if shows_fmr(people):
             return RealFaces(real.title, real, np.arange(len(real)), people, settings)
     if reference is None:

@@ -13,14 +13,19 @@ from functools import partial
 import numpy as np
 
 from engine.capacity.angles import random_rows
-from engine.capacity.measuring import PartInputs, PartStep, PreparedSet, confirmed_people
+from engine.capacity.measuring import (
+    PartInputs,
+    PartStep,
+    PreparedSet,
+    confirmed_people,
+    real_people,
+)
 from engine.capacity.results import CapacityResult, MeasuredSet, PartMeasurement
 from engine.capacity.settings import CapacitySettings
 from engine.core.arrays import Doubles, Floats, Integers, Mask
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset
-from engine.data.splits import people_of
 from engine.data.unit_rows import UnitRows
 from engine.documents.document import Photo
 from engine.documents.faces import face_of
@@ -126,7 +131,7 @@ class RealSearch:
         if people is not None and people.counts().max(initial=0) == len(real):
             raise InputError(f"{real.title} shows one person, and chance needs strangers.", "real")
         self.dataset, self._seed = real, settings.seed
-        self._person = np.arange(len(real)) if people is None else people_of(real)
+        self._person = real_people(real, settings)
         labelled = people is not None and people.known.all()
         self._repeat_cosine = None if labelled else _repeat_cosine(real, settings.seed)
 

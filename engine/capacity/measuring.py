@@ -19,7 +19,9 @@ from engine.core.progress import Progress
 from engine.data.dataset import Dataset, dataset_names
 from engine.data.duplicates import find_originals, is_repeat, times_joined, without_repeats
 from engine.data.labels import Labels
+from engine.data.splits import people_of
 from engine.data.unit_rows import UnitRows
+from engine.methods.settings import CROWD
 
 
 @dataclass(frozen=True)
@@ -191,6 +193,15 @@ def confirmed_people(dataset: Dataset, settings: CapacitySettings) -> Labels | N
     """
     unconfirmed = dataset.identities_from_folders and not settings.folders_are_people
     return None if unconfirmed else dataset.identities
+
+
+def real_people(real: Dataset, settings: CapacitySettings) -> Integers:
+    """A number for each row of a real set, which is the same for rows that may not be strangers.
+
+    Pairs within one of many sub-folders are better left out, whether those are people or not.
+    """
+    named = confirmed_people(real, settings) is not None or real.people >= CROWD
+    return people_of(real) if named else np.arange(len(real))
 
 
 def _conditioning_people(

@@ -300,6 +300,19 @@ def _notes(result: CapacityResult, sets: Sequence[SetSeries]) -> Iterator[Note]:
             "False matches are not deducted, so effective people are too low and stay below "
             "1 / FMR. Add real faces of 80 people or more to measure them."
         )
+    elif result.real_title is None and (reference := next(_deducted_from(everyone), None)):
+        yield Note(
+            f"The false matches of {reference} are deducted. Other kinds of faces, such as "
+            "children's, match more often, which lowers effective people. Add real faces like the "
+            "generated ones to allow for that."
+        )
+
+
+def _deducted_from(everyone: Sequence[Standing]) -> Iterator[str]:
+    """The real sets behind those that have a number of effective people."""
+    for own in (one.figures for one in everyone):
+        if own.real_faces and math.isfinite(own.effective_people):
+            yield own.real_faces.title
 
 
 def _fmr_warning(one: Standing) -> str | None:

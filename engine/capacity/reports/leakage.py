@@ -140,7 +140,7 @@ def _shares_table(searched: _Searched, chance: Chance) -> Table:
     )
     if chance.repeat_cosine is not None:
         caption += (
-            f" {chance.title} lacks identities, so two of its faces above cosine "
+            f" {chance.title} lacks confirmed identities, so two faces above cosine "
             f"{chance.repeat_cosine:.2f} are not taken for strangers, though they count as close "
             "by chance."
         )

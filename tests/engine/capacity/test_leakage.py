@@ -44,6 +44,16 @@ def test_ratios_equal_brute_force(faces):
     assert search.measure_chance(SILENT).others.ratios == pytest.approx(expected, 1e-4)
 
 
+def test_photos_in_one_of_many_real_folders_are_no_strangers(faces):
+    rows, names = faces.people(60, 3, noise=0.6)
+    labelled = faces.dataset(rows, identities=names)
+    known, guessed = (
+        RealSearch(real, CapacitySettings()).measure_chance(SILENT).others.cosines
+        for real in (labelled, replace(labelled, identities_from_folders=True))
+    )
+    assert guessed == pytest.approx(known)
+
+
 @pytest.mark.parametrize("labelled", [True, False])
 def test_leakage_stands_out_from_chance_though_people_recur(faces, labelled):
     real_rows, names = faces.people(100, 9, dimension=64, noise=0.1)
