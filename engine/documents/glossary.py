@@ -32,12 +32,18 @@ def explanations(texts: Iterable[str], given: Iterable[str] = ()) -> list[str]:
     return [one for term, one in _MEANINGS.items() if one not in said and re.search(term, text)]
 
 
-def section_texts(section: Section) -> Iterator[str]:
-    """The words around a section's figures."""
+def texts_above_tables(section: Section) -> Iterator[str]:
+    """The words of a section's notes, faces and charts."""
     yield from (note.text for note in section.notes)
-    for chart in section.charts:
-        yield from (chart.title, chart.caption, chart.x.label, chart.y.label)
-    for table in section.tables:
-        yield from (table.title, table.caption, *(column.title for column in table.columns))
     for sheet in section.faces:
         yield from (sheet.title, sheet.caption)
+    for chart in section.charts:
+        yield from (chart.title, chart.caption, chart.x.label, chart.y.label)
+        if line := chart.threshold_line:
+            yield line.readout(line.value)
+
+
+def table_texts(section: Section) -> Iterator[str]:
+    """The words around the cells of a section's tables."""
+    for table in section.tables:
+        yield from (table.title, table.caption, *(column.title for column in table.columns))

@@ -60,7 +60,7 @@ class CalibrationSettings(Settings):
     )
     distinct_rows: bool = setting(
         False,
-        "Each unlabelled sample is another person",
+        "Unlabelled faces are all different",
         "Count samples without an identity as different people. If two of them do show one person, "
         "the threshold comes out too high and genuine probes fail.",
     )

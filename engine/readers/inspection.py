@@ -30,6 +30,7 @@ from engine.readers.misfiled import MAX_PEOPLE_PAIRED, LabelCheck, Suspect, find
 
 _COMMONEST = 6
 _MAX_LISTED = 100_000
+_SHOWN_LARGE = 3  # so few photos of one person
 _MAX_FACES, _MAX_SUSPECTS_SHOWN, _BESIDE = 6000, 200, 2
 _METHOD = (
     "A sample is skipped if it has no embedding, or one that is all zeros or not finite. A "
@@ -87,10 +88,11 @@ def present_inspection(found: DatasetInspection, max_listed: int = _MAX_LISTED) 
     dataset = found.dataset
     shown = replace(dataset, photo_folder=None) if found.photos_gone else dataset
     suspects = found.labels.suspects if found.labels else ()
-    faces = _faces(shown)
+    few = len(dataset) <= _SHOWN_LARGE and dataset.people < 2
+    large = (face_of(shown, row) for row in range(len(dataset) * few))
     contents = _attributes(dataset), _columns(dataset)
     sections = (
-        Section("Faces", faces=faces),
+        Section("Faces", faces=() if few else _faces(shown)),
         Section(
             "Suspected labels",
             faces=_suspected_faces(shown, suspects),
@@ -106,6 +108,7 @@ def present_inspection(found: DatasetInspection, max_listed: int = _MAX_LISTED) 
         _headlines(found),
         _notes(found),
         tuple(section for section in sections if section.tables or section.faces),
+        photos=tuple(filter(None, large)),
         method=_METHOD,
         findings=(_in_a_sentence(found),),
     )
@@ -143,7 +146,7 @@ def summarise_inspection(found: DatasetInspection) -> Summary:
 
 def _in_a_sentence(found: DatasetInspection) -> str:
     dataset = found.dataset
-    text = f"{dataset.title} holds {counted(len(dataset), dataset.noun)}"
+    text = f"The dataset holds {counted(len(dataset), dataset.noun)}"
     if dataset.people and dataset.identities:
         counts = dataset.identities.counts()
         each = " to ".join(f"{count:,}" for count in dict.fromkeys((counts.min(), counts.max())))

@@ -86,7 +86,10 @@ class DatasetOverview(QWidget):
             _inspected[dataset] = document
         lead = replace(document, notes=(*map(Note, document.findings), *document.notes))
         self.results.show_document(lead, {"data": dataset}, partial=not complete)
-        source, faces = dataset.source, any(section.faces for section in document.sections)
+        source, faces = (
+            dataset.source,
+            document.photos or any(one.faces for one in document.sections),
+        )
         self._correcting.setEnabled(bool(source and source.path))
         from_file = bool(source and source.path and not source.photos)
         self._locating.setVisible(complete and from_file and bool(dataset.names) and not faces)

@@ -21,13 +21,10 @@ from gui.pages.rows import vertical
 from gui.widgets.guidance import NextStep, NextStepBar
 from gui.widgets.jobs import JobBar, JobRunner
 from gui.widgets.results import ResultView
-from gui.widgets.text import button, label, show_text
+from gui.widgets.text import button, label, show_text, without_options
 
 Result = TypeVar("Result")
 _COLUMN_WIDTH = 290
-_OPTION_HINT = re.compile(
-    r" \(--[\w-]+( [\w.-]+)?\)"
-)  # such as " (--claim)", meant for the command line
 
 
 class Page(QWidget):
@@ -91,7 +88,8 @@ class Page(QWidget):
                 f"This page needs to know who each {datasets[0].noun} shows. Add that with "
                 "“Columns and labels…”."
             )
-        return f"Press {self.action}. {self.purpose}"
+        aim = re.split(r"(?<=[.?]) ", self.purpose)[0]
+        return f"Check the settings on the left, and press {self.action}. {aim}"
 
     def run(self) -> None:
         """The primary action. It may raise InputError, which is shown beside its field."""
@@ -135,7 +133,7 @@ class Page(QWidget):
         self.results.exporter.start(job, *paths)
 
     def show_problem(self, message: str, field: str = "") -> None:
-        message = _OPTION_HINT.sub("", message)
+        message = without_options(message)
         if not self.form.show_problem(message, field):
             show_text(self.problem, message)
 

@@ -31,6 +31,7 @@ from gui.shell.studies import StudySession
 from gui.shell.tab_order import order_as_laid_out
 from gui.widgets.exporter import Exporter
 from gui.widgets.file_dialogs import dropped_paths
+from gui.widgets.guidance import explains_terms, set_explaining
 from gui.widgets.jobs import JobBar, JobRunner
 from gui.widgets.preferences import recall, remember
 from gui.widgets.recent_files import RecentMenu, note_recent, screen_old_entries
@@ -268,6 +269,11 @@ def _fill_view_menu(menu: QMenu, window: MainWindow) -> None:
         _add(menu, tabs.tabText(index), show, f"Ctrl+{index + 1}")
     _add(menu, "&Next page", partial(window.turn_page, 1), "Ctrl+PgDown")
     _add(menu, "&Previous page", partial(window.turn_page, -1), "Ctrl+PgUp")
+    menu.addSeparator()
+    terms = menu.addAction("E&xplain terms")
+    terms.setCheckable(True)
+    terms.setChecked(explains_terms())
+    terms.toggled.connect(partial(set_explaining, window))
     menu.addSeparator()
     schemes = QActionGroup(menu)
     for scheme in SCHEMES:

@@ -16,6 +16,7 @@ from gui.widgets.theme import current_theme
 _SIDE, _GAP, _ROW_GAP = 88, 4, 18
 _MAX_HEIGHT = 380
 _AROUND = 340  # of the window's height; in a tall one, the faces get the rest
+_CARD_WIDTH, _UNLIMITED = 560, 100_000
 _CAPTION_WIDTH = 2 * (_SIDE + _GAP)  # that a caption may claim for each face
 _Face = tuple[int, int]  # a row, and a place in it
 
@@ -31,6 +32,7 @@ class FacesView(QAbstractScrollArea):
         self.rows: tuple[FaceRow, ...] = ()
         self.current: _Face = (0, 0)
         self.thumbnails = Thumbnails(self, _SIDE)
+        self._widths: list[int] = []  # of each row with its caption, were it not to wrap
         self._frames: list[QRect] = []  # of each row with its caption, before scrolling
         self.thumbnails.arrived.connect(self.viewport().update)
         self.setFrameShape(QFrame.Shape.NoFrame)
@@ -42,8 +44,15 @@ class FacesView(QAbstractScrollArea):
     def show_rows(self, rows: tuple[FaceRow, ...]) -> None:
         if rows != self.rows:
             self.rows, self.current = rows, (0, 0)
+            self._widths = [*map(self._width_of, rows)]
             self.verticalScrollBar().setValue(0)
             self._lay_out()
+
+    @property
+    def full_width(self) -> int:
+        """The width at which all rows stand side by side."""
+        bar = self.verticalScrollBar().sizeHint().width()
+        return sum(self._widths) + len(self._widths) * _ROW_GAP + self._cell.width() + bar
 
     def face_rect(self, face: _Face) -> QRect:
         """Where a face lies in the viewport, above its own caption."""
@@ -110,18 +119,18 @@ class FacesView(QAbstractScrollArea):
     def _scrolled(self) -> int:
         return self.verticalScrollBar().value()
 
+    def _width_of(self, row: FaceRow) -> int:
+        caption, faces = self.fontMetrics().horizontalAdvance(row.caption) + 2, len(row.photos)
+        return max(faces * self._cell.width(), min(caption, faces * _CAPTION_WIDTH))
+
     def _lay_out(self) -> None:
         # Room for the scroll bar is always left, or showing it would change the layout.
         room = self.width() - self.verticalScrollBar().sizeHint().width()
-        cell, text_height, metrics = self._cell, self._text_height, self.fontMetrics()
+        cell, text_height = self._cell, self._text_height
         abreast = max(1, room // cell.width())
         self._frames, left, top, bottom = [], 0, 0, 0
-        for row in self.rows:
-            width = min(len(row.photos), abreast) * cell.width()
-            claim = min(
-                metrics.horizontalAdvance(row.caption) + 2, _CAPTION_WIDTH * len(row.photos)
-            )
-            width = max(width, min(claim, abreast * cell.width()))
+        for row, wanted in zip(self.rows, self._widths, strict=True):
+            width = min(wanted, abreast * cell.width())
             if left and left + width > room:
                 left, top = 0, bottom + _GAP
             height = text_height + -(-len(row.photos) // abreast) * cell.height()
@@ -204,7 +213,7 @@ class FacesView(QAbstractScrollArea):
 
 
 class FacesCard(Card):
-    """A `FacesView` in a card."""
+    """A `FacesView` in a card, which is no wider than its faces need."""
 
     def __init__(self) -> None:
         self.view = FacesView()
@@ -215,3 +224,4 @@ class FacesCard(Card):
         self.set_texts(sheet.title, sheet.caption)
         self.view.setAccessibleName(sheet.title)
         self.view.show_rows(sheet.rows)
+        self.setMaximumWidth(min(max(_CARD_WIDTH, self.view.full_width), _UNLIMITED))

@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QWidget
 
 from engine.documents.glossary import explanations
-from gui.widgets.text import button, label, show_text
+from gui.widgets.preferences import recall, remember
+from gui.widgets.text import button, label
+
+_HIDDEN = "hide_terms"
 
 
 class TermsLabel(QLabel):
@@ -25,7 +28,23 @@ class TermsLabel(QLabel):
         earlier = before.given if before else []
         new = explanations(texts, earlier)
         self.given = [*earlier, *new]
-        show_text(self, " ".join(new))
+        self.setText(" ".join(new))
+        self.follow_preference()
+
+    def follow_preference(self) -> None:
+        self.setVisible(bool(self.text()) and explains_terms())
+
+
+def explains_terms() -> bool:
+    """Whether the user wants the explanations, as newcomers do."""
+    return not recall(_HIDDEN)
+
+
+def set_explaining(window: QWidget, wanted: bool) -> None:
+    """Show or hide the explanations in a window, and remember that."""
+    remember(_HIDDEN, "" if wanted else "yes")
+    for terms in window.findChildren(TermsLabel):
+        terms.follow_preference()
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ from engine.core.serialisation import to_json
 from engine.core.settings import Settings
 from engine.documents.charts import Chart
 from engine.documents.document import Document, Headline, Note, Photo, Section
-from engine.documents.glossary import section_texts
+from engine.documents.glossary import table_texts, texts_above_tables
 from engine.documents.report_layout import ReportSettings
 from gui.widgets.exporter import Exporter
 from gui.widgets.faces import FacesCard
@@ -38,7 +38,7 @@ from gui.widgets.guidance import TermsLabel
 from gui.widgets.photos import PhotoView
 from gui.widgets.report_dialog import ReportDialog
 from gui.widgets.table import TableCard
-from gui.widgets.text import button, label, show_text, without_mnemonic
+from gui.widgets.text import button, label, show_text, without_mnemonic, without_options
 from gui.widgets.turns import importing, take_turns
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
 PLOTTING_MODULE = "engine.documents.chart_export"  # brings matplotlib, which loads slowly
 _MAX_ABREAST = 4
 _INVITATION_WIDTH = 760
+_TILE_WIDTH = 540  # at most
 _PHOTO_SIDE = 240
 _MAX_LINE_LENGTH = 24  # characters
 _STALE = "The inputs or settings have changed since this result. Run again to bring it up to date."
@@ -70,7 +71,9 @@ class NotesView(QWidget):
             self._notes = notes
             discard(self.findChildren(QLabel))
             for note in notes:
-                self._layout.addWidget(label(note.text, "warning" if note.warning else "faint"))
+                self._layout.addWidget(
+                    label(without_options(note.text), "warning" if note.warning else "faint")
+                )
         self.setVisible(bool(notes))
 
 
@@ -89,6 +92,7 @@ class SectionView(QWidget):
         self.faces: list[FacesCard] = []
         self.tables: list[TableCard] = []
         self._notes = NotesView()
+        self._upper_terms, self._table_terms = TermsLabel(), TermsLabel()
         self._grid, self._sheets = QGridLayout(), QVBoxLayout()
         self._grid.setColumnStretch(0, 1)
         self._grid.setColumnStretch(1, 1)
@@ -96,12 +100,16 @@ class SectionView(QWidget):
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setSpacing(8)
         self._layout.addWidget(self._notes)
+        self._layout.addWidget(self._upper_terms)
         self._layout.addLayout(self._sheets)
         self._layout.addLayout(self._grid, 1)
+        self._layout.addWidget(self._table_terms)
         self._layout.addStretch()
 
-    def show_section(self, section: Section) -> None:
+    def show_section(self, section: Section, explained: TermsLabel | None = None) -> None:
         self._notes.show_notes(section.notes)
+        self._upper_terms.explain(texts_above_tables(section), explained)
+        self._table_terms.explain(table_texts(section), self._upper_terms)
         take_turns(self, self._fill(section))
 
     def _fill(self, section: Section) -> Iterator[None]:
@@ -184,12 +192,15 @@ def _tiles(headlines: tuple[Headline, ...], abreast: int) -> QWidget:
     for place, headline in enumerate(headlines):
         row, column = divmod(place, -(-len(headlines) // rows))
         grid.addWidget(_tile(headline), row, column)
-        grid.setColumnStretch(column, 1)
+        grid.setColumnStretch(column, _TILE_WIDTH)
+    grid.setColumnStretch(grid.columnCount(), 1)  # these take what the tiles leave
+    grid.setRowStretch(rows, 1)
     return tiles
 
 
 def _tile(headline: Headline) -> QFrame:
     tile = QFrame()
+    tile.setMaximumWidth(_TILE_WIDTH)
     tile.setAccessibleName(f"{headline.label}: {headline.value}")
     tile.setProperty("role", "card")
     layout = QVBoxLayout(tile)
@@ -230,7 +241,7 @@ class ResultView(QWidget):
         self.section = SectionView(self.exporter)
         self._title = label(role="title")
         self._headlines, self._notes = HeadlinesView(), NotesView()
-        self._terms, self._section_terms = TermsLabel(), TermsLabel()
+        self._terms = TermsLabel()
         self._head = QHBoxLayout()
         self._stack = QStackedWidget()
         self._invitation = _Invitation(title, purpose, self.drop_hint, self.sample_button)
@@ -332,8 +343,7 @@ class ResultView(QWidget):
     def _show_section(self) -> None:
         sections = self.document.sections if self.document else ()
         section = sections[self.section_tabs.currentIndex()] if sections else Section("")
-        self._section_terms.explain(section_texts(section), self._terms)
-        self.section.show_section(section)
+        self.section.show_section(section, self._terms)
 
     def _document_area(self) -> QScrollArea:
         self._head.addWidget(self._title, 1)
@@ -343,8 +353,7 @@ class ResultView(QWidget):
         column.setContentsMargins(0, 0, 12, 12)
         column.setSpacing(8)
         column.addLayout(self._head)
-        above = self._headlines, self._notes, self._terms
-        for widget in (*above, self.section_tabs, self._section_terms, self.section):
+        for widget in (self._headlines, self._notes, self._terms, self.section_tabs, self.section):
             column.addWidget(widget)
         column.setStretchFactor(self.section, 1)
         column.addStretch()
@@ -361,13 +370,13 @@ class _Invitation(QWidget):
         terms, middle = TermsLabel(), QWidget(maximumWidth=_INVITATION_WIDTH)
         self._column = QVBoxLayout(middle)
         self._column.setSpacing(12)
-        self._column.addStretch()
+        self._column.addStretch(1)
         for text in (label(title, "title"), label(purpose), terms, hint):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
             self._column.addWidget(text)
         terms.explain([purpose])
         self._column.addWidget(sample_button, 0, Qt.AlignmentFlag.AlignCenter)
-        self._column.addStretch()
+        self._column.addStretch(1)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 12, 60)
         layout.addWidget(middle)

@@ -183,9 +183,10 @@ class TableView(QTableView):
         while most > _MAX_COLUMN_WIDTH and sum(min(most, one) for one in widths) > room:
             most = max(_MAX_COLUMN_WIDTH, most * 19 // 20)
         widths = [min(most, one) for one in widths]
-        spare = max(0, room - sum(widths)) // max(1, len(widths))
-        for place, width in enumerate(widths):
-            self.setColumnWidth(place, width + spare)
+        growing = [column.format != "photo" for column in self.rows.table.columns]
+        spare = max(0, room - sum(widths)) // max(1, sum(growing))
+        for place, (width, grows) in enumerate(zip(widths, growing, strict=False)):
+            self.setColumnWidth(place, width + spare * grows)
 
     def height_for(self, rows: int) -> int:
         """The height that shows that many rows, above a scroll bar."""

@@ -1,6 +1,7 @@
 """Labels, tooltips and questions that show text as it is. Qt would otherwise guess at markup."""
 
 import html
+import re
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
@@ -33,6 +34,11 @@ def tooltip(text: str) -> str:
 def without_mnemonic(text: str) -> str:
     """Text for a menu entry, tab or button, where a lone & would vanish."""
     return text.replace("&", "&&")
+
+
+def without_options(text: str) -> str:
+    """Text without its hints for the command line, such as " (--claim)"."""
+    return re.sub(r" \((gallery \w+ )?--[\w-]+( [\w.-]+)?\)", "", text)
 
 
 def button(text: str, action: Callable[[], object], help: str = "", role: str = "") -> QPushButton:

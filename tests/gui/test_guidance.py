@@ -6,6 +6,7 @@ from gui.capacity.calculator_page import CalculatorPage
 from gui.gallery.enroll_page import EnrollPage
 from gui.gallery.matching_pages import ProbePage
 from gui.shell.help import _headings
+from gui.widgets.guidance import set_explaining
 
 
 @pytest.mark.slow
@@ -20,6 +21,8 @@ def test_the_first_screen_explains_the_tabs_and_its_terms(user):
         assert first.count(words) == 1
     assert first.count("false match rate") == 1
     assert all(page.after_sample for page in window.pages)
+    set_explaining(window, False)
+    assert "false match rate" not in user.reads(window.current_page)
     user.press(window.current_page, "Capacity")
     assert window.tabs.currentIndex() == 2
 

@@ -164,10 +164,10 @@ def _people_table(contents: Contents) -> Table:
 
 def _doubt_notes(done: Enrollment) -> tuple[Note, ...]:
     people = [f"“{name}” ({why})" for name, why in done.held_back.items()]
-    rows = [f"{one.row + 1:,}" for one in done.skipped if one.reason == STRAY_ROW]
+    rows = [one.name or f"row {one.row + 1:,}" for one in done.skipped if one.reason == STRAY_ROW]
     found = {
         f"Not enrolled: {wording.listed(people, 2)}.": people,
-        f"Samples left out, since they do not show their person: {wording.listed(rows)}.": rows,
+        f"Left out, since they do not show their person: {wording.listed(rows, 3)}.": rows,
     }
     text = " ".join(sentence for sentence, some in found.items() if some)
     remedy = "If the labels are right, enroll again with “Trust the labels” (--trust-labels)."

@@ -29,7 +29,7 @@ def test_a_dataset_shows_itself_before_an_older_result(user, open_page, tmp_path
     path, photos = save_with_photos(tmp_path)
     user.drop(page.window(), path)
     assert "holds 3 photos of 2 people, with 1 to 2 each" in user.reads(page)
-    assert "Press Make templates" in user.reads(page)
+    assert "press Make templates" in user.reads(page)
     assert "Drop embeddings" not in user.reads(page)
     assert faces(page)[0] == str(photos / "s2/1.png")
     user.click(page.primary_button)
