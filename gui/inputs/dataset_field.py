@@ -1,6 +1,5 @@
 """Form fields that choose among the open datasets, or open another."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ from PySide6.QtWidgets import QMenu
 
 from engine.app.studies.provenance import UnreadDataset, outline_of
 from engine.core.wording import listed
-from engine.data.dataset import Dataset
+from engine.data.dataset import Dataset, dataset_names
 from gui.inputs.overview import show_details
 from gui.inputs.workspace import Workspace
 from gui.widgets.fields import ChecklistField, ChoiceField, FormField
@@ -102,13 +101,8 @@ class DatasetField(FormField):
         """Offer the open datasets that are listed, and those that are chosen here."""
         kept = (*self.datasets(), *wanted)
         options: dict[Dataset | None, str] = {} if self._many else {None: self._unset}
-        seen: Counter[str] = Counter()
-        for dataset in self._workspace.datasets:
-            if not (self._is_listed(dataset) or dataset in kept):
-                continue
-            seen[dataset.title] += 1
-            repeat = f" ({seen[dataset.title]})" if seen[dataset.title] > 1 else ""
-            options[dataset] = dataset.title + repeat
+        offered = [one for one in self._workspace.datasets if self._is_listed(one) or one in kept]
+        options.update(zip(offered, dataset_names(offered), strict=True))
         self.choice.set_options(options)
 
     def _is_listed(self, dataset: Dataset) -> bool:
