@@ -108,7 +108,7 @@ SOFT = Score(
     ),
     audited=False,  # an audit of negative templates gives its EER
     by_default=True,
-    effort=8,
+    effort=4,
 )
 DECODED = Score(
     name="decoded",

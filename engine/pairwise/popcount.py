@@ -17,11 +17,13 @@ from numba.extending import intrinsic
 from engine.core.arrays import Array
 from engine.core.jit import kernel
 from engine.pairwise.packing import PackedTemplates, Words, plane_words
+from engine.pairwise.vector_code import VectorCode
 
 # A block of 4 references by 2 vectors of 8 probes keeps all its counts in registers.
 _BLOCK_ROWS, _VECTORS, _LANES = 4, 2, 8
 _PANEL = _VECTORS * _LANES
 _FEW_PROBES = 3
+_WORDS, _COUNTS = (ir.VectorType(ir.IntType(bits), _LANES) for bits in (64, 32))
 
 
 def all_differences(references: PackedTemplates, probes: PackedTemplates) -> Array:
@@ -70,7 +72,7 @@ def _count_paired(
             for offset in offsets:
                 at = np.uint64(offset + word)  # a signed index would keep the loop scalar
                 differing |= references[row, at] ^ probes[probe, at]
-            total += count_ones(differing)
+            total += _count_ones(differing)
         counts[row] = total
 
 
@@ -94,83 +96,37 @@ def _emit_ones(_typing: Any, word: Any) -> Any:
 def _emit_block(
     _typing: Any, references: Any, row: Any, panel: Any, offsets: Any, counts: Any, column: Any
 ) -> Any:
-    """Count one block, in explicit vectors. LLVM fits them to whichever registers the CPU has."""
+    """Count one block, in explicit vectors."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        code = _VectorCode(context, builder)
+        code = VectorCode(context, builder)
         references, row, panel, offsets, counts, column = map(code.value, signature.args, values)
         height, row_words = cgutils.unpack_tuple(builder, references.shape)
         planes = cgutils.unpack_tuple(builder, offsets)
         rows = [code.plus(row, step) for step in range(_BLOCK_ROWS)]
         # Rows past the end read the first row of the block; their counts land in the padding.
         sources = [builder.select(builder.icmp_signed("<", at, height), at, row) for at in rows]
-        totals = [[code.new_total() for _ in range(_VECTORS)] for _ in rows]
+        totals = [[code.new_total(_WORDS) for _ in range(_VECTORS)] for _ in rows]
 
         with cgutils.for_range(builder, builder.sdiv(row_words, row.type(len(planes)))) as loop:
             words = [builder.add(offset, loop.index) for offset in planes]
             probes = [
-                [code.load(panel, word, row.type(vector * _LANES)) for word in words]
+                [code.load(_WORDS, panel, word, row.type(vector * _LANES)) for word in words]
                 for vector in range(_VECTORS)
             ]
             for source, row_totals in zip(sources, totals, strict=True):
-                reference = [code.repeat(references, source, word) for word in words]
+                reference = [code.repeat(_WORDS, references, source, word) for word in words]
                 for probe, total in zip(probes, row_totals, strict=True):
-                    code.add_ones(total, reduce(builder.or_, map(builder.xor, reference, probe)))
+                    differing = reduce(builder.or_, map(builder.xor, reference, probe))
+                    code.add(total, code.call(f"llvm.ctpop.v{_LANES}i64", differing))
 
         for at, row_totals in zip(rows, totals, strict=True):
             for vector, total in enumerate(row_totals):
-                code.store(total, counts, at, code.plus(column, vector * _LANES))
+                count = builder.trunc(builder.load(total), _COUNTS)
+                code.store(count, counts, at, code.plus(column, vector * _LANES))
 
     return types.void(references, row, panel, offsets, counts, column), emit
 
 
-class _VectorCode:
-    """Writes LLVM instructions on vectors of words, taken from C-contiguous matrices."""
-
-    _WORDS = ir.VectorType(ir.IntType(64), _LANES)
-    _COUNTS = ir.VectorType(ir.IntType(32), _LANES)
-
-    def __init__(self, context: Any, builder: Any) -> None:
-        self._context, self._builder = context, builder
-
-    def value(self, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
-            return self._context.make_array(kind)(self._context, self._builder, value)
-        return value
-
-    def plus(self, index: Any, step: int) -> Any:
-        return self._builder.add(index, index.type(step))
-
-    def new_total(self) -> Any:
-        return cgutils.alloca_once_value(self._builder, self._WORDS(None))
-
-    def load(self, matrix: Any, row: Any, column: Any) -> Any:
-        address = self._address(matrix, row, column)
-        return self._builder.load(self._builder.bitcast(address, self._WORDS.as_pointer()), align=1)
-
-    def repeat(self, matrix: Any, row: Any, column: Any) -> Any:
-        """One word in every lane."""
-        word = self._builder.load(self._address(matrix, row, column), align=1)
-        first = self._builder.insert_element(self._WORDS(None), word, ir.IntType(32)(0))
-        return self._builder.shuffle_vector(first, first, self._COUNTS(None))
-
-    def add_ones(self, total: Any, bits: Any) -> None:
-        builder = self._builder
-        kind = ir.FunctionType(self._WORDS, [self._WORDS])
-        ones = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{_LANES}i64")
-        builder.store(builder.add(builder.load(total), builder.call(ones, [bits])), total)
-
-    def store(self, total: Any, matrix: Any, row: Any, column: Any) -> None:
-        builder = self._builder
-        address = builder.bitcast(self._address(matrix, row, column), self._COUNTS.as_pointer())
-        builder.store(builder.trunc(builder.load(total), self._COUNTS), address, align=1)
-
-    def _address(self, matrix: Any, row: Any, column: Any) -> Any:
-        builder = self._builder
-        start = builder.mul(row, builder.extract_value(matrix.shape, 1))
-        return builder.gep(matrix.data, [builder.add(start, column)])
-
-
-count_ones = intrinsic(_emit_ones)
-"""Within a kernel, the number of set bits in a word."""
+_count_ones = intrinsic(_emit_ones)
 _count_block = intrinsic(_emit_block)

@@ -89,7 +89,7 @@ def jobs():
             "Encode 5,000 × 512 and evaluate 12.5 M pairs",
             {
                 name: partial(evaluation, name)
-                for name in ("cosine", "positive", "negative", "soft")
+                for name in ("cosine", "positive", "negative", "soft", "decoded")
             },
         ),
         steps(
@@ -100,6 +100,7 @@ def jobs():
                 "open": gallery_opening,
                 "search for one probe": partial(gallery_search, "negative"),
                 "search for one probe, soft score": partial(gallery_search, "soft"),
+                "search for one probe, decoded score": partial(gallery_search, "decoded"),
                 "add one person": gallery_addition,
             },
         ),

@@ -1,0 +1,53 @@
+"""Writing a kernel's innermost loop in explicit vectors, which LLVM fits to the CPU's registers."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+
+class VectorCode:
+    """Writes LLVM instructions on vectors that lie in the rows of C-contiguous matrices."""
+
+    def __init__(self, context: Any, builder: Any) -> None:
+        self._context, self._builder = context, builder
+
+    def value(self, kind: Any, value: Any) -> Any:
+        """An argument of the intrinsic, an array as its structure."""
+        if isinstance(kind, types.Array):
+            return self._context.make_array(kind)(self._context, self._builder, value)
+        return value
+
+    def plus(self, index: Any, step: int) -> Any:
+        return self._builder.add(index, index.type(step))
+
+    def new_total(self, kind: Any) -> Any:
+        return cgutils.alloca_once_value(self._builder, kind(None))
+
+    def add(self, total: Any, vector: Any) -> None:
+        self._builder.store(self._builder.add(self._builder.load(total), vector), total)
+
+    def call(self, name: str, *vectors: Any) -> Any:
+        """One of LLVM's intrinsics, which returns a vector like its first argument."""
+        kind = ir.FunctionType(vectors[0].type, [one.type for one in vectors])
+        function = cgutils.get_or_insert_function(self._builder.module, kind, name)
+        return self._builder.call(function, vectors)
+
+    def load(self, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+        return self._builder.load(self._address(kind, matrix, row, column), align=1)
+
+    def repeat(self, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+        """One entry in every lane."""
+        entry, lane = self.load(kind.element, matrix, row, column), ir.IntType(32)
+        first = self._builder.insert_element(kind(None), entry, lane(0))
+        return self._builder.shuffle_vector(first, first, ir.VectorType(lane, kind.count)(None))
+
+    def store(self, vector: Any, matrix: Any, row: Any, column: Any) -> None:
+        self._builder.store(vector, self._address(vector.type, matrix, row, column), align=1)
+
+    def _address(self, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+        builder = self._builder
+        start = builder.mul(row, builder.extract_value(matrix.shape, 1))
+        entry = builder.gep(matrix.data, [builder.add(start, column)])
+        return builder.bitcast(entry, kind.as_pointer())
