@@ -24,6 +24,7 @@ from gui.widgets.fields import (
     choice_options,
     setting_field,
 )
+from gui.widgets.guidance import TermsLabel
 from gui.widgets.text import show_text, tool_button
 
 AnyField = TypeVar("AnyField", bound=FormField)
@@ -38,6 +39,7 @@ class Form(QScrollArea):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(widgetResizable=True)
         self._workspace = workspace
+        self.last_terms: TermsLabel | None = None  # the last that shows without “Advanced”
         self._rows: dict[str, FormRow] = {}
         self._required: set[str] = set()
         self._advanced = QWidget(visible=False)
@@ -215,10 +217,12 @@ class Form(QScrollArea):
     def _explain_terms(self) -> None:
         """Explain each term of art under the first field that shows it."""
         rows = [row for row in self._rows.values() if row.shown and self.isVisible()]
-        before = None
+        before, self.last_terms = None, None
         for row in sorted(rows, key=self._advanced.isAncestorOf):
             row.terms.explain(row.texts, before)
             before = row.terms
+            if not self._advanced.isAncestorOf(row):
+                self.last_terms = before
 
     def _add_row(self, name: str, row: FormRow, *, advanced: bool = False) -> None:
         self._rows[name] = row

@@ -55,6 +55,7 @@ class Page(QWidget):
         self.overview: DatasetOverview | None = None  # made when first needed
         self._fresh: Dataset | None = None  # just opened, and so shown before an older result
         self.front, self._blank = QStackedWidget(), QWidget()  # the result, the data, or nothing
+        self.results.explained_beside = lambda: self.form.last_terms
         self._lay_out()
         self.runner.failed.connect(self.show_problem)
         self.runner.busy_changed.connect(self._follow_runner)

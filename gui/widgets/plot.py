@@ -205,7 +205,9 @@ class ChartCanvas(FigureCanvasQTAgg):
             self.setMinimumHeight(min(round(least * DOTS_PER_INCH), 400))
         else:
             height = round(suited * DOTS_PER_INCH)
-            self.setMinimumHeight(height)
+            # Its axis and legend should show without scrolling, below the answer.
+            room = self.window().height() // 2 if self.chart.is_det else height
+            self.setMinimumHeight(max(round(least * DOTS_PER_INCH), min(height, room)))
             self.setMaximumHeight(round(3 * height))
 
     def _pixel(self, position: QPointF) -> Doubles:

@@ -242,6 +242,7 @@ class ResultView(QWidget):
         self._title = label(role="title")
         self._headlines, self._notes = HeadlinesView(), NotesView()
         self._terms = TermsLabel()
+        self.explained_beside: Callable[[], TermsLabel | None] = lambda: None
         self._head = QHBoxLayout()
         self._stack = QStackedWidget()
         self._invitation = _Invitation(title, purpose, self.drop_hint, self.sample_button)
@@ -287,7 +288,7 @@ class ResultView(QWidget):
         self._headlines.show_headlines(document.headlines, document.photos)
         self._notes.show_notes(document.all_notes)
         notes = (note.text for note in document.all_notes)
-        self._terms.explain([*map(str, document.headlines), *notes])
+        self._terms.explain([*map(str, document.headlines), *notes], self.explained_beside())
         self._list_sections([without_mnemonic(section.title) for section in document.sections])
         self._show_section()
         self.report_button.setEnabled(not partial)

@@ -32,8 +32,9 @@ def test_a_sample_leads_to_the_next_whose_result_explains_each_term_once(user, o
     page = open_page(EnrollPage, ProbePage)
     user.click(page.results.sample_button)
     user.press(page, "Try Verify")
-    shown = user.reads(page.window().current_page.results)
+    shown = user.reads(page.window().current_page)
     assert "Accepted" in shown
+    assert shown.count("A probe is the new photo") == 1  # in the form, and so not again
     assert shown.count("false match rate") == shown.count("A genuine pair shows") == 1
 
 

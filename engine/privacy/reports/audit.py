@@ -148,7 +148,7 @@ def _leakage_headlines(audit: Audit, wordings: Sequence[Wording]) -> Iterator[He
     suppression = wording.suppression(unprotected, protected)
     yield Headline(
         "Suppression rate",
-        "–" if suppression is None else f"{100 * suppression:z.1f} %",
+        "–" if suppression is None else f"{100 * suppression:z.1f} %".replace("-", "−"),
         f"from {wording.text(wording.strongest(unprotected))} unprotected",
     )
 
