@@ -77,16 +77,22 @@ def measure_angles(
     `people` makes the estimate class-conditional.
     """
     copies = copies // np.gcd.reduce(copies)  # a set that was joined to itself is the same set
-    pairs_within = 0.0 if people is None else float(np.square(people.counts(), dtype=float).sum())
-    across, within = progress.split(len(unit) ** 2, pairs_within)
+    across, within = progress.split(len(unit) ** 2, 0 if people is None else pairs_within(people))
     lowest, partners = lowest_cosines(unit, across)
     if len(unit) == 1:  # a generator that makes a single face spans no angle
         lowest, partners = np.ones(1), np.arange(1)
-    identities = None
-    if people is not None:
-        widest, means = widest_within_groups(unit, people.groups(), within)
-        identities = Identities(people.values, people.counts(), half_angle(widest), means)
+    identities = None if people is None else measure_identities(unit, people, within)
     return Angles(Minima.of(lowest.repeat(copies)), partners, lowest, copies, identities)
+
+
+def measure_identities(unit: UnitRows, people: Labels, progress: Progress) -> Identities:
+    widest, means = widest_within_groups(unit, people.groups(), progress)
+    return Identities(people.values, people.counts(), half_angle(widest), means)
+
+
+def pairs_within(people: Labels) -> float:
+    """The work of `measure_identities`."""
+    return float(np.square(people.counts(), dtype=float).sum())
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from engine.capacity import geometry
-from engine.capacity.angles import Angles
+from engine.capacity.angles import Angles, Identities
 from engine.capacity.geometry import half_angle, log10_as_published
 from engine.capacity.lookalikes import Lookalikes, RealLookalikes, SetLookalikes
 from engine.capacity.matchers import Matcher, preset_matchers
@@ -183,11 +183,14 @@ def _cap_angles(
     if angles is None:
         return math.nan, math.nan
     inter = angles.minima.inter_angle(settings.quantile)
+    return inter, intra_angle(angles.identities, matcher, settings)
+
+
+def intra_angle(people: Identities | None, matcher: Matcher, settings: CapacitySettings) -> float:
+    """φ: as it was set, or else from the identities, or else from the strictest threshold."""
     if settings.intra_angle is not None:
-        return inter, settings.intra_angle
-    if angles.identities is not None:
-        return inter, angles.identities.intra_angle
-    return inter, float(geometry.half_angle(matcher.strictest))
+        return settings.intra_angle
+    return float(half_angle(matcher.strictest)) if people is None else people.intra_angle
 
 
 def calculate(*, settings: CalculatorSettings, progress: Progress = SILENT) -> Estimate:

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from engine.capacity.measuring import PartInputs, PartStep, prepare_inputs
+from engine.capacity.previews import Previews, SetPreview, preview_pairs, preview_sets
 from engine.capacity.results import CapacityResult, read_thresholds
 from engine.capacity.series import find_series
 from engine.capacity.settings import PARTS, CapacitySettings
@@ -37,14 +38,17 @@ def estimate_capacity(
         predict_from: Labelled faces from which to predict the attribute `settings.by`.
         settings: The thresholds, and the further analyses to run.
         progress: Is given a partial result after each set's angles and after each later stage.
+            Before those comes one with estimates of the angles, if a set is large.
 
     Raises:
         InputError: If the inputs do not fit each other or the settings.
     """
     inputs = prepare_inputs(settings, progress, data, reference, real, predict_from)
     sets, reference, real, stages = inputs.sets, inputs.reference, inputs.real, _stages(inputs)
-    calibrating, *shares = progress.split(
+    previewed = sets if progress.shows_partials else ()
+    calibrating, previewing, *shares = progress.split(
         0 if reference is None else _CALIBRATION_COST * len(reference) ** 2 / 2,
+        sum(map(preview_pairs, previewed)),
         *(len(one.rows) ** 2 / 2 for one in sets),
         *(sum(step.pairs for step in steps) for steps in stages),
     )
@@ -58,10 +62,12 @@ def estimate_capacity(
         series=find_series([one.title for one in data]) or find_series([*map(_path, data)]),
         measurements=(inputs.prediction,) if inputs.prediction else (),
     )
+    if previews := preview_sets(previewed, matchers, previewing.named("Estimating angles")):
+        progress.publish(_with_previews(result, previews))
     for one, own, share in zip(sets, matchers, shares, strict=False):
         measured = one.measure_bound(own, share.named("Measuring angles"))
         result = replace(result, sets=(*result.sets, measured))
-        progress.publish(result)
+        progress.publish(_with_previews(result, previews))
     for steps, share in zip(stages, shares[len(sets) :], strict=True):
         result = _run(steps, result, share)
         progress.publish(result)
@@ -77,6 +83,11 @@ def recount(result: CapacityResult, progress: Progress, /, **given: Any) -> Capa
     )
     counting = [step for steps in stages for step in steps if step.counts]
     return _run(counting, replace(result, sets=sets), progress)
+
+
+def _with_previews(result: CapacityResult, previews: Sequence[SetPreview]) -> CapacityResult:
+    waiting = tuple(one for one in previews if one.number >= len(result.sets))
+    return result.adding(Previews(waiting)) if waiting else result
 
 
 def _run(steps: Sequence[PartStep], result: CapacityResult, progress: Progress) -> CapacityResult:

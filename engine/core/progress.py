@@ -41,6 +41,11 @@ class Progress:
         self.check()
         self.on_partial(partial)
 
+    @property
+    def shows_partials(self) -> bool:
+        """Whether anybody takes what is published, so that extra work for it is worth doing."""
+        return self.on_partial is not _ignore
+
     def cancel(self) -> None:
         self._cancelled.set()
 

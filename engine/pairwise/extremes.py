@@ -157,10 +157,18 @@ def _without_self(values: Floats, tile: Tile) -> Floats:
 
 def lowest_cosines(unit: UnitRows, progress: Progress = SILENT) -> tuple[Doubles, Integers]:
     """Each row's lowest cosine to another row, and that row. A lone row gets NaN and −1."""
-    # The row farthest from a point is the one nearest to its antipode.
-    antipodes = replace(unit, lengths=-unit.lengths)
-    cosines, partners = highest_cosines(antipodes, unit, progress, mirrored=True)
+    cosines, partners = highest_cosines(_antipodes(unit), unit, progress, mirrored=True)
     return -cosines, partners
+
+
+def lowest_cosines_to(queries: UnitRows, references: UnitRows, progress: Progress) -> Doubles:
+    """Each query's lowest cosine to a reference."""
+    return -highest_cosines(_antipodes(queries), references, progress)[0]
+
+
+def _antipodes(unit: UnitRows) -> UnitRows:
+    """The row farthest from a point is the one nearest to its antipode."""
+    return replace(unit, lengths=-unit.lengths)
 
 
 def nearest_matches(

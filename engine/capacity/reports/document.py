@@ -35,6 +35,7 @@ from engine.capacity.reports.common import (
     threshold_columns,
 )
 from engine.capacity.reports.headlines import findings, headlines
+from engine.capacity.reports.previews import preview_headlines
 from engine.capacity.results import CapacityResult
 from engine.capacity.settings import PARTS
 from engine.core import citations
@@ -48,6 +49,10 @@ _FORMULA = (
     "whole sphere instead. The figure is an upper bound: it assumes that the population fills its "
     "cap and that one φ fits everyone, and it belongs to a generator and an extractor together."
 )
+_ESTIMATED = Note(
+    "These are estimates from random photos, each compared with all the others. "
+    "The exact values take their place when every pair has been compared."
+)
 _MAX_DIGITS = 10
 _MANY_REPEATS = 0.01
 _MAX_NOTES = 2  # under the headlines; the others get a section
@@ -60,6 +65,8 @@ _KEY_ORDER = ("identities", "outliers", "sample_curve", "real", "leakage")
 
 def present_capacity(result: CapacityResult) -> Document:
     """A final or partial result as a document: the answer, the bound, and the further analyses."""
+    if not result.sets:
+        return Document("Capacity: a first estimate", preview_headlines(result), (_ESTIMATED,))
     sets = sorted(set_series(result), key=lambda one: result.series_value(one.measured))
     bound = capacity_section(result, sets)
     sections = [Section(DIVERSITY), Section(bound.title, notes=_bound_warnings(sets)), bound]
@@ -74,7 +81,7 @@ def present_capacity(result: CapacityResult) -> Document:
     sections.append(Section(_more_notes_title(notes[_MAX_NOTES:]), notes=notes[_MAX_NOTES:]))
     return Document(
         f"Capacity of {sets[0].name if len(sets) == 1 else f'{len(sets)} sets'}",
-        headlines(result, sets),
+        (*headlines(result, sets), *preview_headlines(result)),
         notes[:_MAX_NOTES],
         _joined(sections),
         method=tuple(method),
