@@ -70,29 +70,22 @@ class Angles:
 
 
 def measure_angles(
-    unit: UnitRows, copies: Integers, people: Labels | None, progress: Progress
+    unit: UnitRows, copies: Integers, identities: Identities | None, progress: Progress
 ) -> Angles:
     """The angles of rows that were each made `copies` times, which weighs them in θ's quantile.
 
-    `people` makes the estimate class-conditional.
+    `identities` make the estimate class-conditional.
     """
     copies = copies // np.gcd.reduce(copies)  # a set that was joined to itself is the same set
-    across, within = progress.split(len(unit) ** 2, 0 if people is None else pairs_within(people))
-    lowest, partners = lowest_cosines(unit, across)
+    lowest, partners = lowest_cosines(unit, progress)
     if len(unit) == 1:  # a generator that makes a single face spans no angle
         lowest, partners = np.ones(1), np.arange(1)
-    identities = None if people is None else measure_identities(unit, people, within)
     return Angles(Minima.of(lowest.repeat(copies)), partners, lowest, copies, identities)
 
 
 def measure_identities(unit: UnitRows, people: Labels, progress: Progress) -> Identities:
     widest, means = widest_within_groups(unit, people.groups(), progress)
     return Identities(people.values, people.counts(), half_angle(widest), means)
-
-
-def pairs_within(people: Labels) -> float:
-    """The work of `measure_identities`."""
-    return float(np.square(people.counts(), dtype=float).sum())
 
 
 @dataclass(frozen=True, eq=False)

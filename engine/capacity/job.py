@@ -6,11 +6,11 @@ from importlib import import_module
 from typing import Any
 
 from engine.capacity.measuring import PartInputs, PartStep, prepare_inputs
-from engine.capacity.previews import Previews, SetPreview, preview_pairs, preview_sets
+from engine.capacity.previews import Previews, SetPreview, preview_pairs, preview_sets, with_bound
 from engine.capacity.results import CapacityResult, read_thresholds
 from engine.capacity.series import find_series
 from engine.capacity.settings import PARTS, CapacitySettings
-from engine.capacity.thresholds import choose_matchers
+from engine.capacity.thresholds import plan_matchers
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 
@@ -38,7 +38,7 @@ def estimate_capacity(
         predict_from: Labelled faces from which to predict the attribute `settings.by`.
         settings: The thresholds, and the further analyses to run.
         progress: Is given a partial result after each set's angles and after each later stage.
-            Before those comes one with estimates of the angles, if a set is large.
+            Before those come some with estimates of the angles, if a set is large.
 
     Raises:
         InputError: If the inputs do not fit each other or the settings.
@@ -46,13 +46,13 @@ def estimate_capacity(
     inputs = prepare_inputs(settings, progress, data, reference, real, predict_from)
     sets, reference, real, stages = inputs.sets, inputs.reference, inputs.real, _stages(inputs)
     previewed = sets if progress.shows_partials else ()
-    calibrating, previewing, *shares = progress.split(
-        0 if reference is None else _CALIBRATION_COST * len(reference) ** 2 / 2,
+    previewing, calibrating, *shares = progress.split(
         sum(map(preview_pairs, previewed)),
+        0 if reference is None else _CALIBRATION_COST * len(reference) ** 2 / 2,
         *(len(one.rows) ** 2 / 2 for one in sets),
         *(sum(step.pairs for step in steps) for steps in stages),
     )
-    matchers = choose_matchers(data, reference, settings, calibrating.named("Finding thresholds"))
+    find_matchers = plan_matchers(data, reference, settings)
     result = CapacityResult(
         settings,
         (),
@@ -62,7 +62,12 @@ def estimate_capacity(
         series=find_series([one.title for one in data]) or find_series([*map(_path, data)]),
         measurements=(inputs.prediction,) if inputs.prediction else (),
     )
-    if previews := preview_sets(previewed, matchers, previewing.named("Estimating angles")):
+    if previews := preview_sets(previewed, previewing.named("Estimating angles")):
+        progress.publish(_with_previews(result, previews))
+    matchers = find_matchers(calibrating.named("Finding thresholds"))
+    for at, first in enumerate(previews):
+        matcher = matchers[first.number][0]
+        previews[at] = with_bound(first, sets[first.number], matcher, progress.quiet())
         progress.publish(_with_previews(result, previews))
     for one, own, share in zip(sets, matchers, shares, strict=False):
         measured = one.measure_bound(own, share.named("Measuring angles"))

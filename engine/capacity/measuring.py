@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from engine.capacity.angles import Angles, measure_angles
+from engine.capacity.angles import Angles, Identities, measure_angles, measure_identities
 from engine.capacity.geometry import PUBLISHED_ROWS
 from engine.capacity.matchers import Matcher
 from engine.capacity.prediction import Labeller, Prediction
@@ -73,6 +73,7 @@ class PreparedSet:
         self._joined = times_joined(np.bincount(self._originals)[self.rows])
         self.draws = self.drawn(np.arange(len(dataset)))
         self.people = _conditioning_people(dataset, self.rows, settings)
+        self._identities: Identities | None = None
 
     def step(
         self,
@@ -139,9 +140,22 @@ class PreparedSet:
         unit = self.dataset.unit
         return unit if len(rows) == len(unit) else unit.subset(rows)
 
+    def identities(self, progress: Progress) -> Identities | None:
+        """The angles within the whole set's `people`, which are measured once."""
+        if self.people is not None and self._identities is None:
+            people = self.people.subset(self.rows)
+            self._identities = measure_identities(self.unit(self.rows), people, progress)
+        return self._identities
+
     def _angles(self, rows: Integers, copies: Integers, progress: Progress) -> Angles:
-        people = None if self.people is None else self.people.subset(rows)
-        return measure_angles(self.unit(rows), copies, people, progress)
+        unit = self.unit(rows)
+        if self.people is None:
+            return measure_angles(unit, copies, None, progress)
+        people = self.people.subset(rows)
+        within, across = progress.split(np.square(people.counts()).sum(), len(rows) ** 2)
+        whole = np.array_equal(rows, self.rows)
+        identities = self.identities(within) if whole else measure_identities(unit, people, within)
+        return measure_angles(unit, copies, identities, across)
 
     def _unused_identities(self) -> str | None:
         dataset, settings = self.dataset, self.settings

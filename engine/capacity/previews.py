@@ -5,12 +5,12 @@ minima within a subset would make θ too narrow.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import bdtr
 
-from engine.capacity.angles import Minima, measure_identities, pairs_within, random_rows
+from engine.capacity.angles import Minima, random_rows
 from engine.capacity.estimates import Estimate, intra_angle
 from engine.capacity.geometry import half_angle
 from engine.capacity.matchers import Matcher
@@ -23,18 +23,19 @@ CONFIDENCE = 0.95
 _LARGE_SET = 50_000  # rows, below which the exact value is a few seconds away
 _FEWEST_DRAWN, _MOST_DRAWN = 512, 2000
 _DRAWN_SHARE = 0.005  # of the rows, which meet twice that share of the pairs
-_WITHIN_COST = 4  # a pair within an identity, against one that is searched
 
 
 @dataclass(frozen=True)
 class SetPreview:
-    """What `drawn` of a set's `given` rows tell. φ is exact, or NaN if it would take long."""
+    """What `drawn` of a set's `given` rows tell."""
 
     number: int  # the set's place in the run
-    estimate: Estimate
+    name: str
+    inter_angle: float
     interval: tuple[float, float]  # of θ
     drawn: int
     given: int
+    bound: Estimate | None = None  # once the thresholds and φ are known
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,19 @@ def preview_pairs(one: PreparedSet) -> int:
     return _drawn(one) * len(one.rows) if len(one.rows) >= _LARGE_SET else 0
 
 
-def preview_sets(
-    sets: Sequence[PreparedSet], matchers: Sequence[Sequence[Matcher]], progress: Progress
-) -> list[SetPreview]:
-    """A preview of each large set, under its first matcher."""
+def preview_sets(sets: Sequence[PreparedSet], progress: Progress) -> list[SetPreview]:
+    """An estimate of θ for each large set."""
     shares = progress.split(*map(preview_pairs, sets))
-    return [
-        _preview(number, one, matchers[number][0], shares[number])
-        for number, one in enumerate(sets)
-        if preview_pairs(one)
-    ]
+    return [_preview(at, one, shares[at]) for at, one in enumerate(sets) if preview_pairs(one)]
+
+
+def with_bound(
+    preview: SetPreview, one: PreparedSet, matcher: Matcher, progress: Progress
+) -> SetPreview:
+    """The preview with the bound that follows from its θ and the exact φ."""
+    settings, dimension = one.settings, one.dataset.dimension
+    angles = preview.inter_angle, intra_angle(one.identities(progress), matcher, settings)
+    return replace(preview, bound=Estimate(one.title, dimension, *angles, matcher, at=settings.at))
 
 
 def inter_angle_interval(drawn: Minima, quantile: float) -> tuple[float, float]:
@@ -77,16 +81,10 @@ def _drawn(one: PreparedSet) -> int:
     return min(max(round(_DRAWN_SHARE * len(one.rows)), _FEWEST_DRAWN), _MOST_DRAWN)
 
 
-def _preview(number: int, one: PreparedSet, matcher: Matcher, progress: Progress) -> SetPreview:
-    dataset, settings, unit = one.dataset, one.settings, one.unit(one.rows)
+def _preview(number: int, one: PreparedSet, progress: Progress) -> SetPreview:
+    dataset, quantile = one.dataset, one.settings.quantile
     # Exact repeats may be drawn too, since they weigh in θ's quantile.
-    rows = random_rows(len(dataset), _drawn(one), settings.seed)
-    minima = Minima.of(lowest_cosines_to(dataset.unit.subset(rows), unit, progress))
-    inter, intra = minima.inter_angle(settings.quantile), intra_angle(None, matcher, settings)
-    if one.people is not None and settings.intra_angle is None:
-        people, intra = one.people.subset(one.rows), np.nan
-        if _WITHIN_COST * pairs_within(people) <= preview_pairs(one):
-            intra = measure_identities(unit, people, progress.quiet()).intra_angle
-    estimate = Estimate(one.title, dataset.dimension, inter, intra, matcher, at=settings.at)
-    interval = inter_angle_interval(minima, settings.quantile)
-    return SetPreview(number, estimate, interval, len(rows), len(dataset))
+    rows = random_rows(len(dataset), _drawn(one), one.settings.seed)
+    minima = Minima.of(lowest_cosines_to(dataset.unit.subset(rows), one.unit(one.rows), progress))
+    angle, interval = minima.inter_angle(quantile), inter_angle_interval(minima, quantile)
+    return SetPreview(number, one.title, angle, interval, len(rows), len(dataset))

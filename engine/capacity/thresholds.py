@@ -1,6 +1,6 @@
 """Which operating points apply to which set. There is no default: it would suit one model only."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -42,17 +42,26 @@ def choose_matchers(
     progress: Progress,
 ) -> list[Matchers]:
     """For each set, the operating points that apply to it."""
+    return plan_matchers(data, reference, settings)(progress)
+
+
+def plan_matchers(
+    data: Sequence[Dataset], reference: Dataset | None, settings: CapacitySettings
+) -> Callable[[Progress], list[Matchers]]:
+    """Refuse bad input at once, and return the work of `choose_matchers`, which may be slow."""
     if settings.fmrs and not settings.thresholds:
         raise InputError("FMRs go with typed thresholds (--thresholds).", "fmrs")
     require_one_source(
         preset=settings.preset, thresholds=settings.thresholds, reference=reference is not None
     )
     if reference is None:
-        return stated_matchers(data, settings)
+        stated = stated_matchers(data, settings)
+        return lambda _: stated
     _require_one_extractor(data)
     for dataset in data:
         dataset.require_comparable(reference, "reference")
-    return [(_calibrated(reference, settings, progress),)] * len(data)
+    people = _enough_people(reference, settings)
+    return lambda progress: [(_calibrated(reference, people, progress),)] * len(data)
 
 
 def stated_matchers(data: Sequence[Dataset], settings: CapacitySettings) -> list[Matchers]:
@@ -103,7 +112,7 @@ def _people_and_pairs(people: Integers) -> tuple[int, int]:
     return len(counts), (int(counts.sum()) ** 2 - int(counts @ counts)) // 2
 
 
-def _calibrated(reference: Dataset, settings: CapacitySettings, progress: Progress) -> Matcher:
+def _enough_people(reference: Dataset, settings: CapacitySettings) -> Integers:
     people = reference_people(reference, settings)
     if not shows_fmr(people):
         count, impostors = _people_and_pairs(people)
@@ -114,6 +123,10 @@ def _calibrated(reference: Dataset, settings: CapacitySettings, progress: Progre
             "Use a larger set, or type thresholds.",
             "reference",
         )
+    return people
+
+
+def _calibrated(reference: Dataset, people: Integers, progress: Progress) -> Matcher:
     scorer = CosineScorer(reference.unit, reference.unit)
     rates = all_pairs_rates(scorer, people, progress, targets=FMRS)
     thresholds = tuple(point.threshold for fmr in FMRS if (point := rates.at_fmr[fmr]))

@@ -24,16 +24,16 @@ def _angle(one: SetPreview) -> Headline:
         f"{round_percent(CONFIDENCE)} interval {low:.4f} to {high:.4f}, "
         f"from {one.drawn:,} of {one.given:,} photos"
     )
-    label = f"Estimated θ of {one.estimate.name}"
-    return Headline(label, f"about {one.estimate.inter_angle:.3f} rad", detail)
+    label = f"Estimated θ of {one.name}"
+    return Headline(label, f"about {one.inter_angle:.3f} rad", detail)
 
 
 def _bound(one: SetPreview) -> tuple[Headline, ...]:
-    """The bound's tile, if φ is known."""
-    reading = one.estimate.reading
-    if math.isnan(reading.log10_capacity):
+    """The bound's tile, if there is a bound yet."""
+    if one.bound is None or math.isnan(one.bound.reading.log10_capacity):
         return ()
-    low, high = map(bound_text, one.estimate.log10_capacity(inter=one.interval).tolist())
+    reading = one.bound.reading
+    low, high = map(bound_text, one.bound.log10_capacity(inter=one.interval).tolist())
     detail = f"people at {point_text(reading)}; {low} to {high} over θ's interval"
     return (Headline("Estimated bound", f"about {bound_text(reading.log10_capacity)}", detail),)
 

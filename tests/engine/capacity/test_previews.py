@@ -11,6 +11,7 @@ from engine.capacity.angles import Minima
 from engine.capacity.estimates import estimate
 from engine.capacity.previews import Previews, inter_angle_interval
 from engine.capacity.settings import CapacitySettings
+from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.serialisation import to_json
 
@@ -52,9 +53,9 @@ def test_drawing_every_row_gives_the_exact_angles_with_repeats_and_identities(fa
     rows, names = faces.people(100, 3)
     taken = [*range(300), *[7] * 60, *[8] * 60]
     partials, final = watch(faces.dataset(rows[taken], identities=[names[at] for at in taken]))
-    (first,), exact = partials[0].find(Previews).sets, estimate(final.sets[0], SETTINGS)
-    assert first.estimate.inter_angle == pytest.approx(exact.inter_angle, abs=1e-6)
-    assert first.estimate.intra_angle == exact.intra_angle
+    (first,), exact = partials[1].find(Previews).sets, estimate(final.sets[0], SETTINGS)
+    assert first.bound.inter_angle == pytest.approx(exact.inter_angle, abs=1e-6)
+    assert first.bound.intra_angle == exact.intra_angle
 
 
 def test_the_estimate_comes_first_and_leaves_no_trace(faces, monkeypatch):
@@ -63,8 +64,8 @@ def test_the_estimate_comes_first_and_leaves_no_trace(faces, monkeypatch):
     (first,) = partials[0].find(Previews).sets
     assert first.drawn == 512
     assert first.interval[0] < estimate(final.sets[0], SETTINGS).inter_angle < first.interval[1]
-    assert labels(partials[0]) == ["Estimated θ of large", "Estimated bound"]
-    assert not any(one.find(Previews) for one in (*partials[1:], final))
+    assert labels(partials[1]) == ["Estimated θ of large", "Estimated bound"]
+    assert not any(one.find(Previews) for one in (*partials[2:], final))
     monkeypatch.delattr(previews, "_preview")  # nobody watches the next run
     unwatched = job.estimate_capacity([data], settings=SETTINGS)
     assert to_json(CAPACITY.summarise(final)) == to_json(CAPACITY.summarise(unwatched))
@@ -73,10 +74,21 @@ def test_the_estimate_comes_first_and_leaves_no_trace(faces, monkeypatch):
 def test_each_large_set_keeps_its_estimate_until_it_is_measured(faces):
     sizes = {"a": 400, "small": 50, "b": 500}
     partials, _ = watch(*(faces.dataset(faces.rows(size), name) for name, size in sizes.items()))
-    estimated = [[one[15:] for one in labels(result) if "Estim" in one] for result in partials[:4]]
+    estimated = [[one[15:] for one in labels(result) if "Estim" in one] for result in partials[2:6]]
     assert estimated == [["a", "b"], ["b"], ["b"], []]
 
 
-def test_the_bound_waits_where_identities_are_slow_to_measure(faces):
-    partials, _ = watch(faces.dataset(faces.rows(600), "two", identities=["a", "b"] * 300))
-    assert labels(partials[0]) == ["Estimated θ of two"]
+def test_the_angle_does_not_wait_for_thresholds_but_bad_input_is_refused_first(faces):
+    rows, names = faces.people(100, 3)
+    data, events = [faces.dataset(faces.rows(400), "large")], []
+    progress = Progress(
+        lambda _, stage: events.append(stage), lambda one: events.append(labels(one))
+    )
+    with pytest.raises(InputError, match="no identities"):
+        job.estimate_capacity(
+            data, faces.dataset(rows), settings=CapacitySettings(), progress=progress
+        )
+    assert not events
+    reference = faces.dataset(rows, identities=names)
+    job.estimate_capacity(data, reference, settings=CapacitySettings(), progress=progress)
+    assert events.index(["Estimated θ of large"]) < events.index("Finding thresholds")
