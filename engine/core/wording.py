@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 NOT_ENOUGH_DATA = "not enough data"
+_BOUND_SPACE = re.compile(" (?=%|× 10[⁰¹²³⁴-⁹⁻])|(?<=×) (?=10[⁰¹²³⁴-⁹⁻])")
 _DIGITS = re.compile("[0-9]+")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
@@ -32,8 +33,8 @@ def natural_key(text: str) -> str:
 
 
 def unbroken(text: str) -> str:
-    """Text in which no line can break between a number and its percent sign."""
-    return text.replace(" %", "\N{NO-BREAK SPACE}%")
+    """Text in which no line can break before a percent sign, or within 1.4 × 10⁶."""
+    return _BOUND_SPACE.sub("\N{NO-BREAK SPACE}", text)
 
 
 def percent(fraction: float | None) -> str:

@@ -7,6 +7,9 @@ x − a = s·q + e and y − b = t·r + f, with q and r small whole numbers. The
 
 and by Cauchy-Schwarz the last two terms are at most |e| |y − b| + (|x − a| + |e|) |f|. Each norm
 is measured row by row, so the bound holds for any data. How tight it is depends on the data.
+
+Real embeddings are thin: nearly all of x − a and y − b lies in a subspace. Only that part is then
+rounded and multiplied, and the product of the two remainders' lengths bounds the rest.
 """
 
 from dataclasses import dataclass
@@ -25,8 +28,12 @@ from engine.pairwise.tiles import Tile
 _UINT8, _INT8, _INT32 = 2, 3, 6
 MAX_CODE = 90
 """Without VNNI, x86 adds two unsigned × signed products in 16 bits, and 2 × 180 × 90 just fits."""
-_SCALE, _OFFSET, _LENGTH, _ERROR = range(4)
+_SCALE, _OFFSET, _LENGTH, _ERROR, _REMAINDER = range(5)
 _CENTRE_ROWS = 256
+_AXES_STEP = 16
+_MAX_LEFT = 0.002  # of the variance; the remainders then loosen a bound less than rounding does
+_MAX_KEPT = 0.75  # of the features, or projecting costs more than it saves
+_PAIRS_PER_ENTRY = 400  # of the covariance, from which finding its axes pays
 
 
 def integer_product(left: Bytes, right: NDArray[np.int8], zero: int) -> NDArray[np.int32]:
@@ -64,7 +71,7 @@ def _field(number: int, value: int | bytes) -> bytes:
 
 @dataclass(frozen=True, eq=False)
 class _Rounded:
-    """A block of rows in 8 bits. `terms` has a column per row: scale, offset, length, error."""
+    """A block of rows in 8 bits. `terms` has a column per row, from `_SCALE` to `_REMAINDER`."""
 
     codes: Array
     terms: Floats
@@ -83,6 +90,9 @@ class CeilingScorer:
         """The first rows supply the centres, so bounds are tightest if they are typical."""
         self._queries, self._references = queries, references
         self.shape = len(queries), len(references)
+        self._axes = None
+        if len(queries) * len(references) >= _PAIRS_PER_ENTRY * queries.dimension**2:
+            self._axes = _subspace(queries, references)
         self.tile_shape = square_tile(queries.dimension, 1 << 32)
         self._query_centre = queries[:_CENTRE_ROWS].mean(axis=0)
         self._reference_centre = references[:_CENTRE_ROWS].mean(axis=0)
@@ -123,7 +133,7 @@ class CeilingScorer:
 
     def _left_block(self, rows: slice) -> _Rounded:
         if (key := (rows.start, rows.stop)) not in self._left:
-            block = _round(self._queries, rows, self._query_centre, self._reference_centre)
+            block = self._round(self._queries, rows, self._query_centre, self._reference_centre)
             block.terms[_OFFSET] += self._query_centre @ self._reference_centre + self._slack
             block.terms[_LENGTH] += block.terms[_ERROR]
             shifted = np.add(block.codes, MAX_CODE, dtype=np.uint8, casting="unsafe")
@@ -132,69 +142,81 @@ class CeilingScorer:
 
     def _right_block(self, rows: slice) -> _Rounded:
         if (key := (rows.start, rows.stop)) not in self._right:
-            block = _round(self._references, rows, self._reference_centre, self._query_centre)
+            block = self._round(self._references, rows, self._reference_centre, self._query_centre)
             self._right[key] = _Rounded(np.ascontiguousarray(block.codes.T), block.terms)
         return self._right[key]
+
+    def _round(self, unit: UnitRows, rows: slice, centre: Floats, other_centre: Floats) -> _Rounded:
+        centred = unit[rows]
+        centred -= centre
+        seen = centred if self._axes is None else centred @ self._axes
+        codes, terms = np.empty(seen.shape, np.int8), np.zeros((5, len(seen)), np.float32)
+        _round_rows(seen, codes, terms)
+        terms[_OFFSET] = centred @ other_centre
+        if self._axes is not None:
+            left = np.vecdot(centred, centred) - np.square(terms[_LENGTH])
+            terms[_REMAINDER] = np.sqrt(np.maximum(left, 0) + self._slack)
+        return _Rounded(codes, terms)
+
+
+def _subspace(queries: UnitRows, references: UnitRows) -> Floats | None:
+    """Orthonormal columns that span nearly all of the first rows' variance, if they are few."""
+    dimension = queries.dimension
+    parts = [side[: 2 * dimension] for side in (queries, references)]
+    sample = np.concatenate([part - part.mean(axis=0) for part in parts])
+    variances, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
+    needed = int(np.sum(np.cumsum(variances) > _MAX_LEFT * variances.sum()))
+    count = max(_AXES_STEP, needed + -needed % _AXES_STEP)
+    if count > _MAX_KEPT * dimension:
+        return None
+    # Turned at random, every feature varies alike, and none sets a coarse scale for the others.
+    turn, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((count, count)))
+    return np.asarray(axes[:, -count:] @ turn, np.float32)
 
 
 def _source_rows(unit: UnitRows, rows: Integers) -> Integers:
     return rows if unit.chosen is None else unit.chosen[rows]
 
 
-def _round(unit: UnitRows, rows: slice, centre: Floats, other_centre: Floats) -> _Rounded:
-    source = _source_rows(unit, np.arange(rows.start, rows.stop))
-    codes = np.empty((len(source), unit.dimension), np.int8)
-    terms = np.empty((4, len(source)), np.float32)
-    scratch = np.empty_like(centre)
-    _round_rows(unit.embeddings, unit.lengths, source, centre, other_centre, scratch, codes, terms)
-    return _Rounded(codes, terms)
-
-
 @summing_kernel
-def _round_rows(
-    embeddings: Floats,
-    lengths: Floats,
-    source: Integers,
-    centre: Floats,
-    other_centre: Floats,
-    centred: Floats,
-    codes: Array,
-    terms: Floats,
-) -> None:
-    for row in range(len(source)):
-        at, length = source[row], lengths[source[row]]
-        offset = square = error = np.float32(0)
+def _round_rows(rows: Floats, codes: Array, terms: Floats) -> None:
+    for row in range(len(rows)):
+        square = error = np.float32(0)
         largest = np.float32(1e-12).view(np.int32)
-        for feature in range(len(centre)):
-            value = embeddings[at, feature] / length - centre[feature]
-            centred[feature] = value
-            offset += value * other_centre[feature]
+        for feature in range(rows.shape[1]):
+            value = rows[row, feature]
             square += value * value
             # Positive floats sort like their bits, and only the integer maximum is vectorised.
             largest = max(largest, np.float32(abs(value)).view(np.int32))
         scale = np.int32(largest).view(np.float32) / np.float32(MAX_CODE)
         inverse = np.float32(1) / scale
-        for feature in range(len(centre)):
-            code = np.rint(centred[feature] * inverse)
+        for feature in range(rows.shape[1]):
+            code = np.rint(rows[row, feature] * inverse)
             codes[row, feature] = np.int32(code)
-            lost = centred[feature] - scale * code
+            lost = rows[row, feature] - scale * code
             error += lost * lost
-        terms[_SCALE, row], terms[_OFFSET, row] = scale, offset
+        terms[_SCALE, row] = scale
         terms[_LENGTH, row], terms[_ERROR, row] = np.sqrt(square), np.sqrt(error)
 
 
 @summing_kernel
+def _row_terms(terms: Floats, row: int) -> tuple[float, ...]:
+    return terms[0, row], terms[1, row], terms[2, row], terms[3, row], terms[4, row]
+
+
+@summing_kernel
 def _ceiling(product: int, left: tuple[float, ...], right: Floats, column: int) -> float:
-    scale, offset, length, error = left
+    scale, offset, length, error, remainder = left
     estimate = np.float32(product) * scale * right[_SCALE, column] + offset + right[_OFFSET, column]
-    bound: float = estimate + error * right[_LENGTH, column] + length * right[_ERROR, column]
+    rounding = error * right[_LENGTH, column] + length * right[_ERROR, column]
+    bound: float = estimate + rounding + remainder * right[_REMAINDER, column]
     return bound
 
 
 @summing_kernel
 def _write_ceilings(products: Array, left: Floats, right: Floats, ceilings: Floats) -> None:
     for row in range(products.shape[0]):
-        terms = left[_SCALE, row], left[_OFFSET, row], left[_LENGTH, row], left[_ERROR, row]
+        terms = _row_terms(left, row)
         for column in range(products.shape[1]):
             ceilings[row, column] = _ceiling(products[row, column], terms, right, column)
 
@@ -209,7 +231,7 @@ def _mark_reached(
     reached: Mask,
 ) -> None:
     for row in range(products.shape[0]):
-        terms = left[_SCALE, row], left[_OFFSET, row], left[_LENGTH, row], left[_ERROR, row]
+        terms = _row_terms(left, row)
         floor = row_floors[row]
         for column in range(products.shape[1]):
             ceiling = _ceiling(products[row, column], terms, right, column)

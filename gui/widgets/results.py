@@ -28,6 +28,7 @@ from engine.app.report import Reported, write_report
 from engine.core.progress import Progress
 from engine.core.serialisation import to_json
 from engine.core.settings import Settings
+from engine.core.wording import unbroken
 from engine.documents.charts import Chart
 from engine.documents.document import Document, Headline, Note, Photo, Section
 from engine.documents.glossary import table_texts, texts_above_tables
@@ -209,7 +210,7 @@ def _tile(headline: Headline) -> QFrame:
     layout.addWidget(label(headline.label, "faint"))
     layout.addWidget(label(_breaking_at_commas(headline.value), headline.tone))
     if headline.detail:
-        layout.addWidget(label(headline.detail, "faint"))
+        layout.addWidget(label(unbroken(headline.detail), "faint"))
     layout.addStretch()
     return tile
 

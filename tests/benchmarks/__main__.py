@@ -8,6 +8,7 @@ import argparse
 import os
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from tests.benchmarks import table
@@ -41,7 +42,11 @@ def run(job):
         return True
     with tempfile.TemporaryDirectory() as folder:
         measurements = [measure(job, number, Path(folder)) for number in range(len(job.contenders))]
-    print(*table.rows(job, measurements), sep="\n", flush=True)
+    outcomes = list(zip(job.contenders, measurements, strict=True))
+    ran = [(who, one) for who, one in outcomes if not isinstance(one, str)]
+    job, measurements = replace(job, contenders=[who for who, _ in ran]), [one for _, one in ran]
+    absent = [f"| | {who.name} | {why} | | | | |" for who, why in outcomes if isinstance(why, str)]
+    print(*table.rows(job, measurements), *absent, sep="\n", flush=True)
     return table.is_sound(job, measurements)
 
 

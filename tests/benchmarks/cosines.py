@@ -24,6 +24,17 @@ def dominant_features():
     return rows
 
 
+def thin_rows(count):
+    """Like ArcFace's: 224 directions hold all but a trace of most rows, and a few rows stray."""
+    random = np.random.default_rng(1)
+    basis = (
+        np.linalg.qr(random.standard_normal((512, 224)))[0].T * np.linspace(1.5, 0.3, 224)[:, None]
+    )
+    rows = normalise(normal_rows(count, 224) @ basis.astype(np.float32))
+    strays = np.where(random.random((count, 1)) < 0.005, 0.5, 0.012).astype(np.float32)
+    return rows + strays * normalise(normal_rows(count, seed=2))
+
+
 def ours(make_rows, _folder, screen=True):
     from engine.data.unit_rows import UnitRows
     from engine.pairwise import extremes
@@ -65,16 +76,18 @@ def faiss_flat(make_rows, _folder):
     return Run(work, lambda found: -found[0][:, 0])
 
 
-def against_peers(count):
-    make_rows = partial(normal_rows, count)
+def against_peers(count, thin=False):
+    make_rows = partial(thin_rows if thin else normal_rows, count)
     us, targets = "Antipode", {"must": 4 if INT8_DOT_PRODUCTS else 1.9, "aim": 6}
+    if thin:
+        targets = {"must": 6, "aim": 10}
     if held_to_avx2():
         # A real AVX2 CPU does use the screen, so this is a lower bound and settles no target.
         us, targets = "Antipode without its 8-bit screen", {}
     named = {us: ours, "NumPy in blocks": numpy_blocks, "FAISS flat": faiss_flat}
     return Job(
-        f"lowest-{count // 1000}k",
-        f"Lowest cosine per row, {count:,} × 512",
+        f"{'thin' if thin else 'lowest'}-{count // 1000}k",
+        f"Lowest cosine per row, {count:,} × 512{', as thin as ArcFace' * thin}",
         tuple(Contender(who, partial(prepare, make_rows)) for who, prepare in named.items()),
         tolerance=ROUNDING,
         **targets,
@@ -91,6 +104,7 @@ def jobs():
     return (
         against_peers(20_000),
         against_peers(100_000),
+        against_peers(100_000, thin=True),
         against_float32("clusters", "50 clusters", partial(around_centres, 50, 0.3)),
         against_float32("duplicates", "near-duplicates", partial(around_centres, 200, 0.001)),
         against_float32("dominant", "4 dominant features", dominant_features),

@@ -33,12 +33,13 @@ def all_jobs():
 
 
 def measure(job, number, folder):
-    """None if the contender failed; its traceback is then on standard error."""
+    """None if the contender failed, with a traceback on standard error; a text if it is absent."""
     command = [sys.executable, "-m", __name__, job.name, str(number), folder]
     environment = {**os.environ, **job.contenders[number].environment}
     if subprocess.call(command, cwd=ROOT, env=environment, stdout=sys.stderr):
         return None
-    return Measurement(*pickle.loads((folder / RESULT).read_bytes()))
+    found = pickle.loads((folder / RESULT).read_bytes())
+    return found if isinstance(found, str) else Measurement(*found)
 
 
 def best_run(run):
@@ -63,7 +64,13 @@ def peak_bytes():
 
 if __name__ == "__main__":
     name, number, folder = sys.argv[1], int(sys.argv[2]), Path(sys.argv[3])
-    run = all_jobs()[name].contenders[number].prepare(folder)
+    try:
+        run = all_jobs()[name].contenders[number].prepare(folder)
+    except ModuleNotFoundError as error:
+        if not number:
+            raise
+        (folder / RESULT).write_bytes(pickle.dumps(f"skipped: no {error.name}"))
+        sys.exit()
     if "engine" in sys.modules:  # as in the program
         from engine.core.workers import pin_numeric_threads
 

@@ -38,7 +38,8 @@ def agreement(job, ours, theirs):
 
 
 def verdict(job, measurements):
-    if job.must is None or not is_sound(job, measurements):
+    rivalled = any(who.peer for who in job.contenders[1:])
+    if job.must is None or not rivalled or not is_sound(job, measurements):
         return ""
     rivals = zip(job.contenders[1:], measurements[1:], strict=True)
     speed_up = (

@@ -4,6 +4,7 @@ from scipy.spatial.distance import cdist
 
 from engine.core.progress import SILENT
 from engine.data.unit_rows import UnitRows
+from engine.pairwise import screening
 from engine.pairwise.screening import MAX_CODE, CeilingScorer, integer_product
 from engine.pairwise.tiles import sweep
 
@@ -46,3 +47,23 @@ def test_the_largest_codes_multiply_exactly():
 
 def test_the_largest_codes_cannot_saturate_on_avx2():
     assert np.iinfo(np.int16).max >= 2 * (2 * MAX_CODE) * MAX_CODE
+
+
+@pytest.mark.parametrize("offset", [0, 3])
+def test_thin_rows_are_multiplied_in_their_subspace_and_strays_stay_bounded(monkeypatch, offset):
+    widths = []
+
+    def noting(left, right, zero):
+        widths.append(len(right))
+        return integer_product(left, right, zero)
+
+    monkeypatch.setattr(screening, "_PAIRS_PER_ENTRY", 0)
+    monkeypatch.setattr(screening, "integer_product", noting)
+    random = np.random.default_rng(0)
+    rows = (random.normal(size=(400, 20)) + offset) @ random.normal(size=(20, 96))
+    rows[300:] += 5 * random.normal(size=96)  # past the sample, and all the same way out
+    for sign in (1, -1):
+        found = margins(np.float32(sign * rows), np.float32(rows))
+        assert found.min() >= 0
+        assert found[:300, :300].max() < 0.05
+    assert widths == [32, 32]
