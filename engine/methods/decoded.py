@@ -24,7 +24,7 @@ def decoded_scorer(
     if encoder not in _decoders:
         _decoders[encoder] = run_detached(lambda: Decoder(encoder), progress)
     decoding, preparing = progress.split(50 * len(negatives), len(probes))
-    references = _decoders[encoder].estimates([negatives], decoding.named("Decoding templates"))
+    references = _decoders[encoder].decode([negatives], decoding.named("Decoding templates"))
     return compare_decoded(encoder, references, probes, preparing)
 
 

@@ -79,18 +79,11 @@ class Decoder:
         *,
         positive: bool = False,
     ) -> Floats:
-        """The n × d unit embeddings behind one or more sets of n templates of the same samples.
+        """The n × d embeddings behind one or more sets of n templates of the same samples.
 
-        They are negatives, unless they are `positive`.
+        They are negatives, unless they are `positive`. Each result is a posterior mean, and so
+        shorter than the embedding by as much as the templates leave open.
         """
-        rows = self.estimates(templates, progress, positive=positive)
-        rows /= np.maximum(row_lengths(rows), np.finfo(np.float32).tiny)[:, None]
-        return rows
-
-    def estimates(
-        self, templates: Sequence[PackedTemplates], progress: Progress, *, positive: bool = False
-    ) -> Floats:
-        """As `decode`, but the posterior means themselves, not scaled to unit length."""
         rows = np.empty((len(templates[0]), len(self._mean)), np.float32)
 
         def fill(part: slice) -> None:

@@ -233,7 +233,7 @@ class InformedAttacker:
     ) -> Floats:
         """The rows as the encoder enlarged them, and so after any erasure."""
         if attack == DECODING:
-            return self._decoder.estimates(templates, progress, positive=positive)
+            return self._decoder.decode(templates, progress, positive=positive)
         if positive:
             return self._inverter.recover(_as_numbers(templates[0]), _LEAST_NOISE, progress)
         estimate, noise = run_detached(

@@ -32,13 +32,13 @@ def gallery(faces, add):
 @pytest.fixture
 def decoded(monkeypatch):
     """How many templates each call has decoded."""
-    counts, estimates = [], Decoder.estimates
+    counts, decode = [], Decoder.decode
 
     def counting(self, templates, *arguments, **named):
         counts.append(len(templates[0]))
-        return estimates(self, templates, *arguments, **named)
+        return decode(self, templates, *arguments, **named)
 
-    monkeypatch.setattr(Decoder, "estimates", counting)
+    monkeypatch.setattr(Decoder, "decode", counting)
     return counts
 
 

@@ -33,7 +33,7 @@ def negatives(encoder, rows, seed=1):
 def recovery(encoder, rows, templates=None, known=None, **how):
     found = Decoder(encoder, known).decode(templates or [negatives(encoder, rows)], **how)
     true = encoder.prepared(rows)
-    return np.mean(np.vecdot(found, true) / np.linalg.norm(true, axis=1))
+    return np.mean(np.vecdot(found, true) / np.linalg.norm([found, true], axis=2).prod(axis=0))
 
 
 def test_it_finds_the_posterior_mean_that_rejection_sampling_finds():
@@ -48,7 +48,7 @@ def test_it_finds_the_posterior_mean_that_rejection_sampling_finds():
     stored, candidates = negatives(encoder, draw(12)), draw(200_000)
     bins = encoder.binning.assign(candidates)
     exact = np.array([candidates[(bins != one).all(axis=1)].mean(axis=0) for one in unpack(stored)])
-    found = Decoder(encoder).estimates([stored], SILENT)
+    found = Decoder(encoder).decode([stored], SILENT)
     assert np.square(found - exact).sum() < 0.15 * np.square(exact).sum()  # from 24 positions
 
 
