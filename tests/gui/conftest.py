@@ -120,7 +120,8 @@ class User:
     @staticmethod
     def reads(widget):
         """All the text that the labels in a widget show."""
-        return "\n".join(one.text() for one in widget.findChildren(QLabel) if one.isVisible())
+        texts = (one.text() for one in widget.findChildren(QLabel) if one.isVisible())
+        return "\n".join(texts).replace("\N{NO-BREAK SPACE}", " ")
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_what_a_spreadsheet_would_run_is_quoted(text):
 
 def test_latex_escapes_text_and_sets_powers():
     row = r"\textless{}b\textgreater{}Zoë\textless{}/b\textgreater{} \& \$\textbackslash{}frac\$"
-    assert rf"{row} 100\% & 1.23~\% & 1.4 $\times$ 10$^{{10}}$ \\" in table_latex(TABLE)
+    assert rf"{row} 100\% & 1.23~\% & 1.4~$\times$~10$^{{10}}$ \\" in table_latex(TABLE)
 
 
 def test_the_best_cells_are_marked_everywhere_but_in_csv():
