@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,12 @@ def row_lengths(embeddings: Floats, progress: Progress = SILENT) -> Floats:
     block_rows = max(1, _BLOCK_VALUES // max(1, embeddings.shape[1]))
     run_all(measure, blocks(len(embeddings), block_rows), progress)
     return lengths
+
+
+def map_rows(transform: Callable[[Floats], Floats], rows: Floats, progress: Progress) -> Floats:
+    """Apply a quick `transform` in blocks on the pool, noticing Cancel but reporting nothing."""
+    parts = [rows[part] for part in blocks(len(rows), 512)]
+    return np.concatenate(run_all(transform, parts, progress.quiet()))
 
 
 @dataclass(frozen=True, eq=False)

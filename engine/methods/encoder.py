@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -15,7 +15,7 @@ from engine.core.progress import SILENT, Progress
 from engine.core.workers import blocks, run_all, run_detached
 from engine.data.dataset import Dataset
 from engine.data.splits import people_of
-from engine.data.unit_rows import UnitRows, row_lengths
+from engine.data.unit_rows import UnitRows, map_rows, row_lengths
 from engine.methods.binning import Binning, between_ties, fit_binning, normal_binning
 from engine.methods.crowd import Crowd, fit_crowd
 from engine.methods.enlargement import (
@@ -218,7 +218,7 @@ def fit_encoder(
     eraser = None
     if settings.erase:
         eraser = fit_eraser(data, settings.erase, settings.erasure, random, erasing)
-    rows = _by_blocks(
+    rows = map_rows(
         partial(_prepared, eraser=eraser, normalise=settings.enlarge != "none"),
         data.embeddings,
         progress,
@@ -236,14 +236,6 @@ def fit_encoder(
         varying = run_detached(lambda: fit_crowd(rows, people_of(data)), progress)
         encoder = replace(encoder, crowd=varying)
     return replace(encoder, correlation=_genuine_correlation(encoder, data, random))
-
-
-def _by_blocks(transform: Callable[[Floats], Floats], rows: Floats, progress: Progress) -> Floats:
-    """Apply a quick `transform` on the pool, noticing Cancel but reporting nothing."""
-    still = replace(progress, on_report=SILENT.on_report)
-    return np.concatenate(
-        run_all(lambda part: transform(rows[part]), blocks(len(rows), 512), still)
-    )
 
 
 def _fit_enlargement(
@@ -295,7 +287,7 @@ def _fit_edges(
     if enlargement is None:
         binning = fit_binning(lambda part: rows[:, part].T.copy(), rows.shape[1], bins, progress)
         return between_ties(binning, rows)
-    inputs = ShortMatrix(_by_blocks(enlargement.inputs, rows, progress))
+    inputs = ShortMatrix(map_rows(enlargement.inputs, rows, progress))
     directions = enlargement.directions
     return fit_binning(
         lambda part: inputs.products(directions[part]), len(directions), bins, progress

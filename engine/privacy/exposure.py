@@ -8,9 +8,9 @@ import numpy as np
 
 from engine.core.arrays import Floats, Integers
 from engine.core.progress import SILENT, Progress
-from engine.core.workers import blocks, run_all, run_detached
+from engine.core.workers import run_detached
 from engine.data.splits import stream
-from engine.data.unit_rows import UnitRows
+from engine.data.unit_rows import UnitRows, map_rows
 from engine.documents import palette
 from engine.methods.decoded import compare_decoded
 from engine.methods.decoding import Decoder
@@ -89,12 +89,12 @@ class ErasureAlone(FittedScheme):
 
     def expose(self, cohort: Cohort, seed: int, progress: Progress) -> Exposure:
         known = UnitRows.of(_known_faces(cohort, seed, progress))[:]
-        erased = _by_blocks(self.protect, cohort.tested.unit[:], progress)
-        restore = learn_way_back(_by_blocks(self.protect, known, progress), known, progress)
+        erased = map_rows(self.protect, cohort.tested.unit[:], progress)
+        restore = learn_way_back(map_rows(self.protect, known, progress), known, progress)
         outside = (
             None
             if cohort.outside is None
-            else _by_blocks(self.protect, cohort.outside.unit[:], progress)
+            else map_rows(self.protect, cohort.outside.unit[:], progress)
         )
         return _in_the_clear(erased, outside, restore(erased))
 
@@ -144,7 +144,7 @@ def expose_own(own: OwnTemplates, cohort: Cohort, seed: int, progress: Progress)
         recovered[held] = way_back.refitted(pairs[kept], faces[kept])(features[held])
     outside = None if cohort.outside is None else cohort.outside.unit[:]
     if outside is not None and own.has(outside).all():
-        outside = _by_blocks(
+        outside = map_rows(
             lambda rows: way_back(own.as_features(own.protect(rows))), outside, progress
         )
     elif outside is not None:  # without templates of them, the attacker imitates the round trip
@@ -174,7 +174,7 @@ class InformedAttacker:
         self._decoder = run_detached(lambda: Decoder(encoder, known), progress)
         self._restore: Callable[[Floats], Floats] = lambda rows: rows
         if encoder.eraser is not None:
-            erased = _by_blocks(encoder.prepared, self._known, progress)
+            erased = map_rows(encoder.prepared, self._known, progress)
             self._restore = learn_way_back(erased, UnitRows.of(self._known)[:], progress)
 
     def expose(
@@ -195,7 +195,7 @@ class InformedAttacker:
         outside = None
         if (faces := self._cohort.outside) is not None:
             if self._closeness(informed[self._tried]) >= _EXACT:
-                outside = directions(_by_blocks(self._encoder.prepared, faces.embeddings, others))
+                outside = directions(map_rows(self._encoder.prepared, faces.embeddings, others))
             else:
                 theirs = score.stored(Faces(faces.embeddings), stream(self._seed, "outside"))
                 outside = directions(self._rebuild(attack, [theirs], positive, others))
@@ -257,13 +257,8 @@ class InformedAttacker:
     @cached_property
     def _inverter(self) -> RidgeInverter:
         encoder, quiet = self._encoder, self._quiet
-        prepared = directions(_by_blocks(encoder.prepared, self._known, quiet))
+        prepared = directions(map_rows(encoder.prepared, self._known, quiet))
         return RidgeInverter(_as_numbers(encoder.positives(self._known, quiet)), prepared, quiet)
-
-
-def _by_blocks(transform: Callable[[Floats], Floats], rows: Floats, progress: Progress) -> Floats:
-    parts = [rows[part] for part in blocks(len(rows), 512)]
-    return np.concatenate(run_all(transform, parts, progress.quiet()))
 
 
 def _known_faces(cohort: Cohort, seed: int, progress: Progress) -> Floats:
