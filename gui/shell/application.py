@@ -87,6 +87,7 @@ def start_application() -> QApplication:
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Antipode")
     application.setApplicationVersion(__version__)
+    application.setDesktopFileName("antipode")  # by which Linux desktops find its menu entry
     application.setWindowIcon(QIcon(str(RESOURCES / "icon.png")))
     application.setStyle("Fusion")
     application.styleHints().colorSchemeChanged.connect(lambda: apply_scheme(chosen_scheme()))
