@@ -5,7 +5,13 @@ SciPy solves the assignment problem too, but a call from Python costs more than 
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from engine.core.arrays import Array, Doubles, Floats, Integers
 from engine.core.jit import kernel
@@ -13,40 +19,57 @@ from engine.core.progress import Progress
 from engine.core.workers import blocks, run_all, run_detached
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import square_tile
+from engine.pairwise.vector_code import VectorCode
 
 _NEAREST_AMONG = 100
 _SOFTENINGS = (1.0, 1.0, 0.3, 0.3, 0.1, 0.1, 0.03, 0.03)  # of the mean variance
 _BLOCK_ROWS = 256
+_PAIRS_AT_ONCE = 32
+_LANES = 4
+_FLOATS, _DOUBLES = (ir.VectorType(kind, _LANES) for kind in (ir.FloatType(), ir.DoubleType()))
 
 
 @kernel
 def assign(costs: Doubles, row_of: Array) -> None:
-    """Write each column's row into `row_of`. The Hungarian method, by shortest paths."""
-    size = len(costs)
-    prices, distance = np.zeros(size), np.empty(size)
-    previous, settled = np.empty(size, np.int64), np.empty(size, np.bool_)
-    row_of[:] = -1
-    for newcomer in range(size):
-        distance[:], settled[:] = np.inf, False
-        row, column, start = newcomer, -1, 0.0
-        while row >= 0:
-            via, nearest = column, np.inf
-            for other in range(size):
-                if settled[other]:
-                    continue
-                length = start + costs[row, other] - prices[other]
-                if length < distance[other]:
-                    distance[other], previous[other] = length, via
-                if distance[other] < nearest:
-                    column, nearest = other, distance[other]
-            settled[column], row = True, row_of[column]
-            start = nearest - costs[row, column] + prices[column]
+    """Solve n assignment problems: write each column's row into the n × size `row_of`.
+
+    The Hungarian method, by shortest paths. `costs` is n × size × size, or has spare columns.
+    """
+    size = row_of.shape[1]
+    prices, distance, barred = np.empty(size), np.empty(size), np.empty(size)
+    previous = np.empty(size, np.uint64)
+    nowhere = np.uint64(size)  # indices are unsigned, which spares a check at each use
+    for problem in range(len(row_of)):
+        # Any prices will do to begin with. At each column's mean cost, fewer rows want the same.
         for other in range(size):
-            prices[other] += min(0.0, distance[other] - nearest)
-        while previous[column] >= 0:
-            row_of[column] = row_of[previous[column]]
-            column = previous[column]
-        row_of[column] = newcomer
+            total = 0.0
+            for row in range(size):
+                total += costs[problem, row, other]
+            prices[other], row_of[problem, other] = total / size, -1
+        for newcomer in range(size):
+            for other in range(size):
+                distance[other], barred[other] = np.inf, 0.0
+            row, column, start = newcomer, nowhere, 0.0
+            while row >= 0:
+                via, nearest = column, np.inf
+                # Which column is nearer cannot be predicted, so this loop selects and never jumps.
+                for other in range(size):
+                    length = start + costs[problem, row, other] - prices[other] + barred[other]
+                    before, came = distance[other], previous[other]
+                    previous[other] = via if length < before else came
+                    distance[other] = length = length if length < before else before
+                    length += barred[other]
+                    column = np.uint64(other) if length < nearest else column
+                    nearest = length if length < nearest else nearest
+                barred[column], row = np.inf, row_of[problem, column]
+                start = nearest - costs[problem, row, column] + prices[column]
+            if via != nowhere:
+                for other in range(size):
+                    prices[other] += min(0.0, distance[other] - nearest)
+            while previous[column] != nowhere:
+                row_of[problem, column] = row_of[problem, previous[column]]
+                column = previous[column]
+            row_of[problem, column] = newcomer
 
 
 class BlockScorer:
@@ -56,11 +79,13 @@ class BlockScorer:
     bounds = (-1.0, 1.0)
 
     def __init__(self, references: Floats, probes: Floats) -> None:
-        self._references = references
-        # With a probe's blocks side by side, one pass measures a block against all of them.
-        self._probes = np.ascontiguousarray(probes.transpose(0, 2, 1))
+        _, self._count, size = references.shape
+        self._references = references.reshape(-1, size)
+        # With a probe's blocks side by side, one pass measures a block against several of them.
+        across = probes.transpose(0, 2, 1).reshape(-1, self._count)
+        self._probes = np.ascontiguousarray(np.pad(across, ((0, 0), (0, -self._count % _LANES))))
         self.shape = len(references), len(probes)
-        self.tile_shape = square_tile(references.shape[1] ** 3, 1 << 23)
+        self.tile_shape = square_tile(self._count**3, 1 << 23)
 
     def tile(self, references: slice, probes: slice) -> Floats:
         rows, columns = np.arange(self.shape[0])[references], np.arange(self.shape[1])[probes]
@@ -73,39 +98,68 @@ class BlockScorer:
     def matchings(self, references: Integers, probes: Integers) -> tuple[Floats, Integers]:
         """Each pair's score, and the reference's block that goes with each of the probe's."""
         scores = np.empty(len(references), np.float32)
-        orders = np.empty((len(references), self._references.shape[1]), np.int64)
+        orders = np.empty((len(references), self._count), np.int64)
         indices = references.astype(np.int64), probes.astype(np.int64)
-        _match(self._references, self._probes, *indices, scores, orders)
+        distances = np.empty((_PAIRS_AT_ONCE, self._count, self._probes.shape[1]))
+        _match(self._references, self._probes, *indices, scores, orders, distances)
         return scores, orders
 
 
 @kernel
 def _match(
-    references: Floats, probes: Floats, rows: Array, columns: Array, scores: Floats, orders: Array
+    references: Floats,
+    probes: Floats,
+    rows: Array,
+    columns: Array,
+    scores: Floats,
+    orders: Array,
+    distances: Doubles,
 ) -> None:
-    count = references.shape[1]
-    distances = np.empty((count, count))
-    for pair in range(len(rows)):
-        _measure(references[rows[pair]], probes[columns[pair]], distances)
-        assign(distances, orders[pair])
-        squared = 0.0
-        for block in range(count):
-            squared += distances[orders[pair, block], block] ** 2
-        scores[pair] = max(-1.0, 1 - squared / 2)  # templates have unit length
+    """`references` has a row for each block, `probes` one for each feature of a block."""
+    count, size = orders.shape[1], references.shape[1]
+    for first in range(0, len(rows), _PAIRS_AT_ONCE):
+        stop = min(first + _PAIRS_AT_ONCE, len(rows))
+        for pair in range(first, stop):
+            table, reference, probe = distances[pair - first], rows[pair], columns[pair]
+            for block in range(count):
+                for other in range(0, count, _LANES):
+                    at = reference * count + block
+                    _measure(references, at, probes, probe * size, table, block, other)
+        assign(distances, orders[first:stop])
+        for pair in range(first, stop):
+            squared = 0.0
+            for block in range(count):
+                squared += distances[pair - first, orders[pair, block], block] ** 2
+            scores[pair] = max(-1.0, 1 - squared / 2)  # templates have unit length
 
 
-@kernel
-def _measure(reference: Floats, probe: Floats, distances: Doubles) -> None:
-    count, size = reference.shape
-    for block in range(count):
-        distances[block] = 0.0
-        for feature in range(size):
-            value = reference[block, feature]
-            for other in range(count):
-                gap = value - probe[feature, other]
-                distances[block, other] += gap * gap
-        for other in range(count):
-            distances[block, other] = np.sqrt(distances[block, other])
+def _emit_distances(
+    _typing: Any,
+    references: Any,
+    at: Any,
+    probes: Any,
+    start: Any,
+    table: Any,
+    block: Any,
+    other: Any,
+) -> Any:
+    """Write the distances of `references[at]` from a probe's blocks to `table[block, other:]`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        code = VectorCode(context, builder)
+        references, at, probes, start, table, block, other = map(code.value, signature.args, values)
+        total = code.new_total(_DOUBLES)
+        with cgutils.for_range(builder, builder.extract_value(references.shape, 1)) as feature:
+            theirs = code.load(_FLOATS, probes, builder.add(start, feature.index), other)
+            gaps = builder.fsub(code.repeat(_FLOATS, references, at, feature.index), theirs)
+            squares = builder.fpext(builder.fmul(gaps, gaps), _DOUBLES)
+            builder.store(builder.fadd(builder.load(total), squares), total)
+        code.store(code.call(f"llvm.sqrt.v{_LANES}f64", builder.load(total)), table, block, other)
+
+    return types.void(references, at, probes, start, table, block, other), emit
+
+
+_measure = intrinsic(_emit_distances)
 
 
 def reorder(shuffled: Floats, faces: Floats, progress: Progress) -> Floats:
@@ -179,11 +233,5 @@ def _best_order(shuffled: Floats, expected: Array, precisions: Array) -> Integer
         gaps = (shuffled - expected[:, place, None]).reshape(-1, len(precision))
         costs[:, :, place] = np.vecdot(gaps @ precision, gaps).reshape(costs.shape[:2])
     orders = np.empty(shuffled.shape[:2], np.int64)
-    _assign_each(costs, orders)
+    assign(costs, orders)
     return orders
-
-
-@kernel
-def _assign_each(costs: Doubles, orders: Array) -> None:
-    for row in range(len(costs)):
-        assign(costs[row], orders[row])

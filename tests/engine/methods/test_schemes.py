@@ -24,11 +24,12 @@ def fitted(name, data, **settings):
 
 @given(st.integers(1, 14), st.integers(0, 10_000), st.sampled_from([2, 10**6]))
 def test_the_assignment_is_as_cheap_as_scipys(size, seed, levels):
-    costs = np.random.default_rng(seed).integers(levels, size=(size, size)).astype(float)
-    rows = np.empty(size, np.int64)
-    assign(costs, rows)
-    assert sorted(rows) == list(range(size))
-    assert costs[rows, range(size)].sum() == costs[linear_sum_assignment(costs)].sum()
+    problems = np.random.default_rng(seed).integers(levels, size=(3, size, size)).astype(float)
+    answers = np.empty((3, size), np.int64)
+    assign(problems, answers)
+    for costs, rows in zip(problems, answers, strict=True):
+        assert sorted(rows) == list(range(size))
+        assert costs[rows, range(size)].sum() == costs[linear_sum_assignment(costs)].sum()
 
 
 @pytest.mark.slow
