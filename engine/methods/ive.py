@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.settings import Settings, setting
 from engine.core.wording import round_percent
-from engine.core.workers import run_detached
+from engine.core.workers import run_all
 from engine.data.dataset import Dataset
 from engine.documents import palette
 from engine.methods.method import FittedScheme, Scheme, TradeoffList
@@ -76,26 +75,33 @@ def fit_elimination(
     unit, targets = data.unit[rows], (labels.codes if numbers is None else numbers)[rows]
     kept = np.arange(data.dimension)
     last = max(1, round(data.dimension * (1 - settings.eliminated_share)))
-    progress = progress.named("Eliminating features")
-    for step, count in enumerate(np.linspace(data.dimension, last, _STEPS + 1)[1:]):
-        progress.report(step / _STEPS)
-        rank = partial(_importances, unit[:, kept], targets, int(random.integers(2**31)))
-        kept = np.sort(kept[np.argsort(run_detached(rank, progress))[: round(count)]])
+    steps = progress.named("Eliminating features").split(*[1] * _STEPS)
+    for count, step in zip(np.linspace(data.dimension, last, _STEPS + 1)[1:], steps, strict=True):
+        telling = importances(unit[:, kept], targets, int(random.integers(2**31)), step)
+        kept = np.sort(kept[np.argsort(telling)[: round(count)]])
     return Elimination(kept)
 
 
-def _importances(features: Floats, targets: Array, seed: int) -> Doubles:
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor  # slow to import
+def importances(features: Floats, targets: Array, seed: int, progress: Progress) -> Doubles:
+    """How much each feature tells: what scikit-learn's random forest finds, up to a factor.
 
-    numeric = np.issubdtype(targets.dtype, np.floating)
-    forest = (RandomForestRegressor if numeric else RandomForestClassifier)(
-        _TREES,
-        max_features="sqrt",
-        max_samples=min(_ROWS_PER_TREE, len(features)),
-        min_samples_leaf=5,
-        random_state=seed,
-    )
-    return np.asarray(forest.fit(features, targets).feature_importances_)
+    Its trees are grown here, with its draws, so that they run on the pool and Cancel stops them.
+    """
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor  # slow to import
+
+    kind = DecisionTreeRegressor if targets.dtype.kind == "f" else DecisionTreeClassifier
+    features, count = np.asfortranarray(features), len(features)
+
+    def grow(own_seed: int) -> Doubles:
+        random = np.random.RandomState(own_seed)
+        drawn = np.bincount(random.randint(0, count, min(_ROWS_PER_TREE, count)), minlength=count)
+        random.seed(own_seed)
+        tree = kind(max_features="sqrt", min_samples_leaf=5, random_state=random)
+        tree.fit(features, targets, drawn, check_input=False)
+        return np.asarray(tree.tree_.compute_feature_importances())
+
+    seeds = np.random.RandomState(seed).randint(2**31 - 1, size=_TREES).tolist()
+    return np.asarray(np.sum(run_all(grow, seeds, progress), axis=0))
 
 
 IVE = Scheme(

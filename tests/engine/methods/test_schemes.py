@@ -4,11 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.data.dataset import assemble
 from engine.methods.block_matching import assign
+from engine.methods.ive import importances
 from engine.methods.registry import METHODS
 from engine.pairwise.tiles import score_matrix
 
@@ -87,3 +89,13 @@ def test_a_scheme_that_cannot_work_is_refused(name, settings, field):
     with pytest.raises(InputError) as refusal:
         fitted(name, faces(), **settings)
     assert refusal.value.field == field
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
+def test_importances_are_those_of_scikit_learns_forest(kind):
+    features = np.random.default_rng(3).standard_normal((1100, 4), np.float32)
+    targets = features[:, 1] + features[:, 2].astype(float) ** 2
+    targets = targets if kind is RandomForestRegressor else np.digitize(targets, [0, 1])
+    forest = kind(40, max_features="sqrt", max_samples=1000, min_samples_leaf=5, random_state=7)
+    found = importances(features, targets, 7, SILENT)
+    assert found / found.sum() == pytest.approx(forest.fit(features, targets).feature_importances_)
