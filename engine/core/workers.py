@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
@@ -21,6 +21,7 @@ Value = TypeVar("Value")
 WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _MAX_REUSED_BYTES = 31 << 20  # glibc goes no higher than 32 MB
 _POLL_SECONDS = 0.05
+_STEPS_AT_ONCE = 3  # each holds arrays of its own
 _THREAD_NAME = "antipode-worker"
 # The limit is the whole process's, so two guests at once could restore each other's.
 _guest_turn = threading.RLock()
@@ -104,6 +105,19 @@ def run_all(
 ) -> list[Value]:
     """`run_each`, gathered into a list."""
     return list(run_each(task, items, progress))
+
+
+@contextmanager
+def side_by_side() -> Iterator[Executor]:
+    """Threads for a job's independent steps: while one runs alone, another keeps the pool busy.
+
+    Steps notice Cancel through their own progress. Those that still wait at the end are dropped.
+    """
+    steps = ThreadPoolExecutor(min(WORKERS, _STEPS_AT_ONCE))
+    try:
+        yield steps
+    finally:
+        steps.shutdown(wait=False, cancel_futures=True)
 
 
 def run_detached(

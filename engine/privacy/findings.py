@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from heapq import nlargest
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from engine.core.progress import Progress
+from engine.core.workers import side_by_side
 from engine.data.splits import stream
 from engine.methods.cosine import COSINE
 from engine.methods.fitting import FittedMethods
@@ -39,8 +41,6 @@ from engine.verification.protocols import Plan, Round, Samples
 DIRECT, INFORMED, WITH_OWN_FACES, SCORE_BASED = "direct", "informed", "outside", "score_based"
 Show = Callable[["Findings"], None]
 Pooled = TypeVar("Pooled")
-_Test = Callable[[float], Scored]
-"""Trains on that share of the attacker's people, and scores the guesses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,26 +121,34 @@ class AttackSuite:
         comparing, linking, *reading = progress.split(
             1 + len(further), 1.5, *[8] * len(self.cohorts)
         )
-        ready = {score: _Ready(scorer) for score, scorer in exposures[0].scorers.items()}
+        exposure, quiet = exposures[0], progress.quiet()
+        ready = {score: _Ready(scorer) for score, scorer in exposure.scorers.items()}
         fitted = replace(fitted, methods={**fitted.methods, **ready})
-        findings = self._verify([method, *further], fitted, comparing.named("Comparing pairs"))
-        exposure, linking = exposures[0], linking.named("Linking templates")
-        views = self._views(exposure, linking)
-        links = self._link(exposure, views[DIRECT], linking)
-        findings = replace(
-            findings,
-            recovery=self._recovery(exposure),
-            recovery_attack=exposure.attack,
-            links={attack: one.d_sys for attack, one in links.items()},
-            linkability=max(links.values(), key=lambda one: one.d_sys, default=None),
-        )
-        for place, (reader, share) in enumerate(zip(self._readers, reading, strict=True)):
-            if 0 < place < len(exposures):
-                exposure, views = exposures[place], self._views(exposures[place], share)
-            name = reader.cohort.facts.attribute
-            for read in reader.read(method, exposure, views, share.named(f"Reading {name}")):
-                findings = replace(findings, readings={**findings.readings, name: read})
-                show(findings)
+        with side_by_side() as steps:
+            comparing.named("Comparing pairs").report(0)
+            verified = steps.submit(self._verify, [method, *further], fitted, quiet)
+            views = self._views(exposure, quiet)
+            linked = steps.submit(self._link, exposure, views[DIRECT], quiet)
+            tests = self._readers[0].start(method, exposure, views, steps, quiet)
+            findings = verified.result()
+            linking.named("Linking templates").report(0)
+            links = linked.result()
+            findings = replace(
+                findings,
+                recovery=self._recovery(exposure),
+                recovery_attack=exposure.attack,
+                links={attack: one.d_sys for attack, one in links.items()},
+                linkability=max(links.values(), key=lambda one: one.d_sys, default=None),
+            )
+            for place, (reader, share) in enumerate(zip(self._readers, reading, strict=True)):
+                if 0 < place < len(exposures):
+                    exposure, views = exposures[place], self._views(exposures[place], quiet)
+                if place:
+                    tests = reader.start(method, exposure, views, steps, quiet)
+                name = reader.cohort.facts.attribute
+                for read in reader.read(tests, share.named(f"Reading {name}")):
+                    findings = replace(findings, readings={**findings.readings, name: read})
+                    show(findings)
         return replace(findings, complete=True)
 
     def _verify(self, methods: list[Method], fitted: FittedMethods, progress: Progress) -> Findings:
@@ -200,6 +208,14 @@ def _error_rates(trials: Trials, method: Method, progress: Progress) -> ErrorRat
     return trials.comparisons(method, making).rates([RECOVERY_FMR], comparing)
 
 
+@dataclass(frozen=True)
+class _Test:
+    """A test that is under way."""
+
+    whole: Future[Scored]  # trained on all of the attacker's people
+    start: Callable[[float], Future[Scored]]  # trains it again, on that share of them
+
+
 class _Reader:
     """Runs the tests of one attribute."""
 
@@ -209,39 +225,51 @@ class _Reader:
         self._own = cohort.lesson(stream(seed, "curve"))
         self._all = cohort.lesson(stream(seed, "curve"), outside=True)
 
-    def read(
+    def start(
         self,
         method: Method,
         exposure: Exposure,
         views: Mapping[str, FeatureView],
+        steps: Executor,
         progress: Progress,
-    ) -> Iterator[Reading]:
-        """Yield the reading after each test, and last with its learning curve."""
-        quiet, closest = progress.quiet(), [*views.values()][-1]
-        tests: dict[str, _Test] = {SCORE_BASED: partial(self._vote, method, exposure, quiet)}
+    ) -> dict[str, _Test]:
+        """Start every test on all of the attacker's people."""
+        tests = {SCORE_BASED: partial(self._vote, method, exposure, progress)}
         tests |= {
-            f"{kind}_{family}": partial(self._classify, family, view, self._own, quiet)
+            f"{kind}_{family}": partial(self._classify, family, view, self._own, progress)
             for kind, view in views.items()
             for family in CLASSIFIERS
         }
-        helped = {
-            f"{WITH_OWN_FACES}_{family}": partial(self._classify, family, closest, self._all, quiet)
+        closest = [*views.values()][-1]
+        tests |= {
+            f"{WITH_OWN_FACES}_{family}": partial(
+                self._classify, family, closest, self._all, progress
+            )
             for family in (WITH_OUTSIDE if self.cohort.outside_labels else ())
         }
-        everything, found = tests | helped, dict[str, Scored]()
-        for name, test in everything.items():
-            progress.report(len(found) / (len(everything) + 2))
-            found[name] = test(1)
+        return {
+            name: _Test(steps.submit(test, 1), partial(steps.submit, test))
+            for name, test in tests.items()
+        }
+
+    def read(self, tests: Mapping[str, _Test], progress: Progress) -> Iterator[Reading]:
+        """Yield the reading after each test, and last with its learning curve."""
+        found = dict[str, Scored]()
+        for name, test in tests.items():
+            progress.report(len(found) / (len(tests) + 2))
+            found[name] = test.whole.result()
             yield Reading.of(found)
 
-        def leading(names: Iterable[str], count: int) -> list[str]:
+        def leading(count: int, *, helped: bool) -> list[str]:
+            names = (name for name in tests if name.startswith(WITH_OWN_FACES) == helped)
             return nlargest(count, names, key=lambda name: found[name].result.advantage)
 
         # The runner-up too: the winner owes some of its lead to luck, which is no rise.
-        rerun = [everything[name] for name in (*leading(tests, 2), *leading(helped, 1))]
+        again = *leading(2, helped=False), *leading(1, helped=True)
+        reruns = {share: [tests[name].start(share) for name in again] for share in SHARES[::-1]}
         curve = LearningCurve.measure(
             [self._all.part(share).size for share in (*SHARES, 1)],
-            lambda share: best_of([test(share) for test in rerun]),
+            lambda share: best_of([one.result() for one in reruns[share]]),
             best_of(found.values()),
             self._metric.room,
         )
