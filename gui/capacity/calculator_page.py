@@ -29,7 +29,7 @@ class CalculatorPage(LivePage["Estimate"]):
         "it to check a published figure, or to see what a wider generator would gain."
     )
     action = "Calculate"
-    help_page = "capacity.md"
+    help_page = "capacity.md#calculator"
     analysis = CALCULATOR
     live_settings = tuple(CalculatorSettings.declared())
 

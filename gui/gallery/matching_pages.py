@@ -125,6 +125,7 @@ class ProbePage(MatchingPage):
         "decision, and where the score falls among genuine and impostor scores."
     )
     action = "Verify"
+    help_page = "enrollment.md#verify"
     settings_type = VerifySettings
     job = staticmethod(deferred("engine.gallery.matching:verify"))
     present = staticmethod(present_verification)
@@ -181,6 +182,7 @@ class SearchPage(MatchingPage):
         "the person is probably not enrolled."
     )
     action = "Search"
+    help_page = "enrollment.md#search"
     settings_type = IdentifySettings
     job = staticmethod(deferred("engine.gallery.matching:identify"))
     present = staticmethod(present_search)

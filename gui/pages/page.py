@@ -36,7 +36,7 @@ class Page(QWidget):
     title: ClassVar[str]  # on its tab
     purpose: ClassVar[str]  # shown while there is no result
     action: ClassVar[str]  # on the primary button
-    help_page: ClassVar[str]  # the file in docs/ that F1 opens
+    help_page: ClassVar[str]  # the file in docs/ that F1 opens, and any #heading
     needs_people = False  # whether its first dataset should have identities
 
     wants_attention = Signal()  # asks the window to bring this page to the front

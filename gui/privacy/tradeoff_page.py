@@ -30,7 +30,7 @@ class TradeoffPage(AnalysisPage["Tradeoff"]):
     )
     action = "Compare"
     needs_people = True
-    help_page = "privacy.md"
+    help_page = "privacy.md#compare-protections"
     analysis = TRADEOFF
 
     def __init__(self, workspace: Workspace) -> None:

@@ -37,7 +37,29 @@ from resources import MANUAL
 
 _MARK = "#ffe066"
 _PICTURE_WIDTH = 680
-_FIRST_PAGES = ("window.md", "enrollment.md", "verification.md", "capacity.md", "privacy.md")
+# In the README's order. Those about the program itself follow.
+_FIRST_PAGES = (
+    "window.md",
+    "enrollment.md",
+    "privacy.md",
+    "verification.md",
+    "comparing.md",
+    "capacity.md",
+    "curate.md",
+    "reports-and-studies.md",
+    "command-line.md",
+    "python.md",
+    "input-formats.md",
+    "photos.md",
+    "pair-lists.md",
+    "score-files.md",
+    "gallery-format.md",
+    "method-templates.md",
+    "method-gallery.md",
+    "method-error-rates.md",
+    "method-privacy.md",
+    "method-capacity.md",
+)
 
 
 @dataclass(frozen=True)
@@ -49,9 +71,17 @@ class _Passage:
     label: str
     text: str  # in lower case
 
+    @property
+    def heading(self) -> str:
+        return self.label.rpartition("› ")[2].casefold()
+
+    @property
+    def link(self) -> str:
+        """Its address, as Markdown's viewers make it of the heading."""
+        return self.page + "#" + re.sub(r"[^\w -]", "", self.heading).replace(" ", "-")
+
     def weight(self, words: list[str]) -> tuple[int, bool, int]:
-        heading = self.label.rpartition("›")[2].casefold()
-        in_heading = sum(word in heading for word in words)
+        in_heading = sum(word in self.heading for word in words)
         return in_heading, " ".join(words) in self.text, sum(map(self.text.count, words))
 
 
@@ -83,7 +113,7 @@ class HelpWindow(QDialog):
         self.view = _ManualView(openLinks=False)
         self.view.document().setDocumentMargin(18)
         # Links lead to other pages of the manual only: the program opens no connection.
-        self.view.anchorClicked.connect(lambda link: self.show_page(link.fileName()))
+        self.view.anchorClicked.connect(lambda link: self.show_page(link.toString()))
         self._passages = [one for name in self._pages for one in _passages(name)]
         self._hits: list[_Passage] = []
         self.search = QLineEdit(placeholderText="Search the manual", clearButtonEnabled=True)
@@ -111,12 +141,15 @@ class HelpWindow(QDialog):
         layout.addWidget(self.view, 1)
         self.resize(1020, 660)
 
-    def show_page(self, name: str) -> None:
-        if name in self._pages:
-            self.search.clear()
-            self.contents.setCurrentRow(self._pages.index(name))
+    def show_page(self, link: str) -> None:
+        """Open at `page.md`, at `page.md#heading`, or at a `#heading` of the page in view."""
         self.show()
         self.raise_()
+        if link.startswith("#"):
+            link = self._pages[self.contents.currentRow()] + link
+        if passage := next((one for one in self._passages if link in (one.page, one.link)), None):
+            self.search.clear()
+            self._go_to(passage)
 
     def begin_search(self) -> None:
         self.show_page("" if self.contents.currentRow() >= 0 else self._pages[0])
@@ -129,7 +162,9 @@ class HelpWindow(QDialog):
         super().changeEvent(event)
 
     def _show_row(self, row: int) -> None:
-        self.view.setMarkdown((MANUAL / self._pages[row]).read_text(encoding="utf-8"))
+        text = (MANUAL / self._pages[row]).read_text(encoding="utf-8")
+        # Qt garbles the first cell of a table that directly follows a block of code.
+        self.view.setMarkdown(text.replace("```\n\n|", "```\n\n&nbsp;\n\n|"))
         _style(self.view.document())
 
     def _find(self, text: str) -> None:
@@ -153,19 +188,28 @@ class HelpWindow(QDialog):
         """Go to the passage, and mark the words throughout its page."""
         if not 0 <= row < len(self._hits):
             return
-        hit, document = self._hits[row], self.view.document()
+        document = self.view.document()
         self.view.setExtraSelections([])
-        self.contents.setCurrentRow(self._pages.index(hit.page))
-        start = _headings(document)[hit.place].position()
+        start = self._go_to(self._hits[row])
         marks = [mark for word in self.search.text().split() for mark in _marks(document, word)]
         self.view.setExtraSelections(marks)
         later = (one.cursor.selectionStart() for one in marks)
-        first = min((place for place in later if place >= start), default=start)
+        self._move_cursor(min((place for place in later if place >= start), default=start))
+
+    def _go_to(self, passage: _Passage) -> int:
+        """Show the passage's page from its heading on, and return that heading's position."""
+        self.contents.setCurrentRow(self._pages.index(passage.page))
+        document = self.view.document()
+        start = _headings(document)[passage.place].position()
         # From the end, so that the heading comes to lie at the top.
-        for place in (document.characterCount() - 1, start, first):
-            cursor = QTextCursor(document)
-            cursor.setPosition(place)
-            self.view.setTextCursor(cursor)
+        self._move_cursor(document.characterCount() - 1)
+        self._move_cursor(start)
+        return start
+
+    def _move_cursor(self, position: int) -> None:
+        cursor = self.view.textCursor()
+        cursor.setPosition(position)
+        self.view.setTextCursor(cursor)
 
 
 def _passages(name: str) -> Iterator[_Passage]:

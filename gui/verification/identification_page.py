@@ -25,7 +25,7 @@ class IdentificationPage(AnalysisPage["Identification | Several[Identification]"
     )
     action = "Measure"
     needs_people = True
-    help_page = "verification.md"
+    help_page = "verification.md#search-accuracy"
     analysis = IDENTIFICATION
 
     def __init__(self, workspace: Workspace) -> None:

@@ -25,7 +25,7 @@ class SweepPage(AnalysisPage["Sweep"]):
     )
     action = "Sweep"
     needs_people = True
-    help_page = "method-templates.md"
+    help_page = "method-templates.md#choosing-l-and-k"
     analysis = SWEEP
 
     def __init__(self, workspace: Workspace) -> None:

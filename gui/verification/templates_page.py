@@ -27,7 +27,7 @@ class TemplatesPage(AnalysisPage["TemplateInspection"]):
         "negatives, and the score of each against each. Ready-made templates can be opened too."
     )
     action = "Make templates"
-    help_page = "method-templates.md"
+    help_page = "method-templates.md#looking-at-templates"
     analysis = TEMPLATES
 
     def __init__(self, workspace: Workspace) -> None:

@@ -1,6 +1,7 @@
 """What helps a newcomer: the first screen, explained terms, next steps and the manual's search."""
 
 import pytest
+from PySide6.QtCore import QUrl
 
 from gui.capacity.calculator_page import CalculatorPage
 from gui.gallery.enroll_page import EnrollPage
@@ -49,6 +50,17 @@ def test_the_whole_manual_is_searched(user, open_page):
     assert "No passage" in user.reads(manual)
     manual.search.clear()
     assert manual.contents.isVisible()
+
+
+def test_a_link_leads_to_its_heading(open_page):
+    manual = open_page(CalculatorPage).window().help_window
+    for link, heading in (
+        ("method-capacity.md#the-first-estimate-of-θ", "The first estimate of θ"),
+        ("#as-published", '"As published"'),
+        ("photos.md", "Photos"),
+    ):
+        manual.view.anchorClicked.emit(QUrl(link))
+        assert manual.view.textCursor().block().text() == heading
 
 
 @pytest.mark.slow

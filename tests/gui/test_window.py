@@ -15,6 +15,7 @@ from engine.data.sample import POPULATION, sample_dataset
 from engine.data.saving import save_dataset
 from gui.capacity.capacity_page import CapacityPage
 from gui.inputs.dataset_field import DatasetField
+from gui.shell.help import _passages
 from gui.verification.evaluation_page import EvaluationPage
 from gui.widgets.recent_files import RecentMenu
 from resources import MANUAL
@@ -113,19 +114,24 @@ def test_f1_opens_the_manual_at_each_page(window):
     for page in window.pages:
         window.show_page(page)
         window.show_help()
-        title = (MANUAL / page.help_page).read_text(encoding="utf-8").partition("\n")[0]
-        assert window.help_window.view.toPlainText().startswith(title.lstrip("# "))
+        name, _, anchor = page.help_page.partition("#")
+        title = (MANUAL / name).read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+        view = window.help_window.view
+        assert view.toPlainText().startswith(title)
+        heading = view.textCursor().block().text()
+        assert heading.lower().replace(" ", "-") == anchor if anchor else heading == title
+        assert view.viewport().rect().contains(view.cursorRect())
 
 
 def test_the_manuals_links_lead_somewhere():
-    pages = [MANUAL.parent / "README.md", *MANUAL.glob("*.md")]
+    headings = {MANUAL / one.link for page in MANUAL.glob("*.md") for one in _passages(page.name)}
     links = [
-        page.parent / target
-        for page in pages
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+        page.parent / (page.name * target.startswith("#") + target)
+        for page in (*MANUAL.parent.glob("*.md"), *MANUAL.glob("*.md"))
+        for target in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text(encoding="utf-8"))
     ]
     assert links
-    assert [link for link in links if not link.exists()] == []
+    assert [link for link in links if not (link in headings or link.exists())] == []
 
 
 def test_closing_in_the_middle_of_a_job_is_clean(window, user, qtbot):
