@@ -1,3 +1,3 @@
 """All of Antipode's logic. Nothing here imports Qt or pyplot."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
