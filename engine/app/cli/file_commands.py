@@ -98,7 +98,9 @@ def _run_inspect(arguments: Namespace, progress: Progress) -> Outcome:
 
 def _configure_run(parser: ArgumentParser) -> None:
     """`antipode run`: repeat a saved study."""
-    parser.add_argument("study", type=Path, metavar="STUDY", help="A study saved by the window.")
+    parser.add_argument(
+        "study", type=Path, metavar="STUDY", help="Saved by the window or by --keep."
+    )
     parser.add_argument(
         "--locate",
         nargs=2,
@@ -131,7 +133,9 @@ def _run_study(arguments: Namespace, progress: Progress) -> Outcome:
 
 def _configure_show(parser: ArgumentParser) -> None:
     """`antipode show`: the results that a study holds. None of its inputs is read."""
-    parser.add_argument("study", type=Path, metavar="STUDY", help="A study saved by the window.")
+    parser.add_argument(
+        "study", type=Path, metavar="STUDY", help="Saved by the window or by --keep."
+    )
     set_runner(parser, _show_study)
 
 

@@ -16,7 +16,7 @@ _GALLERY_COMMANDS = {
     "enroll": "Store people in a gallery as negative templates.",
     "verify": "Check probes against the people whom they claim to be.",
     "identify": "Search a gallery for each probe's best candidates.",
-    "gallery": "List, remove, rekey, calibrate or export a gallery.",
+    "gallery": "List, remove or rename people, or rekey, calibrate or export a gallery.",
 }
 _ANALYSIS_COMMANDS = {
     "evaluate": "Measure the error rates of scoring methods on a labelled dataset.",
