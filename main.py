@@ -9,19 +9,19 @@ from pathlib import Path
 from engine.app.cli.program import COMMANDS, run_command
 from engine.core.caches import use_user_cache
 from engine.core.memory import spare_address_space
+from engine.core.streams import use_utf8_streams
 from engine.core.workers import pin_numeric_threads
 
 
 def main() -> int:
     """Qt is imported only for the window, so that commands start quickly and need no display."""
     freeze_support()  # in the standalone program, multiprocessing starts its children here
+    use_utf8_streams()
     pin_numeric_threads()
     use_user_cache()
     spare_address_space()
     # Pillow warns of large photos and odd metadata; what matters becomes a reason for skipping.
     warnings.filterwarnings("ignore", module=r"PIL\.")
-    if sys.stdout is None:  # the Windows program that has no console
-        sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     arguments = sys.argv[1:]
     if arguments[:1] == ["--self-test"]:
         from gui.shell.self_test import run_self_test

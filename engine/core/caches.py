@@ -1,6 +1,7 @@
 """Where libraries keep compiled kernels and their list of fonts. No data is ever cached."""
 
 import os
+import sys
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -13,6 +14,8 @@ def use_user_cache() -> None:
     """
     folder = user_cache_path("Antipode", appauthor=False)
     os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "kernels"))
+    if getattr(sys, "frozen", False):
+        os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "engine.core.program_cache.ProgramCache"
     # Also keeps a personal matplotlibrc out of the plots.
     os.environ["MPLCONFIGDIR"] = str(folder / "matplotlib")
 

@@ -1,11 +1,13 @@
 """Errors that users are meant to see, and the log file for faults of the program."""
 
+import sys
 import traceback
 from datetime import UTC, datetime
 
 from platformdirs import user_log_path
 
 from engine import __version__
+from engine.core.paths import length_problem
 
 # How Python and the system's loader say that there is no room for a thread or a library.
 _NO_ROOM = ("can't start new thread", "failed to map segment", "Cannot allocate memory")
@@ -33,8 +35,17 @@ def explain(error: BaseException) -> str | None:
         )
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
-        return f"{place}{error.strerror or error}."
+        return f"{place}{cause_of(error)}."
     return None
+
+
+def cause_of(error: OSError) -> str:
+    """Why a file could not be used. Windows' own words mislead in its two commonest cases."""
+    if sys.platform == "win32" and isinstance(error, PermissionError):
+        return "another program has it open, or you lack the permission"
+    if isinstance(error, FileNotFoundError) and (problem := length_problem(error.filename or "")):
+        return problem
+    return (error.strerror or str(error)).removesuffix(".")
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -4,18 +4,22 @@ import os
 import secrets
 import shutil
 import sqlite3
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from engine.core.errors import InputError
+from engine.core.errors import InputError, cause_of
+from engine.core.paths import length_problem, portable_name
 
 GALLERY_SUFFIX = ".gallery"
 GALLERY_APPLICATION_ID = int.from_bytes(b"Anti")
 JOURNAL_ENDING = "-journal"
 OWNER_ONLY = 0o600
+_PAUSES = (0.01, 0.05, 0.2, 0.5, 1)  # in seconds
 _INPUT = "it is an input, and no output replaces one"
 
 
@@ -67,15 +71,22 @@ def require_writable(path: Path) -> None:
     """Refuse now what `replacing` would refuse after the work."""
     require_creatable(path)
     require_unprotected(path)
+    if sys.platform == "win32" and path.is_file():
+        with _explained(path):
+            rename(path, path)  # fails as replacing would, if another program has it open
 
 
 def require_creatable(path: Path) -> None:
     """Refuse a name that no plain file can take, or that belongs to a gallery's journal."""
     with _explained(path):
         if not path.parent.is_dir():
-            raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+            cause = length_problem(path.parent) or f"the folder {path.parent} does not exist"
+            raise InputError(f"Cannot write {path}: {cause}.")
         if path.exists() and not path.is_file():
             raise _refusal(path, "it is a folder" if path.is_dir() else "it is not a plain file")
+        # There aux.csv is a device, and a:b.csv a hidden part of the file “a”.
+        if sys.platform == "win32" and path.name != portable_name(path.name):
+            raise _refusal(path, "Windows allows no file of that name")
         owner = Path(str(path)[: -len(JOURNAL_ENDING)])
         if path.name.lower().endswith(JOURNAL_ENDING) and is_gallery(owner):
             raise _refusal(path, "a gallery needs that name for its journal")
@@ -112,7 +123,7 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
                 stream.flush()
                 os.fsync(stream.fileno())
             require_unprotected(path)  # again, since writing can take minutes
-            draft.replace(path)
+            rename(draft, path)
     sync_folder(path.parent)
 
 
@@ -126,6 +137,16 @@ def drafting(path: Path, mode: int = OWNER_ONLY) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def rename(source: Path, target: Path) -> None:
+    """`Path.replace`, which waits a little: on Windows, virus scanners hold new files open."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
 
 
 def sync_folder(folder: Path) -> None:
@@ -194,4 +215,4 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise InputError(f"Cannot write {path}: {cause_of(error)}.") from error

@@ -1,9 +1,7 @@
 """The one way in which kernels are compiled: serial, free of the GIL, and cached on disk."""
 
-import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -25,9 +23,6 @@ def summing_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
-    # A frozen build gives sources relative paths, which would tie the cache to the working folder.
-    source = Path(sys.executable).parent / function.__code__.co_filename
-    function.__code__ = function.__code__.replace(co_filename=str(source))
     compiled = numba.njit(
         function, nogil=True, error_model="numpy", fastmath=fastmath, no_cfunc_wrapper=True
     )

@@ -1,5 +1,7 @@
 """JSON for dataclasses, documents and summaries. A number that is not finite becomes null."""
 
+import json
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -7,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import msgspec
 import numpy as np
 
+from engine.core.paths import native_path
 from engine.core.wording import legible
 
 Value = TypeVar("Value")
@@ -17,6 +20,11 @@ Summary: TypeAlias = dict[str, Any]
 def to_json(value: object) -> bytes:
     """The value as JSON. It is valid UTF-8, also if a file name in it is not."""
     return msgspec.json.encode(with_texts(value, legible), enc_hook=_plain)
+
+
+def to_ascii_json(value: object) -> str:
+    r"""The value as JSON with \u00eb for ë, so that a reader's code page cannot spoil a name."""
+    return re.sub(r"[^\0-\x7f]+", lambda run: json.dumps(run[0])[1:-1], to_json(value).decode())
 
 
 def with_texts(value: object, change: Callable[[str], str]) -> object:
@@ -51,4 +59,4 @@ def _plain(value: object) -> object:
 
 
 def _rich(kind: type, value: Any) -> object:
-    return Path(value) if kind is Path else np.array(value, dtype=np.float64)
+    return Path(native_path(value)) if kind is Path else np.array(value, dtype=np.float64)

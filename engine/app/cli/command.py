@@ -20,8 +20,9 @@ from engine.app.studies.study import Entry
 from engine.core.errors import InputError
 from engine.core.files import announce_output, file_use, protect_inputs
 from engine.core.progress import Progress
-from engine.core.serialisation import Summary, to_json
+from engine.core.serialisation import Summary, to_ascii_json
 from engine.core.settings import Settings
+from engine.core.streams import is_terminal, print_output
 from engine.core.wording import counted, without_controls
 from engine.documents.document import Document, Note
 from engine.documents.report_layout import ReportSettings
@@ -99,7 +100,7 @@ class _StatusLine:
         self._width = 0
 
     def show(self, fraction: float, stage: str) -> None:
-        if time.monotonic() >= self._due and sys.stderr.isatty():
+        if time.monotonic() >= self._due and is_terminal(sys.stderr):
             self._due = time.monotonic() + 0.1
             self._write(f"{without_controls(stage) or 'Working'}: {fraction:.0%}")
 
@@ -161,10 +162,8 @@ def _report(outcome: Outcome, arguments: Namespace, progress: Progress) -> None:
 
 def _print(outcome: Outcome, arguments: Namespace) -> None:
     if arguments.json:
-        text = to_json(outcome.summary | {"assumptions": outcome.document.assumptions})
+        text = to_ascii_json(outcome.summary | {"assumptions": outcome.document.assumptions})
     else:
         max_rows = sys.maxsize if arguments.all_rows else _MAX_ROWS
-        text = document_text(outcome.document, max_rows).encode()
-    # Bytes, so that the output is UTF-8 whatever the platform takes a pipe's encoding to be.
-    sys.stdout.buffer.write(text + b"\n")
-    sys.stdout.buffer.flush()
+        text = document_text(outcome.document, max_rows)
+    print_output(text)

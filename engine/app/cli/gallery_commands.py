@@ -24,6 +24,7 @@ from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.core.serialisation import Summary
 from engine.core.settings import Settings
+from engine.core.streams import is_terminal
 from engine.data.dataset import Dataset
 from engine.documents.document import Document, Headline, Note
 from engine.gallery.contents import Contents
@@ -295,7 +296,7 @@ def _new_passphrase(variable: str) -> str:
 
 def _prompt(text: str, variable: str) -> str:
     typed = ""
-    if sys.stdin is not None and sys.stdin.isatty():
+    if is_terminal(sys.stdin):
         try:
             typed = getpass(text)
         except EOFError:

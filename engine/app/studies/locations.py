@@ -12,6 +12,7 @@ from engine.app.studies.provenance import FileRecord, InputRecord, hashed_units,
 from engine.app.studies.study import Entry, Study, read_study
 from engine.core.errors import InputError
 from engine.core.files import protect_inputs
+from engine.core.paths import native_path
 from engine.core.progress import Progress
 from engine.core.serialisation import from_plain, with_texts
 
@@ -94,9 +95,10 @@ def moved(part: Part, moves: Mapping[Path, Path]) -> Part:
     """A study or a part of one with its paths replaced, in whatever text they occur."""
 
     def move(text: str) -> str:
+        path = native_path(text)
         for old, new in moves.items():
-            if text == str(old) or text.startswith(f"{old}{os.sep}"):
-                return str(new) + text.removeprefix(str(old))
+            if path == str(old) or path.startswith(f"{old}{os.sep}"):
+                return str(new) + path.removeprefix(str(old))
         return text
 
     return from_plain(with_texts(part, move), type(part)) if moves else part

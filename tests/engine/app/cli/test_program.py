@@ -1,12 +1,16 @@
 """What every command promises."""
 
+import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from engine.app.cli.program import COMMANDS, run_command
+from engine.core.streams import use_utf8_streams
 from resources import MANUAL
 
 CALCULATION = ("calculator", "--inter-angle", "0.9", "--preset", "arcface/lfw")
@@ -77,3 +81,39 @@ def test_a_closed_pipe_ends_a_command_quietly():
         command = [sys.executable, MANUAL.parent / "main.py", *CALCULATION]
         done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, check=False)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.slow
+def test_help_and_messages_are_utf8_whatever_the_code_page():
+    def printed(*arguments):
+        command = [sys.executable, MANUAL.parent / "main.py", *arguments]
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return subprocess.run(command, env=environment, capture_output=True, check=False)
+
+    assert "θ" in printed("capacity", "--help").stdout.decode()
+    assert "李 Zoë.npz" in printed("inspect", "李 Zoë.npz").stderr.decode()
+
+
+def test_json_reads_the_same_in_any_code_page(cli, tmp_path):
+    path = tmp_path / "Zoë 李 𠮷.npy"
+    np.save(path, np.eye(4))
+    printed = cli.text("inspect", path, "--json")
+    assert printed.isascii()
+    assert path.name in json.loads(printed).values()
+
+
+def test_a_program_without_streams_can_print(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    monkeypatch.setattr(sys, "stderr", None)
+    use_utf8_streams()
+    with sys.stdout, sys.stderr:
+        assert sys.stdout.write("10⁶") == sys.stderr.write("10⁶") == 3
+
+
+def test_nobody_is_asked_for_a_passphrase_at_the_null_device(cli, monkeypatch):
+    monkeypatch.delenv("ANTIPODE_PASSPHRASE", raising=False)
+    monkeypatch.setattr("engine.app.cli.gallery_commands.getpass", pytest.fail)
+    with Path(os.devnull).open(encoding="utf-8") as nothing:
+        monkeypatch.setattr(sys, "stdin", nothing)
+        gallery = MANUAL.parent / "tests" / "fixtures" / "format-1.gallery"
+        assert "A passphrase is needed" in cli.error("gallery", "list", gallery)

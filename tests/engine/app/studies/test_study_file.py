@@ -17,6 +17,7 @@ from engine.app.studies.datasets import stand_ins
 from engine.app.studies.replay import entry_request
 from engine.app.studies.study import Study, read_study, record_entry, save_study
 from engine.core.errors import InputError
+from engine.core.paths import native_path
 from engine.core.progress import SILENT
 from engine.core.serialisation import to_json
 from engine.documents.charts import Axis, Layer, Rule
@@ -32,7 +33,7 @@ def holds(new, old):
         return all(key in new and holds(new[key], old[key]) for key in old)
     if isinstance(old, list):
         return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
+    return new == old or (isinstance(old, str) and new == native_path(old))
 
 
 def test_format_1_opens_whole():
