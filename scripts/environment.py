@@ -10,6 +10,7 @@ import ctypes
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -105,6 +106,8 @@ def main() -> None:
     if "models" in wanted:
         provide_models()
     if os.name == "nt":
+        # Ctrl+C reaches the child too, which would be killed before it has tidied up.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         sys.exit(subprocess.call([PYTHON, *arguments]))
     os.execv(PYTHON, [str(PYTHON), *arguments])
 

@@ -3,8 +3,8 @@
 import filecmp
 import itertools
 import os
-import re
 import shutil
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -12,8 +12,9 @@ import numpy as np
 
 from engine.capacity.curation import Curation, Reason
 from engine.core.arrays import Integers
-from engine.core.errors import InputError
+from engine.core.errors import InputError, cause_of
 from engine.core.files import replacing
+from engine.core.paths import portable_name
 from engine.core.progress import Progress
 from engine.core.wording import counted, listed
 from engine.data.dataset import Dataset
@@ -21,7 +22,6 @@ from engine.data.saving import save_dataset
 from engine.documents.document import Column, Table
 from engine.documents.text_export import table_csv
 
-_UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.+$')
 _MAX_FOLDER_NAME = 60  # characters, of up to four bytes each
 
 
@@ -117,13 +117,14 @@ def copy_photos(curation: Curation, folder: Path, progress: Progress) -> Copies:
     """Copy the kept photos into `folder`, in their sub-folders. No file is replaced or removed."""
     data, kept = curation.data, curation.kept.tolist()
     require_copyable(data, folder)
+    people = _folder_names(data.identities.values if data.identities else ())
     copies: set[Path] = set()
     missing, renamed = [], 0
     try:
         folder.mkdir(exist_ok=True)
         for done, row in enumerate(kept):
             progress.report(done / len(kept))
-            source, wanted = Path(data.photo(row) or ""), folder / _place(data, row)
+            source, wanted = Path(data.photo(row) or ""), folder / _place(data, row, people)
             if source.is_file() and os.access(source, os.R_OK):
                 copies.add(copy := _copy(source, wanted, copies))
                 renamed += copy != wanted
@@ -131,14 +132,28 @@ def copy_photos(curation: Curation, folder: Path, progress: Progress) -> Copies:
                 missing.append(data.row_name(row))
     except OSError as error:
         raise InputError(
-            f"Cannot copy photos to {folder}: {error.strerror or error}. {len(copies):,} of "
+            f"Cannot copy photos to {folder}: {cause_of(error)}. {len(copies):,} of "
             f"{len(kept):,} are there; copying again adds the rest."
         ) from error
     present = sum(not name.startswith(".") for *_, names in os.walk(folder) for name in names)
     return Copies(folder, len(copies), renamed, tuple(missing), max(0, present - len(copies)))
 
 
-def _place(data: Dataset, row: int) -> Path:
+def _folder_names(people: Iterable[str]) -> dict[str, str]:
+    """A folder for each person alone, also on Windows, where Ann and ann would share one."""
+    folders, taken = {}, set[str]()
+    for person in people:
+        name = portable_name(person[:_MAX_FOLDER_NAME])
+        folder, number = name, 1
+        while folder.casefold() in taken:
+            number += 1
+            folder = f"{name} ({number})"
+        folders[person] = folder
+        taken.add(folder.casefold())
+    return folders
+
+
+def _place(data: Dataset, row: int, people: Mapping[str, str]) -> Path:
     """Where a photo goes: as in its own folder, or in its person's if it lay in none.
 
     Names come from a file, so one that leads out of the folder keeps only its last part.
@@ -147,7 +162,7 @@ def _place(data: Dataset, row: int) -> Path:
     inside = not name.is_absolute() and ".." not in name.parts and not Path(name).drive
     folders = name.parts[:-1] if inside else ()
     if not folders and (person := data.identities.text(row) if data.identities else None):
-        folders = (_UNSAFE.sub("_", person)[:_MAX_FOLDER_NAME],)
+        folders = (people[person],)
     return Path(*folders, name.name)
 
 

@@ -15,6 +15,7 @@ from engine.core.files import (
     connect,
     drafting,
     file_use,
+    rename,
     require_creatable,
     require_unprotected,
     sync_folder,
@@ -191,7 +192,7 @@ def _publish(draft: Path, path: Path) -> None:
         except OSError:
             # FAT and some network drives have no links. Claim the name, then fill it.
             path.touch(OWNER_ONLY, exist_ok=False)
-            draft.replace(path)
+            rename(draft, path)
     except FileExistsError:
         raise NameTaken(path) from None
 

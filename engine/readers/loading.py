@@ -6,6 +6,7 @@ from pathlib import Path
 
 from engine.core.errors import InputError
 from engine.core.files import protect_inputs
+from engine.core.paths import length_problem
 from engine.core.progress import SILENT, Progress
 from engine.core.wording import legible
 from engine.data.dataset import Dataset, Extractor, fingerprints
@@ -76,7 +77,8 @@ def resolve_source(source: Source) -> Source:
     """The same source with absolute paths, and with photo settings exactly if it is photos."""
     assert source.path is not None
     if missing := [path for path in (*source.paths, *source.labels) if not path.exists()]:
-        raise InputError(f"{missing[0]} does not exist.")
+        hint = f" {problem}." if (problem := length_problem(missing[0])) else ""
+        raise InputError(f"{missing[0]} does not exist.{hint}")
     path = source.path
     if reads_photos(path, source.photos):
         source = replace(source, photos=source.photos or PhotoSettings())

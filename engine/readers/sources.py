@@ -163,11 +163,12 @@ def _whole_datasets(folder: Path) -> list[Source]:
 
 
 def _files_in(folder: Path, endings: Sequence[str]) -> list[Path]:
-    return sorted(
+    return [
         file
-        for file in folder.iterdir()
+        # As text, since paths sort in another order on Windows.
+        for file in sorted(folder.iterdir(), key=str)
         if file.suffix.lower() in endings
         and not file.name.startswith(".")
         and file.is_file()
         and not (file.suffix.lower() in PYTORCH.suffixes and looks_like_model(file))
-    )
+    ]

@@ -55,7 +55,8 @@ TABS: Mapping[str, Sequence[type[Page]]] = {
 }
 _COLLECT_MILLISECONDS = 250
 _NO_SCREEN = "There is no display for the window. “antipode --help” lists the commands."
-_SWITCH_SECONDS = 0.0005
+# Windows waits in whole milliseconds, so with less a waiting thread would spin.
+_SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0005
 _FIRST_PAINT_MILLISECONDS = 80
 
 

@@ -190,6 +190,8 @@ class FileField(FormField):
 
     def value(self) -> Path | None:
         text = self.editor.text().strip()
+        if text.startswith('"'):  # as from Explorer's “Copy as path”
+            text = text.strip('"')
         # Path.expanduser raises for a name such as “~scores.csv”.
         return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from engine.core.paths import portable_name
 from gui.widgets.recent_files import note_browsed, start_folder
 from gui.widgets.text import ask
 
@@ -33,7 +34,7 @@ def choose_destination(
 ) -> Path | None:
     """A path that ends as one of `formats`, such as {".csv": "CSV"}; `name` is the suggestion."""
     suffixes = {f"{kind} (*{suffix})": suffix for suffix, kind in formats.items()}
-    suggestion = Path(_start(), re.sub(r"\W+", "-", name).strip("-").lower())
+    suggestion = Path(_start(), portable_name(re.sub(r"\W+", "-", name).strip("-").lower()))
     typed, chosen = QFileDialog.getSaveFileName(parent, title, str(suggestion), ";;".join(suffixes))
     path = _remembered(typed)
     if path is None or path.suffix.lower() in formats:

@@ -7,9 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from gui.gallery.dialogs import ask_new_passphrase
 from gui.verification.templates_page import TemplatesPage
+from gui.widgets.fields import FileField
+from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.preferences import remember
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -53,3 +56,14 @@ def test_preferences_are_for_their_owner_only_also_older_ones(tmp_path):
         assert value in file.read_text()
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
         file.chmod(0o644)
+
+
+def test_a_path_may_be_pasted_in_quotes(qtbot, tmp_path):
+    qtbot.addWidget(field := FileField("Scores", ""))
+    field.editor.setText(f'"{tmp_path / "our scores.txt"}"')
+    assert field.value() == tmp_path / "our scores.txt"
+
+
+def test_a_suggested_name_is_no_device(monkeypatch, qapp):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *given: (given[2], ""))
+    assert choose_destination(None, "Save", "Aux", {".csv": "CSV"}).name == "aux_.csv"

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from engine.core.arrays import Bytes
 from engine.core.files import protect_inputs
+from engine.core.paths import length_problem
 from engine.readers.files import PHOTO_FORMATS, UNREAD_SUFFIXES
 
 MAX_PIXELS = 120_000_000
@@ -40,7 +41,7 @@ def read_photo(path: Path, side: int) -> Decoded:
     """The upright photo. For speed, a JPEG is decoded smaller, but at least `side` pixels long."""
     try:
         if not path.is_file():
-            raise UnusablePhoto("missing, or not a regular file")
+            raise UnusablePhoto(length_problem(path) or "missing, or not a regular file")
         with path.open("rb") as stream:
             image = Image.open(stream, formats=list(PHOTO_FORMATS))
             if image.width * image.height > MAX_PIXELS:

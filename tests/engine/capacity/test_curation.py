@@ -219,6 +219,19 @@ def test_copies_keep_each_persons_folder_and_replace_nothing(faces, tmp_path):
         copy_photos(run(data), out, SILENT)
 
 
+def test_people_whose_names_windows_would_merge_or_refuse_get_a_folder_each(faces, tmp_path):
+    people = ["Ann", "ann", "a:b", "a?b", "aux", "Jr.", "Jr"]
+    names = [f"{number}.jpg" for number in range(len(people))]
+    (tmp_path / "photos").mkdir()
+    for name in names:
+        (tmp_path / "photos" / name).touch()
+    data = faces.dataset(np.eye(len(people), dtype=np.float32), names=names, identities=people)
+    curation = run(replace(data, photo_folder=tmp_path / "photos"), unconditional=True)
+    assert copy_photos(curation, tmp_path / "out", SILENT).whole
+    folders = sorted(path.parent.name.lower() for path in tmp_path.glob("out/*/*.jpg"))
+    assert folders == ["a_b", "a_b (2)", "ann", "ann (2)", "aux_", "jr", "jr_"]
+
+
 def test_cancel_stops_the_choice(faces):
     progress = Progress(lambda _, stage: stage == "Choosing faces" and progress.cancel())
     with pytest.raises(Cancelled):

@@ -87,3 +87,9 @@ def test_an_arcface_file_without_labels_gives_none(faces):
     content = pickle.dumps({"feats": faces.embeddings})
     faces.write("arcface/a.pkl", content)
     faces.check(faces.load(faces.write("adaface/a.pkl", content)))
+
+
+def test_files_come_in_the_same_order_on_every_system(tmp_path):
+    for name in ("ann.npz", "Bo.npz"):
+        np.savez(tmp_path / name, embeddings=np.eye(4))
+    assert [one.path.name for one in expand_sources(tmp_path)] == ["Bo.npz", "ann.npz"]
