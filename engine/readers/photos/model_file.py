@@ -12,9 +12,10 @@ from google.protobuf.message import DecodeError
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
 from engine.core.onnx_runtime import Session, open_session
-from engine.readers.photos.onnx_schema import FLOAT32, Model, Proto, tensors
+from engine.readers.photos.onnx_schema import FLOAT32, LARGE, Model, Proto, parse_model, tensors
 
 _INTEGER_ATTRIBUTE = 2
+_EXTERNAL = 1  # a `data_location`
 _FIRST_VERSION_WITH_CONSTANTS = 4
 MAX_BYTES = 2**31 - 1  # the format's own limit
 _GIT_POINTER = b"version https://git-lfs"
@@ -96,7 +97,7 @@ class ModelFile:
         if content.startswith(_GIT_POINTER):
             raise self.problem("is only Git's pointer to a model. Download the file itself.")
         try:
-            self.model = Model.FromString(content)
+            self.model, self._large = parse_model(content)
         except DecodeError:
             self.model = Model()
         if not self.model.graph.node:
@@ -122,8 +123,10 @@ class ModelFile:
         return next(map(declared_shape, self.model.graph.input), [])
 
     def _take_in_weights(self, size: int) -> None:
-        """Copy external weights into the model, so that onnxruntime never opens a file."""
+        """Read external weights, so that onnxruntime never opens a file."""
         self.weight_files: set[Path] = set()
+        initializers = [*self.model.graph.initializer]
+        places = {id(tensor): place for place, tensor in enumerate(initializers)}
         for tensor in tensors(self.model):
             if not (tensor.data_location or tensor.external_data):
                 continue
@@ -134,7 +137,11 @@ class ModelFile:
                 raise self.problem("has over 2 GB of weights. Choose a smaller model.")
             with path.open("rb") as stream:
                 stream.seek(start)
-                tensor.raw_data = weights = stream.read(length)
+                weights = stream.read(length)
+            if length >= LARGE and id(tensor) in places:
+                self._large[places[id(tensor)]] = memoryview(weights)
+            else:
+                tensor.raw_data = weights
             self._hash.update(weights)
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")
@@ -166,8 +173,15 @@ class ModelFile:
         raise self.problem(f"needs more weights than {path.name} holds. Copy both files again.")
 
     def open(self) -> Session:
+        """Load the model as it is now. Large weights go beside it, as files in memory."""
+        files = {}
+        for place, weights in self._large.items():
+            tensor, name = self.model.graph.initializer[place], f"weights-{place}"
+            tensor.data_location, files[name] = _EXTERNAL, weights
+            del tensor.external_data[:]
+            tensor.external_data.add(key="location", value=name)
         with self.blamed():
-            return open_session(self.model.SerializeToString())
+            return open_session(self.model.SerializeToString(), files)
 
     def problem(self, complaint: str) -> InputError:
         return InputError(f"{self.path.name} {complaint}", self.field)

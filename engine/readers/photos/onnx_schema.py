@@ -7,11 +7,14 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from google.protobuf.message import Message
+from google.protobuf.message import DecodeError, Message
 
 Proto: TypeAlias = Any
 """A message of one of the types below."""
 FLOAT32 = 1  # a `data_type`
+LARGE = 1 << 18  # bytes of a tensor that holds weights, and so no shape and no PReLU's slopes
+_GRAPH, _INITIALIZER, _VALUES = (7,), (5,), (4, 9)  # the fields that lead to weights
+_VARIABLE, _DELIMITED, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}  # by wire type
 
 # Field numbers are those of onnx.proto; a type in a list is repeated. Every way in which a model
 # can hold a tensor is here, so that `tensors` misses none.
@@ -94,3 +97,51 @@ def tensors(message: Proto) -> Iterator[Proto]:
         if field.message_type:
             for part in [value] if isinstance(value, Message) else value:
                 yield from tensors(part)
+
+
+def parse_model(content: bytes) -> tuple[Proto, dict[int, memoryview]]:
+    """A model without its `LARGE` weights, and those, by their places among its initializers.
+
+    They stay where they are in `content`: protobuf holds the interpreter while it copies.
+    Raises DecodeError.
+    """
+    model, weights = Model(), {}
+    for graph in _large_fields(memoryview(content), model, _GRAPH):
+        for tensor in _large_fields(graph, model.graph, _INITIALIZER):
+            for values in _large_fields(tensor, model.graph.initializer.add(), _VALUES):
+                weights[len(model.graph.initializer) - 1] = values
+    return model, weights
+
+
+def _large_fields(
+    content: memoryview, message: Proto, numbers: tuple[int, ...]
+) -> Iterator[memoryview]:
+    """Read `content` into `message`, but yield its `LARGE` fields that have these numbers."""
+    unread = at = 0
+    while len(content) - at > LARGE:
+        start, (key, at) = at, _varint(content, at)
+        number, kind = divmod(key, 8)
+        if kind == _VARIABLE:
+            at = _varint(content, at)[1]
+        elif kind in _FIXED_SIZES:
+            at += _FIXED_SIZES[kind]
+        elif kind == _DELIMITED:
+            size, at = _varint(content, at)
+            at += size
+            if number in numbers and size >= LARGE and at <= len(content):
+                message.MergeFromString(content[unread:start])
+                yield content[at - size : at]
+                unread = at
+        else:
+            break
+    message.MergeFromString(content[unread:])
+
+
+def _varint(content: memoryview, start: int) -> tuple[int, int]:
+    """A number of seven bits to the byte, and where it ends."""
+    value = 0
+    for place, byte in enumerate(content[start : start + 10]):
+        value |= (byte & 0x7F) << 7 * place
+        if byte < 0x80:
+            return value, start + place + 1
+    raise DecodeError("a number has no end")

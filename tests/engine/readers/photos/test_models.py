@@ -212,6 +212,33 @@ def test_weights_in_another_folder_are_refused(tmp_path, route):
         load_models(settings, SILENT)
 
 
+@pytest.mark.parametrize("kept", ["as bytes", "as floats", "beside"])
+def test_large_weights_bypass_protobuf_and_give_the_same_answer(tmp_path, kept):
+    first, second = np.random.default_rng(0).standard_normal((2, 300, 300), np.float32)
+    floats = helper.make_tensor("second", onnx.TensorProto.FLOAT, second.shape, second.ravel())
+    weights = [
+        numpy_helper.from_array(first, "first"),
+        numpy_helper.from_array(np.float32([2]), "small"),
+        floats if kept == "as floats" else numpy_helper.from_array(second, "second"),
+    ]
+    steps = ("MatMul", "x", "first", "a"), ("Mul", "a", "small", "b"), ("Sub", "b", "second", "y")
+    nodes = [helper.make_node(kind, inputs, [output]) for kind, *inputs, output in steps]
+    x, y = ([helper.make_tensor_value_info(name, floats.data_type, (300, 300))] for name in "xy")
+    model = helper.make_model(helper.make_graph(nodes, "large", x, y, weights), ir_version=8)
+    model.opset_import[0].version, path = 13, tmp_path / "model.onnx"
+    onnx.save(model, path, save_as_external_data=kept == "beside", location="weights")
+    file = ModelFile(path, "recognizer")
+    assert file.model.ByteSize() < 1000
+    session = file.open()
+    del file
+    [found] = session.run(None, {"x": np.eye(300, dtype=np.float32)})
+    np.testing.assert_allclose(found, 2 * first - second, atol=1e-6)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) * 2 // 3])
+    with pytest.raises(InputError, match="download broke off"):
+        ModelFile(path, "recognizer")
+
+
 def routes_to_tensors(descriptor, behind=()):
     """By the official schema. Nothing runs `training_info`."""
     if descriptor.name == "TensorProto":
