@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -63,6 +63,9 @@ class Comparisons(Protocol):
     def batches(self, progress: Progress) -> Iterator[ScoredPairs]:
         """Every pair with its score, a few at a time."""
 
+    def rounds(self) -> Sequence[Comparisons]:
+        """The comparisons of each round of the experiment by themselves."""
+
 
 @dataclass(frozen=True, eq=False)
 class SweptComparisons:
@@ -110,6 +113,9 @@ class SweptComparisons:
         for tile in self.pairs.sweep(lambda tile: tile, progress):
             yield self._tile_pairs(tile)
 
+    def rounds(self) -> Sequence[Comparisons]:
+        return [SweptComparisons(replace(self.pairs, blocks=[one])) for one in self.pairs.blocks]
+
     def _tile_pairs(self, tile: KeyTile) -> ScoredPairs:
         rows, columns = np.nonzero(tile.keys != IGNORED)
         return self._scored(tile.keys[rows, columns], tile.rows[rows], tile.columns[columns])
@@ -129,6 +135,7 @@ class ListedComparisons:
     pairs: ScoredPairs
     codes: Integers  # who each row shows
     steps: int | None
+    starts: tuple[int, ...] = (0,)  # where each round's pairs begin
 
     def rates(self, targets: Sequence[float], progress: Progress) -> ErrorRates:
         return rates_from_curve(self.pairs.curve(), targets, self.steps)
@@ -162,3 +169,7 @@ class ListedComparisons:
         for part in blocks(len(self.pairs.scores), _BATCH):
             progress.report(part.start / len(self.pairs.scores))
             yield self.pairs.subset(part)
+
+    def rounds(self) -> Sequence[Comparisons]:
+        parts = map(slice, self.starts, [*self.starts[1:], None])
+        return [ListedComparisons(self.pairs.subset(one), self.codes, self.steps) for one in parts]

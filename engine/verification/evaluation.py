@@ -238,7 +238,7 @@ class _Evaluator:
             },
             groups=self._groups(comparisons, rates, chosen or rates.points, grouping),
             accuracy=self._accuracy(comparisons),
-            fold_eers=self._fold_eers(method, folding),
+            fold_eers=self._fold_eers(comparisons, folding),
             predicted=self._predict(rates, predicting) if method is NEGATIVE else None,
         )
 
@@ -283,12 +283,10 @@ class _Evaluator:
         pairs = comparisons.pairs
         return fold_accuracy(pairs.scores, pairs.genuine, np.concatenate(folds))
 
-    def _fold_eers(self, method: Method, progress: Progress) -> tuple[float | None, ...]:
-        eers = []
-        for fold, part in enumerate(progress.split(*[1] * (self._settings.folds or 0))):
-            making, comparing = part.split(1, 4)
-            eers.append(self._test.comparisons(method, making, fold).rates((), comparing).eer)
-        return tuple(eers)
+    def _fold_eers(self, comparisons: Comparisons, progress: Progress) -> tuple[float | None, ...]:
+        folds = comparisons.rounds() if self._settings.folds else []
+        shares = progress.split(*[1] * len(folds))
+        return tuple(fold.rates((), share).eer for fold, share in zip(folds, shares, strict=True))
 
     def _predict(self, rates: ErrorRates, progress: Progress) -> ScoreHistogram:
         """The negative scores that theory expects from the positive ones of the same pairs."""

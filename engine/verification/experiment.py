@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -183,14 +184,11 @@ class Trials:
         )
         return method.slow and not self.plan.pair_list and sum(sizes) > 2 * SAMPLED_PAIRS
 
-    def comparisons(
-        self, method: Method, progress: Progress, only: int | None = None
-    ) -> Comparisons:
-        """The method's comparisons of all rounds together, or of `only` one."""
-        numbers = range(len(self.plan.rounds)) if only is None else [only]
+    def comparisons(self, method: Method, progress: Progress) -> Comparisons:
+        """The method's comparisons of all rounds together."""
         listed = bool(self.plan.pair_list) or self.is_sampled(method)
         blocks, parts = [], []
-        for number, share in zip(numbers, progress.split(*[1] * len(numbers)), strict=True):
+        for number, share in enumerate(progress.split(*[1] * len(self.plan.rounds))):
             one, (making, scoring) = self.plan.rounds[number], share.split(1, listed)
             scorer = self._scorers[number](method, progress=making)
             blocks.append(Block(scorer, one.references, one.probes))
@@ -200,7 +198,8 @@ class Trials:
         if not listed:
             return SweptComparisons(Pairs(blocks, codes))
         pairs = ScoredPairs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-        return ListedComparisons(pairs, codes, blocks[0].scorer.steps)
+        starts = accumulate((len(columns[0]) for columns in parts[:-1]), initial=0)
+        return ListedComparisons(pairs, codes, blocks[0].scorer.steps, tuple(starts))
 
     def _score_listed(self, block: Block, number: int, progress: Progress) -> tuple[Array, ...]:
         listed, codes = self.plan.rounds[number].listed, self.plan.samples.people.codes
@@ -212,7 +211,10 @@ class Trials:
         else:
             references, probes, genuine = listed.references, listed.probes, listed.genuine
             places = block.references.searchsorted(references), block.columns.searchsorted(probes)
-        scores = score_pairs(block.scorer, *places, progress.named("Comparing pairs"))
+        # Probe by probe, since the soft score prepares a probe anew for each batch that names it.
+        order, scores = np.argsort(places[1], kind="stable"), np.empty(len(genuine))
+        comparing = progress.named("Comparing pairs")
+        scores[order] = score_pairs(block.scorer, places[0][order], places[1][order], comparing)
         return references, probes, genuine, scores
 
 
