@@ -135,7 +135,7 @@ def _references(
     """
     spare = int(not with_own_row)
     turns = [
-        np.roll(rows[: turn + MAX_ROWS_EACH + 1], -turn)
+        np.concatenate([rows[turn : turn + MAX_ROWS_EACH + 1], rows[:turn]])
         for rows in groups
         if len(rows) > spare
         for turn in range(1 if spare and len(rows) == 2 else len(rows))  # two rows are one pair

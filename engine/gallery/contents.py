@@ -64,8 +64,8 @@ class People:
         places[joining] = len(self) + np.arange(len(joining))
 
         def merged(ours: Integers, theirs: Integers) -> Integers:
-            column = np.concatenate([ours, theirs[joining]])
-            column[places] = theirs
+            column = np.empty((len(ours) + len(joining), *ours.shape[1:]), ours.dtype)
+            column[: len(ours)], column[places] = ours, theirs
             return column
 
         words = merged(self.negatives.words, others.negatives.words).view(np.uint64)

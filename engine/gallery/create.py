@@ -33,7 +33,7 @@ def fit_for_gallery(
     data.require_rows(1, "fitting an encoder", "fit")
     codes = person_codes(data, distinct_rows)
     rows = fitting_sample(codes)
-    sample, codes = data.subset(rows), codes[rows]
+    sample, codes = data.subset(rows) if len(rows) < len(data) else data, codes[rows]
     if settings.enlarge != "rotations":
         _require_crowd(data, codes, f"Enlargement “{settings.enlarge}”", "enlarge")
     for attribute in settings.erase:

@@ -213,9 +213,9 @@ def _without_repeats(
     data: Dataset, names: Labels, progress: Progress
 ) -> tuple[list[Integers], tuple[SkippedRow, ...]]:
     """Each name's rows, and those left out because they repeat another of that name exactly."""
-    pairs = np.column_stack([names.codes, find_originals(data, progress)])
+    pairs = names.codes.astype(np.int64) * len(data) + find_originals(data, progress)
     original = np.zeros(len(data), bool)
-    original[np.unique(pairs, axis=0, return_index=True)[1]] = True
+    original[np.unique(pairs, return_index=True)[1]] = True
     repeats = _skipped(
         data, np.flatnonzero(names.known & ~original), "repeats another sample exactly"
     )
