@@ -9,6 +9,7 @@ from engine.capacity.curation_settings import CurationSettings
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.sample import POPULATION, sample_dataset
+from engine.gallery.same_faces import earlier_owners
 from engine.gallery.scoring import scorer_for
 from engine.methods.encoder import fit_encoder
 from engine.methods.negation import negate
@@ -26,10 +27,11 @@ _CROWDED = 0.2  # a cosine at which many of the sample's faces match
 
 
 def warm_encoding(progress: Progress) -> None:
-    """Fit an encoder, and make positive and negative templates."""
+    """Fit an encoder, make positive and negative templates, and look for second names."""
     data, random = sample_dataset(POPULATION), np.random.default_rng(0)
     encoder = fit_encoder(data, _SHORT, random, progress)
-    negate(encoder.positives(_few_rows().embeddings, progress), random, progress)
+    positives = encoder.positives(_few_rows().embeddings, progress)
+    earlier_owners(negate(positives, random, progress), positives, 1.0, progress)
 
 
 def warm_scoring(progress: Progress = SILENT, *, backwards: bool = False) -> None:

@@ -10,16 +10,14 @@ from engine.core.arrays import Doubles, Floats, Integers, Mask
 from engine.core.errors import InputError
 from engine.core.progress import Progress
 from engine.data.dataset import Dataset, mean_faces
-from engine.data.unit_rows import UnitRows
 from engine.gallery.contents import Contents
 from engine.gallery.evidence import samples, with_newcomers
+from engine.gallery.same_faces import NOBODY, earlier_owners, enrolled_owners
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.settings import MAIN_SCORE
 from engine.methods.negation import negate_securely
-from engine.pairwise.extremes import nearest_matches
 from engine.pairwise.packing import PackedTemplates
-from engine.pairwise.ranking import top_matches
-from engine.pairwise.scorers import NegativeScorer, PositiveScorer
+from engine.pairwise.scorers import PositiveScorer
 from engine.pairwise.tiles import score_matrix, score_pairs
 
 _MAX_PARTNERS = 15  # of its person's other rows, a row is compared with so many
@@ -54,7 +52,7 @@ def check_labels(
     If the labels are `trusted`, no row is left out.
     """
     voting, averaging, encoding, negating, searching = progress.named("Checking the labels").split(
-        0 if trusted else len(data) / max(1, len(groups)), 0.3, 1, 0.3, 1 + len(groups) / 10_000
+        0 if trusted else len(data) / max(1, len(groups)), 0.3, 1, 0.3, 1
     )
     strays = np.zeros(0, np.int64) if trusted else _stray_rows(contents, data, groups, voting)
     stray = np.isin(np.arange(len(data)), strays)
@@ -136,25 +134,17 @@ def _second_names(
     comparisons = count * enrolled + count * (count - 1) // 2
     if not comparisons:
         return {}
-    counting, searching, pairing = progress.split(2000, enrolled, count / 4)
+    counting, searching, pairing = progress.split(2000, enrolled, math.sqrt(count) * 10)
     limit = _same_face_score(contents, faces, negatives, comparisons, counting)
-    owners: dict[int, int] = {}
+    owners = np.full(count, NOBODY)
     if enrolled:
-        places, scores = top_matches(
-            NegativeScorer(contents.people.negatives, positives), 1, searching
-        )
-        owners = {int(one): int(places[one, 0]) for one in np.flatnonzero(scores >= limit)}
-    # Cosines find each one's nearest far sooner than templates do. Those who keep a face go
-    # round again, since it may have had more than two names.
-    unit, scorer = UnitRows.of(faces), NegativeScorer(negatives, positives)
-    suspects = np.delete(np.arange(count), list(owners))
-    while len(suspects) > 1:
-        _, nearest = nearest_matches(unit.subset(suspects), progress=pairing)
-        pairs = np.sort([suspects, suspects[nearest]], axis=0)
-        first, second = pairs[:, score_pairs(scorer, *pairs) >= limit]
-        owners |= dict(zip(second.tolist(), (enrolled + first).tolist(), strict=True))
-        suspects = np.setdiff1d(first, second)
-    return owners
+        owners = enrolled_owners(contents.people.negatives, positives, limit, searching)
+    rest = np.flatnonzero(owners == NOBODY)
+    if len(rest) > 1:
+        rows = rest if len(rest) < count else slice(None)
+        earlier = earlier_owners(negatives.subset(rows), positives.subset(rows), limit, pairing)
+        owners[rest[earlier != NOBODY]] = enrolled + rest[earlier[earlier != NOBODY]]
+    return {int(one): int(owners[one]) for one in np.flatnonzero(owners != NOBODY)}
 
 
 def _same_face_score(
