@@ -17,7 +17,8 @@ sys.path.insert(0, str(ROOT))
 
 from engine import __version__  # noqa: E402
 from resources.default_models import DEFAULT_MODELS  # noqa: E402
-from scripts.bundling.notices import notices  # noqa: E402
+from scripts.bundling import linux  # noqa: E402
+from scripts.bundling.notices import chapters, notices  # noqa: E402
 from scripts.bundling.trimming import UNUSED_MODULES, trimmed  # noqa: E402
 
 ICON = str(ROOT / "resources" / "icon.png")
@@ -73,11 +74,9 @@ else:
     programs = [program("antipode", console=sys.platform != "darwin")]
 folder = COLLECT(*programs, binaries, files, name="Antipode", upx=False)
 
-sources = (source for _, source, _ in [*analysis.pure, *binaries])
-absent = {model.title for model in DEFAULT_MODELS if model not in MODELS}
-licences = [path for path in ROOT.glob("resources/licences/*") if path.stem not in absent]
+licences = chapters(source for _, source, _ in [*analysis.pure, *binaries, *files])
 Path(folder.name, "THIRD-PARTY-NOTICES.txt").write_text(
-    notices(sources, licences), encoding="utf-8"
+    notices(licences, (source for _, source, _ in binaries)), encoding="utf-8"
 )
 if sys.platform == "darwin":
     BUNDLE(
@@ -93,7 +92,12 @@ if sys.platform == "darwin":
     Path(folder.name, "antipode").unlink()
     shutil.move(DIST / "Antipode.app", folder.name)
 elif sys.platform == "linux":
+    linux.use_older_hypot(Path(folder.name))
+    if unmet := "\n".join(linux.unmet_needs(Path(folder.name))):
+        sys.exit(f"{unmet}\nThe program would not run on RHEL 9. See docs/building.md#linux.")
     shutil.copy(ICON, Path(folder.name, "antipode.png"))
+    for name in ("antipode.desktop", "add-to-menu"):
+        shutil.copy(ROOT / "scripts" / "bundling" / name, folder.name)
 
 stem = DIST / f"Antipode-{__version__}-{platform.system()}-{platform.machine()}"
 if sys.platform == "win32":

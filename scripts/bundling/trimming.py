@@ -1,10 +1,13 @@
-"""What PyInstaller would collect although Antipode never uses it."""
+"""What PyInstaller would collect although Antipode never uses it, or takes it from the system."""
 
 import re
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from PyInstaller.depend.bindepend import get_imports
+
+from scripts.bundling.linux import SYSTEM_LIBRARY, needed_libraries
 
 Entry = tuple[str, str, str]  # name in the bundle, source, kind
 
@@ -22,6 +25,8 @@ _UNUSED_FILES = re.compile(
             r"qgtk3|virtualkeyboard|wayland-graphics-integration|opengl32sw",
             # The C library of onnxruntime; its Python module holds a whole copy.
             r"libonnxruntime\.(so\.)?\d",
+            # numba's thread pools, which need OpenMP and TBB. The kernels are serial.
+            r"numba/np/ufunc/(omp|tbb)pool",
             r"mpl-data/(sample_data|images)/|sklearn/datasets/(data|descr|images)/|/tests/",
             # Of the models' folder, build.spec adds just the models.
             r"^resources/(licences|models)/|__pycache__",
@@ -36,6 +41,9 @@ def trimmed(binaries: Iterable[Entry], files: Iterable[Entry]) -> tuple[list[Ent
     kept = [entry for entry in before if _is_used(entry)]
     needs = {entry: _needed_by(entry) for entry in before}
     once_needed = set().union(*needs.values())
+    if sys.platform == "linux":
+        # There PyInstaller also counts what is needed only by way of the system's libraries.
+        needs = {entry: needed_libraries(Path(entry[1])) for entry in kept}
     while orphans := once_needed - set().union(*(needs[entry] for entry in kept)):
         kept = [entry for entry in kept if Path(entry[0]).name not in orphans]
         once_needed -= orphans
@@ -44,7 +52,8 @@ def trimmed(binaries: Iterable[Entry], files: Iterable[Entry]) -> tuple[list[Ent
 
 
 def _is_used(entry: Entry) -> bool:
-    return not _UNUSED_FILES.search(Path(entry[0]).as_posix())
+    path = Path(entry[0])
+    return not (_UNUSED_FILES.search(path.as_posix()) or SYSTEM_LIBRARY.fullmatch(path.name))
 
 
 def _needed_by(entry: Entry) -> set[str]:
