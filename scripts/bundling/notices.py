@@ -104,8 +104,7 @@ def _python_packages(bundled: set[Path]) -> Iterator[Chapter]:
         ]
         if named.startswith("LGPL-3.0"):  # Qt's packages name it, and bring no copy
             texts.append(RESOURCES / "licences" / "LGPL-3.0.txt")
-        title = f"{package.name} {package.version}  {named.partition(chr(10))[0][:80]}"
-        yield Chapter(title.strip(), texts, bundled & files.keys())
+        yield Chapter(f"{package.name} {package.version}", texts, bundled & files.keys())
 
 
 def _debian_packages(bundled: set[Path]) -> Iterator[Chapter]:
