@@ -53,7 +53,7 @@ analysis = Analysis(
     datas=[(str(ROOT / folder), folder) for folder in ("resources", "docs")],
     hiddenimports=own_modules(),
     excludes=UNUSED_MODULES,
-    hooksconfig={"matplotlib": {"backends": ["QtAgg", "Agg", "SVG", "PDF"]}},
+    hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},
 )
 binaries, files = trimmed(analysis.binaries, analysis.datas)
 files += [(f"resources/models/{model.file}", model.installed, "DATA") for model in MODELS]

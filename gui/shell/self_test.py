@@ -72,7 +72,7 @@ class Driver:
             tabs.setCurrentIndex(index)
             self.wait()
             expect(
-                all(plot.canvas.drawing for plot in page.results.section.plots), "a plot is blank"
+                all(plot.canvas.viewport for plot in page.results.section.plots), "a plot is blank"
             )
         tabs.setCurrentIndex(0)
         first = next(iter(self.document(page).headlines), None)

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import QGridLayout, QProgressBar, QSizePolicy, QWidget
 
 from engine.core.errors import InputError, explain, log_fault
 from engine.core.progress import Cancelled, Progress
+from gui.widgets import turns
 from gui.widgets.text import button, label
 
 Result = TypeVar("Result")
@@ -40,7 +42,8 @@ class _Run:
     ) -> None:
         self.on_result, self.on_partial, self.durable = on_result, on_partial, durable
         self.status = (0.0, "")
-        self.partials: list[object] = []
+        self.partials = deque[object](maxlen=1)  # the newest
+        self.answered = False  # whether a partial result was handed on
         self.result: object = None
         self.error: Exception | None = None
         self.started = time.monotonic()
@@ -139,11 +142,10 @@ class JobRunner(QObject):
             self._finish(run)
         else:
             self.advanced.emit(*run.status, time.monotonic() - run.started)
-            if waiting := len(run.partials):
-                newest = run.partials[waiting - 1]
-                del run.partials[:waiting]
-                if run.on_partial:
-                    run.on_partial(newest)
+            # Drawing holds the interpreter, so showing every result would slow the job down.
+            if run.partials and run.on_partial and (turns.rested() or not run.answered):
+                run.answered = True
+                run.on_partial(run.partials.pop())
 
     def _finish(self, run: _Run) -> None:
         self._run = None

@@ -1,27 +1,34 @@
 """The one plot widget: a chart with its title, caption, and tools to zoom, enlarge and export."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from matplotlib.figure import Figure
 from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QPoint, QPointF, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QApplication, QDialog, QToolTip, QVBoxLayout
+from PySide6.QtGui import (
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QApplication, QDialog, QToolTip, QVBoxLayout, QWidget
 from shiboken6 import isValid
 
 from engine.core.arrays import Doubles
 from engine.documents.charts import Chart, Points, ThresholdLine
-from engine.documents.drawing import Drawing, heights
+from engine.documents.drawing import heights
 from gui.widgets.card import Card
 from gui.widgets.exporter import Exporter
 from gui.widgets.figure_dialog import FigureDialog
+from gui.widgets.plot_picture import DOTS_PER_INCH, Sheet, Viewport
 from gui.widgets.text import label, tooltip
 from gui.widgets.theme import current_theme
-from gui.widgets.turns import take_turns
+from gui.widgets.turns import aside, take_turns
 
-DOTS_PER_INCH = 100
 _FONT_SIZE, _LARGE_FONT_SIZE = 8.5, 11
 _REACH = 8  # how near the pointer must be to a line or a point, in pixels
 _ZOOM_STEP = 1.25
@@ -40,28 +47,30 @@ _ZOOM_KEYS = {
 }
 
 
-class ChartCanvas(FigureCanvasQTAgg):
-    """Draws a chart, and lets users zoom, pan, click its points and drag its threshold."""
+class ChartCanvas(QWidget):
+    """Shows a chart, and lets users zoom, pan, click its points and drag its threshold."""
 
     threshold_moved = Signal(float)
     point_clicked = Signal(str)
     activated = Signal()  # by Enter, or by a click that does nothing else
 
     def __init__(self, large: bool = False) -> None:
-        self._large = large
+        super().__init__(mouseTracking=True)
+        self._large, self._font_size = large, _LARGE_FONT_SIZE if large else _FONT_SIZE
         self.chart: Chart | None = None
-        self.drawing: Drawing | None = None
+        self.viewport: Viewport | None = None  # once the chart has been painted
         self.threshold: float | None = None  # where the user has put the line
+        self._limits: Doubles | None = None  # to which the user has zoomed or panned
         self._theme = current_theme()
-        self._laid_out = False
+        self._sheet: Sheet | None = None
+        self._picture = QImage()
+        self._painting = False
+        self._outdated = False  # whether there is a change that no painting has begun to show
         self._magnification = 1.0
         self._grabbed: Doubles | None = None  # where the pointer last was while panning
         self._dragging_threshold = False
         self._pressed_at: QPoint | None = None  # while the press can still be a plain click
-        self._moved = False  # whether the view was zoomed or panned
-        super().__init__(Figure(dpi=DOTS_PER_INCH))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent, False)
         self._click = QTimer(self, singleShot=True)
         self._click.timeout.connect(self.activated)
 
@@ -75,49 +84,53 @@ class ChartCanvas(FigureCanvasQTAgg):
         """The chart with its threshold and its ranges as the user has set them."""
         assert self.chart is not None
         chart = self.chart if self.threshold is None else self.chart.with_threshold(self.threshold)
-        if not (self._moved and self.drawing):
+        if self._limits is None:
             return chart
-        axes = self.drawing.axes
-        x, y = replace(chart.x, view=axes.get_xlim()), replace(chart.y, view=axes.get_ylim())
-        return replace(chart, x=x, y=y)
+        x, y = map(tuple, self._limits.T.tolist())
+        return replace(chart, x=replace(chart.x, view=x), y=replace(chart.y, view=y))
 
     def reset_view(self) -> None:
-        self.drawing, self._magnification, self._moved = None, 1.0, False
-        self.draw_idle()
+        self.viewport, self._limits, self._magnification = None, None, 1.0
+        self._draw_anew()
 
     def zoom(self, factor: float, centre: Doubles | None = None) -> None:
-        if self.drawing:
+        if self.viewport:
             before = self._magnification
             self._magnification = min(_MAX_ZOOM, max(_MIN_ZOOM, before * factor))
-            corners = self.drawing.axes.bbox.get_points()
+            corners = self.viewport.corners
             centre = corners.mean(axis=0) if centre is None else centre
             self._look_at(centre + (corners - centre) * before / self._magnification)
 
     def position_of(self, x: float, y: float) -> QPoint:
         """Where a point of the data lies in the widget."""
-        assert self.drawing is not None
-        across, up = self.drawing.axes.transData.transform((x, y)) / self.devicePixelRatioF()
+        assert self.viewport is not None
+        across, up = self.viewport.pixels((x, y))
         return QPoint(round(across), round(self.height() - up))
-
-    def draw_idle(self) -> None:
-        take_turns(self, self._render())
 
     def sizeHint(self) -> QSize:
         return QSize(360, 250)
 
+    def minimumSizeHint(self) -> QSize:
+        return QSize(10, 10)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._sheet and self._sheet.ratio != self.devicePixelRatioF():  # on another screen
+            self._draw_anew()
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, self._picture)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._laid_out = False
-        super().resizeEvent(event)
         self._fit_height()
+        self._draw_anew()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.StyleChange and current_theme() is not self._theme:
             self._theme = current_theme()
-            self.reset_view()
+            self._draw_anew()
         super().changeEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self.drawing is None or event.button() != Qt.MouseButton.LeftButton:
+        if self.viewport is None or event.button() != Qt.MouseButton.LeftButton:
             return
         pixel = self._pixel(event.position())
         point = self._point_near(pixel)
@@ -129,18 +142,18 @@ class ChartCanvas(FigureCanvasQTAgg):
             self._grabbed, self._pressed_at = pixel, event.position().toPoint()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self.drawing is None:
+        if self.viewport is None:
             return
         pixel = self._pixel(event.position())
         if self._dragging_threshold:
-            self.move_threshold(self.drawing.axes.transData.inverted().transform(pixel)[0])
+            self.move_threshold(self.viewport.values(pixel)[0])
         elif self._grabbed is not None:
             if self._pressed_at is not None:
                 way = (event.position().toPoint() - self._pressed_at).manhattanLength()
                 if way < QApplication.startDragDistance():
                     return
             self._pressed_at = None
-            self._look_at(self.drawing.axes.bbox.get_points() + self._grabbed - pixel)
+            self._look_at(self.viewport.corners + self._grabbed - pixel)
             self._grabbed = pixel
         else:
             self._hover(pixel, event.globalPosition().toPoint())
@@ -148,7 +161,7 @@ class ChartCanvas(FigureCanvasQTAgg):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._pressed_at is not None:
             # On a moved view, the click may be half of the double click that resets it.
-            self._click.start(QApplication.doubleClickInterval() if self._moved else 0)
+            self._click.start(0 if self._limits is None else QApplication.doubleClickInterval())
         self._grabbed, self._pressed_at, self._dragging_threshold = None, None, False
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -170,37 +183,49 @@ class ChartCanvas(FigureCanvasQTAgg):
             self.reset_view()
         elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
             self.activated.emit()
-        elif key in _ARROWS and self.drawing:
+        elif key in _ARROWS and self.viewport:
             self._nudge(
                 _ARROWS[key], pan=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
             )
         else:
             event.ignore()
 
+    def _draw_anew(self) -> None:
+        """Lay the chart out again, and drop any painting that is under way."""
+        self._sheet, self._outdated, self._painting = None, True, True
+        take_turns(self, self._render())
+
+    def _repaint(self) -> None:
+        """A painting that is under way is shown first, or a drag would show nothing at all."""
+        self._outdated = True
+        if not self._painting:
+            self._painting = True
+            take_turns(self, self._render())
+
     def _render(self) -> Iterator[None]:
-        """Build, lay out and paint in separate steps, as each takes tens of milliseconds."""
-        if self.chart is None:
-            return
-        if self.drawing is None:
-            self.figure.clear()
-            font_size = _LARGE_FONT_SIZE if self._large else _FONT_SIZE
-            self.drawing = Drawing(self.figure, self.chart, self._theme, font_size)
-            self._laid_out = False
-            yield
-        if not self._laid_out:
-            self.drawing.lay_out()
-            self._laid_out = True
-            yield
-        if self.threshold is not None and self.drawing.threshold_line:
-            self.drawing.threshold_line.set_xdata([self.threshold] * 2)
-        self.draw()
+        """Lay out and paint on another thread, since either can take a tenth of a second."""
+        if self._sheet is None and self.chart is not None:
+            yield  # the widget may still be given its size
+            size, ratio = (self.width(), self.height()), self.devicePixelRatioF()
+            self._sheet = yield from aside(
+                partial(Sheet, self.chart, self._theme, self._font_size, size, ratio)
+            )
+        while self._sheet and self._outdated:
+            self._outdated, sheet = False, self._sheet
+            pixels, viewport = yield from aside(partial(sheet.paint, self._limits, self.threshold))
+            height, width, _ = pixels.shape
+            self._picture = QImage(pixels.data, width, height, QImage.Format.Format_RGBA8888).copy()
+            self._picture.setDevicePixelRatio(sheet.ratio)
+            self.viewport = viewport if self._limits is None else viewport.showing(self._limits)
+            self.update()
+        self._painting = False
 
     def _fit_height(self) -> None:
         """Be as tall as the plot and its legend need at this width."""
         if self.chart is None:
             return
         width = max(self.width(), self.sizeHint().width()) / DOTS_PER_INCH
-        least, suited = heights(self.chart, width, _LARGE_FONT_SIZE if self._large else _FONT_SIZE)
+        least, suited = heights(self.chart, width, self._font_size)
         if self._large:
             self.setMinimumHeight(min(round(least * DOTS_PER_INCH), 400))
         else:
@@ -211,30 +236,25 @@ class ChartCanvas(FigureCanvasQTAgg):
             self.setMaximumHeight(round(3 * height))
 
     def _pixel(self, position: QPointF) -> Doubles:
-        ratio = self.devicePixelRatioF()
-        return np.array([ratio * position.x(), ratio * (self.height() - position.y())])
+        return np.array([position.x(), self.height() - position.y()])
 
     def _look_at(self, corners: Doubles) -> None:
         """Show what now lies between two corners. Pixels serve every kind of scale alike."""
-        assert self.drawing is not None
-        axes = self.drawing.axes
-        with np.errstate(over="ignore"):
-            limits = axes.transData.inverted().transform(corners)
-        if np.isfinite(limits).all() and np.ptp(limits, axis=0).all():
-            axes.set(xlim=limits[:, 0], ylim=limits[:, 1])
-            self._moved = True
-            self.draw_idle()
+        assert self.viewport is not None
+        limits = self.viewport.values(corners)
+        if self.viewport.can_show(limits):
+            self.viewport, self._limits = self.viewport.showing(limits), limits
+            self._repaint()
 
     def _nudge(self, direction: tuple[int, int], pan: bool) -> None:
-        assert self.drawing is not None
-        axes, layer = self.drawing.axes, self.chart and self.chart.threshold_line
+        assert self.viewport is not None
+        corners, layer = self.viewport.corners, self.chart and self.chart.threshold_line
         if pan or direction[1] or not isinstance(layer, ThresholdLine):
-            self._look_at(axes.bbox.get_points() + 0.1 * np.multiply(axes.bbox.size, direction))
+            self._look_at(corners + 0.1 * np.ptp(corners, axis=0) * direction)
             return
         now = layer.index_at(layer.value if self.threshold is None else self.threshold)
-        wanted = layer.index_at(
-            layer.thresholds[now] + direction[0] * np.ptp(axes.get_xlim()) / 200
-        )
+        step = direction[0] * np.ptp(self.viewport.limits[:, 0]) / 200
+        wanted = layer.index_at(layer.thresholds[now] + step)
         index = wanted if wanted != now else np.clip(now + direction[0], 0, len(layer.fmr) - 1)
         self.move_threshold(layer.thresholds[index])
 
@@ -243,22 +263,23 @@ class ChartCanvas(FigureCanvasQTAgg):
         if layer is not None:
             self.threshold = float(layer.thresholds[layer.index_at(wanted)])
             self.threshold_moved.emit(self.threshold)
-            self.draw_idle()
+            self._repaint()
 
     def _near_threshold(self, pixel: Doubles) -> bool:
-        line = self.drawing.threshold_line if self.drawing else None
-        if line is None:
+        layer = self.chart.threshold_line if self.chart else None
+        if layer is None or self.viewport is None:
             return False
-        across = line.get_transform().transform(line.get_xydata())[0, 0]
-        return bool(abs(across - pixel[0]) <= _REACH * self.devicePixelRatioF())
+        value = layer.value if self.threshold is None else self.threshold
+        across, _ = self.viewport.pixels((value, self.viewport.limits[0, 1]))
+        return bool(abs(across - pixel[0]) <= _REACH)
 
     def _point_near(self, pixel: Doubles) -> tuple[Points, int] | None:
         assert self.chart is not None
-        assert self.drawing is not None
-        nearest, reach = None, _REACH * self.devicePixelRatioF()
+        assert self.viewport is not None
+        nearest, reach = None, float(_REACH)
         for layer in self.chart.layers:
             if isinstance(layer, Points) and (layer.names or layer.keys):
-                places = self.drawing.axes.transData.transform(np.column_stack([layer.x, layer.y]))
+                places = self.viewport.pixels(np.column_stack([layer.x, layer.y]))
                 distances = np.nan_to_num(np.hypot(*(places - pixel).T), nan=np.inf)
                 if distances.min() <= reach:
                     nearest, reach = (layer, int(distances.argmin())), distances.min()

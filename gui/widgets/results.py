@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,7 +41,7 @@ from gui.widgets.photos import PhotoView
 from gui.widgets.report_dialog import ReportDialog
 from gui.widgets.table import TableCard
 from gui.widgets.text import button, label, show_text, without_mnemonic, without_options
-from gui.widgets.turns import importing, take_turns
+from gui.widgets.turns import aside, take_turns
 
 if TYPE_CHECKING:
     from gui.widgets.plot import PlotCard
@@ -118,8 +119,9 @@ class SectionView(QWidget):
         discard([*self.plots[plots:], *self.faces[faces:], *self.tables[tables:]])
         del self.plots[plots:], self.faces[faces:], self.tables[tables:]
         if section.charts:
-            yield from importing(PLOTTING_MODULE)
+            yield from aside(lambda: import_module(PLOTTING_MODULE))
         for place, cell in enumerate(_grid_cells(section)):
+            yield
             self._show_chart(place, section.charts[place])
             self._grid.addWidget(self.plots[place], *cell)
         for place, sheet in enumerate(section.faces):

@@ -1,36 +1,40 @@
-"""Slow work on the GUI thread, cut into steps so that input is handled between any two."""
+"""Slow work for the window, cut into steps so that input is handled between any two."""
 
-from collections.abc import Iterator
-from functools import cache
-from importlib import import_module
-from threading import Thread
+import time
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
 
 from PySide6.QtCore import QObject, QTimer
 from shiboken6 import isValid
 
+Value = TypeVar("Value")
+_WAIT_SECONDS = 0.008
+_REST, _MAX_REST_SECONDS = 5, 3.0  # the first is a multiple of the time that the work took
+
 _queue: dict[QObject, Iterator[None]] = {}
+_helper = ThreadPoolExecutor(1, "antipode-drawing")
+_began = _rested_at = 0.0
 
 
 def take_turns(owner: QObject, steps: Iterator[None]) -> None:
     """Advance `steps` once per pass of the event loop, in place of the owner's earlier ones."""
+    global _began
     if not _queue:
+        _began = time.monotonic()
         QTimer.singleShot(0, _step)
     _queue[owner] = steps
 
 
-def importing(module: str) -> Iterator[None]:
-    """Steps that pass the time while another thread imports a module."""
-    loading = _loading(module)
-    while loading.is_alive():
-        loading.join(0.01)
+def aside(call: Callable[[], Value]) -> Generator[None, None, Value]:
+    """Steps that pass the time while another thread makes a call, which must not touch Qt.
+
+    This is for work that cannot be cut into steps. All such calls share one thread.
+    """
+    future = _helper.submit(call)
+    while not wait([future], _WAIT_SECONDS).done:
         yield
-
-
-@cache
-def _loading(module: str) -> Thread:
-    thread = Thread(target=import_module, args=(module,), daemon=True)
-    thread.start()
-    return thread
+    return future.result()
 
 
 def idle() -> bool:
@@ -38,7 +42,13 @@ def idle() -> bool:
     return not _queue
 
 
+def rested() -> bool:
+    """Whether there have been no steps for so long that more would take little from a job."""
+    return idle() and time.monotonic() >= _rested_at
+
+
 def _step() -> None:
+    global _rested_at
     owner, steps = next(iter(_queue.items()))
     finished = True
     try:
@@ -49,3 +59,6 @@ def _step() -> None:
         if _queue:
             # Not zero: a zero timer can run again before waiting input does.
             QTimer.singleShot(1, _step)
+        else:
+            now = time.monotonic()
+            _rested_at = now + min(_MAX_REST_SECONDS, _REST * (now - _began))

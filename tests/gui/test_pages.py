@@ -112,17 +112,17 @@ def test_dragging_the_threshold_moves_the_rates(page, user, qtbot):
 
 def test_plots_zoom_pan_and_reset(page, user, qtbot):
     plot = page.results.section.plots[0]
-    canvas, whole = plot.canvas, plot.canvas.drawing.axes.get_xlim()
+    canvas, whole = plot.canvas, plot.canvas.viewport.limits[:, 0].tolist()
     user.press(plot, "+")
-    zoomed = canvas.drawing.axes.get_xlim()
+    zoomed = canvas.viewport.limits[:, 0].tolist()
     assert np.ptp(zoomed) == pytest.approx(np.ptp(whole) / 1.5)
     start = canvas.position_of(0.7, 0.5)
     qtbot.mousePress(canvas, LEFT, pos=start)
     qtbot.mouseMove(canvas, start + QPoint(30, 0))
     qtbot.mouseRelease(canvas, LEFT)
-    assert canvas.drawing.axes.get_xlim()[0] < zoomed[0]
+    assert canvas.viewport.limits[:, 0].tolist()[0] < zoomed[0]
     user.press(plot, "Fit")
-    assert canvas.drawing.axes.get_xlim() == whole
+    assert canvas.viewport.limits[:, 0].tolist() == whole
 
 
 def test_a_click_on_a_point_reports_its_key(page, qtbot):
@@ -229,4 +229,4 @@ def test_plots_can_be_zoomed_without_end(page, user, factor):
         for _ in range(120):
             plot.canvas.zoom(factor)
         user.wait()
-        assert np.isfinite(plot.canvas.drawing.axes.axis()).all()
+        assert np.isfinite(plot.canvas.viewport.limits).all()
