@@ -33,7 +33,7 @@ from engine.pairwise.counting_kernels import (
     to_keys,
 )
 from engine.pairwise.scorers import Scorer
-from engine.pairwise.tiles import Tile, sweep
+from engine.pairwise.tiles import Area, cover
 
 _MAX_KEPT = 16_000_000  # at 8 bytes each
 _SAMPLE_STRIDE = 251
@@ -66,19 +66,22 @@ class Tails:
             return NOTHING
         return int(bins_of(sample[-1 - int(min(self._share, 1) * (len(sample) - 1))]))
 
-    def keep(self, corner: tuple[int, int], floor: int, keys: Array, places: Integers) -> None:
+    def keep(self, corner: tuple[int, int], floor: int, places: Array, keys: Array) -> None:
         if floor != NOTHING:
             self._room -= len(places)
-            self._tails[corner] = _Tail(floor, places.copy(), keys.take(places))
+            self._tails[corner] = _Tail(floor, places.copy(), keys.copy())
 
-    def recall(self, corner: tuple[int, int], shape: tuple[int, int]) -> Array | None:
-        """The tile, with a key below all others outside its tail; None if too little was kept."""
+    def recall(self, corner: tuple[int, int], shape: tuple[int, int]) -> tuple[Array, Array] | None:
+        """The tile, with a key below all others outside its tail, and the tail's flat places.
+
+        None if too little was kept.
+        """
         tail = self._tails.pop(corner, None)
         if tail is None or tail.floor > self.needed:
             return None
         keys = np.full(shape, _BELOW_ALL, np.int32)
         scatter(tail.keys, tail.places, keys.reshape(-1))
-        return keys
+        return keys, tail.places
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +118,7 @@ class KeyTile:
     columns: Integers
     row_codes: Array
     column_codes: Array
+    tail: Array | None  # the flat places of its tail, if it was recalled
 
 
 class Tally(Protocol):
@@ -152,49 +156,30 @@ class Pairs:
     ) -> Iterator[Value]:
         """Yield `visit(tile)` for every tile, in a fixed order."""
 
-        def keyed(block: Block, tile: Tile) -> Value:
-            return visit(self._key_tile(block, tile))
+        def keyed(block: Block, area: Area) -> Value:
+            return visit(self._key_tile(block, area, tails or Tails(0)))
 
         shares = progress.split(*(block.size for block in self.blocks))
         for block, share in zip(self.blocks, shares, strict=True):
             if block.size:
-                scorer = _KeyScorer(block, tails or Tails(0))
-                yield from sweep(scorer, partial(keyed, block), share, block.upper)
+                yield from cover(block.scorer, partial(keyed, block), share, block.upper)
 
-    def _key_tile(self, block: Block, tile: Tile) -> KeyTile:
-        keys, rows, columns = tile.scores, block.references[tile.rows], block.columns[tile.columns]
+    def _key_tile(self, block: Block, area: Area, tails: Tails) -> KeyTile:
+        rows, columns = block.references[area.rows], block.columns[area.columns]
+        keys, tail = tails.recall((rows[0], columns[0]), area.shape) or (None, None)
+        if keys is None:
+            keys = to_keys(block.scorer.tile(area.rows, area.columns), block.scorer.steps)
         row_codes, column_codes = (self.codes[side].astype(np.int32) for side in (rows, columns))
         keys[row_codes == UNKNOWN] = IGNORED
         keys[:, column_codes == UNKNOWN] = IGNORED
-        if tile.diagonal:
+        if area.diagonal:
             np.copyto(keys, IGNORED, where=_on_or_below_diagonal(len(keys)))
-        return KeyTile(keys, rows, columns, row_codes, column_codes)
+        return KeyTile(keys, rows, columns, row_codes, column_codes, tail)
 
 
 @lru_cache(2)
 def _on_or_below_diagonal(side: int) -> Mask:
     return np.tri(side, dtype=np.bool_)
-
-
-class _KeyScorer:
-    """A block's scorer, with keys for values."""
-
-    steps = None
-    bounds = None
-
-    def __init__(self, block: Block, tails: Tails) -> None:
-        self._block, self._scorer, self._tails = block, block.scorer, tails
-        self.shape, self.tile_shape = block.scorer.shape, block.scorer.tile_shape
-
-    def tile(self, references: slice, probes: slice) -> Array:
-        rows, columns = self._block.references[references], self._block.columns[probes]
-        keys = self._tails.recall((rows[0], columns[0]), (len(rows), len(columns)))
-        if keys is None:
-            return to_keys(self._scorer.tile(references, probes), self._scorer.steps)
-        return keys
-
-    def pairs(self, references: Integers, probes: Integers) -> Array:
-        return to_keys(self._scorer.pairs(references, probes), self._scorer.steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,10 +214,10 @@ class BinTally:
         self._counts, self._tails = ThreadCounts(2 * BINS), tails
 
     def add(self, tile: KeyTile) -> None:
-        floor, places = self._tails.floor(tile.keys), np.empty(tile.keys.size, np.uint32)
-        codes = tile.row_codes, tile.column_codes
-        listed = count_bins(tile.keys, *codes, self._counts.mine(), floor, places)
-        self._tails.keep((tile.rows[0], tile.columns[0]), floor, tile.keys, places[:listed])
+        floor, codes = self._tails.floor(tile.keys), (tile.row_codes, tile.column_codes)
+        places, keys = np.empty(tile.keys.size, np.uint32), np.empty(tile.keys.size, np.int32)
+        listed = count_bins(tile.keys, *codes, self._counts.mine(), floor, places, keys)
+        self._tails.keep((tile.rows[0], tile.columns[0]), floor, places[:listed], keys[:listed])
 
     def result(self) -> KeyCounts:
         counts = self._counts.take_total().reshape(2, BINS)
@@ -253,8 +238,10 @@ class PlaceTally:
 
     def add(self, tile: KeyTile) -> None:
         keys, codes = tile.keys.reshape(-1), (tile.row_codes, tile.column_codes)
-        # Thresholds lie high, so few keys get this far, and finding them uses vectors.
-        places = np.flatnonzero(keys >= self._least)
+        places = tile.tail
+        if places is None:
+            # Thresholds lie high, so few keys get this far, and finding them uses vectors.
+            places = np.flatnonzero(keys >= self._least).astype(np.uint32)
         count_places(keys, places, *codes, self._slots, self._counts.mine())
 
     def result(self) -> KeyCounts:

@@ -60,22 +60,29 @@ def first_keys(bins: Integers) -> Integers:
 def _order_floats(bits: Array) -> None:
     """From sign and magnitude to two's complement, in which −0.0 and 0.0 are one."""
     for index in range(len(bits)):
-        value = bits[index]
-        bits[index] = -(value & _MAGNITUDE) if value < 0 else value
+        sign = bits[index] >> 31  # a condition would become a masked store, which is slow
+        bits[index] = ((bits[index] & _MAGNITUDE) ^ sign) - sign
 
 
 @kernel
 def count_bins(
-    keys: Array, row_codes: Array, column_codes: Array, counts: Array, floor: int, places: Array
+    keys: Array,
+    row_codes: Array,
+    column_codes: Array,
+    counts: Array,
+    floor: int,
+    places: Array,
+    tail: Array,
 ) -> int:
-    """Add to the flat 2 × BINS `counts`, and list the `places` of pairs from cell `floor` on.
+    """Add to the flat 2 × BINS `counts`, and list the pairs from cell `floor` on.
 
-    Returns how many it listed. Finding a row's cells first lets that part use vectors.
+    Returns how many `places` and keys of the `tail` it listed.
+    Finding a row's cells first lets that part use vectors.
     """
     width, listed = keys.shape[1], np.uint64(0)
     cells = np.empty(width, np.uint32)
     for row in range(keys.shape[0]):
-        code = row_codes[row]
+        code, first = row_codes[row], listed
         for column in range(width):
             side = BINS if column_codes[column] == code else 0
             cells[column] = (keys[row, column] >> PLACE_BITS) + BINS // 2 + side
@@ -84,6 +91,8 @@ def count_bins(
             counts[cell] += 1
             places[listed] = row * width + column  # written every time, to spare a branch
             listed += np.uint64(cell >= floor)
+        for at in range(first, listed):
+            tail[at] = keys[row, places[at] - row * width]
     return int(listed)
 
 

@@ -11,18 +11,14 @@ from engine.core.progress import SILENT, Progress
 from engine.core.workers import blocks, run_each
 from engine.data.unit_rows import UnitRows
 from engine.pairwise.scorers import CosineScorer
-from engine.pairwise.screening import CeilingScorer
-from engine.pairwise.tiles import Tile, visit_all
+from engine.pairwise.screening import Screen, screen_for
+from engine.pairwise.tiles import Area, Tile, cover, visit_all
 
-# Below these sizes, loading the 8-bit product and rounding the rows cost more than they save.
-_MIN_PRODUCTS = 1 << 33
-_MIN_ROWS = 512
-# Up to this share of pairs, rescoring costs less than the screen saves, even without VNNI.
-_MAX_RESCORED = 0.02
-_TRIAL_QUERIES, _TRIAL_REFERENCES = 128, 1024
 _MAX_SMALL_GROUP = 1024
 _BLOCK_VALUES = 1 << 19
 _MAX_WALKED = 384
+_DROPPED_SHARE = 0.3  # of the later rows, which a block is sized to drop
+_NEARLY_ALL = 0.98
 
 
 def highest_cosines(
@@ -37,15 +33,13 @@ def highest_cosines(
     `mirrored` says that pair (i, j) has the cosine of (j, i) and that (i, i) does not count.
     Of equally close references, every run picks the same.
     """
-    products = len(queries) * len(references) * queries.dimension // (1 + mirrored)
-    if products >= _MIN_PRODUCTS and min(len(queries), len(references)) >= _MIN_ROWS:
-        # Shuffled, every tile resembles the trial, even if the rows came sorted by cluster.
-        order, partner_order = _shuffled(len(queries)), _shuffled(len(references))
-        scorer = CeilingScorer(queries.subset(order), references.subset(partner_order))
-        if _rescored_share(scorer, floor) <= _MAX_RESCORED:
-            values, partners = _screened(scorer, mirrored, floor, progress)
-            places = np.argsort(order)
-            return values[places], np.where(partners < 0, -1, partner_order[partners])[places]
+    # Shuffled, floors rise early, even if the rows came sorted by cluster.
+    order, partner_order = _shuffled(len(queries)), _shuffled(len(references))
+    mixed = queries.subset(order), references.subset(partner_order)
+    if screen := screen_for(*mixed, mirrored, floor if np.isfinite(floor) else None):
+        values, partners = _screened(screen, mirrored, floor, progress)
+        places = np.argsort(order)
+        return values[places], np.where(partners < 0, -1, partner_order[partners])[places]
     return _unscreened(CosineScorer(queries, references), mirrored, floor, progress)
 
 
@@ -104,53 +98,42 @@ def _unscreened(
 
 
 def _screened(
-    scorer: CeilingScorer, mirrored: bool, floor: float, progress: Progress
+    screen: Screen, mirrored: bool, floor: float, progress: Progress
 ) -> tuple[Doubles, Integers]:
-    leaders = _Leaders(scorer.shape[0], floor)
+    leaders = _Leaders(screen.shape[0], floor)
 
-    def rescore(tile: Tile, rows: Integers, columns: Integers) -> None:
-        queries, references = rows + tile.rows.start, columns + tile.columns.start
-        if tile.diagonal:
+    def rescore(area: Area, rows: Integers, columns: Integers) -> None:
+        queries, references = rows + area.rows.start, columns + area.columns.start
+        if area.diagonal:
             queries, references = queries[rows != columns], references[rows != columns]
-        cosines = scorer.pairs(queries, references)
+        cosines = screen.cosines(queries, references)
         leaders.offer(queries, references, cosines)
         if mirrored:
             leaders.offer(references, queries, cosines)
 
-    def visit(tile: Tile) -> None:
-        both_ways = mirrored and not tile.diagonal
+    def visit(area: Area) -> None:
+        both_ways = mirrored and not area.diagonal
         # A query without a floor would let every pair through, so its likeliest goes first.
-        if not leaders.have_floors(tile.rows):
-            likeliest = _without_self(scorer.ceilings(tile), tile).argmax(axis=1)
-            rescore(tile, np.arange(len(likeliest)), likeliest)
-        if both_ways and not leaders.have_floors(tile.columns):
-            likeliest = scorer.ceilings(tile).argmax(axis=0)
-            rescore(tile, likeliest, np.arange(len(likeliest)))
-        unreachable = np.full(tile.scores.shape[1], np.inf, np.float32)
-        column_floors = leaders.floors(tile.columns) if both_ways else unreachable
-        rescore(tile, *scorer.contenders(tile, leaders.floors(tile.rows), column_floors))
+        if not leaders.have_floors(area.rows):
+            likeliest = _without_self(screen.ceilings(area), area).argmax(axis=1)
+            rescore(area, np.arange(len(likeliest)), likeliest)
+        if both_ways and not leaders.have_floors(area.columns):
+            likeliest = screen.ceilings(area).argmax(axis=0)
+            rescore(area, likeliest, np.arange(len(likeliest)))
+        column_floors = leaders.floors(area.columns) if both_ways else np.inf
+        rescore(area, *screen.contenders(area, leaders.floors(area.rows), column_floors))
 
-    visit_all(scorer, visit, progress, upper=mirrored)
+    for _ in cover(screen, visit, progress, upper=mirrored):
+        pass
     return leaders.result()
-
-
-def _rescored_share(scorer: CeilingScorer, floor: float) -> float:
-    """On a trial tile, the share of pairs that the screen cannot rule out."""
-    queries = slice(0, min(_TRIAL_QUERIES, scorer.shape[0]))
-    references = slice(queries.stop, min(queries.stop + _TRIAL_REFERENCES, scorer.shape[1]))
-    ceilings = scorer.ceilings(Tile(queries, references, scorer.tile(queries, references), False))
-    if np.isfinite(floor):
-        return float(np.mean(ceilings >= floor))
-    best = scorer.pairs(np.arange(queries.stop), ceilings.argmax(axis=1) + references.start)
-    return float(np.mean(ceilings >= best[:, None]))
 
 
 def _shuffled(count: int) -> Integers:
     return np.random.default_rng(0).permutation(count)
 
 
-def _without_self(values: Floats, tile: Tile) -> Floats:
-    if tile.diagonal:
+def _without_self(values: Floats, area: Area) -> Floats:
+    if area.diagonal:
         np.fill_diagonal(values, -np.inf)
     return values
 
@@ -227,22 +210,36 @@ def _squared_sum(unit: UnitRows, progress: Progress) -> float:
 
 
 def distinct_rows(unit: UnitRows, threshold: float, progress: Progress = SILENT) -> Integers:
-    """Walk the rows in order and keep each whose cosine to every kept row is below `threshold`.
+    """Walk the rows in order and keep each whose cosine to every kept row is below `threshold`."""
+    return _distinct(unit, threshold, _MAX_WALKED, progress)
 
-    The first half does not depend on the second. Once it is settled, one search drops the later
-    rows that match it, and those that remain are a smaller problem of the same kind.
+
+def _distinct(unit: UnitRows, threshold: float, block: int, progress: Progress) -> Integers:
+    """Settle the first `block` of rows, which do not depend on the others.
+
+    One search then drops the later rows that match them, and leaves a smaller problem.
     """
     if len(unit) <= _MAX_WALKED:
         progress.report(0.0)
         return _walk(unit, threshold)
-    early, late = np.array_split(np.arange(len(unit)), 2)
-    early_share, search_share, late_share = progress.split(1, 2, 1)
-    kept = distinct_rows(unit.subset(early), threshold, early_share)
+    early, late = np.split(np.arange(len(unit)), [min(block, len(unit) // 2)])
+    weights = len(early) ** 2, 2 * len(early) * len(late), len(late) ** 2
+    early_share, search_share, late_share = progress.split(*weights)
+    kept = _distinct(unit.subset(early), threshold, block, early_share)
     _, matches = highest_cosines(
         unit.subset(late), unit.subset(kept), search_share, floor=threshold
     )
-    late = late[matches < 0]
-    return np.concatenate([kept, late[distinct_rows(unit.subset(late), threshold, late_share)]])
+    # Small blocks spare the rows that they drop all later searches. Large ones are searched faster.
+    block = int(len(early) * max(2, _DROPPED_SHARE * len(late) / (1 + np.sum(matches >= 0))))
+    late, lonely = late[matches < 0], late[:0]
+    if block >= len(late) > _MAX_WALKED and len(kept) > _NEARLY_ALL * len(early):
+        # Few rows match at all, so one search of all their pairs leaves little to settle.
+        search_share, late_share = late_share.split(9, 1)
+        rest = unit.subset(late)
+        _, matches = highest_cosines(rest, rest, search_share, mirrored=True, floor=threshold)
+        late, lonely = late[matches >= 0], late[matches < 0]
+    late = late[_distinct(unit.subset(late), threshold, block, late_share)]
+    return np.sort(np.concatenate([kept, lonely, late]))
 
 
 def _walk(unit: UnitRows, threshold: float) -> Integers:

@@ -161,7 +161,7 @@ def _emit_block(
             ]
             for place, (both, uppers) in enumerate(totals):
                 found = [
-                    _shuffle(context, builder, code.load(_TABLE, tables, index(place), at), some)
+                    _shuffle(code, builder, code.load(_TABLE, tables, index(place), at), some)
                     for some, at in read
                 ]
                 added = builder.bitcast(builder.add(*found), _PAIRS)
@@ -178,13 +178,13 @@ def _emit_block(
     return types.void(codes, block, tables, count, sums, probe, reference), emit
 
 
-def _shuffle(context: Any, builder: Any, table: Any, codes: Any) -> Any:
+def _shuffle(code: VectorCode, builder: Any, table: Any, codes: Any) -> Any:
     """The entry of a 16-byte table for each of 32 codes."""
     lane = ir.IntType(32)
-    if "+avx2" in context.codegen().magic_tuple()[2].split(","):
+    if code.has_avx2:
         halves = _SUMS([at % 16 for at in range(_LANES)])
         doubled = builder.shuffle_vector(table, table, halves)
-        return VectorCode(context, builder).call("llvm.x86.avx2.pshuf.b", doubled, codes)
+        return code.call("llvm.x86.avx2.pshuf.b", doubled, codes)
     found = codes  # LLVM has no portable shuffle by variables, so it is spelt out
     for at in range(_LANES):
         entry = builder.extract_element(table, builder.extract_element(codes, lane(at)))

@@ -1,6 +1,7 @@
 """Ways to score references against probes. A higher score always means more alike."""
 
 import math
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -9,18 +10,30 @@ from engine.core.arrays import Array, Doubles, Floats, Integers
 from engine.data.unit_rows import UnitRows
 from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.popcount import all_differences, paired_differences
+from engine.pairwise.subspace import in_own_subspace
 
 # Not 1,024: rows exactly a page apart would compete for the same places in the cache.
 _MAX_SIDE = 960
 _MAX_VALUES_HELD = 1 << 22
+_PAIRS_PER_ENTRY = (
+    2000  # of the covariance, from which looking for a subspace costs next to nothing
+)
 
 
-class Scorer(Protocol):
-    """Scores references against probes for the tile loop. Its methods run on the pool."""
+class Grid(Protocol):
+    """Pairs for the tile loop."""
 
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of references and of probes."""
+
+    @property
+    def tile_shape(self) -> tuple[int, int]:
+        """The references and probes of a tile that takes a few milliseconds."""
+
+
+class Scorer(Grid, Protocol):
+    """Scores references against probes for the tile loop. Its methods run on the pool."""
 
     @property
     def steps(self) -> int | None:
@@ -32,10 +45,6 @@ class Scorer(Protocol):
     @property
     def bounds(self) -> tuple[float, float] | None:
         """The lowest and highest possible score, if there are such."""
-
-    @property
-    def tile_shape(self) -> tuple[int, int]:
-        """The references and probes of a tile that takes a few milliseconds."""
 
     def tile(self, references: slice, probes: slice, /) -> Array:
         """A new C-contiguous array with a row per reference, the same on every call."""
@@ -62,9 +71,13 @@ class CosineScorer:
     bounds = (-1.0, 1.0)
 
     def __init__(self, references: UnitRows, probes: UnitRows) -> None:
-        self.references = _scaled_if_small(references)
-        self.probes = self.references if probes is references else _scaled_if_small(probes)
         self.shape = len(references), len(probes)
+        sides = [references] if probes is references else [references, probes]
+        held: Sequence[UnitRows | Floats] = []
+        if math.prod(self.shape) >= _PAIRS_PER_ENTRY * references.dimension**2:
+            held = in_own_subspace(sides)
+        held = held or [_scaled_if_small(side) for side in sides]
+        self.references, self.probes = held[0], held[-1]
         self.tile_shape = square_tile(references.dimension, 1 << 31)
 
     def tile(self, references: slice, probes: slice) -> Floats:

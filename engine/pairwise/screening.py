@@ -1,125 +1,76 @@
-"""Upper bounds on cosines from 8-bit products, which cost a quarter of float32 ones.
+"""Upper bounds on cosines from 8-bit products, which rule out most pairs of a search.
 
 Take a query x and a reference y, and centres a and b near the means of their sets. Round
 x − a = s·q + e and y − b = t·r + f, with q and r small whole numbers. Then
 
-    x·y = s·t (q·r) + x·b + a·(y − b) + e·(y − b) + (s·q)·f,
+    x·y = s·t (q·r) + x·b + a·(y − b) + e·(y − b) + (x − a)·f − e·f.
 
-and by Cauchy-Schwarz the last two terms are at most |e| |y − b| + (|x − a| + |e|) |f|. Each norm
-is measured row by row, so the bound holds for any data. How tight it is depends on the data.
+Since u·v ≤ (λ |u|² + |v|² / λ) / 2 for any λ > 0, the last three terms are at most a *lift* that
+belongs to x plus one that belongs to y. Each is measured, so the bound holds for any data. How
+tight it is depends on the data.
 
 Real embeddings are thin: nearly all of x − a and y − b lies in a subspace. Only that part is then
-rounded and multiplied, and the product of the two remainders' lengths bounds the rest.
+rounded and multiplied, and half of the remainder's squared length joins the lift.
 """
 
-from dataclasses import dataclass
-from functools import cache
-
 import numpy as np
-from numpy.typing import NDArray
 
-from engine.core.arrays import Array, Bytes, Doubles, Floats, Integers, Mask
+from engine.core.arrays import Array, Doubles, Floats, Integers
 from engine.core.jit import summing_kernel
-from engine.core.onnx_runtime import Session, open_session
 from engine.data.unit_rows import UnitRows
-from engine.pairwise.scorers import square_tile
-from engine.pairwise.tiles import Tile
+from engine.pairwise.byte_products import (
+    Rounded,
+    as_columns,
+    as_rows,
+    ceilings,
+    reaching,
+    round_rows,
+)
+from engine.pairwise.subspace import principal_axes, spread_rows
+from engine.pairwise.tiles import Area
 
-_UINT8, _INT8, _INT32 = 2, 3, 6
-MAX_CODE = 90
-"""Without VNNI, x86 adds two unsigned × signed products in 16 bits, and 2 × 180 × 90 just fits."""
-_SCALE, _OFFSET, _LENGTH, _ERROR, _REMAINDER = range(5)
+_FINENESS = 70  # λ, which is best at about a row's length over its rounding error
 _CENTRE_ROWS = 256
-_AXES_STEP = 16
-_MAX_LEFT = 0.002  # of the variance; the remainders then loosen a bound less than rounding does
-_MAX_KEPT = 0.75  # of the features, or projecting costs more than it saves
+_MIN_SIDE, _MAX_SIDE = 512, 2048
+# Below these sizes, rounding the rows costs more than it saves.
+_MIN_PRODUCTS = 1 << 32
+_MIN_ROWS = 512
 _PAIRS_PER_ENTRY = 400  # of the covariance, from which finding its axes pays
+_TRIAL_QUERIES, _MIN_TRIAL_REFERENCES, _MAX_TRIAL_REFERENCES = 64, 1024, 16384
+_AXES_STEP = 16
+# What a feature costs, as a multiple of its cost in the screen.
+_FLOAT_COST, _RESCORING_COST = 3, 45
+_USUAL_ROUNDING = 0.03  # how far it lifts the ceiling of two rows of length 1
 
 
-def integer_product(left: Bytes, right: NDArray[np.int8], zero: int) -> NDArray[np.int32]:
-    """(left − zero) @ right. Some CPUs need every left × right product to stay below 2¹⁴."""
-    inputs = {"left": left, "right": right, "zero": np.array(zero, np.uint8)}
-    product: NDArray[np.int32] = _session().run(None, inputs)[0]
-    return product
+class Screen:
+    """Bounds cosines from above, tile by tile. With `axes`, it multiplies only along those."""
 
-
-@cache
-def _session() -> Session:
-    """A model of one node, written as protocol buffers with the field numbers of onnx.proto."""
-    node = _field(1, b"left") + _field(1, b"right") + _field(1, b"zero") + _field(2, b"product")
-    graph = (
-        _field(1, node + _field(4, b"MatMulInteger"))
-        + _field(11, _tensor(b"left", _UINT8))
-        + _field(11, _tensor(b"right", _INT8))
-        + _field(11, _tensor(b"zero", _UINT8))
-        + _field(12, _tensor(b"product", _INT32))
-    )
-    file_version, operator_set = _field(1, 7), _field(8, _field(2, 13))
-    return open_session(file_version + operator_set + _field(7, graph))
-
-
-def _tensor(name: bytes, element_type: int) -> bytes:
-    return _field(1, name) + _field(2, _field(1, _field(1, element_type)))
-
-
-def _field(number: int, value: int | bytes) -> bytes:
-    """Every value and length here is below 128, and so takes one byte."""
-    if isinstance(value, int):
-        return bytes([number << 3, value])
-    return bytes([number << 3 | 2, len(value)]) + value
-
-
-@dataclass(frozen=True, eq=False)
-class _Rounded:
-    """A block of rows in 8 bits. `terms` has a column per row, from `_SCALE` to `_REMAINDER`."""
-
-    codes: Array
-    terms: Floats
-
-
-class CeilingScorer:
-    """Bounds cosines from above.
-
-    Tiles hold 8-bit products, which `ceilings` and `contenders` read. `pairs` gives cosines.
-    """
-
-    steps = None
-    bounds = None
-
-    def __init__(self, queries: UnitRows, references: UnitRows) -> None:
-        """The first rows supply the centres, so bounds are tightest if they are typical."""
-        self._queries, self._references = queries, references
+    def __init__(self, queries: UnitRows, references: UnitRows, axes: Floats | None = None) -> None:
+        self._queries, self._references, self._axes = queries, references, axes
         self.shape = len(queries), len(references)
-        self._axes = None
-        if len(queries) * len(references) >= _PAIRS_PER_ENTRY * queries.dimension**2:
-            self._axes = _subspace(queries, references)
-        self.tile_shape = square_tile(queries.dimension, 1 << 32)
-        self._query_centre = queries[:_CENTRE_ROWS].mean(axis=0)
-        self._reference_centre = references[:_CENTRE_ROWS].mean(axis=0)
+        side = min(_MAX_SIDE, max(_MIN_SIDE, max(self.shape) // 1024 * 64))
+        self.tile_shape = side, side
+        self.features = queries.dimension if axes is None else axes.shape[1]
+        self._query_centre, self._reference_centre = _centre(queries), _centre(references)
         # Covers float32 rounding in the sums of d terms above and in the few steps after them.
         self._slack = (queries.dimension + 32) * 2.0**-21
-        self._left: dict[tuple[int, int], _Rounded] = {}
-        self._right: dict[tuple[int, int], _Rounded] = {}
+        self._left: dict[int, Rounded] = {}
+        self._right: dict[int, Rounded] = {}
 
-    def tile(self, queries: slice, references: slice, /) -> Array:
-        left, right = self._left_block(queries), self._right_block(references)
-        return integer_product(left.codes, right.codes, MAX_CODE)
-
-    def ceilings(self, tile: Tile) -> Floats:
-        """For each entry, a value that its cosine does not exceed."""
-        ceilings = np.empty(tile.scores.shape, np.float32)
-        _write_ceilings(tile.scores, *self._terms(tile), ceilings)
-        return ceilings
+    def ceilings(self, area: Area) -> Floats:
+        """For each pair of the area, a value that its cosine does not exceed."""
+        return ceilings(self._rows(area.rows), self._columns(area.columns))
 
     def contenders(
-        self, tile: Tile, row_floors: Floats, column_floors: Floats
+        self, area: Area, row_floors: Floats | float, column_floors: Floats | float = np.inf
     ) -> tuple[Integers, Integers]:
-        """Rows and columns of the entries whose ceiling reaches their row's or column's floor."""
-        reached = np.empty(tile.scores.shape, np.bool_)
-        _mark_reached(tile.scores, *self._terms(tile), row_floors, column_floors, reached)
-        return np.divmod(np.flatnonzero(reached), len(column_floors))
+        """Rows and columns of the pairs whose ceiling reaches their row's or column's floor."""
+        return reaching(
+            self._rows(area.rows), row_floors, self._columns(area.columns), column_floors
+        )
 
-    def pairs(self, queries: Integers, references: Integers, /) -> Floats:
+    def cosines(self, queries: Integers, references: Integers) -> Floats:
         """Summed in float64, so a pair has the same value however and wherever it is met."""
         first, second = self._queries, self._references
         rows, partners = _source_rows(first, queries), _source_rows(second, references)
@@ -128,114 +79,93 @@ class CeilingScorer:
         dots /= np.multiply(first.lengths[rows], second.lengths[partners], dtype=np.float64)
         return dots.clip(-1.0, 1.0).astype(np.float32)
 
-    def _terms(self, tile: Tile) -> tuple[Floats, Floats]:
-        return self._left_block(tile.rows).terms, self._right_block(tile.columns).terms
+    def _rows(self, rows: slice) -> Rounded:
+        if rows.start not in self._left:
+            centres = self._query_centre, self._reference_centre
+            codes, scales, offsets = self._round(self._queries[rows], *centres)
+            offsets += np.dot(*centres) + self._slack
+            self._left[rows.start] = as_rows(codes, scales, offsets)
+        return self._left[rows.start]
 
-    def _left_block(self, rows: slice) -> _Rounded:
-        if (key := (rows.start, rows.stop)) not in self._left:
-            block = self._round(self._queries, rows, self._query_centre, self._reference_centre)
-            block.terms[_OFFSET] += self._query_centre @ self._reference_centre + self._slack
-            block.terms[_LENGTH] += block.terms[_ERROR]
-            shifted = np.add(block.codes, MAX_CODE, dtype=np.uint8, casting="unsafe")
-            self._left[key] = _Rounded(shifted, block.terms)
-        return self._left[key]
+    def _columns(self, rows: slice) -> Rounded:
+        if rows.start not in self._right:
+            centres = self._reference_centre, self._query_centre
+            self._right[rows.start] = as_columns(*self._round(self._references[rows], *centres))
+        return self._right[rows.start]
 
-    def _right_block(self, rows: slice) -> _Rounded:
-        if (key := (rows.start, rows.stop)) not in self._right:
-            block = self._round(self._references, rows, self._reference_centre, self._query_centre)
-            self._right[key] = _Rounded(np.ascontiguousarray(block.codes.T), block.terms)
-        return self._right[key]
-
-    def _round(self, unit: UnitRows, rows: slice, centre: Floats, other_centre: Floats) -> _Rounded:
-        centred = unit[rows]
-        centred -= centre
-        seen = centred if self._axes is None else centred @ self._axes
-        codes, terms = np.empty(seen.shape, np.int8), np.zeros((5, len(seen)), np.float32)
-        _round_rows(seen, codes, terms)
-        terms[_OFFSET] = centred @ other_centre
-        if self._axes is not None:
-            left = np.vecdot(centred, centred) - np.square(terms[_LENGTH])
-            terms[_REMAINDER] = np.sqrt(np.maximum(left, 0) + self._slack)
-        return _Rounded(codes, terms)
+    def _round(self, rows: Floats, centre: Floats, other: Floats) -> tuple[Array, Floats, Floats]:
+        """Codes, scales, and each row's own part of a ceiling. Overwrites `rows`."""
+        rows -= centre
+        seen = rows if self._axes is None else rows @ self._axes
+        codes, scales, errors = round_rows(seen)
+        squares = np.vecdot(seen, seen)
+        remainders = np.vecdot(rows, rows) - squares
+        lifts = ((_FINENESS + 1) * errors + squares / _FINENESS + remainders) / 2
+        return codes, scales, rows @ other + lifts
 
 
-def _subspace(queries: UnitRows, references: UnitRows) -> Floats | None:
-    """Orthonormal columns that span nearly all of the first rows' variance, if they are few."""
+def screen_for(
+    queries: UnitRows, references: UnitRows, mirrored: bool, floor: float | None
+) -> Screen | None:
+    """The screen that a trial shows to be quickest, or None if plain float32 is quicker.
+
+    The search is for the cosines from `floor` on or, without one, for each query's highest.
+    """
+    dimension, pairs = queries.dimension, len(queries) * len(references)
+    if (
+        pairs * dimension < _MIN_PRODUCTS << mirrored
+        or min(map(len, (queries, references))) < _MIN_ROWS
+    ):
+        return None
+    # Floors rise during a search. On average they stand about where an eighth of it leaves them.
+    size = np.clip(len(references) // 8, _MIN_TRIAL_REFERENCES, _MAX_TRIAL_REFERENCES)
+    tried = spread_rows(len(queries), _TRIAL_QUERIES)
+    met = spread_rows(len(references), _MIN_TRIAL_REFERENCES if floor is not None else size)
+    met = np.setdiff1d(met, tried) if mirrored else met
+    cosines = queries[tried] @ references[met].T
+    floors = cosines.max(axis=1) if floor is None else np.full(len(tried), floor, np.float32)
+    axes = None
+    if pairs >= _PAIRS_PER_ENTRY * dimension**2:
+        axes = _cheapest_axes(queries, references, floors[:, None] - cosines)
+    some = met[spread_rows(len(met), _MIN_TRIAL_REFERENCES)]
+    trial = Screen(queries.subset(tried), references.subset(some), axes)
+    reached, _ = trial.contenders(Area(slice(0, len(tried)), slice(0, len(some)), False), floors)
+    cost = trial.features + _RESCORING_COST * dimension * len(reached) / (len(tried) * len(some))
+    return Screen(queries, references, axes) if cost < _FLOAT_COST * dimension else None
+
+
+def _cheapest_axes(queries: UnitRows, references: UnitRows, shortfalls: Floats) -> Floats | None:
+    """Orthonormal columns, or None for the features as they are.
+
+    Fewer axes multiply sooner but lift the ceilings, so that more pairs have to be rescored.
+    `shortfalls` say how far some pairs' cosines stay below their floors.
+    """
     dimension = queries.dimension
-    parts = [side[: 2 * dimension] for side in (queries, references)]
-    sample = np.concatenate([part - part.mean(axis=0) for part in parts])
-    variances, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
-    needed = int(np.sum(np.cumsum(variances) > _MAX_LEFT * variances.sum()))
-    count = max(_AXES_STEP, needed + -needed % _AXES_STEP)
-    if count > _MAX_KEPT * dimension:
+    sides = [side[spread_rows(len(side), 3 * dimension)] for side in (queries, references)]
+    sides = [side - side.mean(axis=0) for side in sides]
+    axes = principal_axes(np.concatenate([side[np.arange(len(side)) % 8 > 0] for side in sides]))
+    # Every eighth row was held out, since axes always suit the rows that gave them.
+    tails = [np.square(side[::8] @ axes).mean(axis=0)[::-1].cumsum()[::-1] for side in sides]
+    remainders = np.append((tails[0] + tails[1]) / 2, 0)
+    counts = np.append(np.arange(_AXES_STEP, dimension, _AXES_STEP), dimension)
+    lifts = _USUAL_ROUNDING * remainders[0] + remainders[counts]
+    shares = np.sort(shortfalls, axis=None).searchsorted(lifts.astype(np.float32)) / shortfalls.size
+    projecting = _FLOAT_COST * dimension * (1 / len(queries) + 1 / len(references))
+    costs = counts * (1 + projecting * (counts < dimension)) + _RESCORING_COST * dimension * shares
+    if (count := counts[costs.argmin()]) == dimension:
         return None
     # Turned at random, every feature varies alike, and none sets a coarse scale for the others.
     turn, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((count, count)))
-    return np.asarray(axes[:, -count:] @ turn, np.float32)
+    return np.asarray(axes[:, :count] @ turn, np.float32)
+
+
+def _centre(unit: UnitRows) -> Floats:
+    centre: Floats = unit[spread_rows(len(unit), _CENTRE_ROWS)].mean(axis=0)
+    return centre
 
 
 def _source_rows(unit: UnitRows, rows: Integers) -> Integers:
     return rows if unit.chosen is None else unit.chosen[rows]
-
-
-@summing_kernel
-def _round_rows(rows: Floats, codes: Array, terms: Floats) -> None:
-    for row in range(len(rows)):
-        square = error = np.float32(0)
-        largest = np.float32(1e-12).view(np.int32)
-        for feature in range(rows.shape[1]):
-            value = rows[row, feature]
-            square += value * value
-            # Positive floats sort like their bits, and only the integer maximum is vectorised.
-            largest = max(largest, np.float32(abs(value)).view(np.int32))
-        scale = np.int32(largest).view(np.float32) / np.float32(MAX_CODE)
-        inverse = np.float32(1) / scale
-        for feature in range(rows.shape[1]):
-            code = np.rint(rows[row, feature] * inverse)
-            codes[row, feature] = np.int32(code)
-            lost = rows[row, feature] - scale * code
-            error += lost * lost
-        terms[_SCALE, row] = scale
-        terms[_LENGTH, row], terms[_ERROR, row] = np.sqrt(square), np.sqrt(error)
-
-
-@summing_kernel
-def _row_terms(terms: Floats, row: int) -> tuple[float, ...]:
-    return terms[0, row], terms[1, row], terms[2, row], terms[3, row], terms[4, row]
-
-
-@summing_kernel
-def _ceiling(product: int, left: tuple[float, ...], right: Floats, column: int) -> float:
-    scale, offset, length, error, remainder = left
-    estimate = np.float32(product) * scale * right[_SCALE, column] + offset + right[_OFFSET, column]
-    rounding = error * right[_LENGTH, column] + length * right[_ERROR, column]
-    bound: float = estimate + rounding + remainder * right[_REMAINDER, column]
-    return bound
-
-
-@summing_kernel
-def _write_ceilings(products: Array, left: Floats, right: Floats, ceilings: Floats) -> None:
-    for row in range(products.shape[0]):
-        terms = _row_terms(left, row)
-        for column in range(products.shape[1]):
-            ceilings[row, column] = _ceiling(products[row, column], terms, right, column)
-
-
-@summing_kernel
-def _mark_reached(
-    products: Array,
-    left: Floats,
-    right: Floats,
-    row_floors: Floats,
-    column_floors: Floats,
-    reached: Mask,
-) -> None:
-    for row in range(products.shape[0]):
-        terms = _row_terms(left, row)
-        floor = row_floors[row]
-        for column in range(products.shape[1]):
-            ceiling = _ceiling(products[row, column], terms, right, column)
-            reached[row, column] = (ceiling >= floor) | (ceiling >= column_floors[column])
 
 
 @summing_kernel

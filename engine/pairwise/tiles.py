@@ -10,7 +10,7 @@ import numpy as np
 from engine.core.arrays import Array, Doubles, Integers
 from engine.core.progress import SILENT, Progress
 from engine.core.workers import WORKERS, blocks, run_each
-from engine.pairwise.scorers import Scorer, as_scores
+from engine.pairwise.scorers import Grid, Scorer, as_scores
 
 Value = TypeVar("Value")
 
@@ -20,17 +20,29 @@ _MIN_TASKS_EACH = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Tile:
-    """Some scores: `scores[i, j]` is of reference `rows.start + i` and probe `columns.start + j`.
+class Area:
+    """The pairs of some references, which are `rows`, and some probes, which are `columns`.
 
-    The scores are in the scorer's units, and whoever receives the tile may overwrite them. On a
-    `diagonal` tile `rows` equals `columns`, and only the entries with i < j count.
+    On the `diagonal`, `rows` equals `columns`, and only the entries with i < j count.
     """
 
     rows: slice
     columns: slice
-    scores: Array
     diagonal: bool
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
+
+
+@dataclass(frozen=True, eq=False)
+class Tile(Area):
+    """Some scores: `scores[i, j]` is of reference `rows.start + i` and probe `columns.start + j`.
+
+    The scores are in the scorer's units, and whoever receives the tile may overwrite them.
+    """
+
+    scores: Array
 
 
 def sweep(
@@ -41,12 +53,24 @@ def sweep(
     With `upper`, references and probes are the same rows and each pair i < j is met once.
     Every sweep of one scorer cuts the same tiles, and so meets the very same values.
     """
-    count, locate = _upper_tiles(scorer) if upper else _all_tiles(scorer)
+
+    def score(area: Area) -> Value:
+        scores = scorer.tile(area.rows, area.columns)
+        return reduce(Tile(area.rows, area.columns, area.diagonal, scores))
+
+    return cover(scorer, score, progress, upper)
+
+
+def cover(
+    grid: Grid, reduce: Callable[[Area], Value], progress: Progress, upper: bool = False
+) -> Iterator[Value]:
+    """A `sweep` that leaves the scoring to `reduce`."""
+    count, locate = _upper_tiles(grid) if upper else _all_tiles(grid)
 
     def visit(number: int) -> Value:
         progress.check()
         rows, columns = locate(number)
-        return reduce(Tile(rows, columns, scorer.tile(rows, columns), upper and rows == columns))
+        return reduce(Area(rows, columns, upper and rows == columns))
 
     # Handing a task over costs a twentieth of a quick tile, so long sweeps hand over several.
     size = min(_MAX_BATCHED, 1 + count // (_MIN_TASKS_EACH * WORKERS))
@@ -87,8 +111,8 @@ _Tiling = tuple[int, Callable[[int], tuple[slice, slice]]]
 """How many tiles there are and where each lies. A list of them would grow with the pairs."""
 
 
-def _all_tiles(scorer: Scorer) -> _Tiling:
-    (references, probes), (height, width) = scorer.shape, scorer.tile_shape
+def _all_tiles(grid: Grid) -> _Tiling:
+    (references, probes), (height, width) = grid.shape, grid.tile_shape
     row_blocks = blocks(references, height * _stretch(width, probes))
     column_blocks = blocks(probes, width * _stretch(height, references))
 
@@ -104,8 +128,8 @@ def _stretch(side: int, available: int) -> int:
     return min(_MAX_STRETCH, max(1, side // max(1, available)))
 
 
-def _upper_tiles(scorer: Scorer) -> _Tiling:
-    sides = blocks(scorer.shape[0], math.isqrt(math.prod(scorer.tile_shape)))
+def _upper_tiles(grid: Grid) -> _Tiling:
+    sides = blocks(grid.shape[0], math.isqrt(math.prod(grid.tile_shape)))
 
     def locate(number: int) -> tuple[slice, slice]:
         # The diagonal comes first, then each block with its next, and so on round the ring.

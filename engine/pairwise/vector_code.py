@@ -12,6 +12,7 @@ class VectorCode:
 
     def __init__(self, context: Any, builder: Any) -> None:
         self._context, self._builder = context, builder
+        self.has_avx2 = "+avx2" in context.codegen().magic_tuple()[2].split(",")
 
     def value(self, kind: Any, value: Any) -> Any:
         """An argument of the intrinsic, an array as its structure."""
@@ -28,9 +29,11 @@ class VectorCode:
     def add(self, total: Any, vector: Any) -> None:
         self._builder.store(self._builder.add(self._builder.load(total), vector), total)
 
-    def call(self, name: str, *vectors: Any) -> Any:
-        """One of LLVM's intrinsics, which returns a vector like its first argument."""
-        kind = ir.FunctionType(vectors[0].type, [one.type for one in vectors])
+    def call(self, name: str, *vectors: Any, returns: Any = None) -> Any:
+        """One of LLVM's intrinsics, which by default returns a vector like its first argument."""
+        kind = ir.FunctionType(
+            vectors[0].type if returns is None else returns, [one.type for one in vectors]
+        )
         function = cgutils.get_or_insert_function(self._builder.module, kind, name)
         return self._builder.call(function, vectors)
 

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 
 from engine.core.arrays import Floats
 from engine.core.errors import InputError
-from engine.core.onnx_runtime import Session, open_session
+from engine.readers.photos.onnx_runtime import Session, open_session
 from engine.readers.photos.onnx_schema import FLOAT32, LARGE, Model, Proto, parse_model, tensors
 
 _INTEGER_ATTRIBUTE = 2

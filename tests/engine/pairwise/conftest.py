@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from engine.pairwise import extremes, scorers, screening
+from engine.pairwise import scorers, screening
+from engine.pairwise.subspace import principal_axes
 
 SHAPES_OF_DATA = {
     "isotropic": lambda noise: noise,
@@ -28,12 +29,18 @@ def make_rows(request):
     return make
 
 
-@pytest.fixture(params=["float32", "screened"])
+@pytest.fixture(params=["float32", "screened", "thin"])
 def either_search(request, monkeypatch):
-    """Runs a test on both paths of the search, in tiles small enough that there are many."""
-    for module in (scorers, screening):
-        monkeypatch.setattr(module, "square_tile", lambda *_: (48, 48))
-    if request.param == "screened":
-        monkeypatch.setattr(extremes, "_MIN_PRODUCTS", 0)
-        monkeypatch.setattr(extremes, "_MIN_ROWS", extremes._TRIAL_QUERIES + 1)
-        monkeypatch.setattr(extremes, "_MAX_RESCORED", 1.0)
+    """Runs a test on each path of the search, in tiles small enough that there are many."""
+    monkeypatch.setattr(scorers, "square_tile", lambda *_: (64, 64))
+    if request.param != "float32":
+        changes = {"_MAX_SIDE": 64, "_MIN_PRODUCTS": 0, "_MIN_ROWS": 130, "_FLOAT_COST": 1e9}
+        for name, value in changes.items():
+            monkeypatch.setattr(screening, name, value)
+    if request.param == "thin":  # far too few axes, so that every row strays
+        monkeypatch.setattr(screening, "_PAIRS_PER_ENTRY", 0)
+        monkeypatch.setattr(screening, "_cheapest_axes", lambda rows, *_: half_the_axes(rows))
+
+
+def half_the_axes(unit):
+    return np.ascontiguousarray(principal_axes(unit[:])[:, : 1 + unit.dimension // 2])

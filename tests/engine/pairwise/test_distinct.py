@@ -18,6 +18,18 @@ def test_equals_a_walk_row_by_row(make_rows, threshold):
     assert distinct_rows(UnitRows.of(rows), threshold).tolist() == kept
 
 
+@pytest.mark.usefixtures("either_search")
+def test_chains_of_matches_among_rows_that_mostly_have_none():
+    random = np.random.default_rng(0)
+    rows, turns = random.normal(size=(1500, 64)), np.radians([0, 25, 50, 75])
+    expected = set(range(len(rows)))
+    for chain in np.sort(random.permutation(np.arange(400, 1500))[:40].reshape(10, 4)):
+        plane = np.linalg.qr(random.normal(size=(64, 2)))[0]
+        rows[chain] = np.c_[np.cos(turns), np.sin(turns)] @ plane.T  # each matches its neighbours
+        expected -= {chain[1], chain[3]}
+    assert distinct_rows(UnitRows.of(rows), 0.85).tolist() == sorted(expected)
+
+
 def test_a_cosine_at_the_threshold_is_a_match():
     assert distinct_rows(UnitRows.of(np.tile(np.eye(500), (2, 1))), 1.0).tolist() == [*range(500)]
 

@@ -1,13 +1,9 @@
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
 from engine.data.unit_rows import UnitRows
-from engine.pairwise import extremes
+from engine.pairwise import extremes, screening
 from engine.pairwise.extremes import lowest_cosines, nearest_matches, widest_within_groups
 
 ROUNDING = 2e-6
@@ -63,21 +59,9 @@ def test_rows_without_a_partner():
 def test_the_screen_is_used_only_where_it_rules_out_most_pairs(monkeypatch, spread, modes, avoided):
     noise = np.random.default_rng(0).normal(size=(1500, 64))
     rows = noise[np.arange(1500) % modes] + spread * noise
-    monkeypatch.setattr(extremes, "_MIN_PRODUCTS", 0)
+    monkeypatch.setattr(screening, "_MIN_PRODUCTS", 0)
     monkeypatch.delattr(extremes, avoided)
     assert_finds(lowest_cosines(UnitRows.of(rows)), cosines_within(rows), np.nanmin)
-
-
-def test_a_small_input_does_not_load_onnxruntime():
-    program = """
-import sys, numpy
-from engine.data.unit_rows import UnitRows
-from engine.pairwise.extremes import lowest_cosines
-lowest_cosines(UnitRows.of(numpy.random.default_rng(0).normal(size=(2000, 512))))
-sys.exit("onnxruntime" in sys.modules)
-"""
-    root = Path(__file__).resolve().parents[3]
-    assert subprocess.call([sys.executable, "-c", program], cwd=root) == 0
 
 
 def test_groups_of_every_size_equal_brute_force(make_rows):

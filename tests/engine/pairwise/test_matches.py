@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 
 from engine.data.unit_rows import UnitRows
-from engine.pairwise import scorers
 from engine.pairwise.extremes import distinct_rows
 from engine.pairwise.matches import distinct_steps, match_counts, match_graph
 
 
 @pytest.fixture(params=[1, 7, 203])
-def unit(request, monkeypatch):
-    monkeypatch.setattr(scorers, "square_tile", lambda *_: (64, 64))
+def unit(request, either_search):
     return UnitRows.of(np.random.default_rng(request.param).normal(size=(request.param, 6)))
 
 

@@ -10,12 +10,12 @@ from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from engine.core.errors import InputError
-from engine.core.onnx_runtime import open_session
 from engine.core.progress import SILENT
 from engine.core.serialisation import from_json, to_json
 from engine.data.photo_settings import PhotoSettings
 from engine.readers.photos.model_file import ModelFile
 from engine.readers.photos.models import load_models
+from engine.readers.photos.onnx_runtime import open_session
 from engine.readers.photos.recogniser import drawn_face
 from tests.engine.readers.photos.tiny_models import model_of, saved
 from tests.engine.readers.photos.tiny_models import recogniser as any_recogniser

@@ -6,9 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from engine.pairwise.screening import _session
+from engine.readers.photos.onnx_runtime import open_session
+from tests.engine.readers.photos.tiny_models import recogniser
 
-ROOT = Path(__file__).resolve().parents[3]
+ROOT = Path(__file__).resolve().parents[4]
 
 WATCH_THE_IMPORT = """
 import os, sys
@@ -19,9 +20,10 @@ class Watcher:
             print(os.environ.get("ORT_DISABLE_TELEMETRY"))
 
 sys.meta_path.insert(0, Watcher())
-from engine.pairwise.screening import _session
+from engine.readers.photos.onnx_runtime import open_session
+from tests.engine.readers.photos.tiny_models import recogniser
 print("not yet")
-_session()
+open_session(recogniser().SerializeToString())
 """
 
 
@@ -36,9 +38,10 @@ def test_no_other_module_imports_it():
     sources = [ROOT / "main.py", *ROOT.glob("engine/**/*.py"), *ROOT.glob("gui/**/*.py")]
     statement = re.compile(r"^\s*(import|from) onnxruntime\b", re.MULTILINE)
     importers = [path for path in sources if statement.search(path.read_text("utf-8"))]
-    assert importers == [ROOT / "engine" / "core" / "onnx_runtime.py"]
+    assert importers == [ROOT / "engine" / "readers" / "photos" / "onnx_runtime.py"]
 
 
 def test_sessions_run_on_one_cpu_thread():
-    assert _session().get_session_options().intra_op_num_threads == 1
-    assert _session().get_providers() == ["CPUExecutionProvider"]
+    session = open_session(recogniser().SerializeToString())
+    assert session.get_session_options().intra_op_num_threads == 1
+    assert session.get_providers() == ["CPUExecutionProvider"]
