@@ -1,4 +1,4 @@
-"""The exact lowest cosine of each row, from rows that are not yet normalised."""
+"""Each row's exact lowest cosine, or nearest in another set, from rows not yet normalised."""
 
 import math
 from functools import partial
@@ -6,10 +6,8 @@ from functools import partial
 import numpy as np
 
 from tests.benchmarks.job import CORES, Contender, Job, Run, in_blocks, normal_rows, normalise
-from tests.benchmarks.targets import CPU_FEATURES, held_to_avx2
 
 ROUNDING = 2e-6
-INT8_DOT_PRODUCTS = any(map(CPU_FEATURES.get, ["AVX512VNNI", "ASIMDDP"]))
 
 
 def around_centres(centres, spread):
@@ -37,12 +35,11 @@ def thin_rows(count):
 
 def ours(make_rows, _folder, screen=True):
     from engine.data.unit_rows import UnitRows
-    from engine.pairwise import extremes
+    from engine.pairwise import screening
     from engine.pairwise.extremes import lowest_cosines
 
-    # onnxruntime cannot be held to AVX2, and its faster instructions would flatter us.
-    if not screen or held_to_avx2():
-        extremes._MIN_PRODUCTS = math.inf
+    if not screen:
+        screening._MIN_PRODUCTS = math.inf
     rows = make_rows()
     return Run(lambda: lowest_cosines(UnitRows.of(rows)), lambda found: found[0])
 
@@ -78,13 +75,10 @@ def faiss_flat(make_rows, _folder):
 
 def against_peers(count, thin=False):
     make_rows = partial(thin_rows if thin else normal_rows, count)
-    us, targets = "Antipode", {"must": 4 if INT8_DOT_PRODUCTS else 1.9, "aim": 6}
-    if thin:
-        targets = {"must": 6, "aim": 10}
-    if held_to_avx2():
-        # A real AVX2 CPU does use the screen, so this is a lower bound and settles no target.
-        us, targets = "Antipode without its 8-bit screen", {}
-    named = {us: ours, "NumPy in blocks": numpy_blocks, "FAISS flat": faiss_flat}
+    targets = {"must": 6, "aim": 10} if thin else {"must": 3.3, "aim": 6}
+    named = {"Antipode": ours, "NumPy in blocks": numpy_blocks}
+    if count < 100_000:  # it takes twice as long as NumPy
+        named["FAISS flat"] = faiss_flat
     return Job(
         f"{'thin' if thin else 'lowest'}-{count // 1000}k",
         f"Lowest cosine per row, {count:,} × 512{', as thin as ArcFace' * thin}",
@@ -92,6 +86,35 @@ def against_peers(count, thin=False):
         tolerance=ROUNDING,
         **targets,
     )
+
+
+def our_nearest(_folder):
+    from engine.data.unit_rows import UnitRows
+    from engine.pairwise.extremes import nearest_matches
+
+    sides = np.split(thin_rows(200_000), 2)
+    return Run(lambda: nearest_matches(*map(UnitRows.of, sides)), lambda found: found[0])
+
+
+def numpy_nearest(_folder):
+    sides = np.split(thin_rows(200_000), 2)
+
+    def work():
+        queries, real = map(normalise, sides)
+
+        def nearest(block):
+            best, partners = np.full(1000, -np.inf), np.zeros(1000, np.int64)
+            for at in range(0, len(real), 2000):
+                cosines = queries[block] @ real[at : at + 2000].T
+                columns = cosines.argmax(axis=1)
+                highest = cosines[np.arange(1000), columns]
+                partners = np.where(highest > best, at + columns, partners)
+                best = np.maximum(best, highest)
+            return best, partners
+
+        return in_blocks(nearest, len(queries), 1000)
+
+    return Run(work, lambda found: np.concatenate([best for best, _ in found]))
 
 
 def against_float32(name, description, make_rows):
@@ -105,6 +128,14 @@ def jobs():
         against_peers(20_000),
         against_peers(100_000),
         against_peers(100_000, thin=True),
+        Job(
+            "nearest",
+            "Nearest real face, 100,000 × 100,000 × 512, as thin as ArcFace",
+            (Contender("Antipode", our_nearest), Contender("NumPy in blocks", numpy_nearest)),
+            must=6,
+            aim=10,
+            tolerance=ROUNDING,
+        ),
         against_float32("clusters", "50 clusters", partial(around_centres, 50, 0.3)),
         against_float32("duplicates", "near-duplicates", partial(around_centres, 200, 0.001)),
         against_float32("dominant", "4 dominant features", dominant_features),

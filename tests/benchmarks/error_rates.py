@@ -93,8 +93,8 @@ def jobs():
                 Contender("NumPy product and AVX2 sort", numpy_sort, environment=AVX2_SORT),
                 Contender("bob.measure, AVX2 sort", bob_measure, environment=AVX2_SORT),
             ),
-            must=3,
-            aim=6,
+            must=4.5,
+            aim=8,
             tolerance=1e-5,  # two genuine pairs: products in other blocks round differently
             needs=LFW,
         ),

@@ -12,7 +12,16 @@ import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
-from tests.benchmarks import cosines, encoding, error_rates, features, photos, scoring
+from tests.benchmarks import (
+    cosines,
+    decoding,
+    encoding,
+    error_rates,
+    features,
+    matches,
+    photos,
+    scoring,
+)
 
 MAX_RUNS, SECONDS_FOR_RUNS = 7, 10
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,7 +37,7 @@ class Measurement:
 
 def all_jobs():
     """By name. Their targets depend on the instruction set, so choose that first."""
-    modules = scoring, cosines, error_rates, encoding, photos, features
+    modules = scoring, cosines, matches, error_rates, encoding, decoding, photos, features
     return {job.name: job for module in modules for job in module.jobs()}
 
 
