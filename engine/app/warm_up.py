@@ -4,7 +4,7 @@ from importlib import import_module
 
 import numpy as np
 
-from engine.app.analyses import CURATION, EVALUATION
+from engine.app.analyses import CURATION, EVALUATION, TRADEOFF
 from engine.capacity.curation_settings import CurationSettings
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
@@ -13,6 +13,7 @@ from engine.gallery.same_faces import earlier_owners
 from engine.gallery.scoring import scorer_for
 from engine.methods.encoder import fit_encoder
 from engine.methods.negation import negate
+from engine.methods.pe_miu import BlockShuffle
 from engine.methods.registry import GALLERY_SCORES
 from engine.methods.settings import EncoderSettings
 from engine.pairwise.matches import distinct_steps, match_graph
@@ -51,6 +52,13 @@ def warm_evaluation(progress: Progress) -> None:
     """Run a whole evaluation, with groups."""
     settings = EvaluationSettings.from_values(_SHORT.values() | {"by": "gender"})
     EVALUATION.job(_few_rows(), settings=settings, progress=progress)
+
+
+def warm_privacy(progress: Progress) -> None:
+    """Import the attacks, which bring scikit-learn, and match PE-MIU's blocks."""
+    TRADEOFF.load()
+    unit = _few_rows().unit[:2]
+    score_matrix(BlockShuffle.for_dimension(unit.shape[1], 16).scorer(unit, unit), progress)
 
 
 def warm_capacity(progress: Progress) -> None:

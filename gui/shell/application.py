@@ -34,6 +34,7 @@ from gui.verification.identification_page import IdentificationPage
 from gui.verification.scores_page import ScoresPage
 from gui.verification.sweep_page import SweepPage
 from gui.verification.templates_page import TemplatesPage
+from gui.widgets import turns
 from gui.widgets.jobs import JobRunner
 from gui.widgets.results import PLOTTING_MODULE
 from gui.widgets.text import tell
@@ -58,6 +59,7 @@ _NO_SCREEN = "There is no display for the window. “antipode --help” lists th
 # Windows waits in whole milliseconds, so with less a waiting thread would spin.
 _SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0005
 _FIRST_PAINT_MILLISECONDS = 80
+_LATER_WARM_UPS = ("evaluation", "privacy", "capacity")
 
 
 def run_window(paths: Sequence[Path]) -> NoReturn:
@@ -126,7 +128,8 @@ def _collect_garbage() -> None:
 
 def _any_job_runs() -> bool:
     windows = QApplication.topLevelWidgets()
-    return any(runner.busy for window in windows for runner in window.findChildren(JobRunner))
+    runners = (runner for window in windows for runner in window.findChildren(JobRunner))
+    return not turns.idle() or any(runner.busy for runner in runners)
 
 
 def _report_fault(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
@@ -144,10 +147,20 @@ def share_first_compilation() -> None:
 
 
 def preload(window: QObject) -> None:
-    """Compile kernels and import matplotlib in the background, once the window is painted."""
-    runner = JobRunner(window)
-    # Modules live for ever; setting them aside keeps later collections short.
-    QTimer.singleShot(_FIRST_PAINT_MILLISECONDS, lambda: runner.start(_load, lambda _: gc.freeze()))
+    """Compile kernels and import libraries in the background, once the window is painted."""
+    runner, timer = JobRunner(window), QTimer(window, interval=_FIRST_PAINT_MILLISECONDS)
+    stages = [_load, *(deferred(f"engine.app.warm_up:warm_{one}") for one in _LATER_WARM_UPS)]
+
+    def start_next() -> None:
+        # The first stage is what a first job needs. The others would only slow that down.
+        if stages[0] is _load or not _any_job_runs():
+            # Modules live for ever; setting them aside keeps later collections short.
+            runner.start(stages.pop(0), lambda _: gc.freeze())
+        if not stages:
+            timer.stop()
+
+    timer.timeout.connect(start_next)
+    timer.start()
 
 
 def _load(progress: Progress) -> None:
@@ -155,9 +168,7 @@ def _load(progress: Progress) -> None:
 
     warm_up.warm_encoding(progress)
     warm_up.warm_scoring(progress)
-    warm_up.warm_evaluation(progress)
     # Listing the fonts holds the GIL, so that is left to the second process.
     for child in multiprocessing.active_children():
         child.join()
     import_module(PLOTTING_MODULE)
-    warm_up.warm_capacity(progress)
