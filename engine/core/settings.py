@@ -10,6 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
@@ -205,6 +206,7 @@ class Settings:
         return found
 
 
+@cache  # forms ask at every change, and type hints are slow to read
 def _members(owner: type[Settings]) -> dict[str, Setting | type[Settings]]:
     hints = get_type_hints(owner)
     members: dict[str, Setting | type[Settings]] = {}
