@@ -112,7 +112,7 @@ def _parse(table: TextTable, progress: Progress) -> PairFile:
         return listed.assuming(f"{table.place(-1)} was left out as a total.")
     if _numbers_columns(table):
         index = int(not table.row(0)[0])
-        listed = _parse(replace(table, cells=table.cells[:, index:]).part(slice(1, None)), progress)
+        listed = _parse(replace(table, held=table.held[:, index:]).part(slice(1, None)), progress)
         return listed.assuming(*_titles(table, 1))
     if columns := find_columns(table):
         return _from_columns(table, columns, progress)
@@ -183,7 +183,7 @@ def _from_columns(table: TextTable, columns: PairColumns, progress: Progress) ->
     chosen, parse = [*columns.samples], _plain_pair if len(columns.samples) == 2 else _lfw_pair
     if columns.label is not None:
         chosen, parse = [*chosen, columns.label], _labelled_pair
-    rows = _filled_cells(replace(body, cells=body.cells[:, chosen]), progress)
+    rows = _filled_cells(replace(body, held=body.held[:, chosen]), progress)
     pairs = _all_pairs(body, _parse_rows(body, rows, parse, progress), 0, _TABLE_FORM)
     if columns.people:
         pairs = _with_people(pairs, body.cells[:, [*columns.people]].rows())

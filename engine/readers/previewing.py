@@ -185,7 +185,7 @@ def _question(doubt: Doubt) -> str:
 
 def _columns(plan: RolePlan) -> Iterator[ColumnPreview]:
     contents = plan.contents
-    head = contents.table.cells.head(_EXAMPLES) if contents.table else None
+    head = contents.table.part(slice(0, _EXAMPLES)).cells if contents.table else None
     for place, one in enumerate(contents.fields):
         role = plan.roles.get(one, Role.IGNORED)
         cells = head.to_series(place).to_list() if head is not None else _first_values(one)

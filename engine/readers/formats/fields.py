@@ -226,7 +226,8 @@ def stack_columns(
     indices = [places[one] for one in columns]
     arrays = [] if table else [_as_numbers(name, one, one.read(SILENT)).ravel() for one in columns]
     matrix = np.empty((count, len(columns)), np.float32)
-    for block in blocks(count, max(1, _BLOCK_VALUES // len(columns))):
+    step = max(1, _BLOCK_VALUES // len(columns))
+    for block in table.batches(count) if table else blocks(count, step):
         progress.report(block.start / count)
         part = block if rows is None else rows[block]
         with np.errstate(over="ignore"):

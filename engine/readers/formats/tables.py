@@ -1,6 +1,6 @@
 """The fields of tables: each column holds labels, one feature, or whole vectors."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from engine.core.workers import blocks
 from engine.data.source import TableFormat
 from engine.data.texts import MISSING, NUMBER
 from engine.readers.formats.fields import Field, FileFields, with_unique_names
-from engine.readers.tables.cells import parse_numbers
+from engine.readers.tables.cells import TextTable, parse_numbers
 from engine.readers.tables.text_tables import read_table
 from engine.readers.vocabulary import HEADER_NAMES
 
@@ -26,6 +26,7 @@ _VECTOR = (
     r"^([\w.]+\()?[\[({]\s*([\w.]*[\[({]\s*)*[-+]?(\.?\d|nan)"
     r"|^([-+.\deE]+[\s,;]+){7,}[-+.\deE]+$"
 )
+_JUST_A_NUMBER = f"^(?:{NUMBER.pattern})$"
 _SEVERAL_VECTORS = r"[\d.][\s,;]+[-+.\deE]+\s*\][^\[]*\["
 _WRAPPING = r"[\w.]+\(|\b(dtype|device|grad_fn)=[^,)]*"
 _VALUE = r"[^\s,;\[\](){}]+"
@@ -36,16 +37,45 @@ Place = Callable[[int], str]
 
 def text_field(name: str, cells: pl.Series, place: Place) -> Field:
     """A column of text as a field: of vectors if most cells spell lists, else of single values."""
-    sample = (cells.drop_nulls() if cells.has_nulls() else cells).head(SAMPLE_ROWS).rechunk()
-    sample = sample.filter(~sample.str.to_lowercase().is_in(_NO_VECTOR))
-    if 2 * sample.str.contains(_VECTOR).sum() > len(sample):
-        _refuse_split_vectors(cells, place)
-        width = usual_width(sample)
-        batches = [cells[rows] for rows in blocks(len(cells), max(1, _BLOCK_VALUES // width))]
-        shape = (len(cells), width)
-        return Field(name, shape, True, partial(read_vectors, batches, shape, place))
-    numeric = 2 * sample.str.contains(f"^(?:{NUMBER.pattern})$").sum() >= len(sample)
-    return Field(name, (len(cells),), numeric, lambda _: cells.to_numpy())
+    table = TextTable(name, cells.to_frame(), np.arange(len(cells)))
+    return _fields(table, [name], place)[0]
+
+
+def _fields(table: TextTable, names: Sequence[str], place: Place) -> list[Field]:
+    """`text_field` for each column, judged by its first cells."""
+    samples = table.first_filled(range(table.width), SAMPLE_ROWS)
+    texts = pl.concat(samples, rechunk=True)
+    owners = np.repeat(np.arange(table.width), [len(sample) for sample in samples])
+    given = ~texts.str.to_lowercase().is_in(_NO_VECTOR)
+    counts, lists, numbers = (
+        np.bincount(owners[(given & found).to_numpy()], minlength=table.width)
+        for found in (given, texts.str.contains(_VECTOR), texts.str.contains(_JUST_A_NUMBER))
+    )
+    return [
+        _vector_field(name, table, at, usual_width(samples[at]), place)
+        if 2 * lists[at] > counts[at]
+        else Field(
+            name, (len(table),), bool(2 * numbers[at] >= counts[at]), partial(_values_of, table, at)
+        )
+        for at, name in enumerate(names)
+    ]
+
+
+def _values_of(table: TextTable, column: int, _: Progress) -> Array:
+    return table.column(column).to_numpy()
+
+
+def _vector_field(name: str, table: TextTable, column: int, width: int, place: Place) -> Field:
+    def batches() -> Iterator[pl.Series]:
+        for rows in table.batches():
+            (cells,) = table.part(rows).columns([column])
+            yield from (cells[part] for part in blocks(len(cells), max(1, _BLOCK_VALUES // width)))
+
+    _refuse_split_vectors(batches(), place)
+    shape = (len(table), width)
+    return Field(
+        name, shape, True, lambda progress: read_vectors(batches(), shape, place, progress)
+    )
 
 
 def usual_width(cells: pl.Series) -> int:
@@ -109,13 +139,16 @@ def _values(flat: pl.Series, rows: Array, width: int, place: Place) -> Array:
     return values
 
 
-def _refuse_split_vectors(cells: pl.Series, place: Place) -> None:
-    unclosed = cells.str.contains("[", literal=True) & ~cells.str.contains("]", literal=True)
-    if unclosed.any():
-        raise InputError(
-            f"{place(unclosed.arg_true()[0])} has a “[” that does not close within its cell. "
-            "Either the file is cut short, or each list needs quotation marks around it."
-        )
+def _refuse_split_vectors(batches: Iterable[pl.Series], place: Place) -> None:
+    start = 0
+    for cells in batches:
+        unclosed = cells.str.contains("[", literal=True) & ~cells.str.contains("]", literal=True)
+        if unclosed.any():
+            raise InputError(
+                f"{place(start + unclosed.arg_true()[0])} has a “[” that does not close within its "
+                "cell. Either the file is cut short, or each list needs quotation marks around it."
+            )
+        start += len(cells)
 
 
 def read_text_table(
@@ -123,10 +156,7 @@ def read_text_table(
 ) -> FileFields:
     """A field for each column of delimited text or of a workbook."""
     table = read_table(path, HEADER_NAMES, table_format, progress)
-    fields = []
-    for index, name in enumerate(table.header or [""] * table.width):
-        progress.check()
-        fields.append(text_field(name, table.column(index), table.place))
+    fields = _fields(table, table.header or [""] * table.width, table.place)
     return FileFields(
         path.name, with_unique_names(fields), tabular=True, table=table, notes=table.notes
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.core.arrays import Doubles, Mask
+from engine.core.arrays import Floats, Mask
 from engine.core.errors import InputError
 from engine.core.progress import SILENT
 from engine.data.source import Role
@@ -180,7 +180,7 @@ def _choose_columns(plan: RolePlan, numeric: list[Field]) -> None:
         columns = columns[1:]
     rows = columns[0].shape[0]
     sample = np.unique(np.linspace(0, rows - 1, min(rows, _SAMPLE_ROWS)).astype(int))
-    values = stack_columns(plan.contents, columns, SILENT, sample).astype(np.float64)
+    values = stack_columns(plan.contents, columns, SILENT, sample)
     odd = _odd_columns(values[np.isfinite(values).all(axis=1)], named=columns[-1].named)
     suspects = [one for one, flag in zip(columns, odd, strict=True) if flag]
     plan.assign(Role.FEATURES, *(one for one, flag in zip(columns, odd, strict=True) if not flag))
@@ -227,14 +227,14 @@ def is_index(plan: RolePlan, one: Field) -> bool:
     return first and one.shape[0] > 2 and one.counts_rows
 
 
-def _odd_columns(values: Doubles, *, named: bool) -> Mask:
+def _odd_columns(values: Floats, *, named: bool) -> Mask:
     """The columns whose values are of another kind than those of most."""
     rows, width = values.shape
     if not rows:
         return np.zeros(width, bool)
     edge = np.minimum(np.arange(width), np.arange(width)[::-1]) < _EDGE
     whole = (values == np.rint(values)).all(axis=0)
-    size = np.abs(values).mean(axis=0)
+    size = np.abs(values).mean(axis=0, dtype=np.float64)
     odd: Mask = edge & (size > 10 * np.quantile(size, 0.75, method="lower")) & (rows > 2)
     if 2 * whole.sum() <= width:
         # A unit that never fires is all zeros; so is the label of a file with one person.
@@ -243,7 +243,7 @@ def _odd_columns(values: Doubles, *, named: bool) -> Mask:
         by_chance = named & (rows < 8) & (size <= 3 * np.median(size))
         odd |= whole & ~by_chance & np.where(size > 0, edge | (rows > 2), outermost & unusual_width)
     elif rows >= 12 and not named:
-        rising = (np.diff(values, axis=0) >= 0).all(axis=0) & (np.ptp(values, axis=0) > 0)
+        rising = (values[1:] >= values[:-1]).all(axis=0) & (values[-1] > values[0])
         signed = (values < 0).any(axis=0)
         odd |= edge & (rising | ~whole | (~signed & (signed.mean() > 0.8)))
     return odd & (not odd.all())

@@ -87,7 +87,7 @@ def as_table(contents: TextTable | Arrays, settings: ScoreSettings) -> TextTable
     table = split_header(contents, columns.KNOWN_NAMES, settings.table_format.header)
     if table.header and table.header[0] in ("", "Unnamed: 0") and table.width > 1:
         lengths = None if table.lengths is None else table.lengths - 1
-        return replace(table, cells=table.cells[:, 1:], header=table.header[1:], lengths=lengths)
+        return replace(table, held=table.held[:, 1:], header=table.header[1:], lengths=lengths)
     return table
 
 

@@ -151,7 +151,7 @@ def _read_unnamed(table: TextTable, settings: ScoreSettings) -> Side:
         notes.append(f"The last cell of each line of {table.name} was taken as its score.")
     if table.delimiter == "space":  # lines may differ in their lengths
         last = table.cells.select(pl.coalesce(reversed(table.cells.columns)))
-        table = replace(table, cells=last, header=None)
+        table = replace(table, held=last, header=None)
     else:
         columns.require_even_lines(table)
     scores = table.numbers(table.width - 1)

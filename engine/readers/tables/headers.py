@@ -56,7 +56,8 @@ def split_header(table: TextTable, known_names: Collection[str], choice: str) ->
 
 def _sample(table: TextTable, known: set[str]) -> tuple[list[int], list[Row]]:
     """The first rows and their places, without repeats of a first row that may be a header."""
-    rows = [table.row(index) for index in range(min(len(table), _SAMPLE_ROWS))]
+    top = table.part(slice(0, _SAMPLE_ROWS)).loaded()
+    rows = [top.row(index) for index in range(len(top))]
     first = rows[0]
     heading = (
         _counts_columns(first)
@@ -70,11 +71,10 @@ def _sample(table: TextTable, known: set[str]) -> tuple[list[int], list[Row]]:
 def _without_repeats(table: TextTable, header: int, from_pandas: bool) -> TextTable:
     """The table without later copies of its header, and of the titles above it."""
     repeated = np.zeros(len(table), bool)
-    for row in map(table.row, range(header + 1)):
+    for row in map(table.part(slice(0, header + 1)).loaded().row, range(header + 1)):
         # A lone 0 may well be a value, but pandas would have written that as 0.0.
         if from_pandas or len(row) > 2 or not all(map(is_number, row)):
-            repeated[_rows_like(table, row)] = True
-    repeated[: header + 1] = False
+            repeated[header + 1 + _rows_like(table.part(slice(header + 1, None)), row)] = True
     if not repeated.any():
         return table
     more = f", as were {repeated.sum() - 1:,} more" if repeated.sum() > 1 else ""
@@ -87,15 +87,19 @@ def _rows_like(table: TextTable, row: Row) -> Integers:
     counting = len(row) > _LONG_COUNT // 2 and _counts_columns(row)
     cells = [*row, *[""] * (table.width - len(row))]
     compared = [at for at, cell in enumerate(cells) if is_number(cell) or not counting]
-    # Files that were joined end to end keep their byte-order marks.
-    same = {
-        at: pl.nth(at).fill_null("").str.strip_prefix("\ufeff").str.to_lowercase()
-        == cells[at].lower()
-        for at in compared
-    }
-    last = max(at for at in compared if cells[at])
-    found = table.cells.select(same[last]).to_series().arg_true().to_numpy()
-    alike = table.cells[found].select(pl.all_horizontal(*same.values())).to_series().to_numpy()
+
+    def same(at: int, column: pl.Expr) -> pl.Expr:
+        # Files that were joined end to end keep their byte-order marks.
+        plain = column.fill_null("").str.strip_prefix("\ufeff").str.to_lowercase()
+        return plain == cells[at].lower()
+
+    key = max((at for at in compared if cells[at]), key=lambda at: (at not in table.unread, at))
+    likely = table.column(key).to_frame().select(same(key, pl.first())).to_series()
+    found = likely.arg_true().to_numpy()
+    alike = np.zeros(len(found), bool)
+    for rows in table.batches(len(found)):
+        whole = pl.all_horizontal(same(at, pl.nth(at)) for at in compared)
+        alike[rows] = table.part(found[rows]).cells.select(whole).to_series().to_numpy()
     return np.compress(alike, found)
 
 
@@ -247,13 +251,15 @@ def _below(table: TextTable, titles: int, names: Row | None) -> TextTable:
     if not len(body):
         raise InputError(f"{table.name} has no rows of data.")
     padded = [*(names or ()), *[""] * table.width]
-    empty = [count == len(body) for count in body.cells.null_count().row(0)]
-    kept = [index for index in range(table.width) if padded[index] or not empty[index]]
+    unnamed = [index for index in range(table.width) if not padded[index]]
+    firsts = zip(unnamed, body.first_filled(unnamed, 1), strict=True)
+    empty = {index for index, cells in firsts if cells.is_empty()}
+    kept = [index for index in range(table.width) if index not in empty]
     lengths = None if body.lengths is None else np.searchsorted(kept, body.lengths)
     return replace(
         body,
         lengths=lengths,
-        cells=body.cells[:, kept],
+        held=body.held[:, kept],
         header=None if names is None else tuple(padded[index] for index in kept),
         notes=(*table.notes, *notes),
     )

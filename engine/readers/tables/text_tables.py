@@ -1,35 +1,30 @@
 """The one reader of delimited text and workbooks, as people save them."""
 
 import re
-from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 
 import fastexcel
 import numpy as np
 import polars as pl
 
-from engine.core.arrays import Integers
 from engine.core.errors import InputError
 from engine.core.files import protect_inputs
-from engine.core.memory import require_memory
 from engine.core.progress import SILENT, Progress
 from engine.core.workers import run_detached
-from engine.data.dataset import MAX_FEATURES
 from engine.data.source import AUTO, DELIMITERS, WORKBOOK_SUFFIXES, TableFormat
-from engine.data.texts import is_number, read_text
-from engine.readers.tables.cells import TextTable
+from engine.data.texts import TextFile, is_number
+from engine.readers.tables.cells import TextTable, stripped
+from engine.readers.tables.delimited import QUOTED, DelimitedText, read_lines
 from engine.readers.tables.headers import split_header
 
 _SAMPLE_LINES = 200
-QUOTED = r'"[^"]*"'
 _MAX_REMARKS_LENGTH = 20
 AS_FOUND = TableFormat()
 _BLOCK_CHARACTERS = 1 << 23
 _SAMPLE_CHARACTERS = 1 << 21
-_MEMORY_PER_CELL = 16
-_MEMORY_PER_CHARACTER = 4
-_MAX_COLUMNS = MAX_FEATURES + 1000  # labels stand beside the features
+# Cutting a block takes some ten times its size, which must be little beside the embeddings.
+_SMALL_BLOCKS, _FEW_CHARACTERS = 200, 1 << 19
 
 
 def choose_delimiter(name: str, text: str) -> str:
@@ -125,126 +120,38 @@ def read_table(
 
     `known_names` are likely column names; they show the header of a table that has no numbers.
     """
-    return split_header(read_rows(path, table_format, progress), known_names, table_format.header)
+    rows = read_rows(path, table_format, progress, leave_features=True)
+    return split_header(rows, known_names, table_format.header)
 
 
 def read_rows(
-    path: Path, table_format: TableFormat = AS_FOUND, progress: Progress = SILENT
+    path: Path,
+    table_format: TableFormat = AS_FOUND,
+    progress: Progress = SILENT,
+    *,
+    leave_features: bool = False,
 ) -> TextTable:
-    """Every row that is not blank, of whatever length, titles and header included."""
+    """Every row that is not blank, of whatever length, titles and header included.
+
+    With `leave_features`, columns that look like embeddings stay in the file until they are needed.
+    """
     protect_inputs([path])
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        sheet = _stripped(read_sheet(path, table_format.sheet, progress))
+        sheet = stripped(read_sheet(path, table_format.sheet, progress))
         return _without_blank_rows(TextTable(path.name, sheet, np.arange(len(sheet)) + 1))
-    text = read_text(path, table_format.encoding)
-    delimiter = table_format.delimiter
+    file = TextFile.of(path, table_format.encoding, progress)
+    delimiter, block = table_format.delimiter, _BLOCK_CHARACTERS
     if delimiter == AUTO:
-        delimiter = choose_delimiter(path.name, _plain_lines(text[:_SAMPLE_CHARACTERS], first=True))
-    # A quote that opens no cell, as in 5'11", is an ordinary character.
-    opening = f'(?:^|[\r\n{re.escape(DELIMITERS[delimiter])}]) *"'
-    quoted = '"' in text and bool(re.search(opening, text))
-    blocks = deque(_blocks(text, quoted, progress))
-    del text  # so that each block's memory is free once it has become cells
-    return _without_blank_rows(_cut(path.name, blocks, delimiter, quoted, progress))
-
-
-def _plain_lines(text: str, *, first: bool) -> str:
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    # Excel's hint goes, but its line stays, so that the others keep their numbers.
-    return text[5:] if first and re.match(r"sep=.\n", text) else text
-
-
-def _cut(
-    name: str, blocks: deque[str], delimiter: str, quoted: bool, progress: Progress
-) -> TextTable:
-    frames, spans, lengths = [], [], []
-    for done in range(count := len(blocks)):
-        progress.report(done / count)
-        block = blocks.popleft()
-        require_memory(name, _MEMORY_PER_CHARACTER * len(block))
-        frame, row_lengths = _cut_block(name, block, DELIMITERS[delimiter], quoted)
-        lengths.append(row_lengths)
-        if quoted and len(frame) < block.count("\n") + (not block.endswith("\n")):
-            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-            spans.append(frame.select(breaks).to_series().to_numpy() + 1)
-        else:
-            spans.append(np.ones(len(frame), int))
-        frames.append(_stripped(frame) if _is_padded(block, DELIMITERS[delimiter]) else frame)
-    heights = np.concatenate(spans).astype(np.int64)
-    require_memory(name, _MEMORY_PER_CELL * len(heights) * max(frame.width for frame in frames))
-    cells, lines = pl.concat(frames, how="diagonal"), np.cumsum(heights) - heights + 1
-    return TextTable(name, cells, lines, delimiter, lengths=np.concatenate(lengths))
-
-
-def _is_padded(block: str, separator: str) -> bool:
-    """Whether a cell may have spaces around it, or be "". Stripping every cell is slow."""
-    if '"' in block or not block.isascii() or (separator != "\t" and "\t" in block):
-        return True
-    return separator != " " and " " in block
-
-
-def _blocks(text: str, quoted: bool, progress: Progress) -> Iterator[str]:
-    """Runs of whole rows, short enough for Cancel to act between them."""
-    start = 0
-    while start < len(text):
-        progress.check()
-        end = text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(text)
-        inside = quoted and text.count('"', start, end) % 2
-        while inside and end < len(text):
-            previous, end = end, text.find("\n", end) + 1 or len(text)
-            inside ^= text.count('"', previous, end) % 2
-        yield _plain_lines(text[start:end], first=not start)
-        start = end
-
-
-def _cut_block(
-    name: str, block: str, separator: str, quoted: bool
-) -> tuple[pl.DataFrame, Integers]:
-    """The block's cells, and how many of them each row has."""
-    if separator == " ":
-        block = _replaced(block, r"[ \t]{2,}|\t", " ")
-        block = _replaced(block, r"(?m)^ | $", "")
-    elif quoted:
-        padded = f"(?m)(^|{re.escape(separator)}) *((?:{QUOTED})+)(?: +$)?"
-        block = _replaced(block, padded, "${1}${2}")
-    lines = pl.Series([_replaced(block, QUOTED, "") if quoted else block]).str.split("\n").explode()
-    counts = lines.str.count_matches(separator, literal=True).to_numpy()
-    width = int(counts.max()) + 1
-    if width > _MAX_COLUMNS:
-        raise InputError(f"{name} has {width:,} columns; the limit is {MAX_FEATURES:,} features.")
-    require_memory(name, _MEMORY_PER_CELL * width * len(counts))
-    # A header of our own fixes the width, whatever the length of the first row.
-    header = separator.join(map(str, range(width)))
-    try:
-        frame = pl.read_csv(
-            f"{header}\n{block}".encode(),
-            separator=separator,
-            quote_char='"' if quoted else None,
-            infer_schema=False,
-        )
-    except pl.exceptions.PolarsError as error:
-        uneven = next((line for line in block.split("\n") if line.count('"') % 2), None)
-        place = f" See the line that begins “{uneven[:40]}”." if uneven else ""
-        raise InputError(
-            f"{name} has a quotation mark that does not enclose a whole cell.{place} "
-            "The file may have been cut short."
-        ) from error
-    return frame, np.resize(counts + 1, len(frame))
-
-
-def _replaced(text: str, pattern: str, replacement: str) -> str:
-    """Faster than `re.sub`, and other threads run meanwhile."""
-    return str(pl.Series([text]).str.replace_all(pattern, replacement)[0])
-
-
-def _stripped(cells: pl.DataFrame) -> pl.DataFrame:
-    stripped = pl.all().str.strip_chars()
-    return cells.select(stripped).select(pl.when(pl.all() != "").then(pl.all()))
+        with file.open() as stream:
+            delimiter = choose_delimiter(path.name, read_lines(file, stream, _SAMPLE_CHARACTERS))
+    if leave_features:
+        block = min(block, max(_FEW_CHARACTERS, file.stored.st_size // _SMALL_BLOCKS))
+    text = DelimitedText(file, delimiter, block, progress)
+    return _without_blank_rows(text.table(leave_features=leave_features))
 
 
 def _without_blank_rows(table: TextTable) -> TextTable:
-    filled = table.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+    filled = table.filled_rows()
     if not filled.any():
         raise InputError(f"{table.name} is empty.")
-    return table if filled.all() else table.part(filled.arg_true().to_numpy())
+    return table if filled.all() else table.part(np.flatnonzero(filled))
