@@ -19,7 +19,7 @@ from engine.core.jit import kernel
 from engine.core.workers import blocks
 from engine.methods.encoder import Encoder
 from engine.pairwise.look_ups import MAX_COST, padded_bins, summed_costs
-from engine.pairwise.packing import PackedTemplates
+from engine.pairwise.packing import PackedTemplates, unpack
 from engine.pairwise.scorers import square_tile
 
 _CERTAINTY = 0.999  # keeps a single position from vetoing a match
@@ -27,6 +27,7 @@ _LEVELS = 64  # values of z at which costs are tabulated
 _REACH = 4.0  # levels cover z from −4 to 4
 _FULL_COST_AT = 3.25  # the z at which a typical feature reaches the highest cost
 _CACHED_BLOCKS = 8
+_FEW_REFERENCES = 6  # of one probe, are looked up sooner one by one than by shuffles
 
 
 class _CostTable:
@@ -92,24 +93,37 @@ class SoftScorer:
 
     def tile(self, references: slice, probes: slice) -> Floats:
         levels, expected = self._level_block(probes.start, probes.stop)
-        return self._score(self._negatives.subset(references), levels, expected)
+        sums = summed_costs(self._negatives.subset(references), levels, self._table.costs)
+        return self._score(sums, expected)
 
     def pairs(self, references: Integers, probes: Integers) -> Floats:
         scores = np.empty(len(probes), np.float32)
         order = np.argsort(probes, kind="stable")
         rows, starts = np.unique(probes[order], return_index=True)
-        pairs_of = np.split(order, starts[1:])
+        starts = np.append(starts, len(order))
         for part in blocks(len(rows), self.tile_shape[1]):
             levels, expected = self._level(rows[part])
-            for place, chosen in enumerate(pairs_of[part]):
-                one, negatives = slice(place, place + 1), self._negatives.subset(references[chosen])
-                scores[chosen] = self._score(negatives, levels[one], expected[one])[:, 0]
+            bounds = starts[part.start : part.stop + 1]
+            chosen, counts = order[bounds[0] : bounds[-1]], np.diff(bounds)
+            sums = self._paired_costs(self._negatives.subset(references[chosen]), levels, counts)
+            scores[chosen] = self._score(sums, expected.repeat(counts))
         return scores
 
-    def _score(self, negatives: PackedTemplates, levels: Bytes, expected: Floats) -> Floats:
-        scores = np.ascontiguousarray(
-            summed_costs(negatives, levels, self._table.costs), np.float32
-        )
+    def _paired_costs(self, negatives: PackedTemplates, levels: Bytes, counts: Integers) -> Array:
+        """The cost of each negative for its probe. Each probe in turn has `counts` of them."""
+        sums, stops = np.empty(len(negatives), np.int32), np.cumsum(counts)
+        for probe in np.flatnonzero(counts > _FEW_REFERENCES):
+            own = slice(stops[probe] - counts[probe], stops[probe])
+            sums[own] = summed_costs(
+                negatives.subset(own), levels[None, probe], self._table.costs
+            ).T
+        probes = np.arange(len(counts)).repeat(counts)
+        few = np.flatnonzero(counts[probes] <= _FEW_REFERENCES)
+        _add_up(self._table.costs, levels, probes, unpack(negatives.subset(few)), few, sums)
+        return sums
+
+    def _score(self, sums: Array, expected: Floats) -> Floats:
+        scores = np.ascontiguousarray(sums, np.float32)
         np.subtract(expected, scores, out=scores)
         scores *= np.float32(self._table.step)
         return scores
@@ -140,3 +154,15 @@ def _look_up(values: Floats, usual: Array, levels: Bytes, totals: Array) -> None
         for position in range(values.shape[1]):
             total += usual[position, levels[probe, position]]
         totals[probe] = total
+
+
+@kernel
+def _add_up(
+    costs: Bytes, levels: Bytes, probes: Integers, bins: Bytes, pairs: Integers, sums: Array
+) -> None:
+    """Sum the costs of some `pairs`, each of which has a row of `bins`."""
+    for row in range(len(pairs)):
+        probe, total = probes[pairs[row]], 0
+        for position in range(bins.shape[1]):
+            total += costs[position, levels[probe, position], bins[row, position]]
+        sums[pairs[row]] = total

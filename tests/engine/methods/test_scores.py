@@ -79,6 +79,7 @@ def test_a_soft_score_is_the_same_alone_in_pairs_and_in_a_batch(settings):
         alone = SoftScorer(stored, negative, PROBE_ROWS[probe : probe + 1])
         assert score_matrix(alone).item() == batch[row, probe]
     rows, probes = np.random.default_rng(0).integers(batch.shape, size=(200, 2)).T
+    probes[:40] = 5  # a probe with many references takes another way than one with few
     assert np.array_equal(score_pairs(methods.scorer("soft"), rows, probes), batch[rows, probes])
 
 
