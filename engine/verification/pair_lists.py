@@ -134,10 +134,13 @@ class _Repeats:
 
     def __init__(self, data: Dataset, progress: Progress) -> None:
         self.originals, self._codes = find_originals(data, progress), data.identity_labels.codes
+        self._copied = (np.bincount(self.originals)[self.originals] > 1).tolist()
         self._listed: dict[frozenset[int], set[int]] = {}
 
     def spoiling_side(self, reference: int, probe: int) -> int | None:
         """0 or 1 for the sample at fault, and None if the pair is evidence."""
+        if reference != probe and not (self._copied[reference] or self._copied[probe]):
+            return None
         codes, rows = self._codes, {reference, probe}
         first, second = self.originals[[reference, probe]].tolist()
         misnamed = (codes[first] == codes[second]) != (codes[reference] == codes[probe])
