@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import NoReturn
 
-from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PySide6.QtCore import QBuffer, QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtTest import QTest
 
 from engine.app.cli.options import add_photo_options, read_photo_settings
@@ -24,6 +24,7 @@ from engine.app.self_test import (
     expect,
 )
 from engine.app.studies.study import STUDY_SUFFIX
+from engine.core.files import replacing
 from engine.documents.document import Document
 from engine.gallery.gallery import Gallery
 from gui.gallery.matching_pages import ProbePage
@@ -112,6 +113,9 @@ def run_self_test(arguments: Sequence[str]) -> NoReturn:
     """Run every check, and end the process with a status that says whether all passed."""
     parser = ArgumentParser("antipode --self-test", description="Check this installation.")
     parser.add_argument("--photos", type=Path, metavar="FOLDER", help="Also embed these photos.")
+    parser.add_argument(
+        "--screenshots", type=Path, metavar="FOLDER", help="Save a picture of each page there."
+    )
     add_photo_options(parser)
     options = parser.parse_args(arguments)
     if not has_screen():
@@ -135,9 +139,16 @@ def _checks(window: MainWindow, options: Namespace, scratch: str) -> Iterator[tu
     def export_document() -> str:
         return check_document_exports(driver.document(window.page(EvaluationPage)), folder())
 
+    def try_page(page: Page) -> str:
+        found = driver.try_sample(page)
+        if options.screenshots:
+            driver.wait()
+            _save_picture(window, options.screenshots / f"{page.title}.png")
+        return found
+
     driver = Driver(window)
     for page in window.pages:
-        yield page.title, partial(driver.try_sample, page)
+        yield page.title, partial(try_page, page)
     yield "Help", partial(_check_help, window)
     yield "Gallery file", partial(driver.reopen_gallery, folder())
     yield "Study file", partial(driver.reopen_study, folder())
@@ -147,6 +158,13 @@ def _checks(window: MainWindow, options: Namespace, scratch: str) -> Iterator[tu
     yield "A large set", check_large_set
     if options.photos:
         yield "Photos", lambda: check_photos(options.photos, read_photo_settings(options))
+
+
+def _save_picture(window: MainWindow, path: Path) -> None:
+    picture = QBuffer()
+    window.grab().save(picture, "PNG")
+    with replacing(path) as stream:
+        stream.write(picture.data().data())
 
 
 def _check_help(window: MainWindow) -> str:
