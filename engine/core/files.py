@@ -130,7 +130,9 @@ def replacing(path: Path, *, private: bool = False) -> Iterator[BinaryIO]:
 @contextmanager
 def drafting(path: Path, mode: int = OWNER_ONLY) -> Iterator[Path]:
     """A new empty file in the folder of `path`, from which a rename is atomic. Deleted after."""
-    draft = path.with_name(f".antipode-{secrets.token_hex(8)}.part")
+    # No shorter than the true name, which Windows may find too long.
+    stem = f".antipode-{secrets.token_hex(8)}".ljust(len(path.name) - len(".part"), "-")
+    draft = path.with_name(f"{stem}.part")
     draft.touch(mode, exist_ok=False)
     try:
         yield draft

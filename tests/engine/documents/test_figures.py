@@ -110,7 +110,7 @@ def test_files_have_the_chosen_size_and_true_type_text(tmp_path):
     for kind in ("pdf", "png", "svg"):
         save_chart(POINTS, tmp_path / f"plot.{kind}", settings, "Иван $x$")
     assert Image.open(tmp_path / "plot.png").size == (2400, 1800)
-    assert 'width="288pt" height="216pt"' in (tmp_path / "plot.svg").read_text()
+    assert 'width="288pt" height="216pt"' in (tmp_path / "plot.svg").read_text("utf-8")
     [page] = PdfReader(tmp_path / "plot.pdf").pages
     assert (page.mediabox.width, page.mediabox.height) == pytest.approx((288, 216))
     assert "Иван $x$" in page.extract_text()

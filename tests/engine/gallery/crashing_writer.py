@@ -4,21 +4,23 @@ Each run works on a copy, FOLDER/ACTION-N, and is killed at its Nth report of pr
 of an action go on until one ends by itself. The last runs are killed from outside, mid-commit.
 """
 
-import os
+import multiprocessing
 import shutil
-import signal
 import sys
 import time
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from engine.core.progress import SILENT, Progress
+import psutil
+
+from engine.core.progress import Progress
 from engine.gallery import encryption
 from engine.gallery.enrollment import remove
 from engine.gallery.gallery import Gallery
 
 PASSPHRASE = "open sesame"
+PROCESSES = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
 
 def double(gallery, progress):
@@ -41,42 +43,46 @@ ACTIONS = {
 }
 
 
-def start(source, path, action, fatal_report=None):
-    shutil.copy(source, path)
-    if child := os.fork():
-        return child
-    reports = count()
-
-    def report(*_):
-        if next(reports) == fatal_report:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    action(Gallery.open(path, PASSPHRASE), SILENT if fatal_report is None else Progress(report))
-    os._exit(0)
-
-
 def churn(gallery, progress):
     while True:
         gallery.rekey(PASSPHRASE, progress)
 
 
-def main(source):
+def change(path, name, fatal_report):
     encryption.COST = 10
-    for name, action in ACTIONS.items():
+    reports = count()
+
+    def report(*_):
+        if next(reports) == fatal_report:
+            psutil.Process().kill()
+
+    (ACTIONS | {"churn": churn})[name](Gallery.open(path, PASSPHRASE), Progress(report))
+
+
+def start(source, name, number, fatal_report=None):
+    path = shutil.copy(source, source.with_name(f"{name}-{number}"))
+    child = PROCESSES.Process(target=change, args=(path, name, fatal_report))
+    child.start()
+    return child
+
+
+def main(source):
+    for name in ACTIONS:
         for number in count():
-            child = start(source, source.with_name(f"{name}-{number}"), action, number)
-            if not os.WIFSIGNALED(status := os.waitpid(child, 0)[1]):
-                assert status == 0
+            child = start(source, name, number, fatal_report=number)
+            child.join()
+            assert child.exitcode != 1, "it raised an exception"
+            if child.exitcode == 0:
                 break
     for number in range(6):
-        path = source.with_name(f"churn-{number}")
-        child = start(source, path, churn)
-        while not Path(f"{path}-journal").exists():
-            assert os.waitpid(child, os.WNOHANG) == (0, 0)
+        child = start(source, "churn", number)
+        while not source.with_name(f"churn-{number}-journal").exists():
+            assert child.is_alive()
             time.sleep(0.001)
         time.sleep(0.013 * number)
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
+        child.kill()
+        child.join()
 
 
-main(Path(sys.argv[1]))
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -23,7 +23,7 @@ from engine.gallery.matching import verify
 from engine.gallery.settings import EnrollSettings, VerifySettings
 
 HERE = Path(__file__).resolve().parent
-posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and resource limits")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs resource limits")
 
 
 def cancelling_at(number):
@@ -33,7 +33,6 @@ def cancelling_at(number):
 
 
 @pytest.mark.slow
-@posix
 def test_a_kill_leaves_the_gallery_as_before_or_after(tmp_path, faces, add):
     # Large enough to overflow SQLite's cache, so that the file itself is half written.
     gallery = Gallery()

@@ -27,8 +27,8 @@ def test_audit_prints_its_json_and_writes_a_report(cli, files, tmp_path):
     assert found["unprotected"]["eer"] < found["protected"]["eer"]
     assert 0 < found["recovery_cosine"] < 1
     assert 0 < found["d_sys"] < 1
-    assert "Negative templates after erasing gender (strength 1)" in report.read_text()
-    assert "fitted on under 300 people" in report.read_text()
+    assert "Negative templates after erasing gender (strength 1)" in report.read_text("utf-8")
+    assert "fitted on under 300 people" in report.read_text("utf-8")
 
 
 @pytest.mark.slow

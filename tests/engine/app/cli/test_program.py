@@ -52,7 +52,8 @@ def test_a_report_replaces_a_file_only_when_told_to(cli, tmp_path):
 @pytest.mark.slow
 def test_a_command_needs_no_qt_no_pyplot_and_no_socket(tmp_path):
     code = """
-import sys, main
+import platform, sys, main
+platform.uname()  # on Windows, this asks the socket library for the machine's own name
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event, file=sys.stderr))
 status = main.main()
 print(*{"PySide6", "matplotlib.pyplot"} & set(sys.modules), file=sys.stderr, end="")
@@ -117,3 +118,35 @@ def test_nobody_is_asked_for_a_passphrase_at_the_null_device(cli, monkeypatch):
         monkeypatch.setattr(sys, "stdin", nothing)
         gallery = MANUAL.parent / "tests" / "fixtures" / "format-1.gallery"
         assert "A passphrase is needed" in cli.error("gallery", "list", gallery)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "win32", reason="elsewhere the launcher becomes the program")
+def test_ctrl_c_reaches_a_command_through_the_launcher_which_waits_for_it():
+    launcher = """
+import ctypes, sys
+from scripts import environment
+ctypes.windll.kernel32.SetConsoleCtrlHandler(None, False)  # a test runner may have turned it off
+environment.PYTHON, environment.provide_packages = sys.executable, lambda _: None
+environment.main()
+"""
+    program = """
+import os, signal, sys, time, main
+from engine.app.cli import command
+def work(_):
+    try:
+        os.kill(0, signal.CTRL_C_EVENT)
+        time.sleep(60)
+    finally:
+        time.sleep(0.5)
+command.run_and_print = work
+sys.exit(main.main())
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", launcher, "-", "-c", program, *CALCULATION],
+        cwd=MANUAL.parent,
+        creationflags=subprocess.CREATE_NO_WINDOW,  # a console of its own
+        capture_output=True,
+        check=False,
+    )
+    assert (done.returncode, done.stderr.strip()) == (130, b"antipode: interrupted.")
