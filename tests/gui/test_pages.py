@@ -172,7 +172,7 @@ def test_table_and_report_are_saved(page, user, tmp_path):
         save()
         user.wait()
         assert f"Saved {tmp_path / name}" in user.reads(page.results)
-    assert "built-in synthetic sample" in (tmp_path / "report.html").read_text()
+    assert "built-in synthetic sample" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.slow

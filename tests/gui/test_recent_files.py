@@ -20,7 +20,7 @@ EVERYONE = sample_dataset(POPULATION)
 @pytest.fixture
 def stored(tmp_path):
     """All the text in the settings files, Qt's own too."""
-    return lambda: "".join(file.read_text() for file in (tmp_path / "ini").rglob("*.*"))
+    return lambda: "".join(file.read_text("utf-8") for file in (tmp_path / "ini").rglob("*.*"))
 
 
 @pytest.fixture

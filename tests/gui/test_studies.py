@@ -82,11 +82,11 @@ def test_a_reopened_study_shows_its_result_and_gives_it_again(window, study, use
 
 @pytest.mark.slow
 def test_saving_a_reopened_study_keeps_its_results(study, user):
-    before = json.loads(study.read_text())
+    before = json.loads(study.read_text("utf-8"))
     reopened, _ = reopen(user, study)
     choose_menu(reopened, "Save study")
     user.wait()
-    assert json.loads(study.read_text()) == before
+    assert json.loads(study.read_text("utf-8")) == before
 
 
 @pytest.mark.slow
@@ -109,7 +109,7 @@ def test_a_study_holds_no_embedding_and_no_template(window, study, user, lab):
     choose_menu(window, "Save study")
     user.wait()
     private = [c for section in page.results.document.sections for c in section.charts if c.private]
-    text = study.read_text()
+    text = study.read_text("utf-8")
     assert private
     assert '"private":true' not in text
     assert f"{np.load(lab / 'people.npz')['embeddings'][0, 0]:.7f}"[:-1] not in text
@@ -179,7 +179,7 @@ def test_results_outlive_their_input(window, study, lab, user):
     ],
 )
 def test_a_spoilt_study_gets_a_clear_message(study, cli, spoil, message):
-    study.write_text(spoil(study.read_text()))
+    study.write_text(spoil(study.read_text("utf-8")), "utf-8")
     assert message in cli.error("run", study)
 
 
@@ -197,7 +197,7 @@ def test_closing_with_unsaved_results_asks_first(window, user, lab):
 def save(window, user):
     choose_menu(window, "Save study")
     user.wait()
-    return json.loads(window.study.path.read_text())["study"]
+    return json.loads(window.study.path.read_text("utf-8"))["study"]
 
 
 def test_a_study_takes_no_input_from_the_work_that_it_replaces(window, study, lab, user):
@@ -279,8 +279,8 @@ def test_column_roles_and_a_labels_file_survive_a_move(user, lab):
 
 @pytest.mark.slow
 def test_a_study_of_the_first_version_has_no_loose_files_and_opens(user, study):
-    assert '"others":[]' in study.read_text()
-    study.write_text(study.read_text().replace(',"others":[]', ""))
+    assert '"others":[]' in study.read_text("utf-8")
+    study.write_text(study.read_text("utf-8").replace(',"others":[]', ""), "utf-8")
     later = user.open_window(TABS)
     user.drop(later, study)
     assert later.pages[0].form.value("data").title == "people.npz"
@@ -314,7 +314,7 @@ def act_on_dataset(window, text):
 def test_opening_and_saving_a_study_read_no_input(window, study, user, monkeypatch):
     monkeypatch.setattr(loading, "load_dataset", None)
     monkeypatch.setattr(provenance, "_file_hash", None)
-    before = json.loads(study.read_text())["study"]
+    before = json.loads(study.read_text("utf-8"))["study"]
     reopened, page = reopen(user, study)
     assert page.results.document.headlines == window.pages[0].results.document.headlines
     assert "240 × 128 · 60 people · read when needed" in user.reads(page.form)

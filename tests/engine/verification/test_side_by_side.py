@@ -267,7 +267,7 @@ def test_a_sample_is_left_out_without_moving_anyone(tmp_path):
         {"sample": "P9/P9_0002.jpg", "identity": "P9"},
     ]
     after.save_report(tmp_path / "report.html")
-    assert "P9/P9_0002.jpg (filed as P9)" in (tmp_path / "report.html").read_text()
+    assert "P9/P9_0002.jpg (filed as P9)" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_leaving_out_gives_the_figures_of_the_rest(cli, tmp_path):

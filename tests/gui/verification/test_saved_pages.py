@@ -42,7 +42,7 @@ def test_a_study_reopens_and_repeats(user, open_page, cli, tmp_path, page_type, 
     choose_menu(page.window(), "Save study")
     user.wait()
     assert cli.json("run", study)["same"]
-    assert '"label":"Bin"' not in study.read_text()  # a picture of templates
+    assert '"label":"Bin"' not in study.read_text("utf-8")  # a picture of templates
 
     reopened = open_page(page_type)
     user.drop(reopened.window(), study)
