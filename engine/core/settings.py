@@ -145,7 +145,7 @@ class Settings:
     """
 
     def __post_init__(self) -> None:
-        for name, member in _members(type(self)).items():
+        for name, member in self._members().items():
             if isinstance(member, Setting):
                 if member.named:
                     object.__setattr__(self, name, member.as_number(getattr(self, name)))
@@ -155,7 +155,7 @@ class Settings:
     def declared(cls) -> dict[str, Setting]:
         """Every setting by name, nested ones too, in the order of declaration."""
         found: dict[str, Setting] = {}
-        for name, member in _members(cls).items():
+        for name, member in cls._members().items():
             found |= {name: member} if isinstance(member, Setting) else member.declared()
         return found
 
@@ -173,7 +173,7 @@ class Settings:
 
     @classmethod
     def _applying(cls, values: Values) -> Iterator[str]:
-        members = _members(cls)
+        members = cls._members()
         for field in dataclasses.fields(cls):
             member, used = members[field.name], field.metadata.get(group)
             if not isinstance(member, Setting):
@@ -187,7 +187,7 @@ class Settings:
     def from_values(cls, values: Mapping[str, Any]) -> Self:
         """Build from a flat mapping. Missing names take their defaults; others are ignored."""
         fields: dict[str, Any] = {}
-        for name, member in _members(cls).items():
+        for name, member in cls._members().items():
             if not isinstance(member, Setting):
                 fields[name] = member.from_values(values)
             elif name in values:
@@ -198,33 +198,33 @@ class Settings:
     def values(self) -> dict[str, Any]:
         """The flat mapping that `from_values` takes, with words for the numbers that have one."""
         found: dict[str, Any] = {}
-        for name, member in _members(type(self)).items():
+        for name, member in self._members().items():
             value = getattr(self, name)
             found |= (
                 {name: member.as_word(value)} if isinstance(member, Setting) else value.values()
             )
         return found
 
-
-@cache  # forms ask at every change, and type hints are slow to read
-def _members(owner: type[Settings]) -> dict[str, Setting | type[Settings]]:
-    hints = get_type_hints(owner)
-    members: dict[str, Setting | type[Settings]] = {}
-    for field in dataclasses.fields(owner):
-        hint = hints[field.name]
-        if Setting not in field.metadata:
-            members[field.name] = hint
-            continue
-        parts = get_args(hint)
-        members[field.name] = replace(
-            field.metadata[Setting],
-            name=field.name,
-            default=field.default,
-            kind=parts[0] if parts else hint,
-            many=get_origin(hint) is tuple,
-            optional=type(None) in parts,
-        )
-    return members
+    @classmethod
+    @cache  # forms ask at every change, and type hints are slow to read
+    def _members(cls) -> dict[str, Setting | type[Settings]]:
+        hints = get_type_hints(cls)
+        members: dict[str, Setting | type[Settings]] = {}
+        for field in dataclasses.fields(cls):
+            hint = hints[field.name]
+            if Setting not in field.metadata:
+                members[field.name] = hint
+                continue
+            parts = get_args(hint)
+            members[field.name] = replace(
+                field.metadata[Setting],
+                name=field.name,
+                default=field.default,
+                kind=parts[0] if parts else hint,
+                many=get_origin(hint) is tuple,
+                optional=type(None) in parts,
+            )
+        return members
 
 
 def seed_setting(applies: Callable[[Values], object] | None = None) -> int:
