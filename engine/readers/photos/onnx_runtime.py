@@ -19,6 +19,7 @@ def open_session(model: bytes, weights: Mapping[str, memoryview] | None = None) 
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()  # the Windows build ignores that variable
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1

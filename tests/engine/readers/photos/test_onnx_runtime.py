@@ -45,3 +45,13 @@ def test_sessions_run_on_one_cpu_thread():
     session = open_session(recogniser().SerializeToString())
     assert session.get_session_options().intra_op_num_threads == 1
     assert session.get_providers() == ["CPUExecutionProvider"]
+
+
+def test_windows_own_telemetry_is_off_before_a_model_is_loaded(monkeypatch):
+    model, calls = recogniser().SerializeToString(), []
+    open_session(model)  # imports the library in the proper way
+    library = sys.modules["onnxruntime"]
+    monkeypatch.setattr(library, "disable_telemetry_events", lambda: calls.append("off"))
+    monkeypatch.setattr(library, "InferenceSession", lambda *_, **__: calls.append("load"))
+    open_session(model)
+    assert calls == ["off", "load"]
