@@ -8,7 +8,7 @@ from engine.app.analyses import CURATION, EVALUATION, TRADEOFF
 from engine.capacity.curation_settings import CurationSettings
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
-from engine.data.sample import POPULATION, sample_dataset
+from engine.data.sample import POPULATION, SAMPLES, sample_dataset
 from engine.gallery.same_faces import earlier_owners
 from engine.gallery.scoring import scorer_for
 from engine.methods.encoder import fit_encoder
@@ -62,7 +62,9 @@ def warm_privacy(progress: Progress) -> None:
 
 
 def warm_capacity(progress: Progress) -> None:
-    """Count distinct faces, and curate a set."""
+    """Draw the generators' samples, count distinct faces, and curate a set."""
+    for name in SAMPLES:
+        sample_dataset(name)
     data = _few_rows()
     distinct_steps(match_graph(data.unit, _CROWDED, progress), np.arange(len(data)))
     settings = CurationSettings.from_values({"thresholds": (_CROWDED,), "unconditional": True})

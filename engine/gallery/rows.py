@@ -45,8 +45,10 @@ def chosen_rows(data: Dataset, spans: tuple[str, ...]) -> Dataset:
 def as_spans(input_rows: Integers) -> tuple[str, ...]:
     """What `chosen_rows` takes for these places in the input."""
     numbers = np.unique(input_rows) + 1
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    return tuple(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs if len(run))
+    firsts = numbers[np.diff(numbers, prepend=-1) > 1].tolist()
+    lasts = numbers[np.diff(numbers, append=np.inf) > 1].tolist()
+    spans = zip(firsts, lasts, strict=True)
+    return tuple(f"{first}-{last}" if last > first else str(first) for first, last in spans)
 
 
 def own_names(data: Dataset) -> list[str | None]:

@@ -1,6 +1,7 @@
 """The pages that compare probes with the gallery: with whom they claim to be, or with everyone."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 from PySide6.QtCore import QStringListModel, Qt
@@ -20,6 +21,8 @@ from engine.gallery.settings import EnrollSettings, IdentifySettings, VerifySett
 from gui.gallery.gallery_page import GalleryPage, enroll, read_like
 from gui.gallery.session import SAMPLE_TITLE
 from gui.inputs.workspace import Workspace
+
+_OFFERED_NAMES = 200
 
 
 class MatchingPage(GalleryPage):
@@ -133,7 +136,6 @@ class ProbePage(MatchingPage):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._offered: tuple[str, ...] = ()
         self._names = QStringListModel(self)
         self._completer = completer = QCompleter(self._names, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
@@ -141,6 +143,7 @@ class ProbePage(MatchingPage):
         self._claim = claim = self.run_on_enter("claim")
         self.offer_suggestion(self.trigger)
         claim.editor.setCompleter(completer)
+        claim.editor.textEdited.connect(self._offer_names)
         # Queued, since Qt opens the list only after it has announced the edit.
         claim.editor.textEdited.connect(
             self._close_needless_list, Qt.ConnectionType.QueuedConnection
@@ -161,16 +164,16 @@ class ProbePage(MatchingPage):
 
     def _close_needless_list(self, text: str) -> None:
         """Close the list of names once it has served, or it would swallow the click on Verify."""
-        settled = self._completer.completionCount() == 1 and text in self._offered
+        settled = self._names.stringList() == [text]
         if (settled or not text) and (popup := self._completer.popup()):
             popup.hide()
 
     def _offer_names(self) -> None:
-        contents = self.session.gallery.contents
+        """List the first names that hold the typed text. Qt would take a second over 100,000."""
+        contents, typed = self.session.gallery.contents, self._claim.editor.text().casefold()
         names = contents.people.names if contents else ()
-        if names is not self._offered:
-            self._offered = names
-            self._names.setStringList(list(names))
+        matching = (name for name in names if typed in name.casefold())
+        self._names.setStringList([*islice(matching, _OFFERED_NAMES)])
 
 
 class SearchPage(MatchingPage):

@@ -22,10 +22,14 @@ class TermsLabel(QLabel):
         self.setProperty("role", "terms")
         self.setMinimumWidth(1)
         self.given: list[str] = []  # the explanations here and before
+        self._asked: object = None
 
     def explain(self, texts: Iterable[str], before: "TermsLabel | None" = None) -> None:
         """Explain the terms in `texts` that the label `before` and its forerunners have not."""
-        earlier = before.given if before else []
+        texts, earlier = [*texts], before.given if before else []
+        if (texts, earlier) == self._asked:  # a form asks all of its rows at every change
+            return
+        self._asked = texts, earlier
         new = explanations(texts, earlier)
         self.given = [*earlier, *new]
         self.setText(" ".join(new))

@@ -1,14 +1,25 @@
 """The one table widget: it sorts, searches, copies and exports."""
 
-from collections.abc import Sequence
-from typing import Any
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, cast
 
+import numpy as np
 from msgspec.structs import replace
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
-from PySide6.QtGui import QFont, QKeyEvent, QKeySequence, QResizeEvent
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelectionModel,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    Qt,
+)
+from PySide6.QtGui import QFont, QKeyEvent, QKeySequence, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QSizePolicy, QTableView
 
 from engine.core.wording import natural_key
+from engine.core.workers import blocks
 from engine.documents.document import Column, FaceRow, Photo, Table, cell_text
 from engine.documents.text_export import TABLE_FORMATS, save_table, table_csv
 from gui.widgets.card import Card
@@ -17,6 +28,7 @@ from gui.widgets.file_dialogs import choose_destination
 from gui.widgets.jobs import JobRunner
 from gui.widgets.photos import PhotoViewer, Thumbnails
 from gui.widgets.text import tooltip
+from gui.widgets.turns import aside, take_turns
 
 Index = QModelIndex | QPersistentModelIndex
 PHOTO_SIDE = 56
@@ -29,6 +41,7 @@ _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _ROWS_IN_VIEW, _MAX_ROWS_IN_VIEW = 12, 100
 _ROWS_MEASURED = 40
+_SORTED_AT_ONCE = 4000
 _MAX_COLUMN_WIDTH = 340  # where room is short
 
 
@@ -42,18 +55,35 @@ class TableModel(QAbstractTableModel):
         self.thumbnails = Thumbnails(self, PHOTO_SIDE)
         self._search = ""
         self._sorting = (-1, Qt.SortOrder.AscendingOrder)
+        self._ranking: Sequence[int] = ()  # all rows, as they are sorted
 
     def set_table(self, table: Table) -> None:
-        self._arrange(table)
+        self._show(table, range(table.row_count))
+        self.sort(*self._sorting)
 
     def set_search(self, text: str) -> None:
         """Show only rows with this text, in any case, in one of their text columns."""
         self._search = text.strip().casefold()
-        self._arrange(self.table)
+        self._show(self.table, self._ranking)
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._sorting = (column, order)
-        self._arrange(self.table)
+        """A long table is sorted on another thread, and keeps its order meanwhile."""
+        self._sorting, table = (column, order), self.table
+        if not 0 <= column < len(table.columns):
+            if not isinstance(self._ranking, range):
+                self._show(table, range(table.row_count))
+            return
+        rank = partial(_ranked, table.columns[column], order == Qt.SortOrder.DescendingOrder)
+
+        def steps() -> Iterator[None]:
+            ranking = yield from aside(rank)
+            if self.table is table and self._sorting == (column, order):
+                self._show(table, ranking)
+
+        if table.row_count > _SORTED_AT_ONCE:
+            take_turns(self, steps())
+        else:
+            self._show(table, rank())
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self.order)
@@ -84,15 +114,10 @@ class TableModel(QAbstractTableModel):
             return _alignment(column)
         return column.title if role == _DISPLAY else tooltip(column.help)
 
-    def _arrange(self, table: Table) -> None:
-        order: Sequence[int] = range(table.row_count)
-        if self._search:
-            order = _matching(table, self._search)
-        column, direction = self._sorting
-        if 0 <= column < len(table.columns):
-            order = _sorted(order, table.columns[column], direction == Qt.SortOrder.DescendingOrder)
+    def _show(self, table: Table, ranking: Sequence[int]) -> None:
+        order = _matching(table, ranking, self._search) if self._search else ranking
         self.beginResetModel()
-        self.table, self.order = table, order
+        self.table, self._ranking, self.order = table, ranking, order
         self.endResetModel()
 
 
@@ -106,25 +131,31 @@ def _alignment(column: Column) -> Qt.AlignmentFlag:
     return _LEFT if column.format in ("text", "photo") else _RIGHT
 
 
-def _matching(table: Table, search: str) -> list[int]:
-    rows: set[int] = set()
+def _matching(table: Table, rows: Sequence[int], search: str) -> list[int]:
+    found = np.zeros(table.row_count, bool)
     for column in table.columns:
         if column.format == "text":
-            cells = enumerate(column.cells)
-            rows.update(row for row, cell in cells if cell and search in str(cell).casefold())
-    return sorted(rows)
+            matches = [search in str(cell or "").casefold() for cell in column.cells]
+            found |= np.frombuffer(bytes(matches), bool)
+    order = np.asarray(rows, np.intp)
+    return cast(list[int], order[found[order]].tolist())
 
 
-def _sorted(rows: Sequence[int], column: Column, descending: bool) -> list[int]:
-    """Sort rows: numbers first, then text in any case, and missing cells last either way."""
-    cells: list[Any] = column.cells
-    texts = [row for row in rows if isinstance(cells[row], str)]
-    others = [row for row in rows if not isinstance(cells[row], str)]
-    numbers = [row for row in others if cells[row] is not None and cells[row] == cells[row]]
-    missing = [row for row in others if cells[row] is None or cells[row] != cells[row]]
-    numbers.sort(key=cells.__getitem__, reverse=descending)
-    texts.sort(key=lambda row: natural_key(cells[row]), reverse=descending)
-    return numbers + texts + missing
+def _ranked(column: Column, descending: bool) -> list[int]:
+    """Sort the rows: numbers first, then text in any case, and missing cells last either way."""
+    keys: list[Any] = [natural_key(one) if isinstance(one, str) else one for one in column.cells]
+    texts = [row for row, key in enumerate(keys) if isinstance(key, str)]
+    others = [row for row, key in enumerate(keys) if not isinstance(key, str)]
+    numbers = [row for row in others if keys[row] is not None and keys[row] == keys[row]]
+    missing = [row for row in others if keys[row] is None or keys[row] != keys[row]]
+
+    def in_order(rows: list[int]) -> Iterable[int]:
+        # In parts, since one sort holds the interpreter until it ends.
+        parts = (rows[part] for part in blocks(len(rows), _SORTED_AT_ONCE))
+        runs = [sorted(part, key=keys.__getitem__, reverse=descending) for part in parts]
+        return heapq.merge(*runs, key=keys.__getitem__, reverse=descending)
+
+    return [*in_order(numbers), *in_order(texts), *missing]
 
 
 class TableView(QTableView):
@@ -144,7 +175,8 @@ class TableView(QTableView):
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         header = self.horizontalHeader()
-        header.setHighlightSections(False)
+        # To paint itself, it would ask of every row whether it is selected. So it sees none.
+        header.setSelectionModel(QItemSelectionModel(self.rows, header))
         header.setSortIndicatorClearable(True)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self.setSortingEnabled(True)
@@ -170,6 +202,10 @@ class TableView(QTableView):
             width += 0 if column.best is None else width // 8  # bold is wider
             self._widths.append(width + 22)
         self._spread_columns()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # Called from here, Qt keeps the interpreter. It would else queue for it at every cell.
+        super().paintEvent(event)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -4,6 +4,7 @@ import pytest
 from PySide6.QtCore import QObject
 
 from engine.core.errors import InputError
+from gui.widgets import turns
 from gui.widgets.jobs import JobRunner, time_left
 
 
@@ -29,6 +30,27 @@ def test_the_job_runs_on_a_worker_and_its_result_arrives_on_the_gui_thread(runne
     )
     qtbot.waitUntil(lambda: bool(threads))
     assert threads[0] is not threads[1] is threading.main_thread()
+
+
+def test_only_the_first_partial_result_interrupts_drawing(runner, gate, qtbot, monkeypatch):
+    shown, more = [], threading.Event()
+
+    def job(progress):
+        progress.publish(1)
+        more.wait()
+        progress.publish(2)
+        progress.publish(3)
+        gate.wait()
+
+    monkeypatch.setattr(turns, "rested", lambda: False)
+    runner.start(job, lambda _: None, shown.append)
+    qtbot.waitUntil(lambda: shown == [1])
+    more.set()
+    qtbot.wait(100)
+    assert shown == [1]
+    monkeypatch.setattr(turns, "rested", lambda: True)
+    qtbot.waitUntil(lambda: shown == [1, 3])
+    runner.cancel()
 
 
 def test_a_superseded_result_never_arrives(runner, gate, qtbot):

@@ -14,6 +14,7 @@ from engine.data.sample import POPULATION
 from engine.documents.document import Column, Table
 from engine.documents.palette import DARK
 from gui.pages.analysis_page import AnalysisPage
+from gui.widgets.table import TableModel, TableView
 from gui.widgets.theme import apply_scheme
 from tests.documents import DOCUMENT, TRICKY
 
@@ -125,6 +126,22 @@ def test_plots_zoom_pan_and_reset(page, user, qtbot):
     assert canvas.viewport.limits[:, 0].tolist() == whole
 
 
+def test_the_picture_follows_a_drag_that_outruns_the_painting(page, user, qtbot):
+    canvas = page.results.section.plots[0].canvas
+    for threshold in (0.2, 0.9, 0.3):
+        canvas.move_threshold(threshold)
+        qtbot.wait(2)
+    user.wait()
+    picture = canvas.grab().toImage()
+
+    def darkness(x):
+        spot = canvas.position_of(x, 0.5).x()
+        rows = range(picture.height())
+        return sum(picture.pixelColor(spot, y).lightness() < 100 for y in rows) / len(rows)
+
+    assert darkness(0.3) > 0.5 > max(map(darkness, (0.2, 0.5, 0.9)))
+
+
 def test_a_click_on_a_point_reports_its_key(page, qtbot):
     canvas = page.results.section.plots[1].canvas
     with qtbot.waitSignal(page.results.section.point_clicked) as click:
@@ -155,6 +172,28 @@ def test_tables_sort_with_missing_cells_last_and_copy_what_is_selected(page, use
     assert QApplication.clipboard().text().splitlines()[1:] == ["abe\t0.001\t"]
     view.rows.set_search("ZOË")
     assert list(view.rows.order) == [0]
+
+
+def test_a_long_table_is_sorted_aside_and_the_last_choice_counts(page, user):
+    view, numbers = page.results.section.tables[0].view, np.arange(9000) * 7919 % 3000
+    names = Column("Name", [f"s{number}" for number in numbers])
+    view.show_table(Table("Long", (names, Column("Row", [*range(9000)], "count"))))
+    view.sortByColumn(1, Qt.SortOrder.AscendingOrder)
+    view.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    view.rows.set_search("S2")
+    user.wait()
+    expected = np.argsort(-numbers, kind="stable")
+    assert view.rows.order == [row for row in expected if str(numbers[row])[0] == "2"]
+
+
+def test_painting_a_table_does_not_visit_every_selected_row(qtbot, monkeypatch):
+    asked, count = [], TableModel.rowCount
+    monkeypatch.setattr(TableModel, "rowCount", lambda *given: asked.append(1) or count(*given))
+    view = TableView()
+    view.show_table(Table("Long", (Column("Row", [*range(20_000)], "count"),)))
+    view.selectAll()
+    view.grab()
+    assert 0 < len(asked) < 2000
 
 
 def open_report_dialog(page, user):

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from engine.core.progress import SILENT, Cancelled, Progress
-from engine.core.workers import WORKERS, blocks, run_all, run_detached, run_each
+from engine.core.workers import WORKERS, blocks, run_all, run_detached, run_each, side_by_side
 
 
 def test_blocks_cover_every_row_once():
@@ -45,3 +45,13 @@ def test_shares_of_progress_fill_their_part_of_the_bar():
     _, second = Progress(lambda *report: reports.append(report)).split(1, 3)
     second.split(1, 1)[1].named("Last").report(0.5)
     assert reports == [(0.25 + 0.75 * 0.75, "Last")]
+
+
+def test_steps_side_by_side_may_use_the_pool_and_are_dropped_at_the_end():
+    gate = threading.Event()
+    with side_by_side() as steps:
+        sums = [steps.submit(lambda: sum(run_all(abs, range(-9, 0), SILENT))) for _ in range(9)]
+        assert [one.result() for one in sums] == [45] * 9
+        *_, last = (steps.submit(gate.wait) for _ in range(9))
+    gate.set()
+    assert last.cancelled()

@@ -133,9 +133,14 @@ def test_one_person_at_a_time_then_a_typed_threshold(user, window, page, tmp_pat
     probe_page = window.page(ProbePage)
     window.show_page(probe_page)
     user.drop(window, tmp_path / "Ada.npy")
-    user.type(probe_page.form.field("claim").editor, "Bo")
+    claim = probe_page.form.field("claim").editor
+    user.type(claim, "bO")
     user.wait()
-    assert not probe_page.form.field("claim").editor.completer().popup().isVisible()
+    assert claim.completer().popup().isVisible()
+    assert claim.completer().model().stringList() == ["Bo"]
+    user.type(claim, "Bo")
+    user.wait()
+    assert not claim.completer().popup().isVisible()
     user.click(probe_page.primary_button)
     assert figures(probe_page)["Decision"] == "No decision"
 
