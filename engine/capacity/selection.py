@@ -5,6 +5,7 @@ that the matching pairs of a large set are never held, and faces are then swappe
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from engine.core.arrays import Array, Bytes, Doubles, Integers, Mask
 from engine.core.jit import kernel
@@ -13,6 +14,7 @@ from engine.data.unit_rows import UnitRows
 from engine.pairwise.extremes import highest_cosines
 from engine.pairwise.matches import match_counts, match_graph
 from engine.pairwise.scorers import CosineScorer
+from engine.pairwise.subspace import spread_rows
 from engine.pairwise.tiles import Tile, sweep
 
 _BLOCK = 16_384  # faces, whose graph takes 32 MB
@@ -69,23 +71,28 @@ class Selection:
         """For each person, the mean number of other people's faces that one of theirs matches."""
         unit, person, sizes = self._unit, self._person, np.bincount(self._person)
         sampling, counting = progress.split(2 * _SAMPLE, len(unit))
-        counts = self._sampled_counts(sampling) if len(unit) > 4 * _SAMPLE else None
+        counts = None
+        if len(unit) > 4 * _SAMPLE:
+            sample = self._random.choice(len(unit), _SAMPLE, replace=False)
+            foretaste = self._matches_in(sample, spread_rows(len(unit), 512), sampling.quiet())
+            if np.median(foretaste) > _TELLING_COUNT / 2:
+                counts = self._matches_in(sample, np.arange(len(unit)), sampling)
         if counts is None or np.median(counts) < _TELLING_COUNT:
             people = person if len(sizes) < len(unit) else None
             (counts,) = match_counts(unit, (self._threshold,), people, counting)
         return np.asarray(np.bincount(person, counts) / sizes)
 
-    def _sampled_counts(self, progress: Progress) -> Integers:
-        sample = self._random.choice(len(self._unit), _SAMPLE, replace=False)
+    def _matches_in(self, sample: Integers, rows: Integers, progress: Progress) -> Integers:
+        """For each of `rows`, how many faces of other people it matches in the sample."""
 
         def count(tile: Tile) -> tuple[slice, Array]:
-            strangers = self._person[tile.rows, None] != self._person[sample[tile.columns]]
+            strangers = self._person[rows[tile.rows], None] != self._person[sample[tile.columns]]
             return tile.rows, ((tile.scores >= self._threshold) & strangers).sum(axis=1)
 
-        counts = np.zeros(len(self._unit), np.int64)
-        scorer = CosineScorer(self._unit, self._unit.subset(sample))
-        for rows, found in sweep(scorer, count, progress):
-            counts[rows] += found
+        counts = np.zeros(len(rows), np.int64)
+        scorer = CosineScorer(self._unit.subset(rows), self._unit.subset(sample))
+        for part, found in sweep(scorer, count, progress):
+            counts[part] += found
         return counts
 
     def _waiting(self, order: Integers) -> Integers:
@@ -144,13 +151,14 @@ class Selection:
     def _swap(self, graph: Bytes, chosen: Mask, group: Integers, progress: Progress) -> None:
         """Exchange chosen faces at random for others, and add each face that this sets free."""
         blockers, culprits = np.zeros((2, len(chosen)), np.int64)
+        words = np.pad(graph, [(0, 0), (0, -graph.shape[1] % 8)]).view(np.int64)
         for row in np.flatnonzero(chosen).tolist():
-            _tally(graph, row, 1, blockers, culprits)
+            _tally(words, row, 1, blockers, culprits)
         passes = min(_MAX_PASSES, max(_MIN_PASSES, _VISITS // len(chosen)))
         for done in range(passes):
             progress.report(done / passes)
             order = self._random.permutation(len(chosen))
-            _visit(graph, order, group, self._sizes, chosen, blockers, culprits)
+            _visit(words, order, group, self._sizes, chosen, blockers, culprits)
 
 
 def _ranks(groups: Integers) -> Integers:
@@ -163,7 +171,7 @@ def _ranks(groups: Integers) -> Integers:
 
 @kernel
 def _visit(
-    graph: Bytes,
+    graph: Integers,
     order: Integers,
     group: Integers,
     sizes: Integers,
@@ -190,12 +198,12 @@ def _visit(
 
 
 @kernel
-def _tally(graph: Bytes, row: int, step: int, blockers: Integers, culprits: Integers) -> None:
+def _tally(graph: Integers, row: int, step: int, blockers: Integers, culprits: Integers) -> None:
     """Count `row` for or against its matches. A sum of rows names the row, if there is only one."""
-    for byte in range(graph.shape[1]):
-        bits = graph[row, byte]
-        if bits:
-            for bit in range(8):
-                if bits >> bit & 1:
-                    blockers[8 * byte + bit] += step
-                    culprits[8 * byte + bit] += step * row
+    for word in range(graph.shape[1]):
+        bits = graph[row, word]
+        while bits:
+            match = 64 * word + trailing_zeros(bits)
+            blockers[match] += step
+            culprits[match] += step * row
+            bits &= bits - 1
