@@ -21,7 +21,6 @@ Value = TypeVar("Value")
 WORKERS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _MAX_REUSED_BYTES = 31 << 20  # glibc goes no higher than 32 MB
 _POLL_SECONDS = 0.05
-_STEPS_AT_ONCE = 3  # each holds arrays of its own
 _THREAD_NAME = "antipode-worker"
 # The limit is the whole process's, so two guests at once could restore each other's.
 _guest_turn = threading.RLock()
@@ -108,12 +107,13 @@ def run_all(
 
 
 @contextmanager
-def side_by_side() -> Iterator[Executor]:
+def side_by_side(most: int) -> Iterator[Executor]:
     """Threads for a job's independent steps: while one runs alone, another keeps the pool busy.
 
-    Steps notice Cancel through their own progress. Those that still wait at the end are dropped.
+    The `most` that run at once is a matter of their memory. Steps notice Cancel through their own
+    progress, and those that still wait at the end are dropped.
     """
-    steps = ThreadPoolExecutor(min(WORKERS, _STEPS_AT_ONCE))
+    steps = ThreadPoolExecutor(min(WORKERS, most))
     try:
         yield steps
     finally:

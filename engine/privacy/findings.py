@@ -39,6 +39,7 @@ from engine.verification.experiment import Trials
 from engine.verification.protocols import Plan, Round, Samples
 
 DIRECT, INFORMED, WITH_OWN_FACES, SCORE_BASED = "direct", "informed", "outside", "score_based"
+_STEPS_AT_ONCE = 3
 Show = Callable[["Findings"], None]
 Pooled = TypeVar("Pooled")
 
@@ -124,7 +125,7 @@ class AttackSuite:
         exposure, quiet = exposures[0], progress.quiet()
         ready = {score: _Ready(scorer) for score, scorer in exposure.scorers.items()}
         fitted = replace(fitted, methods={**fitted.methods, **ready})
-        with side_by_side() as steps:
+        with side_by_side(_STEPS_AT_ONCE) as steps:
             comparing.named("Comparing pairs").report(0)
             verified = steps.submit(self._verify, [method, *further], fitted, quiet)
             views = self._views(exposure, quiet)

@@ -49,7 +49,7 @@ def test_shares_of_progress_fill_their_part_of_the_bar():
 
 def test_steps_side_by_side_may_use_the_pool_and_are_dropped_at_the_end():
     gate = threading.Event()
-    with side_by_side() as steps:
+    with side_by_side(2) as steps:
         sums = [steps.submit(lambda: sum(run_all(abs, range(-9, 0), SILENT))) for _ in range(9)]
         assert [one.result() for one in sums] == [45] * 9
         *_, last = (steps.submit(gate.wait) for _ in range(9))
