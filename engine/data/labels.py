@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, repeat
 
 import numpy as np
 
@@ -73,7 +73,9 @@ class Labels:
         values = _in_order(list(spelling.values()))
         position = {value: code for code, value in enumerate(values)}
         code_of: dict[str | None, int] = {text: position[clean] for text, clean in spelling.items()}
-        codes = np.fromiter((code_of.get(text, UNKNOWN) for text in texts), np.int32, len(texts))
+        codes = np.empty(len(texts), np.int32)
+        for rows in blocks(len(texts), LABEL_BLOCK):
+            codes[rows] = np.fromiter(map(code_of.get, texts[rows], repeat(UNKNOWN)), np.int32)
         return cls(codes, values)
 
     def __len__(self) -> int:

@@ -166,11 +166,14 @@ def is_missing(text: str) -> bool:
 
 def label_texts(values: Array) -> list[str | None]:
     """None where unknown. 7.0 and "7.0" become "7", but "007" stays as it is."""
-    parts = [values[rows] for rows in blocks(len(values), LABEL_BLOCK)]
-    texts = [text for part in parts for text in _respelt(_stored(part), _text)]
-    known = [text for text in texts if text not in _UNKNOWN]
+    texts: list[str] = []
+    known: set[str] = set()
+    for rows in blocks(len(values), LABEL_BLOCK):
+        texts += _respelt(_stored(values[rows]), _text)
+        known.update(texts[rows])
+    known -= _UNKNOWN
     if values.dtype.kind not in "iub" and all(is_number(text) for text in known):
-        return list(_respelt(texts, lambda text: None if text in _UNKNOWN else _plain_number(text)))
+        return _respelt(texts, lambda text: None if text in _UNKNOWN else _plain_number(text))
     # Beside EU and AS, NA is North America.
     codes = known and all(len(text) == 2 and text.isupper() for text in known)
     unknown = _UNKNOWN - {"NA"} if codes else _UNKNOWN
@@ -182,11 +185,13 @@ def _stored(values: Array) -> list[object]:
     return stored
 
 
-def _respelt(values: list[Given], spell: Callable[[Given], Spelt]) -> Iterator[Spelt]:
+def _respelt(values: list[Given], spell: Callable[[Given], Spelt]) -> list[Spelt]:
     """Labels repeat, so each is spelt once in a block."""
+    spelt: list[Spelt] = []
     for rows in blocks(len(values), LABEL_BLOCK):
         spelling = {value: spell(value) for value in set(values[rows])}
-        yield from map(spelling.__getitem__, values[rows])
+        spelt += map(spelling.__getitem__, values[rows])
+    return spelt
 
 
 def _text(value: object) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -142,32 +142,30 @@ def named_score_column(table: TextTable, chosen: str | None) -> int | None:
 def holds_labels(table: TextTable, column: int) -> bool:
     """Whether nearly all cells say genuine or impostor; `mated_by_label` reports the others."""
     cells = table.column(column).gather_every(1 + len(table) // _SAMPLE_ROWS)
-    known = _label_words(cells).is_in([*IS_GENUINE]).fill_null(False)
-    return bool(known.sum() >= 0.9 * len(cells))
+    return bool(_says(cells, IS_GENUINE).sum() >= 0.9 * len(cells))
 
 
 def says_genuine(table: TextTable, column: int) -> Mask:
     """Which rows a column that serves only as evidence calls genuine."""
-    genuine = [word for word, mated in IS_GENUINE.items() if mated]
-    return _label_words(table.column(column)).is_in(genuine).fill_null(False).to_numpy()
+    return _says(table.column(column), [word for word, mated in IS_GENUINE.items() if mated])
 
 
 def mated_by_label(table: TextTable, column: int) -> Mask:
     """Which rows a column of labels calls genuine. An unclear label is an `InputError`."""
-    words = _label_words(table.column(column))
-    known = words.is_in([*IS_GENUINE]).fill_null(False)
-    if not known.all():
-        row = int((~known).arg_true()[0])
+    cells = table.column(column)
+    spellings = cells.unique()
+    if not _says(spellings, IS_GENUINE).all():
+        row = int(_says(cells, IS_GENUINE).argmin())
         raise InputError(
-            f"{table.place(row)}: the label “{(table.column(column)[row] or '')[:40]}” says "
+            f"{table.place(row)}: the label “{(cells[row] or '')[:40]}” says "
             "neither genuine (1) nor impostor (0 or -1). Correct it, or remove the row."
         )
-    if (words == "0").any() and (words == "-1").any():
+    if _says(spellings, ["0"]).any() and _says(spellings, ["-1"]).any():
         raise InputError(
             f"{table.name} has both 0 and -1 among its labels, so their meaning is unclear. "
             "Write 1 for genuine comparisons and one of the two for impostors."
         )
-    return words.replace_strict(IS_GENUINE).to_numpy()
+    return says_genuine(table, column)
 
 
 def require_even_lines(table: TextTable) -> None:
@@ -182,8 +180,10 @@ def require_even_lines(table: TextTable) -> None:
         )
 
 
-def _label_words(cells: pl.Series) -> pl.Series:
-    """Without case, and without the zeros that programs write after 1 and -1."""
+def _says(cells: pl.Series, words: Collection[str]) -> Mask:
+    """Which cells are one of the words, but for case and the zeros written after 1 and -1."""
     spellings = cells.drop_nulls().unique()
-    words = spellings.str.to_lowercase().str.replace(TRAILING_ZEROS, "")
-    return cells.replace(spellings, words)
+    plain = spellings.str.to_lowercase().str.replace(TRAILING_ZEROS, "")
+    return (
+        cells.is_in(spellings.filter(plain.is_in([*words])).to_list()).fill_null(False).to_numpy()
+    )

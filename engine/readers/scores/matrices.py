@@ -41,14 +41,17 @@ def _is_top_edge(
 ) -> bool:
     if not is_file_name(corner) and all(map(is_file_name, (*names, body.row(0)[0]))):
         return True
+    # The first line of a list of comparisons starts with an identity; a corner does not.
+    # And it ends with a score, where an edge ends with a name.
+    like_list = is_number(corner) or (to_number(names[-1]) or 0) % 1
+    if like_list and len(body) != len(names):
+        return False
     edges = pl.concat([pl.Series([corner, *names]), body.column(0)[:_SAMPLE_ROWS]])
     codes = identities(edges, settings.person_from).codes
     columns, rows = set(codes[1 : 1 + len(names)]), set(codes[1 + len(names) :])
     if len(body) == len(names) and columns == rows:
         return True
-    # The first line of a list of comparisons starts with an identity; a corner does not.
-    # And it ends with a score, where an edge ends with a name.
-    if codes[0] in rows or is_number(corner) or (to_number(names[-1]) or 0) % 1:
+    if like_list or codes[0] in rows:
         return False
     numbered = [*names] == [str(place) for place in range(len(names))]
     if numbered and len(names) <= MAX_LIST_WIDTH and rows - columns and settings.matrix == AUTO:

@@ -16,6 +16,7 @@ from engine.readers.vocabulary import FILE_NAMES, IDENTITY_NAMES, INDEX_NAMES, m
 
 _SAMPLE_ROWS = 60
 _LONG_COUNT = 16
+_TELLING_LENGTH = 100  # characters of a name; a pattern cannot be of any length
 
 Row = list[str]
 
@@ -87,19 +88,19 @@ def _rows_like(table: TextTable, row: Row) -> Integers:
     counting = len(row) > _LONG_COUNT // 2 and _counts_columns(row)
     cells = [*row, *[""] * (table.width - len(row))]
     compared = [at for at, cell in enumerate(cells) if is_number(cell) or not counting]
-
-    def same(at: int, column: pl.Expr) -> pl.Expr:
-        # Files that were joined end to end keep their byte-order marks.
-        plain = column.fill_null("").str.strip_prefix("\ufeff").str.to_lowercase()
-        return plain == cells[at].lower()
-
     key = max((at for at in compared if cells[at]), key=lambda at: (at not in table.unread, at))
-    likely = table.column(key).to_frame().select(same(key, pl.first())).to_series()
-    found = likely.arg_true().to_numpy()
+    # Files that were joined end to end keep their byte-order marks.
+    ending = "$" if len(cells[key]) <= _TELLING_LENGTH else ""
+    likely = f"(?i)^\ufeff?{pl.escape_regex(cells[key][:_TELLING_LENGTH])}{ending}"
+    found = table.column(key).str.contains(likely).arg_true().to_numpy()
     alike = np.zeros(len(found), bool)
     for rows in table.batches(len(found)):
-        whole = pl.all_horizontal(same(at, pl.nth(at)) for at in compared)
-        alike[rows] = table.part(found[rows]).cells.select(whole).to_series().to_numpy()
+        same = pl.all_horizontal(
+            pl.nth(at).fill_null("").str.strip_prefix("\ufeff").str.to_lowercase()
+            == cells[at].lower()
+            for at in compared
+        )
+        alike[rows] = table.part(found[rows]).cells.select(same).to_series().to_numpy()
     return np.compress(alike, found)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import islice
 from pathlib import Path
 
 import fastexcel
@@ -21,7 +22,7 @@ from engine.readers.tables.headers import split_header
 _SAMPLE_LINES = 200
 _MAX_REMARKS_LENGTH = 20
 AS_FOUND = TableFormat()
-_BLOCK_CHARACTERS = 1 << 23
+_BLOCK_CHARACTERS = 1 << 21
 _SAMPLE_CHARACTERS = 1 << 21
 # Cutting a block takes some ten times its size, which must be little beside the embeddings.
 _SMALL_BLOCKS, _FEW_CHARACTERS = 200, 1 << 19
@@ -30,7 +31,7 @@ _SMALL_BLOCKS, _FEW_CHARACTERS = 200, 1 << 19
 def choose_delimiter(name: str, text: str) -> str:
     """The key in `DELIMITERS` of the first that most lines hold outside quotes and lists."""
     sample = re.sub(rf"{QUOTED}|\[[^\[\]\n]*\]", "q", text).split("\n")
-    lines = [line for line in sample if line.strip() and line[0] != "#"][:_SAMPLE_LINES]
+    lines = [*islice((line for line in sample if line.strip() and line[0] != "#"), _SAMPLE_LINES)]
     for key in ("tab", "semicolon", "bar", "comma", "space"):
         holding = [
             line for line in lines if DELIMITERS[key] in (line.strip() if key == "space" else line)
