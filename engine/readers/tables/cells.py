@@ -43,7 +43,7 @@ class Cells:
 
     def columns(self) -> list[pl.Series]:
         height, width = self.places.shape
-        texts = self.texts.gather(self.places.T.ravel())
+        texts = self.texts.rechunk().gather(self.places.T.ravel())
         return [texts.slice(at * height, height) for at in range(width)]
 
 

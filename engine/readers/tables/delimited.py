@@ -12,7 +12,7 @@ from typing import TextIO
 import numpy as np
 import polars as pl
 
-from engine.core.arrays import Array, Bytes, Integers
+from engine.core.arrays import Bytes, Integers
 from engine.core.errors import InputError
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
@@ -74,17 +74,20 @@ class _Block:
             raise self._misquoted()
         if not self.quoted:
             return self._marks
-        return _every_other(self._marks, np.searchsorted(self._marks, self._quotes))
+        # Quotes divide the marks into runs that are outside and inside of them by turns.
+        runs = np.diff(
+            np.searchsorted(self._marks, self._quotes), prepend=0, append=len(self._marks)
+        )
+        return np.compress(np.repeat(np.arange(len(runs)) % 2 == 0, runs), self._marks)
 
     @cached_property
     def lengths(self) -> Integers:
         """How many cells each row has."""
         return np.diff(np.searchsorted(self._cell_ends, self._bounds))
 
-    def rows(self, chosen: Integers) -> Iterator[memoryview]:
-        """The text of the chosen rows, with neighbours in one piece."""
-        for run in np.split(chosen, np.flatnonzero(np.diff(chosen) != 1) + 1):
-            yield memoryview(self.data)[self._bounds[run[0]] : self._bounds[run[-1] + 1]]
+    def rows(self, chosen: Integers) -> _Block:
+        """The chosen rows, which ascend."""
+        return self.holding(_pieces(self._codes, self._bounds[chosen], self._bounds[chosen + 1]))
 
     def holding(self, data: bytes) -> _Block:
         return _Block(self.name, data, self.separator, self.quoted)
@@ -119,7 +122,7 @@ class _Block:
         # With a cell on each line, polars has one long column to read. That is thrice as fast.
         codes = self._codes.copy()
         codes[self._cell_ends] = _LINE_END
-        lines = _every_other(codes, np.append(0, bounds)).tobytes()
+        lines = _pieces(codes, bounds[::2], bounds[1::2])
         counts = np.searchsorted(wanted, lengths)
         places = np.cumsum(counts)[:, None] - counts + np.searchsorted(wanted, columns)
         places[lengths <= columns] = counts.sum()
@@ -223,11 +226,12 @@ class DelimitedText:
                     self._latest = {home: self._next_block(stream)}
             block = self._latest[home]
             rows = np.searchsorted(block.row_lines, lines[homes == home] - self._first_lines[home])
-            yield block.holding(b"".join(block.rows(rows)))
+            yield block.rows(rows)
 
     def _blocks(self, stream: TextIO) -> Iterator[tuple[int, _Block]]:
         position = stream.tell()
         while (block := self._next_block(stream)).data:
+            require_memory(self._name, _MEMORY_PER_CHARACTER * len(block.data))
             yield position, block.tidied()
             position = stream.tell()
 
@@ -242,17 +246,19 @@ class DelimitedText:
             self._progress.check()
             parts.append(line)
             inside ^= line.count('"') % 2
-        require_memory(self._name, _MEMORY_PER_CHARACTER * sum(map(len, parts)))
         if text and not parts[-1].endswith("\n"):
             parts.append("\n")
         return _Block(self._name, "".join(parts).encode(), separator, quoted)
 
 
-def _every_other(values: Array, cuts: Integers) -> Array:
-    """The first, third, fifth… of the pieces into which `cuts` divide the values."""
-    sizes = np.diff(cuts, prepend=0, append=len(values))
-    kept: Array = values[np.repeat(np.arange(len(sizes)) % 2 == 0, sizes)]
-    return kept
+def _pieces(codes: Bytes, starts: Integers, stops: Integers) -> bytes:
+    """Pieces of a text, joined. Those that follow one another are copied as one."""
+    apart, view = starts[1:] != stops[:-1], codes.data
+    starts, stops = (
+        np.append(starts[:1], starts[1:][apart]),
+        np.append(stops[:-1][apart], stops[-1:]),
+    )
+    return b"".join(view[a:b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True))
 
 
 def read_lines(file: TextFile, stream: TextIO, characters: int) -> str:
@@ -265,10 +271,10 @@ def read_lines(file: TextFile, stream: TextIO, characters: int) -> str:
 def _likely_features(block: _Block, width: int) -> set[int]:
     """The columns whose text is unlikely to be asked for. A wrong guess costs only time."""
     count = len(block.row_lines)
-    last_rows = b"".join(block.rows(np.arange(max(0, count - _ROWS_JUDGED), count)))
+    last_rows = block.rows(np.arange(max(0, count - _ROWS_JUDGED), count))
     found = set(range(_LABEL_EDGE, width - _LABEL_EDGE))
     outer = sorted(set(range(width)) - found)
-    for at, column in zip(outer, block.holding(last_rows).cut(outer).columns(), strict=True):
+    for at, column in zip(outer, last_rows.cut(outer).columns(), strict=True):
         cells = column.fill_null("").to_list()
         fractions = any(is_number(cell) and not cell.lstrip("+-").isdecimal() for cell in cells)
         # The first and last columns show row numbers, totals and rows that are too long.

@@ -22,10 +22,8 @@ from engine.readers.tables.headers import split_header
 _SAMPLE_LINES = 200
 _MAX_REMARKS_LENGTH = 20
 AS_FOUND = TableFormat()
-_BLOCK_CHARACTERS = 1 << 21
+_BLOCK_CHARACTERS = 1 << 20  # cutting a block takes some ten times its size
 _SAMPLE_CHARACTERS = 1 << 21
-# Cutting a block takes some ten times its size, which must be little beside the embeddings.
-_SMALL_BLOCKS, _FEW_CHARACTERS = 200, 1 << 19
 
 
 def choose_delimiter(name: str, text: str) -> str:
@@ -141,12 +139,12 @@ def read_rows(
         sheet = stripped(read_sheet(path, table_format.sheet, progress))
         return _without_blank_rows(TextTable(path.name, sheet, np.arange(len(sheet)) + 1))
     file = TextFile.of(path, table_format.encoding, progress)
-    delimiter, block = table_format.delimiter, _BLOCK_CHARACTERS
+    delimiter = table_format.delimiter
     if delimiter == AUTO:
         with file.open() as stream:
             delimiter = choose_delimiter(path.name, read_lines(file, stream, _SAMPLE_CHARACTERS))
-    if leave_features:
-        block = min(block, max(_FEW_CHARACTERS, file.stored.st_size // _SMALL_BLOCKS))
+    # Each column that is held costs time in each block, and a matrix of scores has thousands.
+    block = _BLOCK_CHARACTERS * (1 if leave_features else 4)
     text = DelimitedText(file, delimiter, block, progress)
     return _without_blank_rows(text.table(leave_features=leave_features))
 
