@@ -5,11 +5,12 @@ has been scored in full. docs/method-gallery.md has the measured share of pairs 
 """
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
 
-from engine.core.arrays import Array, Bytes, Integers
+from engine.core.arrays import Array, Bytes, Doubles, Integers
 from engine.core.jit import kernel
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_each
@@ -23,11 +24,13 @@ from engine.pairwise.tiles import Tile, sweep
 NOBODY = np.iinfo(np.int64).max
 _RISK = 1e-4  # that a sketch rules out a pair at the limit
 _KEY_RISK = 1e-3  # that a pair somewhat below the limit shares none of the keys
-_POSITIVE_WORDS, _NEGATIVE_WORDS = 4, 16  # in a plane of a sketch; negatives tell less
+_POSITIVE_WORDS, _NEGATIVE_WORDS = (4, 8, 16, 32, 64), 16  # in a plane of a sketch
+_STRIDE = 4  # words of a sketch that are compared at once
 _FEW_NEWCOMERS = 32  # are searched for sooner than the gallery is sketched
 _KEYS = 1 << 16
 _MAX_KEY_POSITIONS = 24
-_SORTING_COST = 12  # of a row, in comparisons of two sketches
+# Costs are in comparisons of a sketch's word: sorting a row, and comparing a template's word.
+_SORTING_COST, _FETCHING_COST = 50, 4
 _TRIAL_PAIRS = 2000
 _BLOCK_ROWS = 2048
 
@@ -74,14 +77,16 @@ def earlier_owners(
     # One in k − 1 of the positions at which positives differ collides, give or take the draw.
     collisions = length - least
     differing = min(1.0, (bins - 1) * (collisions + math.sqrt(collisions + 1)) / length)
-    keys, size = _cheapest_keys(positives, 1 - differing, random)
+    trial = [*map(positives.subset, random.integers(count, size=(2, _TRIAL_PAIRS)))]
+    pair_cost, words = _cheapest_sketch(trial, differing)
+    usual = 1 - paired_differences(*trial) / length
+    keys, size = _cheapest_keys(usual, 1 - differing, pair_cost * count / 2)
     positions = random.integers(length, size=(keys, size))
     weights = random.integers(_KEYS, size=(plane_count(bins), size), dtype=np.uint16) | 1
     columns = _byte_columns(positives)
-    sketch = _sketch(positives, _POSITIVE_WORDS)
+    sketch = _sketch(positives, words)
     most = _most_in_sample(differing, sketch.length)
-    missing = _POSITIVE_WORDS - plane_words(sketch.length)
-    sketches = np.pad(_planes(sketch), [(0, 0), (0, 0), (0, missing)])
+    sketches = np.pad(_planes(sketch), [(0, 0), (0, 0), (0, -plane_words(sketch.length) % _STRIDE)])
     full = _planes(negatives), _planes(positives), least
     owners = np.full(count, NOBODY)
 
@@ -102,21 +107,29 @@ def earlier_owners(
     return owners
 
 
-def _cheapest_keys(
-    positives: PackedTemplates, agreement: float, random: np.random.Generator
-) -> tuple[int, int]:
+def _cheapest_sketch(trial: Sequence[PackedTemplates], differing: float) -> tuple[float, int]:
+    """The words to sketch so that the `trial` pairs cost least, after that cost for each pair."""
+    costs = []
+    for words in _POSITIVE_WORDS:
+        first, second = (_sketch(side, words) for side in trial)
+        passing = paired_differences(first, second) <= _most_in_sample(differing, first.length)
+        costs.append(
+            (words + passing.mean() * _FETCHING_COST * plane_words(trial[0].length), words)
+        )
+    return min(costs)
+
+
+def _cheapest_keys(usual: Doubles, agreement: float, row_cost: float) -> tuple[int, int]:
     """How many keys of how many positions find pairs of that `agreement` in the least time.
 
+    Pairs agree as the `usual` ones do, and comparing a row with all before it takes `row_cost`.
     One key of no positions compares all pairs, which is quickest for some thousand rows.
     """
-    count = len(positives)
-    trial = map(positives.subset, random.integers(count, size=(2, _TRIAL_PAIRS)))
-    usual = 1 - paired_differences(*trial) / positives.length
     usual = usual[usual < agreement]  # matches end their row's search at once
-    costs = {(1, 0): _SORTING_COST + count / 2}
+    costs = {(1, 0): _SORTING_COST + row_cost}
     for size in range(1, _MAX_KEY_POSITIONS + 1) if len(usual) else ():
         keys = math.ceil(math.log(_KEY_RISK) / math.log1p(-(agreement**size)))
-        costs[keys, size] = keys * (_SORTING_COST + count / 2 * (np.mean(usual**size) + 1 / _KEYS))
+        costs[keys, size] = keys * (_SORTING_COST + row_cost * (np.mean(usual**size) + 1 / _KEYS))
     return min(costs, key=costs.__getitem__)
 
 
@@ -177,23 +190,32 @@ def _compare_runs(
         first = first if keys[first] == keys[place] else place
         row = order[place]
         for other in range(np.uint64(first), np.uint64(place)):
-            if _differences(sketches, other, sketches, place, _POSITIVE_WORDS, planes) > most:
+            seen = _differences(sketches, other, sketches, place, 0, _STRIDE, planes)
+            for at in range(_STRIDE, sketches.shape[2], _STRIDE):
+                seen += _differences(sketches, other, sketches, place, at, _STRIDE, planes)
+            if seen > most:
                 continue
             earlier = order[other]
             if earlier >= owners[row]:
                 break
-            if _differences(negatives, earlier, positives, row, words, planes) >= least:
+            if _differences(negatives, earlier, positives, row, 0, words, planes) >= least:
                 owners[row] = earlier
                 break
 
 
 @kernel
 def _differences(
-    first: Words, row: int, second: Words, other: int, words: int, planes: tuple[int, ...]
+    first: Words,
+    row: int,
+    second: Words,
+    other: int,
+    start: int,
+    words: int,
+    planes: tuple[int, ...],
 ) -> int:
     total = np.int64(0)
-    for word in range(words):
-        differing = np.uint64(0)
+    for step in range(words):
+        word, differing = np.uint64(start + step), np.uint64(0)
         for plane in range(len(planes)):
             differing |= first[row, plane, word] ^ second[other, plane, word]
         total += np.int64(count_ones(differing))

@@ -32,7 +32,7 @@ def crowd(length, bins, count=500, lookalikes=0.0):
 def test_each_row_gets_the_first_earlier_one_that_reaches_the_limit(
     monkeypatch, length, bins, keyed
 ):
-    monkeypatch.setattr(same_faces, "_SORTING_COST", 0.1 if keyed else 1e6)
+    monkeypatch.setattr(same_faces, "_SORTING_COST", 0.4 if keyed else 1e6)
     monkeypatch.setattr(same_faces, "_BLOCK_ROWS", 97)
     negatives, positives, limit = crowd(length, bins)
     reached = np.triu(score_matrix(NegativeScorer(negatives, positives)) >= limit, 1)
