@@ -23,6 +23,7 @@ from engine.pairwise.tiles import score_matrix, score_pairs
 _MAX_PARTNERS = 15  # of its person's other rows, a row is compared with so many
 _MIN_PEOPLE, _MAX_PEOPLE = 10, 300  # for a batch to show how alike its strangers are
 _MIN_PAIRS = 40
+_MAX_LUCK = 0.001
 # The spread of agreement between strangers' positives, times k. It is that of cosines of 0.13.
 _USUAL_SPREAD = 0.11
 
@@ -137,7 +138,9 @@ def _second_names(
     counting, searching, pairing = progress.split(2000, enrolled, math.sqrt(count) * 10)
     limit = _same_face_score(contents, faces, negatives, comparisons, counting)
     owners = np.full(count, NOBODY)
-    if enrolled:
+    # A short negative with many bins gives some strangers a perfect score by the luck of its draw.
+    luck = enrolled * (1 - 1 / positives.bins) ** positives.length
+    if enrolled and luck < _MAX_LUCK:
         owners = enrolled_owners(contents.people.negatives, positives, limit, searching)
     rest = np.flatnonzero(owners == NOBODY)
     if len(rest) > 1:

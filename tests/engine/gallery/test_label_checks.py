@@ -7,9 +7,10 @@ from engine.core.errors import InputError
 from engine.data.dataset import assemble
 from engine.data.saving import save_dataset
 from engine.gallery.calibration import calibrate
+from engine.gallery.enrollment import enroll
 from engine.gallery.gallery import Gallery
 from engine.gallery.matching import verify
-from engine.gallery.settings import CalibrationSettings, VerifySettings
+from engine.gallery.settings import CalibrationSettings, EnrollSettings, VerifySettings
 
 
 @pytest.fixture
@@ -110,3 +111,9 @@ def test_few_real_people_are_held_back(real_dataset, add):
     done = add(Gallery(), real_dataset("lfw.npz"))
     assert len(done.held_back) <= 0.005 * 5749
     assert done.held_back["Sung_Hong_Choi"] == "the same face as “Choi_Sung-hong”"
+
+
+def test_a_perfect_score_that_strangers_reach_by_chance_holds_nobody_back(faces):
+    gallery, settings = Gallery(), EnrollSettings.from_values({"length": 64, "bins": 16})
+    enroll(gallery, faces(300), settings=settings)
+    assert enroll(gallery, faces(20, first=300), settings=settings).held_back == {}
