@@ -15,8 +15,7 @@ from engine.core.jit import kernel
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_each
 from engine.pairwise.packing import WORD_BITS, PackedTemplates, Words, plane_count, plane_words
-from engine.pairwise.popcount import _count_ones as count_ones
-from engine.pairwise.popcount import paired_differences
+from engine.pairwise.popcount import count_ones, paired_differences
 from engine.pairwise.ranking import top_matches
 from engine.pairwise.scorers import NegativeScorer
 from engine.pairwise.tiles import Tile, sweep

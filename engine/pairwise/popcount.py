@@ -72,7 +72,7 @@ def _count_paired(
             for offset in offsets:
                 at = np.uint64(offset + word)  # a signed index would keep the loop scalar
                 differing |= references[row, at] ^ probes[probe, at]
-            total += _count_ones(differing)
+            total += count_ones(differing)
         counts[row] = total
 
 
@@ -128,5 +128,5 @@ def _emit_block(
     return types.void(references, row, panel, offsets, counts, column), emit
 
 
-_count_ones = intrinsic(_emit_ones)
+count_ones = intrinsic(_emit_ones)
 _count_block = intrinsic(_emit_block)
