@@ -16,7 +16,6 @@ from engine.readers.vocabulary import FILE_NAMES, IDENTITY_NAMES, INDEX_NAMES, m
 
 _SAMPLE_ROWS = 60
 _LONG_COUNT = 16
-_TELLING_LENGTH = 100  # characters of a name; a pattern cannot be of any length
 
 Row = list[str]
 
@@ -89,19 +88,21 @@ def _rows_like(table: TextTable, row: Row) -> Integers:
     cells = [*row, *[""] * (table.width - len(row))]
     compared = [at for at, cell in enumerate(cells) if is_number(cell) or not counting]
     key = max((at for at in compared if cells[at]), key=lambda at: (at not in table.unread, at))
-    # Files that were joined end to end keep their byte-order marks.
-    ending = "$" if len(cells[key]) <= _TELLING_LENGTH else ""
-    likely = f"(?i)^\ufeff?{pl.escape_regex(cells[key][:_TELLING_LENGTH])}{ending}"
-    found = table.column(key).str.contains(likely).arg_true().to_numpy()
+    column, length = table.column(key), len(cells[key])
+    sized = column.str.len_chars().is_between(length, length + 1).arg_true()
+    alike_there = column.gather(sized).to_frame().select(_spells(0, cells[key])).to_series()
+    found = sized.filter(alike_there).to_numpy()
     alike = np.zeros(len(found), bool)
     for rows in table.batches(len(found)):
-        same = pl.all_horizontal(
-            pl.nth(at).fill_null("").str.strip_prefix("\ufeff").str.to_lowercase()
-            == cells[at].lower()
-            for at in compared
-        )
+        same = pl.all_horizontal(_spells(at, cells[at]) for at in compared)
         alike[rows] = table.part(found[rows]).cells.select(same).to_series().to_numpy()
     return np.compress(alike, found)
+
+
+def _spells(column: int, text: str) -> pl.Expr:
+    # Files that were joined end to end keep their byte-order marks.
+    cells = pl.nth(column).fill_null("").str.strip_prefix("\ufeff")
+    return cells.str.to_lowercase() == text.lower()
 
 
 def _is_comment(row: Row) -> bool:
