@@ -47,6 +47,7 @@ class Job:
     tolerance: float = 0.0  # for each value of an answer
     stray_share: float = 0.0  # of values that may lie beyond the tolerance
     needs: Path | None = None
+    array_bytes: int | None = None  # of the result, if memory is judged as a multiple of that
 
     def agree(self, ours, theirs):
         if ours.shape != theirs.shape:

@@ -20,6 +20,7 @@ from tests.benchmarks import (
     features,
     matches,
     photos,
+    reading,
     scoring,
 )
 
@@ -33,11 +34,12 @@ class Measurement:
     seconds: float
     peak_bytes: int
     answer: np.ndarray | None
+    resting_bytes: int = 0  # before the first run
 
 
 def all_jobs():
     """By name. Their targets depend on the instruction set, so choose that first."""
-    modules = scoring, cosines, matches, error_rates, encoding, decoding, photos, features
+    modules = scoring, cosines, matches, error_rates, encoding, decoding, photos, reading, features
     return {job.name: job for module in modules for job in module.jobs()}
 
 
@@ -53,13 +55,13 @@ def measure(job, number, folder):
 
 def best_run(run):
     """The first run also warms caches, so one follows it unless it was very long."""
-    times = []
+    times, resting = [], psutil.Process().memory_info().rss
     while len(times) < MAX_RUNS and sum(times) < SECONDS_FOR_RUNS:
         result = None  # so that two results never count towards the peak together
         start = time.perf_counter()
         result = run.work()
         times.append(time.perf_counter() - start)
-    return min(times), peak_bytes(), np.asarray(run.answer(result)) if run.answer else None
+    return min(times), peak_bytes(), np.asarray(run.answer(result)) if run.answer else None, resting
 
 
 def peak_bytes():

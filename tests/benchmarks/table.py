@@ -17,7 +17,7 @@ def rows(job, measurements):
             cells = [
                 duration(measured.seconds),
                 ratio,
-                f"{measured.peak_bytes / 1e6:,.0f} MB",
+                memory(job, measured),
                 check,
             ]
         title, target = ("", "") if number else (job.title, verdict(job, measurements))
@@ -49,6 +49,14 @@ def verdict(job, measurements):
     return "; ".join(
         f"{name} {ratio:g}×: {'met' if speed_up >= ratio else 'missed'}" for name, ratio in targets
     )
+
+
+def memory(job, measured):
+    peak = f"{measured.peak_bytes / 1e6:,.0f} MB"
+    if job.array_bytes is None:
+        return peak
+    multiple = (measured.peak_bytes - measured.resting_bytes) / job.array_bytes
+    return f"{peak}; the work takes {multiple:.1f}× the array"
 
 
 def duration(seconds):
