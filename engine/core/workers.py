@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from engine.core.progress import Progress
 
@@ -24,6 +24,7 @@ _POLL_SECONDS = 0.05
 _THREAD_NAME = "antipode-worker"
 # The limit is the whole process's, so two guests at once could restore each other's.
 _guest_turn = threading.RLock()
+_stepping: set[threading.Thread] = set()  # those that are in a step of `side_by_side`
 
 
 @cache
@@ -78,8 +79,7 @@ def run_each(
     Tasks should release the GIL and last well under a second. Only a few are queued at a time,
     so memory stays flat, jobs that run together take turns, and Cancel acts quickly.
     """
-    # A task that waited for the pool from inside it could starve it.
-    if len(items) == 1 or threading.current_thread().name.startswith(_THREAD_NAME):
+    if len(items) == 1 or _works_alone():
         for done, item in enumerate(items):
             progress.report(done / len(items))
             yield task(item)
@@ -99,6 +99,17 @@ def run_each(
             future.cancel()
 
 
+def _works_alone() -> bool:
+    """Whether this thread should do its tasks itself.
+
+    A task that waited for the pool from inside it could starve it. And steps that fill the cores
+    between them would gain nothing for the cost of handing tasks over.
+    """
+    thread = threading.current_thread()
+    crowded = thread in _stepping and len(_stepping) >= WORKERS
+    return crowded or thread.name.startswith(_THREAD_NAME)
+
+
 def run_all(
     task: Callable[[Item], Value], items: Sequence[Item], progress: Progress
 ) -> list[Value]:
@@ -113,11 +124,23 @@ def side_by_side(most: int) -> Iterator[Executor]:
     The `most` that run at once is a matter of their memory. Steps notice Cancel through their own
     progress, and those that still wait at the end are dropped.
     """
-    steps = ThreadPoolExecutor(min(WORKERS, most))
+    steps = _Steps(min(WORKERS, most))
     try:
         yield steps
     finally:
         steps.shutdown(wait=False, cancel_futures=True)
+
+
+class _Steps(ThreadPoolExecutor):
+    def submit(self, step: Callable[..., Value], /, *given: Any, **named: Any) -> Future[Value]:
+        def counted() -> Value:
+            _stepping.add(thread := threading.current_thread())
+            try:
+                return step(*given, **named)
+            finally:
+                _stepping.remove(thread)
+
+        return super().submit(counted)
 
 
 def run_detached(
