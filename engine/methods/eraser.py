@@ -156,10 +156,10 @@ def _root(symmetric: Doubles) -> Doubles:
 
 def _fit_projection(rows: Doubles, weights: Doubles, removed: Doubles) -> Step:
     """Fit the step that centres rows and removes d × m directions, moving rows least (LEACE)."""
-    from scipy.linalg import orth  # slow to import, and not needed to apply an eraser
-
     mean = np.average(rows, axis=0, weights=weights)
-    telling = orth(removed)
+    # SciPy's `orth` would hold the interpreter, for a second where features are many.
+    axes, sizes, _ = np.linalg.svd(removed, full_matrices=False)
+    telling = axes[:, sizes > sizes.max(initial=0) * max(removed.shape) * np.finfo(float).eps]
     dimension, rank = telling.shape
     if rank > dimension - 2:
         raise InputError(
@@ -219,7 +219,7 @@ def _fit_transport(
     Returns:
         The step and the further directions, as columns. None if no direction is left to work in.
     """
-    from scipy.linalg import null_space
+    from scipy.linalg import null_space  # slow to import, and not needed to apply an eraser
 
     basis = main[:, : len(np.unique(people)) // _PEOPLE_PER_DIRECTION]
     mean = np.average(rows, axis=0, weights=weights) @ basis

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import qr
 
 from engine.core.arrays import Doubles, Floats, Integers
 from engine.core.progress import Progress
@@ -90,7 +91,9 @@ def _leading_components(centred: Floats, random: np.random.Generator, progress: 
     count = min(_COMPONENTS[-1], *centred.shape)
     axes = random.standard_normal((count, centred.shape[1]), np.float32)
     for _ in range(3):
-        rows = np.linalg.qr(products(centred, axes, progress))[0]
+        spanning = products(centred, axes, progress).astype(np.float64, order="F")
+        # NumPy's would hold the interpreter, as it does for up to 500 columns.
+        rows = qr(spanning, mode="economic", overwrite_a=True)[0].astype(np.float32, order="C")
         axes = products(centred.T, rows.T, progress).T
     turn = np.linalg.eigh(axes @ axes.T)[1][:, ::-1]
     return products(centred, directions(turn.T @ axes), progress)
