@@ -319,7 +319,8 @@ def vote(scorer: Scorer, labels: Array, numeric: bool, progress: Progress) -> li
     # A vote counts for less the larger its group is among the probes.
     sizes = np.bincount(labels)
     ballots = (np.eye(len(sizes)) / np.maximum(sizes, 1))[ranked]
-    return [ballots[:, :count].sum(axis=1).argmax(axis=1) for count in VOTERS]
+    totals = ballots.cumsum(axis=1)
+    return [totals[:, :count][:, -1].argmax(axis=1) for count in VOTERS]
 
 
 class _TransposedScorer:

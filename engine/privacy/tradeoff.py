@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 from engine.core.errors import InputError
 from engine.core.progress import Progress
+from engine.core.workers import side_by_side
 from engine.data.dataset import Dataset
 from engine.methods.cosine import COSINE
 from engine.methods.method import Method
 from engine.methods.own import Protect
 from engine.methods.own_templates import OwnFacts, OwnTemplates
 from engine.privacy.audit import Bench, has_small_fit, pooled_facts, set_up
-from engine.privacy.cohort import CohortFacts
+from engine.privacy.cohort import MAX_ROWS, CohortFacts
 from engine.privacy.findings import Findings, pool
 from engine.privacy.settings import LISTS, AuditSettings, TradeoffSettings
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,17 +97,41 @@ def _measure(
     yield common, bench.unprotected(first)
     # Everything is fitted first, so that a bad setting shows before minutes are spent.
     try:
-        jobs = zip(candidates, fitting.split(*[1] * len(costs)), strict=True)
-        fits = [bench.fit(one, share) for one, share in jobs]
+        calls = [partial(bench.fit, one) for one in candidates]
+        fits = [*_run_steps(bench, calls, fitting.split(*[1] * len(calls)), "Fitting")]
     except InputError as error:
         raise InputError(str(error), _field_at_fault(error.field)) from None
     if own:
         yield common, bench.own(own, users)
+    points, attacks, parts = [], [], []
     for one, fitted, share in zip(candidates, fits, shares, strict=True):
-        protected, alone = share.split(5, one in erasing)
-        yield one, bench.protected(one.method, fitted, protected)
+        mine = [partial(bench.protected, one.method, fitted)]
         if one in erasing and fitted.encoder and fitted.encoder.eraser:
-            yield one, bench.erased(fitted.encoder.eraser, alone)
+            mine.append(partial(bench.erased, fitted.encoder.eraser))
+        points += [one] * len(mine)
+        attacks += mine
+        parts += share.split(*(5, 1)[: len(mine)])
+    yield from zip(points, _run_steps(bench, attacks, parts, "Attacking templates"), strict=True)
+
+
+def _run_steps(
+    bench: Bench,
+    calls: Sequence[Callable[[Progress], Value]],
+    shares: Sequence[Progress],
+    stage: str,
+) -> Iterator[Value]:
+    """Yield the result of each call, which is given its share of the progress.
+
+    With few faces, two run at once: one cannot keep the cores busy, and there is memory for both.
+    """
+    if 2 * (len(bench.cohort.tested) + len(bench.cohort.outside or ())) > MAX_ROWS:
+        yield from (call(share) for call, share in zip(calls, shares, strict=True))
+        return
+    with side_by_side(2) as steps:
+        started = [steps.submit(call, one.quiet()) for call, one in zip(calls, shares, strict=True)]
+        for step, share in zip(started, shares, strict=True):
+            share.named(stage).report(0)
+            yield step.result()
 
 
 def _field_at_fault(setting: str | None) -> str | None:
