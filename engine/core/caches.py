@@ -15,7 +15,7 @@ def use_user_cache() -> None:
     folder = user_cache_path("Antipode", appauthor=False)
     os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "kernels"))
     if getattr(sys, "frozen", False):
-        os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = "engine.core.program_cache.ProgramCache"
+        os.environ["NUMBA_CACHE_LOCATOR_CLASSES"] = f"{__package__}.program_cache.ProgramCache"
     # Also keeps a personal matplotlibrc out of the plots.
     os.environ["MPLCONFIGDIR"] = str(folder / "matplotlib")
 

@@ -1,8 +1,9 @@
-"""The screen's kernels, which multiply rows of 8-bit codes at three times the speed of float32.
+"""The screen's kernels, which multiply rows of 8-bit codes three or four times as fast as float32.
 
-One instruction multiplies 32 unsigned bytes by signed ones and adds neighbours, and one more adds
-the results up in 16 bits. Sums may wrap on the way. They end right because a row is cut into
-*chunks*, each so short that its product with any other fits 16 bits.
+With VNNI, one instruction multiplies 64 unsigned bytes by signed ones and adds them up in fours.
+With AVX2, one multiplies 32 and adds neighbours, and one more adds the results up in 16 bits. Those
+sums may wrap on the way. They end right because a row is cut into *chunks*, each so short that its
+product with any other fits 16 bits. A *step* is two features of each of two chunks.
 
 A pair's *ceiling* is its product times both rows' scales, plus both their offsets.
 """
@@ -18,28 +19,23 @@ from numba.extending import intrinsic
 
 from engine.core.arrays import Array, Floats, Integers
 from engine.core.jit import kernel, summing_kernel
-from engine.pairwise.vector_code import VectorCode
+from engine.pairwise.vector_code import VectorCode, aligned_zeros
 
 MAX_CODE = 90
 """Shifted to be unsigned, two codes times two others still fit 16 bits: 2 × 180 × 90."""
-MAX_LENGTH = 181
-"""Of a chunk's codes: √2¹⁵."""
-_MAX_CHUNK = 112  # shorter ones allow finer codes, and longer ones are quicker
+_MAX_LENGTH = 181  # of a chunk's codes, where they are summed in 16 bits: √2¹⁵
+_MAX_CHUNK = 128  # shorter ones allow finer codes, and longer ones are quicker
 _STRIP_BYTES = 1 << 18  # of columns, which stay in the cache while all rows pass
-# A block of rows by a panel of columns keeps all its sums in registers.
-_BLOCK, _VECTORS, _LANES = 4, 2, 16
-_PANEL = _VECTORS * _LANES
-_UNROLLED = 4  # steps, of two features each
-_BYTES, _SUMS, _TWINS, _PRODUCTS = (
-    ir.VectorType(ir.IntType(bits), lanes)
-    for bits, lanes in ((8, 2 * _LANES), (16, _LANES), (32, _LANES // 2), (32, _LANES))
-)
-_FLOATS = ir.VectorType(ir.FloatType(), _LANES)
+# A block of rows by a panel of columns keeps all its sums in registers; with VNNI, by four panels.
+_BLOCK, _PANEL, _VNNI_PANELS = 4, 16, 4
+_UNROLLED = 4  # steps
+_PRODUCTS, _SUMS = (ir.VectorType(ir.IntType(bits), 32 * _PANEL // bits) for bits in (32, 16))
+_FLOATS = ir.VectorType(ir.FloatType(), _PANEL)
 _SCALE, _OFFSET, _FLOOR = range(3)
 
 
 class Rounded(NamedTuple):
-    """One side of a product, padded to whole panels. Each entry of `codes` holds two."""
+    """One side of a product, padded to whole panels. Each entry of `codes` holds a step."""
 
     size: int
     codes: Array
@@ -50,7 +46,7 @@ class Rounded(NamedTuple):
 def round_rows(rows: Floats) -> tuple[Array, Floats, Floats]:
     """Codes of rows × chunks × features, each row's scale, and the square of what it lost."""
     count, features = rows.shape
-    chunks = -(-features // _MAX_CHUNK)
+    chunks = 2 * -(-features // (2 * _MAX_CHUNK))
     width = -(-features // chunks)
     codes = np.zeros((count, chunks, width + -width % (2 * _UNROLLED)), np.int8)
     scales, errors = np.empty((2, count), np.float32)
@@ -61,19 +57,20 @@ def round_rows(rows: Floats) -> tuple[Array, Floats, Floats]:
 def as_rows(codes: Array, scales: Floats, offsets: Floats) -> Rounded:
     """The left side, whose codes are unsigned."""
     shifted = np.add(_padded(codes), MAX_CODE, dtype=np.uint8, casting="unsafe")
-    paired = shifted.reshape(len(shifted), -1).view(np.uint16)
-    return Rounded(len(codes), paired, _padded(scales), _padded(offsets))
+    steps = _steps(shifted.view(np.int16)).reshape(len(shifted), -1)
+    return Rounded(len(codes), steps, _padded(scales), _padded(offsets))
 
 
 def as_columns(codes: Array, scales: Floats, offsets: Floats) -> Rounded:
-    """The right side, with codes of panels × chunks × steps × columns.
+    """The right side, with codes of panels × pairs of chunks × steps × columns.
 
-    A chunk's first step is where its sums start, which undoes the shift of the left side.
+    A first step holds the chunks' sums, which undo the shift of the left side.
     """
-    starts = codes.sum(axis=2, dtype=np.int16, keepdims=True) * np.int16(-MAX_CODE)
-    steps = _padded(np.concatenate([starts, codes.view(np.int16)], axis=2))
-    panels = steps.reshape(-1, _PANEL, *steps.shape[1:]).transpose(0, 2, 3, 1)
-    return Rounded(len(codes), np.ascontiguousarray(panels), _padded(scales), _padded(offsets))
+    sums = codes.sum(axis=2, dtype=np.int16, keepdims=True)
+    steps = _steps(_padded(np.concatenate([sums, codes.view(np.int16)], axis=2)))
+    panels = aligned_zeros((len(steps) // _PANEL, *steps.shape[1:], _PANEL), np.uint32)
+    panels[:] = steps.reshape(-1, _PANEL, *steps.shape[1:]).transpose(0, 2, 3, 1)
+    return Rounded(len(codes), panels, _padded(scales), _padded(offsets))
 
 
 def ceilings(rows: Rounded, columns: Rounded) -> Floats:
@@ -89,8 +86,7 @@ def reaching(
     """Rows and columns of the pairs whose ceiling reaches their row's or column's floor."""
     marks = _multiply(rows, row_floors, columns, column_floors, np.empty((0, 0), np.float32))
     places = np.empty((2, np.bitwise_count(marks).sum()), np.int64)
-    _list_marks(marks, places)
-    found, partners = places[:, (places[0] < rows.size) & (places[1] < columns.size)]
+    found, partners = places[:, : _list_marks(marks[: rows.size], columns.size, places)]
     return found, partners
 
 
@@ -103,11 +99,10 @@ def _multiply(
 ) -> Array:
     """A bit for each pair that reaches a floor. The ceilings go to `found`, unless it is empty."""
     left, right = _terms(rows, row_floors), _terms(columns, column_floors)
-    marks = np.empty((len(rows.codes), _VECTORS * len(columns.codes)), np.uint16)
-    twins = np.empty((_BLOCK, rows.codes.shape[1]), np.uint32)
-    strip = max(1, _STRIP_BYTES // columns.codes[0].nbytes)
-    _multiply_all(rows.codes, left, columns.codes, right, strip, twins, marks, found)
-    return marks.view(np.uint32)
+    marks = np.empty((len(rows.codes), len(columns.codes)), np.uint16)
+    strip = _VNNI_PANELS * max(1, _STRIP_BYTES // columns.codes[:_VNNI_PANELS].nbytes)
+    _multiply_all(rows.codes, left, columns.codes, right, strip, marks, found)
+    return marks.view(np.uint64)
 
 
 def _terms(side: Rounded, floors: Floats | float) -> Floats:
@@ -116,16 +111,22 @@ def _terms(side: Rounded, floors: Floats | float) -> Floats:
     return terms
 
 
+def _steps(pairs: Array) -> Array:
+    """Rows × chunks × pairs of codes, with every two chunks side by side in 32 bits."""
+    return np.stack([pairs[:, ::2], pairs[:, 1::2]], axis=3).view(np.uint32)[..., 0]
+
+
 def _padded(rows: Array) -> Array:
-    spare = np.zeros((-len(rows) % _PANEL, *rows.shape[1:]), rows.dtype)
+    spare = np.zeros((-len(rows) % (_VNNI_PANELS * _PANEL), *rows.shape[1:]), rows.dtype)
     return np.concatenate([rows, spare])
 
 
 @summing_kernel
 def _round_rows(rows: Floats, codes: Array, scales: Floats, errors: Floats) -> None:
-    """Round each row as finely as `MAX_CODE` and `MAX_LENGTH` allow."""
+    """Round each row as finely as `MAX_CODE` and `_MAX_LENGTH` allow."""
     _, chunks, width = codes.shape
-    room = np.float32(MAX_LENGTH - np.sqrt(width) / 2)  # rounding may lengthen a chunk
+    # Rounding may lengthen a chunk.
+    room = np.float32(np.inf if _has_vnni() else _MAX_LENGTH - np.sqrt(width) / 2)
     for row in range(len(rows)):
         scale, error = np.float32(1e-14), np.float32(0)
         for chunk in range(chunks):
@@ -150,40 +151,39 @@ def _round_rows(rows: Floats, codes: Array, scales: Floats, errors: Floats) -> N
 
 @kernel
 def _multiply_all(
-    rows: Array,
-    left: Floats,
-    panels: Array,
-    right: Floats,
-    strip: int,
-    twins: Array,
-    marks: Array,
-    found: Floats,
+    rows: Array, left: Floats, panels: Array, right: Floats, strip: int, marks: Array, found: Floats
 ) -> None:
     for first in range(0, len(panels), strip):
         for row in range(0, len(rows), _BLOCK):
-            for place in range(_BLOCK):
-                for step in range(rows.shape[1]):
-                    # Filling a vector from memory is free only with 32 bits.
-                    twins[place, step] = rows[row + place, step] * np.uint32(0x10001)
-            for panel in range(first, min(first + strip, len(panels))):
-                _multiply_block(twins, left, row, panels, right, panel, marks, found)
+            panel = first
+            while panel < min(first + strip, len(panels)):
+                panel = _multiply_block(rows, left, row, panels, right, panel, marks, found)
 
 
 @kernel
-def _list_marks(marks: Array, places: Integers) -> None:
+def _list_marks(marks: Array, width: int, places: Integers) -> int:
+    """Write the row and column of each mark within `width`, and return how many there are."""
     listed = 0
     for row in range(marks.shape[0]):
-        for panel in range(marks.shape[1]):
-            bits = np.int64(marks[row, panel])
+        for word in range(marks.shape[1]):
+            bits = np.int64(marks[row, word])
             while bits:
-                places[0, listed], places[1, listed] = row, panel * _PANEL + trailing_zeros(bits)
-                listed += 1
+                places[0, listed], places[1, listed] = row, 64 * word + trailing_zeros(bits)
+                listed += places[1, listed] < width
                 bits &= bits - 1
+    return listed
+
+
+def _emit_has_vnni(_typing: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
+        return context.get_constant(types.boolean, VectorCode(context, builder).has_vnni)
+
+    return types.boolean(), emit
 
 
 def _emit_block(
     _typing: Any,
-    twins: Any,
+    rows: Any,
     left: Any,
     row: Any,
     panels: Any,
@@ -192,17 +192,18 @@ def _emit_block(
     marks: Any,
     found: Any,
 ) -> Any:
-    """Multiply the block of rows from `row` on with one panel, in explicit vectors."""
+    """Multiply the block of rows from `row` on with a panel or more, and return the next panel."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         code = VectorCode(context, builder)
-        twins, left, row, panels, right, panel, marks, found = map(
+        rows, left, row, panels, right, panel, marks, found = map(
             code.value, signature.args, values
         )
         index, results = row.type, []
-        for (place, vector), products in _products(code, builder, twins, panels, panel).items():
-            at = code.plus(row, place)
-            column = code.plus(builder.mul(panel, index(_PANEL)), vector * _LANES)
+        block = [code.plus(row, place) for place in range(_BLOCK)]
+        taken = [code.plus(panel, ahead) for ahead in range(_VNNI_PANELS if code.has_vnni else 1)]
+        for at, number, products in _products(code, builder, rows, block, panels, taken):
+            column = builder.mul(number, index(_PANEL))
             scales, offsets, floors = (
                 (code.repeat(_FLOATS, left, term, at), code.load(_FLOATS, right, term, column))
                 for term in map(index, (_SCALE, _OFFSET, _FLOOR))
@@ -210,60 +211,72 @@ def _emit_block(
             scaled = builder.fmul(builder.sitofp(products, _FLOATS), scales[0])
             ceiling = code.call("llvm.fmuladd.v16f32", scaled, scales[1], builder.fadd(*offsets))
             floor = builder.select(builder.fcmp_ordered("<", *floors), *floors)
-            bits = builder.bitcast(builder.fcmp_ordered(">=", ceiling, floor), _SUMS.element)
-            code.store(bits, marks, at, code.plus(builder.mul(panel, index(_VECTORS)), vector))
+            bits = builder.bitcast(builder.fcmp_ordered(">=", ceiling, floor), ir.IntType(_PANEL))
+            code.store(bits, marks, at, number)
             results.append((ceiling, found, at, column))
         with builder.if_then(builder.icmp_signed(">", found.nitems, index(0)), likely=False):
             for result in results:
                 code.store(*result)
+        return code.plus(panel, len(taken))
 
-    return types.void(twins, left, row, panels, right, panel, marks, found), emit
+    return types.int64(rows, left, row, panels, right, panel, marks, found), emit
 
 
 def _products(
-    code: VectorCode, builder: Any, twins: Any, panels: Any, panel: Any
-) -> dict[tuple[int, int], Any]:
-    """A vector of products for each row of a block and each vector of a panel."""
-    _, chunks, steps, _ = cgutils.unpack_tuple(builder, panels.shape)
-    index, pairs = panel.type, code.plus(steps, -1)
-    places = [(row, vector) for row in range(_BLOCK) for vector in range(_VECTORS)]
-    totals = {place: code.new_total(_PRODUCTS) for place in places}
+    code: VectorCode, builder: Any, rows: Any, block: list[Any], panels: Any, taken: list[Any]
+) -> list[tuple[Any, Any, Any]]:
+    """Each row of the block, each panel taken, and the vector of their products."""
+    _, chunks, lines, _ = cgutils.unpack_tuple(builder, panels.shape)
+    index, steps = lines.type, code.plus(lines, -1)
+    totals = [(row, panel, code.new_total(_PRODUCTS)) for row in block for panel in taken]
+    kind = _PRODUCTS if code.has_vnni else _SUMS
 
-    def columns(kind: Any, chunk: Any, step: Any) -> list[Any]:
-        line = builder.add(builder.mul(builder.add(builder.mul(panel, chunks), chunk), steps), step)
-        first = builder.mul(line, index(_PANEL))
-        return [
-            code.load(kind, panels, index(0), code.plus(first, vector * _LANES))
-            for vector in range(_VECTORS)
-        ]
+    def columns(panel: Any, chunk: Any, line: Any) -> Any:
+        at = builder.add(builder.mul(builder.add(builder.mul(panel, chunks), chunk), lines), line)
+        return code.load(_PRODUCTS, panels, index(0), builder.mul(at, index(_PANEL)))
 
     with cgutils.for_range(builder, chunks) as chunk:
-        starts = columns(_SUMS, chunk.index, index(0))
-        sums = {place: cgutils.alloca_once_value(builder, starts[place[1]]) for place in places}
-        with cgutils.for_range_slice(builder, index(0), pairs, index(_UNROLLED)) as (first, _):
+        sums = []
+        for _, panel, _ in totals:
+            start = builder.bitcast(columns(panel, chunk.index, index(0)), _SUMS)
+            start = _widened(builder, start) if code.has_vnni else start
+            sums.append(cgutils.alloca_once_value(builder, builder.mul(start, kind(-MAX_CODE))))
+        with cgutils.for_range_slice(builder, index(0), steps, index(_UNROLLED)) as (first, _):
             for step in (code.plus(first, ahead) for ahead in range(_UNROLLED)):
-                right = columns(_BYTES, chunk.index, code.plus(step, 1))
-                at = builder.add(builder.mul(chunk.index, pairs), step)
-                for (row, vector), total in sums.items():
-                    left = builder.bitcast(code.repeat(_TWINS, twins, index(row), at), _BYTES)
-                    code.add(total, _neighbours(code, builder, left, right[vector]))
-        for place, total in totals.items():
-            code.add(total, builder.sext(builder.load(sums[place]), _PRODUCTS))
-    return {place: builder.load(total) for place, total in totals.items()}
+                at = builder.add(builder.mul(chunk.index, steps), step)
+                for (row, panel, _), total in zip(totals, sums, strict=True):
+                    left = code.repeat(_PRODUCTS, rows, row, at)
+                    right = columns(panel, chunk.index, code.plus(step, 1))
+                    builder.store(_added(code, builder, builder.load(total), left, right), total)
+        for (_, _, total), part in zip(totals, map(builder.load, sums), strict=True):
+            code.add(total, part if code.has_vnni else _widened(builder, part))
+    return [(row, panel, builder.load(total)) for row, panel, total in totals]
 
 
-def _neighbours(code: VectorCode, builder: Any, unsigned: Any, signed: Any) -> Any:
-    """The sum of the products of each two neighbouring bytes."""
+def _added(code: VectorCode, builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """`sums` plus the products of bytes, of which each lane takes those that lie in it."""
+    if code.has_vnni:
+        return code.call("llvm.x86.avx512.vpdpbusd.512", sums, unsigned, signed)
     if code.has_avx2:
-        return code.call("llvm.x86.avx2.pmadd.ub.sw", unsigned, signed, returns=_SUMS)
-    left, right = builder.bitcast(unsigned, _SUMS), builder.bitcast(signed, _SUMS)
-    eight = _SUMS([8] * _LANES)
+        return builder.add(
+            sums, code.by_halves("llvm.x86.avx2.pmadd.ub.sw", _SUMS, unsigned, signed)
+        )
+    left, right, eight = builder.bitcast(unsigned, _SUMS), builder.bitcast(signed, _SUMS), _SUMS(8)
 
     def uppers(left: Any, right: Any) -> Any:
         return builder.mul(builder.lshr(left, eight), builder.ashr(right, eight))
 
     lowers = uppers(builder.shl(left, eight), builder.shl(right, eight))
-    return builder.add(uppers(left, right), lowers)
+    return builder.add(sums, builder.add(uppers(left, right), lowers))
 
 
+def _widened(builder: Any, sums: Any) -> Any:
+    """Each two neighbouring 16-bit sums, added in 32 bits."""
+    both, sixteen = builder.bitcast(sums, _PRODUCTS), _PRODUCTS(16)
+    return builder.add(
+        builder.ashr(both, sixteen), builder.ashr(builder.shl(both, sixteen), sixteen)
+    )
+
+
+_has_vnni = intrinsic(_emit_has_vnni)
 _multiply_block = intrinsic(_emit_block)

@@ -2,7 +2,7 @@
 
 A *code* of four bits holds a reference's bin at one position, or at two if there are at most four
 bins. A probe has a table of 16 costs for each code, in which one instruction looks up
-32 references.
+32 references, or 64 with AVX-512.
 """
 
 from typing import Any
@@ -16,17 +16,14 @@ from numba.extending import intrinsic
 from engine.core.arrays import Array, Bytes
 from engine.core.jit import kernel
 from engine.pairwise.packing import PackedTemplates, Words, plane_count, plane_words
-from engine.pairwise.vector_code import VectorCode
+from engine.pairwise.vector_code import VectorCode, aligned_zeros
 
 MAX_COST = 63
 """Four costs add up within a byte."""
-_LANES, _PROBES = 32, 4  # a block of so many references and probes keeps its sums in registers
+_MAX_LANES, _PROBES = 64, 4  # a block of so many references and probes keeps its sums in registers
 # A chunk of codes has sums that fit 16 bits, and its tables and strip stay in the cache.
 _CHUNK, _STRIP = 256, 1024
-_CODES, _TABLE, _PAIRS, _SUMS = (
-    ir.VectorType(ir.IntType(bits), lanes)
-    for bits, lanes in ((8, _LANES), (8, 16), (16, _LANES // 2), (32, _LANES))
-)
+_TABLE = ir.VectorType(ir.IntType(8), 16)
 _EACH_BYTE = np.uint64(0x0101010101010101)
 
 
@@ -43,12 +40,12 @@ def summed_costs(references: PackedTemplates, levels: Bytes, costs: Bytes) -> Ar
     height, width = len(references), len(levels)
     if not references.length == levels.shape[1] == len(costs):
         raise ValueError("templates, levels and costs must have the same positions")
-    strip = min(_STRIP, height + -height % _LANES)
-    sums = np.zeros((width + -width % _PROBES, height + -height % _LANES), np.int32)
+    strip = min(_STRIP, height + -height % _MAX_LANES)
+    sums = np.zeros((width + -width % _PROBES, height + -height % _MAX_LANES), np.int32)
     # Spare columns, since rows a power of two apart would evict each other from the cache.
     turned = np.empty((4, _CHUNK // 32, strip + 8), np.uint64)
-    parts, codes = (np.zeros((rows, strip + 64), np.uint8) for rows in (4, _CHUNK))
-    tables = np.zeros((_PROBES, 4 * _CHUNK), np.uint32)
+    parts, codes = (aligned_zeros((rows, strip + 64), np.uint8) for rows in (4, _CHUNK))
+    tables = aligned_zeros((_PROBES + 1, 4 * _CHUNK), np.uint32)  # and a row to work in
     planes = references.words.reshape(height, plane_count(references.bins), plane_words(len(costs)))
     _sum_all(planes, levels, costs.view(np.uint32), turned, parts, codes, tables, sums)
     return sums[:width, :height].T
@@ -73,9 +70,13 @@ def _sum_all(
             _fill_codes(strip, start, count, held, turned, parts, codes)
             for probe in range(0, len(levels), _PROBES):
                 for place in range(min(_PROBES, len(levels) - probe)):
-                    _fill_tables(levels[probe + place], costs, start, count, tables[place])
-                for block in range(0, len(strip), _LANES):
-                    _sum_block(codes, block, tables, count, sums, probe, first + block)
+                    chunk = levels[probe + place, start : start + count * held]
+                    _gather(chunk, costs[start:], tables[-1 if held == 2 else place])
+                    if held == 2:
+                        _pair_up(tables[-1], tables[place])
+                block = 0
+                while block < len(strip):
+                    block = _sum_block(codes, block, tables, count, sums, probe, first + block)
 
 
 @kernel
@@ -113,25 +114,25 @@ def _fill_codes(
 
 
 @kernel
-def _fill_tables(levels: Bytes, costs: Array, start: int, count: int, tables: Array) -> None:
-    """Write a probe's table for each code, four costs to a number. Padding costs nothing."""
-    length = len(levels)
-    for code in range(count):
-        if costs.shape[2] == 1:
-            at = np.uint64(start + 2 * code)
-            after = at + np.uint64(1)
-            own = costs[at, levels[at], 0] if at < length else 0
-            following = costs[after, levels[after], 0] if after < length else 0
+def _gather(levels: Bytes, costs: Array, found: Array) -> None:
+    """Write each position's costs at its level, four to a number. Padding costs nothing."""
+    if costs.shape[2] == 1:
+        for at in range(len(levels)):
+            found[at] = costs[at, levels[at], 0]
+    else:
+        for at in range(len(levels)):
             for part in range(4):
-                tables[np.uint64(4 * code + part)] = (
-                    own + (following >> 8 * part & 0xFF) * 0x01010101
-                )
-        else:
-            at = np.uint64(start + code)
-            for part in range(4):
-                tables[np.uint64(4 * code + part)] = (
-                    costs[at, levels[at], part] if at < length else 0
-                )
+                found[4 * at + part] = costs[at, levels[at], part]
+    found[len(levels) * costs.shape[2] : _CHUNK * min(4, 2 * costs.shape[2])] = 0
+
+
+@kernel
+def _pair_up(costs: Array, tables: Array) -> None:
+    """Write the 16 sums of a cost of one position and a cost of the next."""
+    for code in range(_CHUNK):
+        own, following = costs[2 * code], costs[2 * code + 1]
+        for part in range(4):
+            tables[4 * code + part] = own + (following >> 8 * part & 0xFF) * 0x01010101
 
 
 def _emit_block(
@@ -144,49 +145,55 @@ def _emit_block(
     probe: Any,
     reference: Any,
 ) -> Any:
-    """Add one chunk's costs of a block to `sums[probe, reference]`."""
+    """Add one chunk's costs of a block to `sums[probe, reference]`, and return the next block."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         code = VectorCode(context, builder)
         codes, block, tables, count, sums, probe, reference = map(
             code.value, signature.args, values
         )
-        index, eight = count.type, _PAIRS([8] * _PAIRS.count)
+        lanes = _MAX_LANES if code.has_avx512 else _MAX_LANES // 2
+        single, pairs, wide = (
+            ir.VectorType(ir.IntType(bits), size)
+            for bits, size in ((8, lanes), (16, lanes // 2), (32, lanes))
+        )
+        index, eight = count.type, pairs(8)
         # Bytes are added in pairs, as 16-bit numbers. The upper ones are also added by themselves.
-        totals = [(code.new_total(_PAIRS), code.new_total(_PAIRS)) for _ in range(_PROBES)]
+        totals = [(code.new_total(pairs), code.new_total(pairs)) for _ in range(_PROBES)]
         with cgutils.for_range_slice(builder, index(0), count, index(2)) as (first, _):
             steps = first, code.plus(first, 1)
             read = [
-                (code.load(_CODES, codes, at, block), builder.shl(at, index(2))) for at in steps
+                (code.load(single, codes, at, block), builder.shl(at, index(2))) for at in steps
             ]
             for place, (both, uppers) in enumerate(totals):
                 found = [
                     _shuffle(code, builder, code.load(_TABLE, tables, index(place), at), some)
                     for some, at in read
                 ]
-                added = builder.bitcast(builder.add(*found), _PAIRS)
+                added = builder.bitcast(builder.add(*found), pairs)
                 code.add(both, added)
                 code.add(uppers, builder.lshr(added, eight))
-        interleaved = _SUMS([lane // 2 + lane % 2 * _PAIRS.count for lane in range(_LANES)])
+        interleaved = wide([lane // 2 + lane % 2 * pairs.count for lane in range(lanes)])
         for place, (both, uppers) in enumerate(totals):
             upper, row = builder.load(uppers), code.plus(probe, place)
             lower = builder.sub(builder.load(both), builder.shl(upper, eight))
-            gained = builder.zext(builder.shuffle_vector(lower, upper, interleaved), _SUMS)
-            before = code.load(_SUMS, sums, row, reference)
+            gained = builder.zext(builder.shuffle_vector(lower, upper, interleaved), wide)
+            before = code.load(wide, sums, row, reference)
             code.store(builder.add(before, gained), sums, row, reference)
+        return code.plus(block, lanes)
 
-    return types.void(codes, block, tables, count, sums, probe, reference), emit
+    return types.int64(codes, block, tables, count, sums, probe, reference), emit
 
 
 def _shuffle(code: VectorCode, builder: Any, table: Any, codes: Any) -> Any:
-    """The entry of a 16-byte table for each of 32 codes."""
-    lane = ir.IntType(32)
+    """The entry of a 16-byte table for each of the codes."""
+    lane, lanes = ir.IntType(32), codes.type.count
     if code.has_avx2:
-        halves = _SUMS([at % 16 for at in range(_LANES)])
-        doubled = builder.shuffle_vector(table, table, halves)
-        return code.call("llvm.x86.avx2.pshuf.b", doubled, codes)
+        again = ir.VectorType(lane, lanes)([at % 16 for at in range(lanes)])
+        name = "avx512.pshuf.b.512" if code.has_avx512 else "avx2.pshuf.b"
+        return code.call(f"llvm.x86.{name}", builder.shuffle_vector(table, table, again), codes)
     found = codes  # LLVM has no portable shuffle by variables, so it is spelt out
-    for at in range(_LANES):
+    for at in range(lanes):
         entry = builder.extract_element(table, builder.extract_element(codes, lane(at)))
         found = builder.insert_element(found, entry, lane(at))
     return found

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 from engine.core.arrays import Array
 from engine.core.jit import kernel
 from engine.pairwise.packing import PackedTemplates, Words, plane_words
-from engine.pairwise.vector_code import VectorCode
+from engine.pairwise.vector_code import VectorCode, aligned_zeros
 
 # A block of 4 references by 2 vectors of 8 probes keeps all its counts in registers.
 _BLOCK_ROWS, _VECTORS, _LANES = 4, 2, 8
@@ -35,7 +35,7 @@ def all_differences(references: PackedTemplates, probes: PackedTemplates) -> Arr
         ]
         return np.stack(columns, axis=1)
     counts = np.empty((height + -height % _BLOCK_ROWS, width + -width % _PANEL), np.int32)
-    panel = _new_panel(probes.words.shape[1])
+    panel = aligned_zeros((probes.words.shape[1], _PANEL), np.uint64)
     _count_all(references.words, probes.words, _plane_offsets(probes), panel, counts)
     return np.ascontiguousarray(counts[:height, :width])
 
@@ -47,13 +47,6 @@ def paired_differences(references: PackedTemplates, probes: PackedTemplates) -> 
     counts = np.empty(len(references), np.int32)
     _count_paired(references.words, probes.words, _plane_offsets(probes), counts)
     return counts
-
-
-def _new_panel(row_words: int) -> Words:
-    """Room for a few probes, aligned to a vector so that no load straddles two cache lines."""
-    memory = np.zeros(row_words * _PANEL + _LANES, np.uint64)
-    start = -(memory.ctypes.data // memory.itemsize) % _LANES
-    return memory[start : start + row_words * _PANEL].reshape(row_words, _PANEL)
 
 
 def _plane_offsets(packed: PackedTemplates) -> tuple[int, ...]:

@@ -39,7 +39,7 @@ _PAIRS_PER_ENTRY = 400  # of the covariance, from which finding its axes pays
 _TRIAL_QUERIES, _MIN_TRIAL_REFERENCES, _MAX_TRIAL_REFERENCES = 64, 1024, 16384
 _AXES_STEP = 16
 # What a feature costs, as a multiple of its cost in the screen.
-_FLOAT_COST, _RESCORING_COST = 3, 45
+_FLOAT_COST, _RESCORING_COST = 3, 100
 _USUAL_ROUNDING = 0.03  # how far it lifts the ceiling of two rows of length 1
 
 

@@ -1,10 +1,23 @@
 """Writing a kernel's innermost loop in explicit vectors, which LLVM fits to the CPU's registers."""
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+
+from engine.core.arrays import Array
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An array that starts with a cache line, so that no vector's load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
 class VectorCode:
@@ -12,7 +25,10 @@ class VectorCode:
 
     def __init__(self, context: Any, builder: Any) -> None:
         self._context, self._builder = context, builder
-        self.has_avx2 = "+avx2" in context.codegen().magic_tuple()[2].split(",")
+        features = context.codegen().magic_tuple()[2].split(",")
+        self.has_avx2, self.has_avx512, self.has_vnni = (
+            f"+{name}" in features for name in ("avx2", "avx512bw", "avx512vnni")
+        )
 
     def value(self, kind: Any, value: Any) -> Any:
         """An argument of the intrinsic, an array as its structure."""
@@ -36,6 +52,18 @@ class VectorCode:
         )
         function = cgutils.get_or_insert_function(self._builder.module, kind, name)
         return self._builder.call(function, vectors)
+
+    def by_halves(self, name: str, returns: Any, *vectors: Any) -> Any:
+        """An intrinsic that takes 32 bytes, on vectors of 64."""
+        builder, lane = self._builder, ir.IntType(32)
+        half, halves = ir.VectorType(returns.element, returns.count // 2), []
+        wholes = [builder.bitcast(one, ir.VectorType(ir.IntType(8), 64)) for one in vectors]
+        for start in (0, 32):
+            lanes = ir.VectorType(lane, 32)(list(range(start, start + 32)))
+            parts = [builder.shuffle_vector(whole, whole, lanes) for whole in wholes]
+            halves.append(self.call(name, *parts, returns=half))
+        both = ir.VectorType(lane, returns.count)(list(range(returns.count)))
+        return builder.shuffle_vector(*halves, both)
 
     def load(self, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
         return self._builder.load(self._address(kind, matrix, row, column), align=1)

@@ -5,7 +5,6 @@ import pytest
 
 from engine.pairwise.byte_products import (
     MAX_CODE,
-    MAX_LENGTH,
     as_columns,
     as_rows,
     ceilings,
@@ -37,7 +36,6 @@ def test_the_largest_codes_multiply_exactly(features):
         ceilings(plain(codes[:41], as_rows), plain(codes, as_columns)), flat[:41] @ flat.T
     )
     assert np.abs(flat).max() == MAX_CODE
-    assert np.linalg.norm(codes, axis=2).max() <= MAX_LENGTH
     lost = np.pad(rows, [(0, 0), (0, flat.shape[1] - features)]) - scales[:, None] * flat
     np.testing.assert_allclose(errors, np.vecdot(lost, lost), rtol=1e-3, atol=1e-9)
 

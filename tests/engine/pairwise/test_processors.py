@@ -9,6 +9,7 @@ import pytest
 
 from tests.benchmarks.targets import AVX2, CPU_FEATURES
 
+BY_INSTRUCTION = ["test_byte_products.py", "test_look_ups.py"]
 KERNEL_TESTS = ["test_scorers.py", "test_ranking.py", "test_screening.py", "test_extremes.py"]
 PLAIN = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
 
@@ -29,9 +30,9 @@ def assert_pass(names, environment, cache):
 @pytest.mark.slow
 @pytest.mark.skipif(not CPU_FEATURES.get("AVX512F"), reason="this CPU has no more than AVX2")
 def test_kernels_are_right_on_avx2(tmp_path):
-    assert_pass(KERNEL_TESTS, AVX2, tmp_path)
+    assert_pass(BY_INSTRUCTION + KERNEL_TESTS, AVX2, tmp_path)
 
 
 @pytest.mark.slow
 def test_kernels_with_an_instruction_of_avx2_are_right_without_it(tmp_path):
-    assert_pass(["test_byte_products.py", "test_look_ups.py"], PLAIN, tmp_path)
+    assert_pass(BY_INSTRUCTION, PLAIN, tmp_path)
