@@ -20,7 +20,8 @@ from engine.pairwise.vector_code import VectorCode, aligned_zeros
 
 MAX_COST = 63
 """Four costs add up within a byte."""
-_MAX_LANES, _PROBES = 64, 4  # a block of so many references and probes keeps its sums in registers
+# A block of so many references and probes keeps its sums in registers; with AVX-512, a longer one.
+_LANES, _MAX_LANES, _PROBES = 32, 128, 4
 # A chunk of codes has sums that fit 16 bits, and its tables and strip stay in the cache.
 _CHUNK, _STRIP = 256, 1024
 _TABLE = ir.VectorType(ir.IntType(8), 16)
@@ -41,8 +42,8 @@ def summed_costs(references: PackedTemplates, levels: Bytes, costs: Bytes) -> Ar
     if not references.length == levels.shape[1] == len(costs):
         raise ValueError("templates, levels and costs must have the same positions")
     strip = min(_STRIP, height + -height % _MAX_LANES)
-    sums = np.zeros((width + -width % _PROBES, height + -height % _MAX_LANES), np.int32)
     # Spare columns, since rows a power of two apart would evict each other from the cache.
+    sums = np.zeros((width + -width % _PROBES, height + -height % _MAX_LANES + 16), np.int32)
     turned = np.empty((4, _CHUNK // 32, strip + 8), np.uint64)
     parts, codes = (aligned_zeros((rows, strip + 64), np.uint8) for rows in (4, _CHUNK))
     tables = aligned_zeros((_PROBES + 1, 4 * _CHUNK), np.uint32)  # and a row to work in
@@ -152,7 +153,7 @@ def _emit_block(
         codes, block, tables, count, sums, probe, reference = map(
             code.value, signature.args, values
         )
-        lanes = _MAX_LANES if code.has_avx512 else _MAX_LANES // 2
+        lanes = _MAX_LANES if code.has_avx512 else _LANES
         single, pairs, wide = (
             ir.VectorType(ir.IntType(bits), size)
             for bits, size in ((8, lanes), (16, lanes // 2), (32, lanes))
@@ -190,8 +191,10 @@ def _shuffle(code: VectorCode, builder: Any, table: Any, codes: Any) -> Any:
     lane, lanes = ir.IntType(32), codes.type.count
     if code.has_avx2:
         again = ir.VectorType(lane, lanes)([at % 16 for at in range(lanes)])
-        name = "avx512.pshuf.b.512" if code.has_avx512 else "avx2.pshuf.b"
-        return code.call(f"llvm.x86.{name}", builder.shuffle_vector(table, table, again), codes)
+        tables = builder.shuffle_vector(table, table, again)
+        if code.has_avx512:
+            return code.by_halves("llvm.x86.avx512.pshuf.b.512", codes.type, tables, codes)
+        return code.call("llvm.x86.avx2.pshuf.b", tables, codes)
     found = codes  # LLVM has no portable shuffle by variables, so it is spelt out
     for at in range(lanes):
         entry = builder.extract_element(table, builder.extract_element(codes, lane(at)))

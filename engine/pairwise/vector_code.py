@@ -17,7 +17,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     """An array that starts with a cache line, so that no vector's load straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+    return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % _CACHE_LINE)
 
 
 class VectorCode:
@@ -54,12 +54,13 @@ class VectorCode:
         return self._builder.call(function, vectors)
 
     def by_halves(self, name: str, returns: Any, *vectors: Any) -> Any:
-        """An intrinsic that takes 32 bytes, on vectors of 64."""
+        """An intrinsic on bytes, for vectors twice as long as it takes."""
         builder, lane = self._builder, ir.IntType(32)
         half, halves = ir.VectorType(returns.element, returns.count // 2), []
-        wholes = [builder.bitcast(one, ir.VectorType(ir.IntType(8), 64)) for one in vectors]
-        for start in (0, 32):
-            lanes = ir.VectorType(lane, 32)(list(range(start, start + 32)))
+        size = half.count * half.element.width // 8
+        wholes = [builder.bitcast(one, ir.VectorType(ir.IntType(8), 2 * size)) for one in vectors]
+        for start in (0, size):
+            lanes = ir.VectorType(lane, size)(list(range(start, start + size)))
             parts = [builder.shuffle_vector(whole, whole, lanes) for whole in wholes]
             halves.append(self.call(name, *parts, returns=half))
         both = ir.VectorType(lane, returns.count)(list(range(returns.count)))
