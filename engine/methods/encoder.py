@@ -125,10 +125,13 @@ class Encoder:
 
         Otherwise noise, or a face times ten, would be sure of every position, and score wildly.
         """
-        values = self.binning.standardised(self.features(embeddings)).clip(-1e9, 1e9)
-        sizes = row_lengths(values) / np.float32(math.sqrt(self.length))
+        values = self.binning.standardised(self.features(embeddings))
+        values.clip(-1e9, 1e9, out=values)
+        # Sums that are the same on every processor take long, so few rows get them.
+        rows = np.flatnonzero(np.sqrt(np.vecdot(values, values) / self.length) > 0.99 * self.reach)
+        sizes = row_lengths(values[rows]) / np.float32(math.sqrt(self.length))
         far = sizes > self.reach
-        values[far] /= sizes[far, None]
+        values[rows[far]] /= sizes[far, None]
         return values
 
     def positives(self, embeddings: Floats, progress: Progress = SILENT) -> PackedTemplates:

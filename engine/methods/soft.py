@@ -18,7 +18,7 @@ from engine.core.arrays import Array, Bytes, Floats, Integers
 from engine.core.jit import kernel
 from engine.core.workers import blocks
 from engine.methods.encoder import Encoder
-from engine.pairwise.look_ups import MAX_COST, padded_bins, summed_costs
+from engine.pairwise.look_ups import MAX_COST, MAX_LANES, padded_bins, summed_costs
 from engine.pairwise.packing import PackedTemplates, unpack
 from engine.pairwise.scorers import square_tile
 
@@ -86,6 +86,7 @@ class SoftScorer:
         # Encoding a probe takes as long as a thousand comparisons, so tiles are tall, and the
         # levels of the last few blocks are kept for the tiles that follow.
         side, _ = square_tile(encoder.length * self._table.costs.shape[2], 1 << 34)
+        side += -side % MAX_LANES
         self.tile_shape = 4 * side, side // 4
         self._level_block = lru_cache(_CACHED_BLOCKS)(
             lambda start, stop: level(np.arange(len(probe_embeddings))[start:stop])

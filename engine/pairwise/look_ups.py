@@ -21,7 +21,7 @@ from engine.pairwise.vector_code import VectorCode, aligned_zeros
 MAX_COST = 63
 """Four costs add up within a byte."""
 # A block of so many references and probes keeps its sums in registers; with AVX-512, a longer one.
-_LANES, _MAX_LANES, _PROBES = 32, 128, 4
+_LANES, MAX_LANES, _PROBES = 32, 128, 4
 # A chunk of codes has sums that fit 16 bits, and its tables and strip stay in the cache.
 _CHUNK, _STRIP = 256, 1024
 _TABLE = ir.VectorType(ir.IntType(8), 16)
@@ -41,9 +41,9 @@ def summed_costs(references: PackedTemplates, levels: Bytes, costs: Bytes) -> Ar
     height, width = len(references), len(levels)
     if not references.length == levels.shape[1] == len(costs):
         raise ValueError("templates, levels and costs must have the same positions")
-    strip = min(_STRIP, height + -height % _MAX_LANES)
+    strip = min(_STRIP, height + -height % MAX_LANES)
     # Spare columns, since rows a power of two apart would evict each other from the cache.
-    sums = np.zeros((width + -width % _PROBES, height + -height % _MAX_LANES + 16), np.int32)
+    sums = np.zeros((width + -width % _PROBES, height + -height % MAX_LANES + 16), np.int32)
     turned = np.empty((4, _CHUNK // 32, strip + 8), np.uint64)
     parts, codes = (aligned_zeros((rows, strip + 64), np.uint8) for rows in (4, _CHUNK))
     tables = aligned_zeros((_PROBES + 1, 4 * _CHUNK), np.uint32)  # and a row to work in
@@ -153,7 +153,7 @@ def _emit_block(
         codes, block, tables, count, sums, probe, reference = map(
             code.value, signature.args, values
         )
-        lanes = _MAX_LANES if code.has_avx512 else _LANES
+        lanes = MAX_LANES if code.has_avx512 else _LANES
         single, pairs, wide = (
             ir.VectorType(ir.IntType(bits), size)
             for bits, size in ((8, lanes), (16, lanes // 2), (32, lanes))
