@@ -1,6 +1,6 @@
 """The fields of tables: each column holds labels, one feature, or whole vectors."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -51,14 +51,14 @@ def _fields(table: TextTable, names: Sequence[str], place: Place) -> list[Field]
         np.bincount(owners[(given & found).to_numpy()], minlength=table.width)
         for found in (given, texts.str.contains(_VECTOR), texts.str.contains(_JUST_A_NUMBER))
     )
-    return [
-        _vector_field(name, table, at, usual_width(samples[at]), place)
-        if 2 * lists[at] > counts[at]
-        else Field(
-            name, (len(table),), bool(2 * numbers[at] >= counts[at]), partial(_values_of, table, at)
-        )
-        for at, name in enumerate(names)
-    ]
+    fields = []
+    for at, name in enumerate(names):
+        if 2 * lists[at] > counts[at]:
+            fields.append(_vector_field(name, table, at, usual_width(samples[at]), place))
+        else:
+            numeric = bool(2 * numbers[at] >= counts[at])
+            fields.append(Field(name, (len(table),), numeric, partial(_values_of, table, at)))
+    return fields
 
 
 def _values_of(table: TextTable, column: int, _: Progress) -> Array:
@@ -66,16 +66,14 @@ def _values_of(table: TextTable, column: int, _: Progress) -> Array:
 
 
 def _vector_field(name: str, table: TextTable, column: int, width: int, place: Place) -> Field:
-    def batches() -> Iterator[pl.Series]:
-        for rows in table.batches():
-            (cells,) = table.part(rows).columns([column])
-            yield from (cells[part] for part in blocks(len(cells), max(1, _BLOCK_VALUES // width)))
+    _refuse_split_vectors(table.pieces(column), place)
+    shape, step = (len(table), width), max(1, _BLOCK_VALUES // width)
 
-    _refuse_split_vectors(batches(), place)
-    shape = (len(table), width)
-    return Field(
-        name, shape, True, lambda progress: read_vectors(batches(), shape, place, progress)
-    )
+    def read(progress: Progress) -> Array:
+        batches = (one[rows] for one in table.pieces(column) for rows in blocks(len(one), step))
+        return read_vectors(batches, shape, place, progress)
+
+    return Field(name, shape, True, read)
 
 
 def usual_width(cells: pl.Series) -> int:

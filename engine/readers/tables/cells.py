@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -84,11 +84,10 @@ class TextTable:
     @cached_property
     def cells(self) -> pl.DataFrame:
         """All the text at once."""
-        return (
-            pl.DataFrame(dict(zip(self.held.columns, self.columns(range(self.width)), strict=True)))
-            if self.file
-            else self.held
-        )
+        if self.file is None:
+            return self.held
+        columns = self.columns(range(self.width))
+        return pl.DataFrame(dict(zip(self.held.columns, columns, strict=True)))
 
     @cached_property
     def unread(self) -> frozenset[int]:
@@ -127,16 +126,20 @@ class TextTable:
             return [pl.Series(dtype=pl.String) for _ in indices]
         return Cells.stacked([self.part(rows)._cut(indices) for rows in self.batches()]).columns()
 
+    def pieces(self, column: int) -> Iterator[pl.Series]:
+        """A column from top to bottom, without reading all of it from the file at once."""
+        for rows in self.batches() if column in self.unread else [slice(None)]:
+            yield from self.part(rows).columns([column])
+
     def first_filled(self, columns: Sequence[int], count: int) -> list[pl.Series]:
         """The first `count` cells of each column that are not blank, or all that it has."""
         found = {at: pl.Series(dtype=pl.String) for at in columns}
         start, end = 0, count
         while start < len(self) and (lacking := [at for at in found if len(found[at]) < count]):
-            for at, cells in zip(
-                lacking, self.part(slice(start, end)).columns(lacking), strict=True
-            ):
+            further = self.part(slice(start, end)).columns(lacking)
+            for at, cells in zip(lacking, further, strict=True):
                 found[at].append(cells.drop_nulls().head(count - len(found[at])))
-            start, end = end, 2 * end
+            start, end = end, end + min(end, _BATCH_CELLS // len(lacking))
         return list(found.values())
 
     def filled_rows(self) -> Mask:

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 import polars as pl
 
-from engine.core.arrays import Integers
+from engine.core.arrays import Integers, Mask
 from engine.core.errors import InputError
 from engine.data.texts import is_missing, is_number, to_number
 from engine.readers.files import is_file_name
@@ -88,21 +88,24 @@ def _rows_like(table: TextTable, row: Row) -> Integers:
     cells = [*row, *[""] * (table.width - len(row))]
     compared = [at for at, cell in enumerate(cells) if is_number(cell) or not counting]
     key = max((at for at in compared if cells[at]), key=lambda at: (at not in table.unread, at))
-    column, length = table.column(key), len(cells[key])
-    sized = column.str.len_chars().is_between(length, length + 1).arg_true()
-    alike_there = column.gather(sized).to_frame().select(_spells(0, cells[key])).to_series()
-    found = sized.filter(alike_there).to_numpy()
+    likely = [_spelling(piece, cells[key]) for piece in table.pieces(key)]
+    found = np.flatnonzero(np.concatenate(likely or [[]]))
     alike = np.zeros(len(found), bool)
     for rows in table.batches(len(found)):
-        same = pl.all_horizontal(_spells(at, cells[at]) for at in compared)
-        alike[rows] = table.part(found[rows]).cells.select(same).to_series().to_numpy()
+        part = table.part(found[rows]).columns(compared)
+        same = [_spelling(column, cells[at]) for at, column in zip(compared, part, strict=True)]
+        alike[rows] = np.all(same, axis=0)
     return np.compress(alike, found)
 
 
-def _spells(column: int, text: str) -> pl.Expr:
+def _spelling(cells: pl.Series, text: str) -> Mask:
+    """Which cells are this text, in any case."""
     # Files that were joined end to end keep their byte-order marks.
-    cells = pl.nth(column).fill_null("").str.strip_prefix("\ufeff")
-    return cells.str.to_lowercase() == text.lower()
+    extra = cells.str.len_chars().fill_null(0).to_numpy().astype(int) - len(text)
+    same: Mask = (extra == 0) | (extra == 1)
+    plain = cells.filter(same).fill_null("").str.strip_prefix("\ufeff").str.to_lowercase()
+    same[np.flatnonzero(same)] = (plain == text.lower()).to_numpy()
+    return same
 
 
 def _is_comment(row: Row) -> bool:
