@@ -89,7 +89,7 @@ def _rows_like(table: TextTable, row: Row) -> Integers:
     compared = [at for at, cell in enumerate(cells) if is_number(cell) or not counting]
     key = max((at for at in compared if cells[at]), key=lambda at: (at not in table.unread, at))
     likely = [_spelling(piece, cells[key]) for piece in table.pieces(key)]
-    found = np.flatnonzero(np.concatenate(likely or [[]]))
+    found = np.flatnonzero(np.concatenate([np.empty(0, bool), *likely]))
     alike = np.zeros(len(found), bool)
     for rows in table.batches(len(found)):
         part = table.part(found[rows]).columns(compared)
