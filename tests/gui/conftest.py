@@ -74,9 +74,9 @@ class User:
         content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         details = Qt.DropAction.CopyAction, content, Qt.MouseButton.LeftButton
         details += (Qt.KeyboardModifier.NoModifier,)
-        place = QPointF(target.rect().center())
+        place = target.rect().center()
         QApplication.sendEvent(target, QDragEnterEvent(place, *details))
-        QApplication.sendEvent(target, QDropEvent(place, *details))
+        QApplication.sendEvent(target, QDropEvent(QPointF(place), *details))
         if wait:
             self.wait()
 
