@@ -74,9 +74,9 @@ class User:
         content.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         details = Qt.DropAction.CopyAction, content, Qt.MouseButton.LeftButton
         details += (Qt.KeyboardModifier.NoModifier,)
-        place = target.rect().center()
+        place = QPointF(target.rect().center())
         QApplication.sendEvent(target, QDragEnterEvent(place, *details))
-        QApplication.sendEvent(target, QDropEvent(QPointF(place), *details))
+        QApplication.sendEvent(target, QDropEvent(place, *details))
         if wait:
             self.wait()
 
