@@ -19,6 +19,8 @@ REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 pin_numeric_threads()
 threadpool_limits(1)  # for the libraries that are loaded already
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if os.name == "nt":  # where Qt finds no fonts off screen
+    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
 os.environ["ANTIPODE_MODELS"] = str(Path(__file__).with_name("no-models"))  # fetched or not
 settings.register_profile(
     "repeatable",

@@ -1,7 +1,9 @@
 """Names and paths that are good on Windows and on other systems alike."""
 
+import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 _WINDOWS_MAX_PATH = 259
@@ -26,6 +28,18 @@ def native_path(text: str) -> str:
     elif _WINDOWS_ROOT.match(text):
         return str(Path("/", PureWindowsPath(text).as_posix()))
     return text
+
+
+def with_home(path: Path) -> Path:
+    """The path with a leading ~ spelt out. A lone name such as ~scores.csv is a file's."""
+    if len(path.parts) == 1 and path.name != "~":
+        return path
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises for an unknown user)
+
+
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted alike on every system. Windows would ignore case, and so give other rows."""
+    return sorted(paths, key=lambda path: path.parts)
 
 
 def length_problem(path: Path | str) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.core.errors import InputError
+from engine.core.paths import in_order
 from engine.core.progress import SILENT, Progress
 from engine.data.dataset import Dataset
 from engine.data.photo_settings import PhotoSettings
@@ -58,7 +59,7 @@ def group_paths(paths: Sequence[Path], progress: Progress = SILENT) -> list[Sour
     sources = [source for path in paths if path not in apart for source in _sources(path)]
     for files, settings in ((photos, PhotoSettings()), (vectors, None)):
         if files:
-            first, *others = sorted(files)
+            first, *others = in_order(files)
             sources.append(Source(first, photos=settings, others=tuple(others)))
     if len(sources) == 1:
         return [replace(sources[0], labels=(*sources[0].labels, *labels))]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.core.paths import in_order
 from engine.data.photo_settings import PhotoSettings
 from engine.data.source import Source
 from engine.readers.files import holds_photos, is_photo, npy_files, walk_files
@@ -37,7 +38,7 @@ def expand_sources(path: Path) -> list[Source]:
     """
     if not path.is_dir():
         return [Source(path)]
-    folders = (path, *sorted(entry for entry in path.iterdir() if entry.is_dir()))
+    folders = (path, *in_order(entry for entry in path.iterdir() if entry.is_dir()))
     by_extractor = [
         Source(file)
         for folder in folders
@@ -70,7 +71,7 @@ def attribute_donor(path: Path) -> Path | None:
     """The ArcFace file from which an AdaFace file takes its attributes."""
     if extractor_family(path) != "adaface":
         return None
-    folders = sorted(path.absolute().parents[1].iterdir())
+    folders = in_order(path.absolute().parents[1].iterdir())
     files = (folder / path.name for folder in folders if folder.name.lower() == "arcface")
     return next(filter(Path.is_file, files), None)
 
@@ -166,7 +167,7 @@ def _files_in(folder: Path, endings: Sequence[str]) -> list[Path]:
     return [
         file
         # As text, since paths sort in another order on Windows.
-        for file in sorted(folder.iterdir(), key=str)
+        for file in in_order(folder.iterdir())
         if file.suffix.lower() in endings
         and not file.name.startswith(".")
         and file.is_file()

@@ -1,6 +1,5 @@
 """Editors for one value each, which a form reads and writes in one way."""
 
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from engine.core.paths import with_home
 from engine.core.settings import Setting
 from gui.widgets.file_dialogs import ANY_FILE, choose_file, choose_files, dropped_paths
 from gui.widgets.text import label, show_text, tool_button, tooltip, without_mnemonic
@@ -192,8 +192,7 @@ class FileField(FormField):
         text = self.editor.text().strip()
         if text.startswith('"'):  # as from Explorer's “Copy as path”
             text = text.strip('"')
-        # Path.expanduser raises for a name such as “~scores.csv”.
-        return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111
+        return with_home(Path(text)) if text else None
 
     def set_value(self, value: Path | None) -> None:
         self.editor.setText(str(value or ""))

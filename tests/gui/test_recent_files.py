@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog
 
 from engine.data.sample import POPULATION, sample_dataset
@@ -95,8 +96,9 @@ def test_dialogs_return_to_a_folder_that_is_stored_nowhere(
     user.on_dialog(lambda dialog: (starts.append(dialog.directory().path()), dialog.reject()))
     assert choose_files(page, "Open") == []
     assert starts == [photo.parent.as_posix()]
-    assert "[FileDialog]" in stored()
-    assert "Ada" not in stored()
+    of_qt = QSettings(QSettings.Scope.UserScope, "QtProject")  # on Windows, in the registry
+    assert "FileDialog" in of_qt.childGroups()
+    assert "Ada" not in stored() + str([*map(of_qt.value, of_qt.allKeys())])
 
 
 def test_of_the_first_versions_list_only_galleries_and_studies_stay(open_page, tmp_path, stored):

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from engine.core.paths import with_home
 from engine.core.progress import SILENT
 from engine.core.settings import Setting, Settings
 from engine.core.workers import as_guest
@@ -74,7 +75,7 @@ def sample(name: str = POPULATION) -> Dataset:
 
 
 def as_path(path: PathLike) -> Path:
-    return Path(path).expanduser().absolute()
+    return with_home(Path(path)).absolute()
 
 
 def as_dataset(data: Data) -> Dataset:

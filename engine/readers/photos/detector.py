@@ -13,6 +13,7 @@ from PIL import Image
 
 from engine.core.arrays import Bytes, Doubles, Floats
 from engine.core.errors import InputError
+from engine.core.paths import in_order
 from engine.readers.photos.model_file import ModelFile, declared_shape, free_image_size
 from resources.default_models import YUNET
 
@@ -51,7 +52,7 @@ class Detector(ABC):
     upright: float
 
     def __init__(self, file: ModelFile) -> None:
-        self.files = (file.path, *sorted(file.weight_files))
+        self.files = (file.path, *in_order(file.weight_files))
         height, width = [0, 0, *file.input_shape][-2:]
         free_image_size(file.model)
         self._fixed: tuple[int, int] | None = None

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.core.arrays import Bytes, Floats
 from engine.core.errors import InputError
+from engine.core.paths import in_order
 from engine.core.progress import Progress
 from engine.core.workers import run_detached
 from engine.data.dataset import Extractor
@@ -131,7 +132,7 @@ def _from_pack(chosen: str, field: str) -> str:
 
 
 def _pack(folder: Path) -> dict[str, list[Path]]:
-    return _sorted_pack(folder, tuple(map(_version, sorted(folder.glob("*")))))
+    return _sorted_pack(folder, tuple(map(_version, in_order(folder.glob("*")))))
 
 
 @lru_cache(2)

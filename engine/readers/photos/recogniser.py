@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from engine.core.arrays import Array, Bytes, Floats
+from engine.core.paths import in_order
 from engine.core.workers import blocks
 from engine.data.photo_settings import Convention
 from engine.readers.photos.alignment import SIDE, TEMPLATE, fitted
@@ -46,7 +47,7 @@ class Recogniser:
             raise file.problem(f"is a face detector, not a recogniser. {_REMEDY}")
         replace_prelu(file.model)
         self.name, self.digest = path.name, file.digest
-        self.files = (path, *sorted(file.weight_files))
+        self.files = (path, *in_order(file.weight_files))
         self._spreads: dict[Convention, float] = {}
         self._session = file.open()
         self._read_input(file)

@@ -65,6 +65,7 @@ import sys
 import engine
 engine.__path__.insert(0, sys.argv[1])
 from engine.app.cli.program import run_command
+sys.stdout.reconfigure(encoding="utf-8")
 sys.exit(run_command(sys.argv[2:]))
 """
 

@@ -1,11 +1,11 @@
 import sys
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.core.paths import native_path, portable_name
+from engine.core.paths import in_order, native_path, portable_name, with_home
 
 PIECES = ["con", "AUX", "nul", "Com1", "lpt²", "conin$", "é", "csv", *'. :*?"<>|/\\\n']
 
@@ -30,3 +30,14 @@ def test_a_good_name_stays(name):
 def test_a_windows_path_comes_back_from_another_system(on_windows, elsewhere):
     own = on_windows if sys.platform == "win32" else elsewhere
     assert native_path(on_windows) == native_path(elsewhere) == own
+
+
+def test_only_a_folder_called_tilde_is_the_home():
+    assert with_home(Path("~")) == Path.home()
+    assert with_home(Path("~/a.csv")) == Path.home() / "a.csv"
+    assert with_home(Path("~root")) == Path("~root")
+
+
+def test_paths_are_in_one_order_on_every_system():
+    paths = [*map(PureWindowsPath, ["B/2", "a/1", "a b/1"])]
+    assert in_order(paths[::-1]) == paths

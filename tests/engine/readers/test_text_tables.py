@@ -121,7 +121,7 @@ def test_a_workbook_with_two_tables_needs_a_choice(tmp_path):
 def test_r_gives_its_row_names_no_heading(faces, sep):
     people = [f'"{name}"' for name in faces.identities]
     before = {"rows": [f'"{row + 1}"' for row in range(12)], '"subject"': people}
-    text = faces.text("a.txt", before, sep=sep, features='"V{}"').read_text()
+    text = faces.text("a.txt", before, sep=sep, features='"V{}"').read_text("utf-8")
     dataset = faces.load(faces.write("a.txt", text.removeprefix(f"rows{sep}")))
     faces.check(dataset, faces.identities)
     assert "one name short" in dataset.notes[0]

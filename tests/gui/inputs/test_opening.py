@@ -1,5 +1,7 @@
 """Opening files in the real window."""
 
+import os
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -117,7 +119,7 @@ def test_text_that_is_too_long_for_a_path_is_refused_as_a_labels_file(user, qtbo
     problems = []
     user.on_dialog(paste)
     user.drop(page.window(), table)
-    assert "too long" in problems[0]
+    assert ("no path over 259" if os.name == "nt" else "too long") in problems[0]
 
 
 def test_labels_are_added_later(user, qtbot, page, features):

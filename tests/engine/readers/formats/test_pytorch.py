@@ -65,7 +65,8 @@ def test_a_file_that_is_cut_short(faces, name):
 
 def test_appended_files_lose_nothing(faces):
     assert len(faces.load(faces.write("a.pt", 2 * (FIXTURES / "gpu-legacy.pt").read_bytes()))) == 12
-    assert "appended" in faces.refusal(faces.write("a.pt", 2 * (FIXTURES / "gpu.pt").read_bytes()))
+    refusal = faces.refusal(faces.write("a.pt", 2 * (FIXTURES / "gpu.pt").read_bytes()))
+    assert "appended" in refusal or "zip64" in refusal  # later Pythons refuse it themselves
 
 
 def test_a_model_in_a_folder_is_no_dataset(faces):

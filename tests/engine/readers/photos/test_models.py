@@ -205,7 +205,10 @@ def test_weights_in_another_folder_are_refused(tmp_path, route):
     split(tmp_path / "other")
     elsewhere = tmp_path / "other/model.onnx.data"
     settings = split(tmp_path / "own", str(elsewhere) if route == "absolute" else route)
-    (tmp_path / "own/link").symlink_to(elsewhere)
+    if route == "link":
+        if os.name == "nt":
+            pytest.skip("needs POSIX links")
+        (tmp_path / "own/link").symlink_to(elsewhere)
     (tmp_path / "own/sub").mkdir()
     (tmp_path / "own/sub/w").write_bytes(elsewhere.read_bytes())
     with pytest.raises(InputError, match="may not read files"):

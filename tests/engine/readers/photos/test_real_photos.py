@@ -69,7 +69,8 @@ def test_detections_agree_with_opencvs(real_data, real_settings, portrait, name)
     path, pixels = str(real_data / "models" / name), np.asarray(portrait)[:200]
     detector = load_models(replace(real_settings, detector=path), SILENT).detector
     (face,) = detector.detect(pixels, 0.6)
-    unmerged = cv2.FaceDetectorYN.create(path, "", (250, 200), 0.6, nms_threshold=1)
+    model = np.fromfile(path, np.uint8)  # on Windows, OpenCV opens no path with accents
+    unmerged = cv2.FaceDetectorYN.create("onnx", model, model[:0], (250, 200), 0.6, nms_threshold=1)
     cells = unmerged.detect(pixels[..., ::-1])[1]
     expected = np.average(cells, axis=0, weights=cells[:, 14])
     assert face.confidence == pytest.approx(cells[:, 14].max(), abs=1e-4)
