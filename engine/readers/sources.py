@@ -166,7 +166,6 @@ def _whole_datasets(folder: Path) -> list[Source]:
 def _files_in(folder: Path, endings: Sequence[str]) -> list[Path]:
     return [
         file
-        # As text, since paths sort in another order on Windows.
         for file in in_order(folder.iterdir())
         if file.suffix.lower() in endings
         and not file.name.startswith(".")
