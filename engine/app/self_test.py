@@ -9,12 +9,12 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-import polars as pl
 from safetensors.numpy import save_file
 from scipy.io import savemat
 
 from engine.app.report import REPORT_FORMATS, Reported, write_report
 from engine.core.arrays import Floats
+from engine.core.frames import pl
 from engine.core.progress import SILENT
 from engine.data.photo_settings import PhotoSettings
 from engine.data.sample import POPULATION, sample_dataset

@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-import polars as pl
-
+from engine.core.frames import pl
 from engine.readers.files import is_file_name
 from engine.readers.tables.cells import TextTable
 from engine.readers.vocabulary import IS_GENUINE, PAIR_LABEL_NAMES, TRAILING_ZEROS, plain_name

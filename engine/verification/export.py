@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
 from engine.core.files import replacing
+from engine.core.frames import pl
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Doubles
 from engine.core.errors import InputError
 from engine.core.files import replacing
+from engine.core.frames import pl
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks

@@ -111,7 +111,7 @@ def real_data(stage):
         stage.window.open_paths([REAL_DATA / name])
         stage.wait(lambda: not stage.window.workspace.opener.runner.busy)
         page.restore({"data": page.form.value("data"), **values})
-        timing, cancel = stage.run(page, page.primary_button), stage.cancel(page, after=0.3)
+        timing, cancel = stage.run(page, page.primary_button), stage.cancel(page, after=0.05)
         methods = ", ".join(values.get("methods", ()))
         print(f"| {title} of {name} {methods} | {timing} | {cancel} |")
 

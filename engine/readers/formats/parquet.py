@@ -3,9 +3,8 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-import polars as pl
-
 from engine.core.arrays import Array
+from engine.core.frames import pl
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.workers import blocks, run_detached

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Array
 from engine.core.errors import InputError
+from engine.core.frames import pl
 from engine.core.progress import Progress
 from engine.core.workers import blocks
 from engine.data.source import TableFormat

@@ -6,10 +6,10 @@ import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Doubles, Mask
 from engine.core.errors import InputError
+from engine.core.frames import pl
 from engine.core.wording import counted, listed
 from engine.readers.tables.cells import TextTable, parse_numbers
 from engine.readers.vocabulary import IS_GENUINE, TRAILING_ZEROS, is_automatic, plain_name

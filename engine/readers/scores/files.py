@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Array, Doubles
 from engine.core.errors import InputError
 from engine.core.files import protect_inputs
+from engine.core.frames import pl
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.core.wording import listed

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Doubles, Integers, Mask
 from engine.core.errors import InputError
+from engine.core.frames import pl
 from engine.data.source import AUTO
 from engine.data.texts import is_number, to_number
 from engine.readers.files import is_file_name

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Doubles, Integers, Mask
+from engine.core.frames import pl
 from engine.core.wording import counted
 from engine.data.labels import Labels
 from engine.data.source import AUTO

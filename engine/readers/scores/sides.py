@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Doubles, Integers
 from engine.core.errors import InputError
+from engine.core.frames import pl
 from engine.core.progress import Progress
 from engine.core.wording import counted
 from engine.core.workers import run_detached

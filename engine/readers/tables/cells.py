@@ -9,10 +9,10 @@ from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Doubles, Integers, Mask, Rows
 from engine.core.errors import InputError
+from engine.core.frames import pl
 from engine.core.workers import blocks
 from engine.data.source import DELIMITERS
 from engine.data.texts import MISSING, NUMBER, THOUSANDS, is_number

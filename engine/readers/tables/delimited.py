@@ -10,10 +10,10 @@ from itertools import groupby
 from typing import TextIO
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Bytes, Integers
 from engine.core.errors import InputError
+from engine.core.frames import pl
 from engine.core.memory import require_memory
 from engine.core.progress import Progress
 from engine.data.dataset import MAX_FEATURES

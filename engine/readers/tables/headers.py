@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
-import polars as pl
 
 from engine.core.arrays import Integers, Mask
 from engine.core.errors import InputError
+from engine.core.frames import pl
 from engine.data.texts import is_missing, is_number, to_number
 from engine.readers.files import is_file_name
 from engine.readers.tables.cells import TextTable

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import fastexcel
 import numpy as np
-import polars as pl
 
 from engine.core.errors import InputError
 from engine.core.files import protect_inputs
+from engine.core.frames import pl
 from engine.core.progress import SILENT, Progress
 from engine.core.workers import run_detached
 from engine.data.source import AUTO, DELIMITERS, WORKBOOK_SUFFIXES, TableFormat
