@@ -23,6 +23,6 @@ for _ in range(10):
 
 @pytest.mark.slow
 def test_tables_are_read_after_the_first_readers_thread_has_ended(tmp_path):
-    (tmp_path / "a.csv").write_text("1,2\n" * 300)
+    (tmp_path / "a.csv").write_text("Ada,0.5\n" * 300)
     command = [sys.executable, "-c", PROGRAM, tmp_path / "a.csv"]
     assert subprocess.check_output(command, cwd=Path(__file__).parents[3]).split() == [b"300"] * 10
