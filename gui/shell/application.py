@@ -54,7 +54,7 @@ TABS: Mapping[str, Sequence[type[Page]]] = {
     ),
     "Capacity": (CapacityPage, CuratePage, CalculatorPage),
 }
-_COLLECT_MILLISECONDS = 250
+_COLLECT_MILLISECONDS = 50  # compiling makes so many objects that a longer wait would stall
 _NO_SCREEN = "There is no display for the window. “antipode --help” lists the commands."
 # Windows waits in whole milliseconds, so with less a waiting thread would spin.
 _SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0005

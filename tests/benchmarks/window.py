@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 REAL_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+LARGE = 50_000
 READING_SECONDS = 1.5  # between the window's appearance and a click
 
 
@@ -56,6 +57,15 @@ class Stage:
         page = next(page for page in self.window.pages if page.title == title)
         self.window.show_page(page)
         return page
+
+    def open(self, path):
+        """Seconds until the dataset is shown, and the longest stall."""
+        from gui.widgets import turns
+
+        self.stall = 0.0
+        self.window.open_paths([path])
+        whole = self.wait(lambda: not self.window.workspace.opener.runner.busy and turns.idle())
+        return f"| {whole:.2f} s | {1000 * self.stall:.0f} ms"
 
     def run(self, page, button):
         """Seconds to the first result and to the whole, drawn, and the longest stall."""
@@ -108,12 +118,35 @@ def real_data(stage):
         ("Generators", "lfw.npz", {"thresholds": (0.456, 0.353, 0.204)}),
     ):
         page = stage.page(title)
-        stage.window.open_paths([REAL_DATA / name])
-        stage.wait(lambda: not stage.window.workspace.opener.runner.busy)
+        stage.open(REAL_DATA / name)
         page.restore({"data": page.form.value("data"), **values})
         timing, cancel = stage.run(page, page.primary_button), stage.cancel(page, after=0.05)
         methods = ", ".join(values.get("methods", ()))
         print(f"| {title} of {name} {methods} | {timing} | {cancel} |")
+
+
+def large_data(stage):
+    from tests.benchmarks.commands import write_people
+
+    path = Path(os.environ["XDG_CONFIG_HOME"], "people.npz")
+    write_people(path, LARGE, 512)
+    stage.pause(3)
+    stage.page("Gallery")
+    print(f"| Open {LARGE:,} × 512 | {stage.open(path)} | |")
+    data = stage.window.workspace.datasets[-1]
+    for title, values in (
+        ("Gallery", {}),
+        ("Verify", {}),
+        ("Search", {}),
+        ("Error rates", {}),
+        ("Search accuracy", {}),
+        ("Privacy", {"attribute": "gender"}),
+        ("Generators", {"data": [data], "thresholds": (0.3, 0.2)}),
+        ("Curate", {"thresholds": (0.3,)}),
+    ):
+        page = stage.page(title)
+        getattr(page, "restore", page.form.set_values)({"data": data, **values})
+        print(f"| {title} of these | {stage.run(page, page.primary_button)} | |")
 
 
 SCENES = {
@@ -122,6 +155,7 @@ SCENES = {
     "later": lambda stage: launch(stage, "Later launch", reading=0),
     "samples": samples,
     "real": real_data,
+    "large": large_data,
 }
 
 
