@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 
 class Cancelled(Exception):
@@ -36,10 +37,10 @@ class Progress:
         if self._cancelled.is_set():
             raise Cancelled
 
-    def publish(self, partial: object) -> None:
+    def publish(self, incomplete: object) -> None:
         """Hand out an incomplete result, of the same type as the job's final one."""
         self.check()
-        self.on_partial(partial)
+        self.on_partial(incomplete)
 
     @property
     def shows_partials(self) -> bool:
@@ -69,6 +70,18 @@ class Progress:
             shares.append(replace(self, start=start, width=weight * unit))
             start += weight * unit
         return shares
+
+
+def at_once(shares: Sequence[Progress]) -> list[Progress]:
+    """Consecutive shares for work that runs at the same time. Each reports what all have done."""
+    done, turn = [0.0] * len(shares), threading.Lock()
+
+    def note(number: int, fraction: float, stage: str) -> None:
+        with turn:
+            done[number] = fraction - shares[number].start
+            shares[0].on_report(shares[0].start + sum(done), stage)
+
+    return [replace(one, on_report=partial(note, number)) for number, one in enumerate(shares)]
 
 
 SILENT = Progress()

@@ -16,12 +16,14 @@ from engine.gallery.same_faces import NOBODY, earlier_owners, enrolled_owners
 from engine.gallery.score_counts import ScoreCounts
 from engine.gallery.settings import MAIN_SCORE
 from engine.methods.negation import negate_securely
+from engine.pairwise.extremes import widest_within_groups
 from engine.pairwise.packing import PackedTemplates
 from engine.pairwise.scorers import PositiveScorer
 from engine.pairwise.tiles import score_matrix, score_pairs
 
 _MAX_PARTNERS = 15  # of its person's other rows, a row is compared with so many
 _MIN_PEOPLE, _MAX_PEOPLE = 10, 300  # for a batch to show how alike its strangers are
+_PEOPLE_SAMPLED = 1000  # at least, of a large batch, to show how alike one person's rows are
 _MIN_PAIRS = 40
 _MAX_LUCK = 0.001
 # The spread of agreement between strangers' positives, times k. It is that of cosines of 0.13.
@@ -82,24 +84,64 @@ def _stray_rows(
     albums = [rows for rows in groups if len(rows) > 1]
     if not albums:
         return np.zeros(0, np.int64)
-    encoding, comparing = progress.split(3, 1)
-    random = np.random.default_rng(0)
-    rows = np.concatenate([random.permutation(album) for album in albums])
-    sizes = np.array([len(album) for album in albums])
-    positives = contents.encoder.positives(data.embeddings[rows], encoding)
-    likeness = _likeness_to_majority(positives, sizes, comparing)
+    step = max(1, len(albums) // _PEOPLE_SAMPLED)
+    sampling, sifting, judging = progress.split(1, step > 1, step > 1)
+    judged = _Albums.compared(contents, data, albums[::step], sampling)
     level, spread = _strangers(contents, data, groups)
-    margin = 2.5 * spread
+    limit = level + _margin(judged, level, spread)
+    if step > 1:
+        # Cosines are far quicker, and the sample shows above which no pair comes near the limit.
+        lowest, _ = widest_within_groups(data.unit, albums, sifting)
+        sampled = lowest[::step]
+        near = sampled[judged.lowest < limit + spread].max(initial=-np.inf)
+        clear = sampled[sampled > near].min(initial=np.inf)
+        doubtful = [albums[at] for at in np.flatnonzero(lowest <= clear)]
+        judged = _Albums.compared(contents, data, doubtful, judging)
+    stray = judged.likeness < limit
+    no_majority = 2 * np.add.reduceat(stray, judged.starts, dtype=np.int64) >= judged.sizes
+    return np.sort(judged.rows[stray | no_majority.repeat(judged.sizes)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Albums:
+    """How well the positive templates agree within groups of several rows."""
+
+    rows: Integers  # group after group
+    sizes: Integers
+    starts: Integers
+    likeness: Doubles  # what each row reaches with at least half of its group's other rows
+    lowest: Doubles  # of each group's pairs
+
+    @classmethod
+    def compared(
+        cls, contents: Contents, data: Dataset, albums: Sequence[Integers], progress: Progress
+    ) -> "_Albums":
+        encoding, comparing = progress.split(3, 1)
+        random = np.random.default_rng(0)
+        rows = np.concatenate([random.permutation(album) for album in albums])
+        positives = contents.encoder.positives(data.embeddings[rows], encoding)
+        sizes = np.array([len(album) for album in albums])
+        starts = np.cumsum(sizes) - sizes
+        size, start = sizes.repeat(sizes), starts.repeat(sizes)
+        compared: Mask = np.arange(1, _MAX_PARTNERS + 1) < size[:, None]
+        own, steps = np.nonzero(compared)
+        partners = start[own] + (own - start[own] + steps + 1) % size[own]
+        scorer, scores = PositiveScorer(positives, positives), np.full(compared.shape, -1.0)
+        scores[compared] = score_pairs(scorer, own, partners, comparing)
+        scores.sort(axis=1)
+        each, counts = np.arange(len(rows)), compared.sum(axis=1)
+        lowest = np.minimum.reduceat(scores[each, -counts], starts)
+        return cls(rows, sizes, starts, scores[each, -((counts + 1) // 2)], lowest)
+
+
+def _margin(albums: _Albums, level: float, spread: float) -> float:
+    """How far above the strangers' `level` a row's likeness must lie."""
+    margin, many = 2.5 * spread, len(albums.sizes) >= _MIN_PEOPLE
     # If most labels are right, this is how far the recogniser lifts a true match.
-    starts = np.cumsum(sizes) - sizes
-    gap = np.median(likeness[starts] if len(albums) >= _MIN_PEOPLE else likeness) - level
-    if len(albums) >= _MIN_PEOPLE and gap > 1.3 * spread:
-        margin = min(0.22 * gap, gap - 3 * spread)
-    elif gap > margin:
-        margin = min(margin, gap - 1.5 * spread)
-    stray = likeness < level + margin
-    no_majority = 2 * np.add.reduceat(stray, starts, dtype=np.int64) >= sizes
-    return np.sort(rows[stray | no_majority.repeat(sizes)])
+    gap = float(np.median(albums.likeness[albums.starts] if many else albums.likeness)) - level
+    if many and gap > 1.3 * spread:
+        return min(0.22 * gap, gap - 3 * spread)
+    return min(margin, gap - 1.5 * spread) if gap > margin else margin
 
 
 def _require_fitting_labels(
@@ -176,20 +218,6 @@ def _same_face_score(
         reach = 3.6 + 0.3 * math.log(comparisons) + 3 / math.sqrt(counts.pairs)
         limits += [counts.median + reach * spread, threshold + spread]
     return min(1.0, max(limits, default=1.0))
-
-
-def _likeness_to_majority(
-    positives: PackedTemplates, sizes: Integers, progress: Progress
-) -> Doubles:
-    """The agreement that each row reaches with at least half of its group's other rows."""
-    size, start = sizes.repeat(sizes), (np.cumsum(sizes) - sizes).repeat(sizes)
-    compared: Mask = np.arange(1, _MAX_PARTNERS + 1) < size[:, None]
-    rows, steps = np.nonzero(compared)
-    partners = start[rows] + (rows - start[rows] + steps + 1) % size[rows]
-    scores = np.full(compared.shape, -1.0)
-    scores[compared] = score_pairs(PositiveScorer(positives, positives), rows, partners, progress)
-    scores.sort(axis=1)
-    return np.asarray(scores[np.arange(len(scores)), -((compared.sum(axis=1) + 1) // 2)])
 
 
 def _strangers(

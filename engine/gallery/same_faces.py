@@ -13,7 +13,7 @@ import numpy as np
 from engine.core.arrays import Array, Bytes, Doubles, Integers
 from engine.core.jit import kernel
 from engine.core.progress import Progress
-from engine.core.workers import blocks, run_each
+from engine.core.workers import blocks, run_all, run_each
 from engine.pairwise.packing import WORD_BITS, PackedTemplates, Words, plane_count, plane_words
 from engine.pairwise.popcount import count_ones, paired_differences
 from engine.pairwise.ranking import top_matches
@@ -22,7 +22,8 @@ from engine.pairwise.tiles import Tile, sweep
 
 NOBODY = np.iinfo(np.int64).max
 _RISK = 1e-4  # that a sketch rules out a pair at the limit
-_KEY_RISK = 1e-3  # that a pair somewhat below the limit shares none of the keys
+# That a pair just below the limit shares none of the keys. Its negative's draw matters far more.
+_KEY_RISK = 0.02
 _POSITIVE_WORDS, _NEGATIVE_WORDS = (4, 8, 16, 32, 64), 16  # in a plane of a sketch
 _STRIDE = 4  # words of a sketch that are compared at once
 _FEW_NEWCOMERS = 32  # are searched for sooner than the gallery is sketched
@@ -82,7 +83,7 @@ def earlier_owners(
     keys, size = _cheapest_keys(usual, 1 - differing, pair_cost * count / 2)
     positions = random.integers(length, size=(keys, size))
     weights = random.integers(_KEYS, size=(plane_count(bins), size), dtype=np.uint16) | 1
-    columns = _byte_columns(positives)
+    columns = _byte_columns(positives, progress)
     sketch = _sketch(positives, words)
     most = _most_in_sample(differing, sketch.length)
     sketches = np.pad(_planes(sketch), [(0, 0), (0, 0), (0, -plane_words(sketch.length) % _STRIDE)])
@@ -155,12 +156,16 @@ def _planes(templates: PackedTemplates) -> Words:
     return templates.words.reshape(len(templates), plane_count(templates.bins), -1)
 
 
-def _byte_columns(templates: PackedTemplates) -> Bytes:
+def _byte_columns(templates: PackedTemplates, progress: Progress) -> Bytes:
     """The templates as [plane, byte, row]."""
     rows = _planes(templates).view(np.uint8)
     columns = np.empty((*rows.shape[1:], len(rows)), np.uint8)
-    for part in blocks(len(rows), 64):  # which stay in the cache while they are turned
-        columns[..., part] = rows[part].transpose(1, 2, 0)
+
+    def turn(many: slice) -> None:
+        for part in blocks(many.stop - many.start, 64):  # which stay in the cache meanwhile
+            columns[..., many][..., part] = rows[many][part].transpose(1, 2, 0)
+
+    run_all(turn, blocks(len(rows), _BLOCK_ROWS), progress.quiet())
     return columns
 
 

@@ -113,7 +113,7 @@ def screen_for(
     """
     dimension, pairs = queries.dimension, len(queries) * len(references)
     if (
-        pairs * dimension < _MIN_PRODUCTS << mirrored
+        pairs * dimension < _MIN_PRODUCTS * (1 + mirrored)
         or min(map(len, (queries, references))) < _MIN_ROWS
     ):
         return None

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from engine.core.errors import InputError
-from engine.core.progress import Progress
+from engine.core.progress import Progress, at_once
 from engine.core.workers import side_by_side
 from engine.data.dataset import Dataset
 from engine.methods.cosine import COSINE
@@ -127,11 +127,14 @@ def _run_steps(
     if 2 * (len(bench.cohort.tested) + len(bench.cohort.outside or ())) > MAX_ROWS:
         yield from (call(share) for call, share in zip(calls, shares, strict=True))
         return
+
+    def whole(call: Callable[[Progress], Value], share: Progress) -> Value:
+        value = call(share)
+        share.report(1)
+        return value
+
     with side_by_side(2) as steps:
-        started = [steps.submit(call, one.quiet()) for call, one in zip(calls, shares, strict=True)]
-        for step, share in zip(started, shares, strict=True):
-            share.named(stage).report(0)
-            yield step.result()
+        yield from steps.map(whole, calls, at_once([one.named(stage) for one in shares]))
 
 
 def _field_at_fault(setting: str | None) -> str | None:

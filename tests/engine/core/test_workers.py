@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from engine.core.progress import SILENT, Cancelled, Progress
+from engine.core.progress import SILENT, Cancelled, Progress, at_once
 from engine.core.workers import WORKERS, blocks, run_all, run_detached, run_each, side_by_side
 
 
@@ -55,3 +55,13 @@ def test_steps_side_by_side_may_use_the_pool_and_are_dropped_at_the_end():
         *_, last = (steps.submit(gate.wait) for _ in range(9))
     gate.set()
     assert last.cancelled()
+
+
+def test_shares_that_run_at_once_report_their_sum():
+    reported = []
+    _, *shares = Progress(lambda fraction, _: reported.append(fraction)).split(4, 1, 3)
+    first, second = at_once(shares)
+    second.report(1 / 3)
+    first.report(1)
+    second.report(1)
+    assert reported == pytest.approx([5 / 8, 6 / 8, 1])

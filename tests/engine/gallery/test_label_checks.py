@@ -6,6 +6,7 @@ import pytest
 from engine.core.errors import InputError
 from engine.data.dataset import assemble
 from engine.data.saving import save_dataset
+from engine.gallery import label_checks
 from engine.gallery.calibration import calibrate
 from engine.gallery.enrollment import enroll
 from engine.gallery.gallery import Gallery
@@ -40,6 +41,16 @@ def test_shuffled_labels_stop_everything(faces, add, people, photos):
     if people >= 30:
         with pytest.raises(InputError, match="do not fit its embeddings"):
             calibrate(gallery, shuffled, settings=CalibrationSettings())
+
+
+@pytest.mark.parametrize("misfiled", [1, 40])
+def test_a_sample_and_cosines_find_the_rows_that_judging_all_would(
+    faces, add, monkeypatch, misfiled
+):
+    rows = range(4, 15 * misfiled, 15)
+    data = relabelled(faces(250, 3), {row: f"Person {row // 3 + 1:04}" for row in rows})
+    monkeypatch.setattr(label_checks, "_PEOPLE_SAMPLED", 25)
+    assert [one.row for one in add(Gallery(), data).skipped] == [*rows]
 
 
 @pytest.mark.parametrize("people", [3, 40])

@@ -34,11 +34,21 @@ def test_each_row_gets_the_first_earlier_one_that_reaches_the_limit(
 ):
     monkeypatch.setattr(same_faces, "_SORTING_COST", 0.4 if keyed else 1e6)
     monkeypatch.setattr(same_faces, "_BLOCK_ROWS", 97)
+    monkeypatch.setattr(same_faces, "_KEY_RISK", 1e-4)
     negatives, positives, limit = crowd(length, bins)
     reached = np.triu(score_matrix(NegativeScorer(negatives, positives)) >= limit, 1)
     expected = np.where(reached.any(axis=0), reached.argmax(axis=0), NOBODY)
     assert 50 < np.sum(expected != NOBODY) < 200
     assert earlier_owners(negatives, positives, limit, SILENT).tolist() == expected.tolist()
+
+
+def test_keys_miss_few_of_the_pairs_that_graze_the_limit(monkeypatch):
+    monkeypatch.setattr(same_faces, "_SORTING_COST", 0.4)
+    negatives, positives, limit = crowd(4096, 4, 3000)
+    reached = np.triu(score_matrix(NegativeScorer(negatives, positives)) >= limit, 1).any(axis=0)
+    found = earlier_owners(negatives, positives, limit, SILENT) != NOBODY
+    assert not found[~reached].any()
+    assert found[reached].mean() > 0.98
 
 
 @pytest.mark.parametrize(("length", "bins"), SHAPES)
