@@ -7,6 +7,7 @@ In every array of counts, the first index is 0 for impostor pairs and 1 for genu
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from engine.core.arrays import Array, Doubles, Integers
 from engine.core.jit import kernel
@@ -74,25 +75,30 @@ def count_bins(
     places: Array,
     tail: Array,
 ) -> int:
-    """Add to the flat 2 × BINS `counts`, and list the pairs from cell `floor` on.
+    """Add to the flat 2 × BINS `counts`, and list the pairs from cell `floor` on, above 0.
 
     Returns how many `places` and keys of the `tail` it listed.
-    Finding a row's cells first lets that part use vectors.
+    Finding a row's cells, and marking the high ones, are loops of their own that use vectors.
     """
     width, listed = keys.shape[1], np.uint64(0)
-    cells = np.empty(width, np.uint32)
+    cells = np.zeros((-(-width // 64), 64), np.uint32)
+    flat = cells.reshape(-1)
     for row in range(keys.shape[0]):
-        code, first = row_codes[row], listed
+        code = row_codes[row]
         for column in range(width):
             side = BINS if column_codes[column] == code else 0
-            cells[column] = (keys[row, column] >> PLACE_BITS) + BINS // 2 + side
+            flat[column] = (keys[row, column] >> PLACE_BITS) + BINS // 2 + side
         for column in range(width):
-            cell = cells[column]
-            counts[cell] += 1
-            places[listed] = row * width + column  # written every time, to spare a branch
-            listed += np.uint64(cell >= floor)
-        for at in range(first, listed):
-            tail[at] = keys[row, places[at] - row * width]
+            counts[flat[column]] += 1
+        for word in range(len(cells)):
+            high = 0
+            for bit in range(cells.shape[1]):
+                high |= np.int64(cells[word, bit] >= np.uint32(floor)) << bit
+            while high:
+                column = 64 * word + trailing_zeros(high)
+                places[listed], tail[listed] = row * width + column, keys[row, np.uint64(column)]
+                listed += np.uint64(1)
+                high &= high - 1
     return int(listed)
 
 
