@@ -87,7 +87,7 @@ class BinnedScores:
         if self._pairs.steps:  # each step has a bin to itself
             self._pairs.count(also, progress, self._tails)
             return Resolved(self.curve)
-        tally = PlaceTally(self._counts, chosen)
+        tally, self._tails.alone = PlaceTally(self._counts, chosen), not also
         self._pairs.count([tally, *also], progress, self._tails)
         counts = tally.result()
         whole_bins = ~np.isin(bins_of(counts.keys), bins_of(self._counts.keys[chosen]))

@@ -9,12 +9,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from engine.core.arrays import Array, Integers, Mask
+from engine.core.arrays import Array, Integers
 from engine.core.progress import Progress
 from engine.data.labels import UNKNOWN
 from engine.pairwise.counting_kernels import (
@@ -29,6 +29,7 @@ from engine.pairwise.counting_kernels import (
     count_places,
     find_worst,
     first_keys,
+    ignore_lower_triangle,
     scatter,
     to_keys,
 )
@@ -58,6 +59,8 @@ class Tails:
         self._tails: dict[tuple[int, int], _Tail] = {}
         self.needed = 0
         """The lowest bin in which the second sweep must see each impostor pair as it is."""
+        self.alone = False
+        """Whether that sweep reads nothing but the tails, so that the rest may be anything."""
 
     def floor(self, keys: Array) -> int:
         sample = keys.reshape(-1)[::_SAMPLE_STRIDE]
@@ -79,7 +82,7 @@ class Tails:
         tail = self._tails.pop(corner, None)
         if tail is None or tail.floor > self.needed:
             return None
-        keys = np.full(shape, _BELOW_ALL, np.int32)
+        keys = np.empty(shape, np.int32) if self.alone else np.full(shape, _BELOW_ALL, np.int32)
         scatter(tail.keys, tail.places, keys.reshape(-1))
         return keys, tail.places
 
@@ -173,13 +176,8 @@ class Pairs:
         keys[row_codes == UNKNOWN] = IGNORED
         keys[:, column_codes == UNKNOWN] = IGNORED
         if area.diagonal:
-            np.copyto(keys, IGNORED, where=_on_or_below_diagonal(len(keys)))
+            ignore_lower_triangle(keys)
         return KeyTile(keys, rows, columns, row_codes, column_codes, tail)
-
-
-@lru_cache(2)
-def _on_or_below_diagonal(side: int) -> Mask:
-    return np.tri(side, dtype=np.bool_)
 
 
 @dataclass(frozen=True, eq=False)

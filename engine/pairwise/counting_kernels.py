@@ -88,10 +88,13 @@ def count_bins(
         for column in range(width):
             side = BINS if column_codes[column] == code else 0
             flat[column] = (keys[row, column] >> PLACE_BITS) + BINS // 2 + side
-        for column in range(width):
-            counts[flat[column]] += 1
+        start = 0
+        while start < width and not flat[start]:  # a run of one bin is slow to count
+            start += 1
+        for cell in flat[start:width]:
+            counts[cell] += 1
         for word in range(len(cells)):
-            high = 0
+            high = np.int64(0)
             for bit in range(cells.shape[1]):
                 high |= np.int64(cells[word, bit] >= np.uint32(floor)) << bit
             while high:
@@ -100,6 +103,13 @@ def count_bins(
                 listed += np.uint64(1)
                 high &= high - 1
     return int(listed)
+
+
+@kernel
+def ignore_lower_triangle(keys: Array) -> None:
+    """And the diagonal."""
+    for row in range(len(keys)):
+        keys[row, : row + 1] = IGNORED
 
 
 @kernel
