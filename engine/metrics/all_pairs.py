@@ -62,7 +62,7 @@ class BinnedScores:
     def __init__(self, pairs: Pairs, targets: Sequence[float] | None, progress: Progress) -> None:
         self._pairs, self._targets = pairs, targets or ()
         self._tails = Tails(0 if targets is None else _MARGIN + 1.2 * max(targets, default=0))
-        tally = BinTally(self._tails)
+        tally = BinTally(self._tails, sum(block.size for block in pairs.blocks))
         pairs.count([tally], progress)
         self._counts = tally.result()
         self.curve = self._curve(self._counts)

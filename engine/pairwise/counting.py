@@ -192,8 +192,10 @@ class KeyCounts:
 class ThreadCounts:
     """An array of counts for each thread, so that none waits for another."""
 
-    def __init__(self, *shape: int) -> None:
-        self._zeros: Callable[[], Array] = partial(np.zeros, shape, np.int64)
+    def __init__(self, *shape: int, most: float = np.inf) -> None:
+        """Counts that reach at `most` 32 bits take half the room in the cache."""
+        kind = np.int32 if most < 1 << 31 else np.int64
+        self._zeros: Callable[[], Array] = partial(np.zeros, shape, kind)
         self._arrays: defaultdict[int, Array] = defaultdict(self._zeros)
 
     def mine(self) -> Array:
@@ -208,8 +210,8 @@ class ThreadCounts:
 class BinTally:
     """How many pairs fall in each bin. On the way, it fills `tails`."""
 
-    def __init__(self, tails: Tails) -> None:
-        self._counts, self._tails = ThreadCounts(2 * BINS), tails
+    def __init__(self, tails: Tails, pairs: int) -> None:
+        self._counts, self._tails = ThreadCounts(2 * BINS, most=pairs), tails
 
     def add(self, tile: KeyTile) -> None:
         floor, codes = self._tails.floor(tile.keys), (tile.row_codes, tile.column_codes)
@@ -221,7 +223,7 @@ class BinTally:
         counts = self._counts.take_total().reshape(2, BINS)
         counts[:, 0] = 0
         bins = np.flatnonzero(counts.any(axis=0))
-        return KeyCounts(first_keys(bins), *counts[:, bins])
+        return KeyCounts(first_keys(bins), *counts[:, bins].astype(np.int64))
 
 
 class PlaceTally:
