@@ -1,5 +1,7 @@
 """The 8-bit kernels against NumPy's integers."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,9 @@ from engine.pairwise.byte_products import (
     reaching,
     round_rows,
 )
+from tests.benchmarks.targets import CPU_FEATURES
+
+HAS_VNNI = CPU_FEATURES.get("AVX512VNNI") and "NUMBA_CPU_FEATURES" not in os.environ
 
 
 def extreme_rows(count, features):
@@ -36,6 +41,8 @@ def test_the_largest_codes_multiply_exactly(features):
         ceilings(plain(codes[:41], as_rows), plain(codes, as_columns)), flat[:41] @ flat.T
     )
     assert np.abs(flat).max() == MAX_CODE
+    if not HAS_VNNI:  # sums are then of 16 bits
+        assert np.linalg.norm(codes, axis=2).max() <= 181
     lost = np.pad(rows, [(0, 0), (0, flat.shape[1] - features)]) - scales[:, None] * flat
     np.testing.assert_allclose(errors, np.vecdot(lost, lost), rtol=1e-3, atol=1e-9)
 
