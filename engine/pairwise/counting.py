@@ -192,9 +192,7 @@ class KeyCounts:
 class ThreadCounts:
     """An array of counts for each thread, so that none waits for another."""
 
-    def __init__(self, *shape: int, most: float = np.inf) -> None:
-        """Counts that reach at `most` 32 bits take half the room in the cache."""
-        kind = np.int32 if most < 1 << 31 else np.int64
+    def __init__(self, *shape: int, kind: type = np.int64) -> None:
         self._zeros: Callable[[], Array] = partial(np.zeros, shape, kind)
         self._arrays: defaultdict[int, Array] = defaultdict(self._zeros)
 
@@ -211,7 +209,8 @@ class BinTally:
     """How many pairs fall in each bin. On the way, it fills `tails`."""
 
     def __init__(self, tails: Tails, pairs: int) -> None:
-        self._counts, self._tails = ThreadCounts(2 * BINS, most=pairs), tails
+        kind = np.int32 if pairs < 1 << 31 else np.int64  # half the room in the cache
+        self._counts, self._tails = ThreadCounts(2 * BINS, kind=kind), tails
 
     def add(self, tile: KeyTile) -> None:
         floor, codes = self._tails.floor(tile.keys), (tile.row_codes, tile.column_codes)
